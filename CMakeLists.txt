@@ -1,0 +1,13 @@
+cmake_minimum_required(VERSION 3.25)
+project(gk VERSION 0.1.0 LANGUAGES C CXX DESCRIPTION "An array language compiled to fused GPU kernels")
+
+option(GK_BUILD_TESTS "Build the tests and benchmarks" ${PROJECT_IS_TOP_LEVEL})
+if(PROJECT_IS_TOP_LEVEL AND NOT CMAKE_BUILD_TYPE)
+  set(CMAKE_BUILD_TYPE Release CACHE STRING "Build type" FORCE)
+endif()
+set(CMAKE_EXPORT_COMPILE_COMMANDS ON)
+
+include(cmake/dependencies.cmake)
+include(cmake/layers.cmake)
+
+add_subdirectory(compiler)

@@ -1,0 +1,1 @@
+gk_layer(gk_dtype SOURCES dtype.cpp)

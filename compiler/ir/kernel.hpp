@@ -1,0 +1,106 @@
+// The one kernel form, which every schedule on every device prints.
+//
+// A kernel has parallel axes and inner axes. A *row* is one point of the parallel axes. Folds
+// combine a value over a row's inner points, and later work may use their results: softmax is a
+// fold, a fold and a store. An elementwise kernel is the case with no inner axis.
+//
+// The body is a graph of scalar values with no order but that operands precede their users. Every
+// load is in bounds at every point of the domain, so a printer may compute a value wherever its
+// operands are known. The one side effect of a value is a `position`'s report of a bad index.
+#pragma once
+
+#include <cstdint>
+#include <optional>
+#include <vector>
+
+#include "compiler/ir/graph.hpp"
+#include "compiler/ir/tape.hpp"
+
+namespace gk::ir {
+
+using ValueId = std::uint32_t;
+using BufferId = std::uint32_t;
+
+/// Each kind lists its (operands), and the meaning of its `immediate`.
+enum class ValueKind : std::uint8_t {
+    constant,  ///< the bits of a Scalar
+    argument,  ///< an ExprId: a host scalar, passed at launch
+    axis,      ///< the id of an Axis: the coordinate along it
+    apply,     ///< (operands of `op`...)
+    /// (offset in elements) a BufferId. With `lanes` above 1 it is an aligned run of that many
+    /// elements, which only `lane` may use.
+    load,
+    lane,  ///< (a wide load) which of its elements
+    /// (i64 index, i64 size, guard) the number of its fault site, times two, plus 1 if negatives
+    /// count from the end. As NodeKind::position, but giving the index type.
+    position,
+    variable,  ///< a serial number: bound by a `loop` or a Fold
+    loop,      ///< (k initial values, k variables, k next values, condition); used only by `result`
+    result,    ///< (a loop) which of its variables, after the last pass
+    folded,    ///< (the fold's inputs...) the fold's index times 2^16, plus which part of its state
+};
+
+struct Value {
+    ValueKind kind = ValueKind::constant;
+    DType dtype = DType::i64;
+    std::vector<ValueId> operands;
+    std::uint64_t immediate = 0;
+    Op op = Op::cast;
+    MathMode math = MathMode::standard;
+    int lanes = 1;
+
+    bool operator==(const Value&) const = default;
+};
+
+inline constexpr int fold_part_bits = 16;
+
+struct Axis {
+    std::uint32_t id = 0;
+    ExprId extent = 0;  ///< at least 1: empty work is never launched
+};
+
+/// A state of k scalars, and how two states merge. `combined` and `appended` depend on nothing that
+/// varies but the variables `earlier` and `later`.
+struct Fold {
+    std::vector<ValueId> inputs;    ///< the state of one inner point alone
+    std::vector<ValueId> identity;  ///< depends on no axis
+    std::vector<ValueId> earlier;
+    std::vector<ValueId> later;
+    /// Right in any order for a reduction. For a scan, `earlier` must be the earlier.
+    std::vector<ValueId> combined;
+    /// The same, or cheaper, where all of `later`'s points follow `earlier`'s in loop order.
+    std::vector<ValueId> appended;
+    /// One f32 that adds. Long serial runs of it must go through an f64 total to stay accurate.
+    bool is_f32_sum = false;
+    /// A scan's `folded` values differ by inner point: they cover the points before this one. Its
+    /// kernel has one inner axis, only scans for folds, and none that uses another.
+    bool is_scan = false;
+};
+
+struct Sink {
+    enum class Kind : std::uint8_t {
+        store,    ///< writes `values` from `offset` on: one, or an aligned run
+        scatter,  ///< where `guard` holds, merges one value into `offset` by `combiner`, atomically
+        fault,    ///< where `guard` holds, reports fault site number `site`
+    };
+
+    Kind kind = Kind::store;
+    BufferId buffer = 0;
+    ValueId offset = 0;
+    std::vector<ValueId> values;
+    std::optional<ValueId> guard;
+    Combiner combiner = Combiner::replace;
+    std::uint32_t site = 0;
+    bool per_row = false;  ///< happens once a row, and not at each inner point
+};
+
+struct Kernel {
+    DType index_type = DType::i32;  ///< of axes and offsets: i32 or i64
+    std::vector<Axis> parallel;     ///< outermost first; none means one row
+    std::vector<Axis> inner;  ///< outermost first; there are some exactly when there are folds
+    std::vector<Value> values;
+    std::vector<Fold> folds;  ///< each after those that it uses
+    std::vector<Sink> sinks;
+};
+
+}  // namespace gk::ir

@@ -1,0 +1,70 @@
+// The table of elementwise operations, shared by the checker, the folder and the printers.
+//
+// In the IR nothing converts implicitly: an operation's operands all have one type, except for
+// `select`'s condition. Only `cast`, `bitcast` and `select` take or give `f16` and `bf16`.
+#pragma once
+
+#include <cstdint>
+#include <optional>
+#include <span>
+#include <string_view>
+
+#include "compiler/ir/scalar.hpp"
+
+namespace gk::ir {
+
+enum class MathMode : std::uint8_t { standard, exact, fast };
+
+// clang-format off
+enum class Op : std::uint8_t {
+    cast, bitcast, select,
+    add, subtract, multiply, divide, floor_divide, modulo, pow, negate, fma,
+    // On `bool` the first four are the logical operations.
+    bit_and, bit_or, bit_xor, bit_not, shift_left, shift_right, popcount,
+    equal, not_equal, less, less_equal, greater, greater_equal,
+    abs, sign, minimum, maximum, floor, ceil, trunc, round, copysign, isnan, isinf, isfinite,
+    sqrt, rsqrt, cbrt, exp, exp2, expm1, log, log2, log10, log1p,
+    sin, cos, tan, asin, acos, atan, atan2, sinh, cosh, tanh, asinh, acosh, atanh,
+    hypot, erf, erfc, erfinv, lgamma,
+    // (u64 seed, u64 position) to u32 and to f32. Lowering expands them into the next row.
+    bits_at, normal_at,
+    // Kernels only. (u64 seed, u64 counter) to words 0 and 1, or 2 and 3, as a u64 with the earlier
+    // word low; and such a pair of words to the f32 factors of its two normal deviates.
+    philox_low, philox_high, normal_radius, normal_cos, normal_sin,
+    // Kernels only: `/` and `%` of an i32 or i64 that is not negative by one that is positive.
+    quotient, remainder,
+};
+// clang-format on
+
+/// How the checker types an operation's operands and result.
+enum class TypeRule : std::uint8_t {
+    arithmetic,  ///< promoted; `bool` alone is done in i64
+    ordering,    ///< promoted; `bool` stays
+    floating,    ///< promoted, and integers become f32
+    rounding,    ///< floats are worked on, and integers pass unchanged
+    bitwise,     ///< integers or `bool`
+    shift,       ///< integers
+    comparison,  ///< promoted, giving `bool`
+    predicate,   ///< one float, giving `bool`
+    special,     ///< has a rule of its own in the checker, or is not in the language
+};
+
+struct OpInfo {
+    Op op;
+    std::string_view name;  ///< in IR listings, and of the function that generated code calls
+    int arity;
+    TypeRule rule;
+    int cost;  ///< rough count of f32 instructions, for choosing between recomputing and storing
+    std::string_view help;  ///< not empty exactly when scripts can call it by `name`
+};
+
+const OpInfo& info(Op op);
+std::span<const OpInfo> all_ops();
+
+/// Whether `evaluate` knows the operation: all do but the random ones.
+bool is_foldable(Op op);
+
+/// The operation on the host, with the language's meaning: it wraps, and never traps.
+Scalar evaluate(Op op, DType result, std::span<const Scalar> operands);
+
+}  // namespace gk::ir

@@ -1,0 +1,109 @@
+// Builds a Tape while planning with real sizes.
+//
+// The planner can compute with a Size freely, but can learn its value only through `holds` and the
+// queries built on it, each of which records a guard. So a plan is right for every input that
+// passes.
+#pragma once
+
+#include <cstdint>
+#include <optional>
+#include <span>
+#include <unordered_map>
+#include <unordered_set>
+#include <vector>
+
+#include "compiler/ir/tape.hpp"
+
+namespace gk::ir {
+
+class Tracer;
+
+/// A host scalar under trace: an i64, or the `bool` of a comparison.
+struct Size {
+    Tracer* tracer = nullptr;
+    ExprId id = 0;
+
+    /// Its value if that is the same for all inputs.
+    [[nodiscard]] std::optional<std::int64_t> constant() const;
+    [[nodiscard]] bool is(std::int64_t value) const { return constant() == value; }
+};
+
+using Shape = std::vector<Size>;
+
+class Tracer {
+public:
+    explicit Tracer(std::span<const InputFacts> inputs) : inputs_(inputs) {}
+
+    Size size(std::int64_t value) { return constant(Scalar::of_int(value)); }
+    Size constant(Scalar value);
+    Size fact(Expr::Kind kind, DType dtype, std::uint32_t input, std::uint32_t axis = 0);
+    /// Folds constants and identities, and merges equal expressions.
+    Size apply(Op op, DType dtype, std::span<const Size> operands);
+    /// The same value, hidden from `Size::constant`, so that it reaches code as an argument.
+    Size opaque(Size value);
+    Size at(ExprId id) { return {this, id}; }
+
+    /// The condition's value, which becomes a guard.
+    bool holds(Size condition);
+    /// For error messages, and for values that a guard has already fixed.
+    [[nodiscard]] Scalar peek(Size value) const {
+        return {tape_.exprs[value.id].dtype, values_[value.id]};
+    }
+    [[nodiscard]] const Expr& expr(ExprId id) const { return tape_.exprs[id]; }
+
+    [[nodiscard]] Tape finish() && { return std::move(tape_); }
+
+private:
+    struct ExprHash {
+        std::size_t operator()(const Expr& expr) const;
+    };
+
+    Size intern(const Expr& expr);
+
+    std::span<const InputFacts> inputs_;
+    Tape tape_;
+    std::vector<std::uint64_t> values_;
+    std::unordered_map<Expr, ExprId, ExprHash> ids_;
+    std::unordered_set<ExprId> guarded_;
+};
+
+/// Either a Size or a plain number, so that each operator below is written once.
+struct SizeOperand {
+    SizeOperand(Size value) : size(value) {}            // NOLINT(google-explicit-constructor)
+    SizeOperand(std::int64_t value) : number(value) {}  // NOLINT(google-explicit-constructor)
+
+    [[nodiscard]] Size on(Tracer& tracer) const {
+        return size.tracer != nullptr ? size : tracer.size(number);
+    }
+
+    Size size;
+    std::int64_t number = 0;
+};
+
+Size operator+(Size a, SizeOperand b);
+Size operator-(Size a, SizeOperand b);
+Size operator-(Size a);
+Size operator*(Size a, SizeOperand b);
+Size operator/(Size a, SizeOperand b);  ///< floors; 0 for a zero divisor
+Size operator%(Size a, SizeOperand b);
+Size operator==(Size a, SizeOperand b);
+Size operator<(Size a, SizeOperand b);
+Size operator<=(Size a, SizeOperand b);
+Size operator>(Size a, SizeOperand b);
+Size operator>=(Size a, SizeOperand b);
+Size operator&(Size a, Size b);  ///< of conditions
+Size min(Size a, SizeOperand b);
+Size max(Size a, SizeOperand b);
+Size abs(Size a);
+Size ceil_div(Size a, SizeOperand b);
+Size product(Tracer& tracer, std::span<const Size> sizes);
+
+// Queries. Each records guards.
+
+inline bool holds(Size condition) { return condition.tracer->holds(condition); }
+/// The exact value. Every other value will need a plan of its own, so pin only small ones.
+std::int64_t pin(Size value);
+/// The least power of two that is at least `value`, kept within `least` and `most`.
+std::int64_t size_class(Size value, std::int64_t least, std::int64_t most);
+
+}  // namespace gk::ir

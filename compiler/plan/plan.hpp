@@ -1,0 +1,108 @@
+// A plan: how one segment runs for all the inputs that pass its guards. It is plain data.
+#pragma once
+
+#include <cstdint>
+#include <optional>
+#include <string>
+#include <variant>
+#include <vector>
+
+#include "compiler/ir/kernel.hpp"
+#include "compiler/plan/cpu_schedule.hpp"
+#include "compiler/plan/cuda_schedule.hpp"
+
+namespace gk::plan {
+
+struct Buffer {
+    enum class Kind : std::uint8_t {
+        input,      ///< the segment's input number `input`
+        table,      ///< `contents`, uploaded once for the plan's life
+        allocated,  ///< lives from its Allocate step to its Release step, or on as a result
+    };
+
+    Kind kind = Kind::allocated;
+    ir::DType dtype = ir::DType::u8;
+    ir::ExprId elements = 0;
+    std::uint32_t input = 0;
+    std::vector<std::byte> contents;
+    ir::SiteId site = ir::no_site;  ///< to blame when memory runs out
+};
+
+/// What generated code writes for the first fault on a stream. `tag` is 0 while there is none.
+struct FaultRecord {
+    std::uint64_t tag = 0;  ///< the launch's fault tag plus the number of the site
+    std::int64_t index = 0;
+    std::int64_t size = 0;
+};
+
+/// One 8-byte slot of the struct that a launch receives, with its value in the first bytes.
+struct Argument {
+    enum class Kind : std::uint8_t {
+        scalar,        ///< the ExprId `id`
+        buffer,        ///< the address of the BufferId `id`
+        counters,      ///< the address of the stream's counters
+        fault_record,  ///< the address of the stream's FaultRecord
+        fault_tag,     ///< a number above 0, by which the executor will know this plan's sites
+    };
+
+    Kind kind = Kind::scalar;
+    std::uint32_t id = 0;
+    ir::DType dtype = ir::DType::i64;  ///< of the scalar, or of the buffer's elements
+    bool written = false;
+};
+
+struct Launch {
+    ir::Kernel kernel;
+    std::variant<CudaSchedule, CpuSchedule> schedule;
+    std::vector<Argument> arguments;
+    ir::ExprId blocks = 0;  ///< CUDA blocks or CPU tasks; at least 1
+    int threads = 1;
+
+    // For people: what `gk emit --stage plan` shows.
+    std::vector<ir::SiteId> sites;  ///< of the work fused into it
+    std::string reason;             ///< why its results are stored
+};
+
+struct Allocate {
+    ir::BufferId buffer;  ///< aligned to 16 bytes or more; it may have no elements
+};
+
+struct Release {
+    ir::BufferId buffer;
+};
+
+/// Sets every element to a host scalar of the buffer's type: zero, unless there is just one
+/// element.
+struct Fill {
+    ir::BufferId buffer;
+    std::optional<ir::ExprId> value;
+};
+
+using Step = std::variant<Allocate, Release, Fill, Launch>;
+
+/// One output of the segment. Several may name one buffer.
+struct Result {
+    /// Absent for a host scalar. An input that is passed on keeps its strides, and all else is
+    /// dense and row-major. A table is shared with the plan, so it never counts as expiring.
+    std::optional<ir::BufferId> buffer;
+    ir::ExprId scalar = 0;
+    std::vector<ir::ExprId> shape;
+};
+
+struct FaultSite {
+    enum class Kind : std::uint8_t { index, assertion };
+
+    Kind kind = Kind::index;
+    ir::SiteId site = ir::no_site;
+    std::string text;  ///< the node's
+};
+
+struct Plan {
+    ir::Tape tape;
+    std::vector<Buffer> buffers;
+    std::vector<Step> steps;
+    std::vector<Result> results;
+    std::vector<FaultSite> fault_sites;  ///< empty when no launch can report a fault
+};
+
+}  // namespace gk::plan

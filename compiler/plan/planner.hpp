@@ -1,0 +1,19 @@
+// Segment to plan: sizes, fusion, schedules and buffers.
+#pragma once
+
+#include <span>
+#include <vector>
+
+#include "compiler/ir/program.hpp"
+#include "compiler/plan/device_limits.hpp"
+#include "compiler/plan/plan.hpp"
+
+namespace gk::plan {
+
+/// Plans `segment` for these inputs, with guards that admit all others for which the plan is right.
+/// An output is a host scalar exactly when its node and its slot are both host. Throws a script
+/// error for shapes that disagree and for a `require` that fails.
+Plan make_plan(const ir::SegmentedProgram& program, const ir::Segment& segment,
+               std::span<const ir::InputFacts> inputs, const DeviceLimits& limits);
+
+}  // namespace gk::plan
