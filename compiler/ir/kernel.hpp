@@ -27,6 +27,9 @@ enum class ValueKind : std::uint8_t {
     argument,  ///< an ExprId: a host scalar, passed at launch
     axis,      ///< the id of an Axis: the coordinate along it
     apply,     ///< (operands of `op`...)
+    /// (offset, then pairs of a factor and a term): the offset plus the products, in the index
+    /// type. It never overflows. The offset and the factors are constants or arguments.
+    affine,
     /// (offset in elements) a BufferId. With `lanes` above 1 it is an aligned run of that many
     /// elements, which only `lane` may use.
     load,
