@@ -1,0 +1,28 @@
+// An array in the host's memory, as files are read into and written from.
+#pragma once
+
+#include <cstddef>
+#include <cstdint>
+#include <string>
+#include <vector>
+
+#include "compiler/ir/dtype.hpp"
+
+namespace gk::io {
+
+struct HostArray {
+    ir::DType dtype = ir::DType::f32;
+    std::vector<std::int64_t> shape;
+    /// The elements in row-major order and the host's byte order. A `bool` is one byte, 0 or 1.
+    std::vector<std::byte> bytes;
+
+    bool operator==(const HostArray&) const = default;
+};
+
+struct NamedArray {
+    /// The archive member or the column to be written; empty for the `x` of `save(path, x)`.
+    std::string name;
+    HostArray array;
+};
+
+}  // namespace gk::io
