@@ -1,0 +1,106 @@
+// From syntax to typed programs. Every function here throws a `dsl::ScriptError` for a mistake.
+#pragma once
+
+#include <cstddef>
+#include <cstdint>
+#include <optional>
+#include <span>
+#include <string>
+#include <string_view>
+#include <vector>
+
+#include "compiler/check/description.hpp"
+#include "compiler/check/module.hpp"
+#include "compiler/ir/program.hpp"
+
+namespace gk::check {
+
+/// The top level's variables, as whoever runs the script holds them.
+class Environment {
+public:
+    virtual ~Environment() = default;
+
+    [[nodiscard]] virtual std::optional<Description> describe(std::string_view name) const = 0;
+    /// What the variable's `slot`-th slot, a host one, holds now. Nothing if nothing is being run.
+    [[nodiscard]] virtual std::optional<ir::Scalar> peek(std::string_view name,
+                                                         std::size_t slot) const = 0;
+    /// For suggesting a near name.
+    [[nodiscard]] virtual std::vector<std::string> names() const = 0;
+    /// The variable that holds the value of this call, if it is a `load` that was done beforehand.
+    [[nodiscard]] virtual std::optional<std::string> stand_in(const dsl::Expr& /*call*/) const {
+        return std::nullopt;
+    }
+};
+
+/// What becomes of a value, which decides how untyped numbers leave the program. Except with
+/// `bind`, each element of a `constant` has the description's type.
+enum class Use : std::uint8_t {
+    bind,       ///< given a name: numbers and lists of them stay untyped
+    print,      ///< untyped scalars keep their 64 bits; lists become i64 or f32
+    store,      ///< saved or returned to the host: all become i64 or f32
+    compare,    ///< by assert_equal or assert_close: all keep their 64 bits, and stay `untyped`
+    condition,  ///< a `bool` scalar, `host` or `constant`
+    integer,    ///< a bound of `range`: an i64 scalar, `host` or `constant`
+};
+
+struct Checked {
+    struct Input {
+        std::string variable;
+        Description description;
+    };
+    /// A run-time number that ended up as an axis or `keepdims`.
+    struct Pin {
+        std::size_t argument;  ///< index into `program.arguments`
+        ir::Scalar value;
+    };
+
+    ir::Program program;
+    /// The variables read. `program.arguments` are their slots, one variable after the other.
+    std::vector<Input> inputs;
+    /// `program.results` are their slots, likewise. Only what is `host` here has host slots.
+    std::vector<Description> results;
+    std::vector<std::string> targets;  ///< of an assignment: the name that each result is bound to
+
+    // The program can run again while `inputs` have the same descriptions, and these two hold.
+    std::vector<Pin> pins;
+    std::vector<std::string> absent;  ///< names that were looked for and are not variables
+};
+
+struct Request {
+    const Module& module;
+    const Environment& environment;
+    ir::MathMode math = ir::MathMode::standard;
+};
+
+/// One result for each expression.
+Checked check_expressions(const Request& request, std::span<const dsl::Expr* const> expressions,
+                          Use use);
+
+/// Any form of assignment. `_` gets no result.
+Checked check_assignment(const Request& request, const dsl::Assign& assignment);
+
+/// A call of `assert`; there are no results.
+Checked check_assertion(const Request& request, const dsl::Expr& call);
+
+struct CallArgument {
+    std::string parameter;  ///< empty for an argument by position
+    std::string variable;   ///< in the environment
+};
+
+/// A host's call of a definition. The one result, which may be a tuple, is as for Use::store.
+Checked check_call(const Request& request, std::string_view name,
+                   std::span<const CallArgument> arguments);
+
+/// What the annotations of a definition's parameters say of its arguments, with nothing for a
+/// parameter that has a default and no annotation. Nothing at all unless they fix every other's
+/// type; `...` stands for one axis, and a fn's elementwise parameters for vectors.
+std::optional<std::vector<std::optional<Description>>> annotated_arguments(
+    const dsl::Definition& definition);
+
+/// Checks each fully annotated definition of a script in the module alone, and names in the others.
+void check_definitions(const Module& module, const dsl::Script& script);
+
+/// `load`, `save`, `print`, `assert_equal` and `assert_close`, which are left to the caller.
+bool is_host_call(const Module& module, const dsl::Call& call);
+
+}  // namespace gk::check

@@ -1,0 +1,61 @@
+// What the checker knows of a value before anything runs. Two values with equal descriptions can
+// be given to the same checked program.
+#pragma once
+
+#include <cstddef>
+#include <cstdint>
+#include <string>
+#include <vector>
+
+#include "compiler/ir/scalar.hpp"
+#include "dsl/source.hpp"
+
+namespace gk::check {
+
+/// A fn, a kernel or a built-in, which lives as long as the `Module` that it was found in.
+struct Function;
+
+struct Description {
+    enum class Kind : std::uint8_t {
+        array,     ///< on the device, in one slot
+        host,      ///< a number, a `bool` or a list of numbers: a host slot for each element
+        constant,  ///< a number or list known while checking: no slot
+        tuple,     ///< the slots of its items, in order
+        string,
+        none,
+        dtype,
+        function,
+    };
+
+    Kind kind = Kind::none;
+    /// Of the elements, or the type itself for Kind::dtype. Untyped numbers are held as i64 or
+    /// f64, and a constant from 2^63 up as u64.
+    ir::DType dtype = ir::DType::i64;
+    int rank = 0;
+    bool untyped = false;
+    dsl::Span stray;                   ///< where an f32 arose only by default; else nowhere
+    std::vector<std::int64_t> shape;   ///< of `host` and `constant`; empty for a scalar
+    std::vector<ir::Scalar> elements;  ///< of `constant`, row-major
+    std::vector<Description> items;    ///< of `tuple`
+    std::string text;                  ///< a string, or a function's name
+    const Function* function = nullptr;
+
+    static Description array(ir::DType dtype, int rank);
+    /// A run-time scalar from the host or the command line: an untyped i64 or f64, or a `bool`.
+    static Description number(ir::DType dtype);
+    /// An untyped i64, u64 or f64, or a `bool`, that code may be specialised on.
+    static Description constant(ir::Scalar value);
+    static Description string(std::string text);
+    static Description type(ir::DType dtype);
+    static Description tuple(std::vector<Description> items);
+
+    /// How many of a program's arguments or results the value takes up.
+    [[nodiscard]] std::size_t slot_count() const;
+
+    bool operator==(const Description&) const = default;
+};
+
+/// In a script's terms, as in "f32[_, _]" or "an untyped integer".
+std::string to_string(const Description& description);
+
+}  // namespace gk::check
