@@ -1,0 +1,40 @@
+// Indented text, for printing code.
+#pragma once
+
+#include <fmt/core.h>
+
+#include <string>
+#include <string_view>
+#include <utility>
+
+namespace gk::codegen {
+
+class Writer {
+public:
+    template <typename... Args>
+    void line(fmt::format_string<Args...> format, Args&&... args) {
+        append(fmt::format(format, std::forward<Args>(args)...));
+    }
+
+    /// A line that ends in "{", after which lines are indented.
+    template <typename... Args>
+    void open(fmt::format_string<Args...> format, Args&&... args) {
+        open_block(fmt::format(format, std::forward<Args>(args)...));
+    }
+    void open() { open_block({}); }
+    /// "} else {"
+    void otherwise();
+    /// "}" and then `suffix`.
+    void close(std::string_view suffix = {});
+
+    [[nodiscard]] const std::string& text() const { return text_; }
+
+private:
+    void append(std::string_view line);
+    void open_block(std::string_view head);
+
+    std::string text_;
+    std::size_t depth_ = 0;
+};
+
+}  // namespace gk::codegen

@@ -1,0 +1,114 @@
+#include "compiler/ir/op.hpp"
+
+#include <array>
+
+namespace gk::ir {
+namespace {
+
+using enum TypeRule;
+
+constexpr std::array table{
+    OpInfo{Op::cast, "cast", 1, special, 1,
+           "cast(x, dtype): x in that element type. Floats truncate and saturate; integers wrap."},
+    OpInfo{Op::bitcast, "bitcast", 1, special, 0,
+           "bitcast(x, dtype): x's bits, read as another element type of the same width."},
+    OpInfo{Op::select, "select", 3, special, 1, ""},
+    OpInfo{Op::add, "add", 2, arithmetic, 1, ""},
+    OpInfo{Op::subtract, "subtract", 2, arithmetic, 1, ""},
+    OpInfo{Op::multiply, "multiply", 2, arithmetic, 1, ""},
+    OpInfo{Op::divide, "divide", 2, floating, 8, ""},
+    OpInfo{Op::floor_divide, "floor_divide", 2, arithmetic, 30, ""},
+    OpInfo{Op::modulo, "modulo", 2, arithmetic, 30, ""},
+    OpInfo{Op::pow, "pow", 2, arithmetic, 50, "pow(x, y): x to the power y, the same as x ** y."},
+    OpInfo{Op::negate, "negate", 1, arithmetic, 1, ""},
+    OpInfo{Op::fma, "fma", 3, floating, 1, "fma(a, b, c): a * b + c, rounded once."},
+    OpInfo{Op::bit_and, "bit_and", 2, bitwise, 1, ""},
+    OpInfo{Op::bit_or, "bit_or", 2, bitwise, 1, ""},
+    OpInfo{Op::bit_xor, "bit_xor", 2, bitwise, 1, ""},
+    OpInfo{Op::bit_not, "bit_not", 1, bitwise, 1, ""},
+    OpInfo{Op::shift_left, "shift_left", 2, shift, 2, ""},
+    OpInfo{Op::shift_right, "shift_right", 2, shift, 2, ""},
+    OpInfo{Op::popcount, "popcount", 1, shift, 2,
+           "popcount(x): how many of x's two's-complement bits are set."},
+    OpInfo{Op::equal, "equal", 2, comparison, 1, ""},
+    OpInfo{Op::not_equal, "not_equal", 2, comparison, 1, ""},
+    OpInfo{Op::less, "less", 2, comparison, 1, ""},
+    OpInfo{Op::less_equal, "less_equal", 2, comparison, 1, ""},
+    OpInfo{Op::greater, "greater", 2, comparison, 1, ""},
+    OpInfo{Op::greater_equal, "greater_equal", 2, comparison, 1, ""},
+    OpInfo{Op::abs, "abs", 1, arithmetic, 1, "abs(x): the absolute value."},
+    OpInfo{Op::sign, "sign", 1, arithmetic, 3, "sign(x): -1, 0 or 1; NaN for NaN."},
+    OpInfo{Op::minimum, "minimum", 2, ordering, 1, "minimum(a, b): the smaller; NaN if either is."},
+    OpInfo{Op::maximum, "maximum", 2, ordering, 1, "maximum(a, b): the larger; NaN if either is."},
+    OpInfo{Op::floor, "floor", 1, rounding, 2, "floor(x): x rounded down."},
+    OpInfo{Op::ceil, "ceil", 1, rounding, 2, "ceil(x): x rounded up."},
+    OpInfo{Op::trunc, "trunc", 1, rounding, 2, "trunc(x): x rounded toward zero."},
+    OpInfo{Op::round, "round", 1, rounding, 2,
+           "round(x): the nearest whole number; halves go to the even one."},
+    OpInfo{Op::copysign, "copysign", 2, floating, 1,
+           "copysign(x, y): x's magnitude with y's sign."},
+    OpInfo{Op::isnan, "isnan", 1, predicate, 1, "isnan(x): whether x is NaN."},
+    OpInfo{Op::isinf, "isinf", 1, predicate, 1, "isinf(x): whether x is inf or -inf."},
+    OpInfo{Op::isfinite, "isfinite", 1, predicate, 1,
+           "isfinite(x): whether x is neither infinite nor NaN."},
+    OpInfo{Op::sqrt, "sqrt", 1, floating, 8, "sqrt(x): the square root."},
+    OpInfo{Op::rsqrt, "rsqrt", 1, floating, 4, "rsqrt(x): 1 / sqrt(x)."},
+    OpInfo{Op::cbrt, "cbrt", 1, floating, 20, "cbrt(x): the cube root."},
+    OpInfo{Op::exp, "exp", 1, floating, 10, "exp(x): e to the power x."},
+    OpInfo{Op::exp2, "exp2", 1, floating, 5, "exp2(x): 2 to the power x."},
+    OpInfo{Op::expm1, "expm1", 1, floating, 25, "expm1(x): exp(x) - 1, accurate near 0."},
+    OpInfo{Op::log, "log", 1, floating, 22, "log(x): the natural logarithm."},
+    OpInfo{Op::log2, "log2", 1, floating, 25, "log2(x): the logarithm to base 2."},
+    OpInfo{Op::log10, "log10", 1, floating, 25, "log10(x): the logarithm to base 10."},
+    OpInfo{Op::log1p, "log1p", 1, floating, 25, "log1p(x): log(1 + x), accurate near 0."},
+    OpInfo{Op::sin, "sin", 1, floating, 25, "sin(x): the sine of x radians."},
+    OpInfo{Op::cos, "cos", 1, floating, 25, "cos(x): the cosine of x radians."},
+    OpInfo{Op::tan, "tan", 1, floating, 30, "tan(x): the tangent of x radians."},
+    OpInfo{Op::asin, "asin", 1, floating, 25, "asin(x): the inverse sine, in radians."},
+    OpInfo{Op::acos, "acos", 1, floating, 25, "acos(x): the inverse cosine, in radians."},
+    OpInfo{Op::atan, "atan", 1, floating, 20, "atan(x): the inverse tangent, in radians."},
+    OpInfo{Op::atan2, "atan2", 2, floating, 40,
+           "atan2(y, x): the angle of the point (x, y), from -pi to pi."},
+    OpInfo{Op::sinh, "sinh", 1, floating, 25, "sinh(x): the hyperbolic sine."},
+    OpInfo{Op::cosh, "cosh", 1, floating, 15, "cosh(x): the hyperbolic cosine."},
+    OpInfo{Op::tanh, "tanh", 1, floating, 18, "tanh(x): the hyperbolic tangent."},
+    OpInfo{Op::asinh, "asinh", 1, floating, 45, "asinh(x): the inverse hyperbolic sine."},
+    OpInfo{Op::acosh, "acosh", 1, floating, 45, "acosh(x): the inverse hyperbolic cosine."},
+    OpInfo{Op::atanh, "atanh", 1, floating, 35, "atanh(x): the inverse hyperbolic tangent."},
+    OpInfo{Op::hypot, "hypot", 2, floating, 20,
+           "hypot(x, y): sqrt(x*x + y*y), without overflow on the way."},
+    OpInfo{Op::erf, "erf", 1, floating, 25, "erf(x): the error function."},
+    OpInfo{Op::erfc, "erfc", 1, floating, 45, "erfc(x): 1 - erf(x), accurate for large x."},
+    OpInfo{Op::erfinv, "erfinv", 1, floating, 25, "erfinv(x): the inverse of erf."},
+    OpInfo{Op::lgamma, "lgamma", 1, floating, 80,
+           "lgamma(x): the logarithm of the gamma function's magnitude."},
+    OpInfo{Op::bits_at, "bits_at", 2, special, 60,
+           "bits_at(seed, i): the random u32 at position i of that seed's stream."},
+    OpInfo{Op::normal_at, "normal_at", 2, special, 100,
+           "normal_at(seed, i): the standard normal f32 at position i of that seed's stream."},
+    OpInfo{Op::philox_low, "philox_low", 2, special, 30, ""},
+    OpInfo{Op::philox_high, "philox_high", 2, special, 30, ""},
+    OpInfo{Op::normal_radius, "normal_radius", 1, special, 16, ""},
+    OpInfo{Op::normal_cos, "normal_cos", 1, special, 6, ""},
+    OpInfo{Op::normal_sin, "normal_sin", 1, special, 6, ""},
+    OpInfo{Op::quotient, "quotient", 2, special, 20, ""},
+    OpInfo{Op::remainder, "remainder", 2, special, 20, ""},
+};
+
+constexpr bool has_every_op_in_order() {
+    for (std::size_t i = 0; i < table.size(); ++i) {
+        if (table[i].op != static_cast<Op>(i)) return false;
+    }
+    return table.back().op == Op::remainder;
+}
+static_assert(has_every_op_in_order());
+
+}  // namespace
+
+const OpInfo& info(Op op) { return table[static_cast<std::size_t>(op)]; }
+
+std::span<const OpInfo> all_ops() { return table; }
+
+bool is_foldable(Op op) { return op < Op::bits_at || op > Op::normal_sin; }
+
+}  // namespace gk::ir
