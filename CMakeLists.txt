@@ -8,6 +8,13 @@ endif()
 set(CMAKE_EXPORT_COMPILE_COMMANDS ON)
 
 include(cmake/dependencies.cmake)
+include(cmake/embed.cmake)
 include(cmake/layers.cmake)
 
+add_subdirectory(dsl)
 add_subdirectory(compiler)
+
+if(GK_BUILD_TESTS)
+  enable_testing()
+  add_subdirectory(tests)
+endif()
