@@ -12,6 +12,7 @@ include(cmake/embed.cmake)
 include(cmake/layers.cmake)
 
 add_subdirectory(dsl)
+add_subdirectory(stdlib)
 add_subdirectory(compiler)
 
 if(GK_BUILD_TESTS)

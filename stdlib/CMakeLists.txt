@@ -1,0 +1,3 @@
+gk_layer(gk_stdlib SOURCES stdlib.cpp)
+gk_embed(gk_stdlib FUNCTION gk::stdlib::embedded_files
+  FILES math.gk nn.gk stats.gk linalg.gk signal.gk types.gk)
