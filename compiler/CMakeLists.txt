@@ -1,1 +1,2 @@
 add_subdirectory(ir)
+add_subdirectory(check)

@@ -8,7 +8,7 @@
 
 namespace gk::dsl {
 
-inline constexpr std::size_t max_source_bytes = std::size_t{16} << 20;
+inline constexpr std::size_t max_source_bytes = std::size_t{4} << 20;
 
 /// How deep brackets, blocks, indexing, `if … else` expressions, `**` and prefix operators may
 /// nest, all counted together. Runs of other operators, and of `else if`, may have any length.

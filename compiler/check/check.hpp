@@ -7,6 +7,7 @@
 #include <span>
 #include <string>
 #include <string_view>
+#include <variant>
 #include <vector>
 
 #include "compiler/check/description.hpp"
@@ -14,6 +15,8 @@
 #include "compiler/ir/program.hpp"
 
 namespace gk::check {
+
+using FilePart = std::variant<std::monostate, std::string, std::int64_t>;
 
 /// The top level's variables, as whoever runs the script holds them.
 class Environment {
@@ -26,10 +29,9 @@ public:
                                                          std::size_t slot) const = 0;
     /// For suggesting a near name.
     [[nodiscard]] virtual std::vector<std::string> names() const = 0;
-    /// The variable that holds the value of this call, if it is a `load` that was done beforehand.
-    [[nodiscard]] virtual std::optional<std::string> stand_in(const dsl::Expr& /*call*/) const {
-        return std::nullopt;
-    }
+    /// Loads the file, or its part with that name or number, into a variable that no script can name.
+    virtual Description load(const dsl::Span& call, const std::string& variable,
+                             const std::string& path, const FilePart& part) = 0;
 };
 
 /// What becomes of a value, which decides how untyped numbers leave the program. Except with
@@ -61,14 +63,15 @@ struct Checked {
     std::vector<Description> results;
     std::vector<std::string> targets;  ///< of an assignment: the name that each result is bound to
 
-    // The program can run again while `inputs` have the same descriptions, and these two hold.
+    // The program can run again while `inputs` have the same descriptions, and these hold.
+    bool loads = false;  ///< must be false: a file may have changed
     std::vector<Pin> pins;
     std::vector<std::string> absent;  ///< names that were looked for and are not variables
 };
 
 struct Request {
     const Module& module;
-    const Environment& environment;
+    Environment& environment;
     ir::MathMode math = ir::MathMode::standard;
 };
 
@@ -78,9 +81,6 @@ Checked check_expressions(const Request& request, std::span<const dsl::Expr* con
 
 /// Any form of assignment. `_` gets no result.
 Checked check_assignment(const Request& request, const dsl::Assign& assignment);
-
-/// A call of `assert`; there are no results.
-Checked check_assertion(const Request& request, const dsl::Expr& call);
 
 struct CallArgument {
     std::string parameter;  ///< empty for an argument by position
@@ -97,10 +97,11 @@ Checked check_call(const Request& request, std::string_view name,
 std::optional<std::vector<std::optional<Description>>> annotated_arguments(
     const dsl::Definition& definition);
 
-/// Checks each fully annotated definition of a script in the module alone, and names in the others.
-void check_definitions(const Module& module, const dsl::Script& script);
+/// Reports a name in the definition that stands for nothing, whatever its arguments are.
+void check_names(const Module& module, const dsl::Definition& definition);
 
-/// `load`, `save`, `print`, `assert_equal` and `assert_close`, which are left to the caller.
+/// `print`, `save`, `plot`, `show`, `assert_equal` and `assert_close` are statements of the top
+/// level, and left to the caller.
 bool is_host_call(const Module& module, const dsl::Call& call);
 
 }  // namespace gk::check

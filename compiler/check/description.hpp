@@ -34,7 +34,7 @@ struct Description {
     int rank = 0;
     bool untyped = false;
     dsl::Span stray;                   ///< where an f32 arose only by default; else nowhere
-    std::vector<std::int64_t> shape;   ///< of `host` and `constant`; empty for a scalar
+    std::vector<std::int64_t> shape;   ///< of `host`, `constant`, and a short `array` of sizes
     std::vector<ir::Scalar> elements;  ///< of `constant`, row-major
     std::vector<Description> items;    ///< of `tuple`
     std::string text;                  ///< a string, or a function's name
@@ -43,11 +43,7 @@ struct Description {
     static Description array(ir::DType dtype, int rank);
     /// A run-time scalar from the host or the command line: an untyped i64 or f64, or a `bool`.
     static Description number(ir::DType dtype);
-    /// An untyped i64, u64 or f64, or a `bool`, that code may be specialised on.
-    static Description constant(ir::Scalar value);
     static Description string(std::string text);
-    static Description type(ir::DType dtype);
-    static Description tuple(std::vector<Description> items);
 
     /// How many of a program's arguments or results the value takes up.
     [[nodiscard]] std::size_t slot_count() const;

@@ -39,6 +39,8 @@ public:
 
     /// The definition that a call of this name would reach, or null.
     [[nodiscard]] const dsl::Definition* find(std::string_view name) const;
+    /// Forgets a constant, as when its variable is deleted or set from outside.
+    void forget_constant(std::string_view name);
     /// Of a definition or a built-in.
     [[nodiscard]] std::optional<Help> help(std::string_view name) const;
     /// Every definition, constant and built-in in sight, sorted.

@@ -8,7 +8,7 @@
 #pragma once
 
 #include <cstdint>
-#include <memory>
+#include <span>
 #include <string>
 #include <vector>
 
@@ -32,6 +32,7 @@ enum class NodeKind : std::uint8_t {
     iota,      ///< (size): the i64 vector 0, 1, ...
 
     elementwise,  ///< (operands of `op`...), broadcast together
+    stretch,      ///< (x, others...): x, broadcast together with others whose elements don't matter
     /// (i64 index, size, bool guard) [1 if negatives count from the end], broadcast together: the
     /// position in 0..size-1. An index out of range gives 0, and is an error where `guard` holds.
     position,
@@ -63,11 +64,17 @@ enum class NodeKind : std::uint8_t {
     /// base. The type has 32 or 64 bits, or else the combiner is `replace`.
     scatter,
 
-    variable,  ///< a scalar bound by the `loop`, `reduce` or `scan` that lists it; never merged
+    variable,  ///< [serial number]: a scalar bound by the `loop`, `reduce` or `scan` that lists it
     /// (k initial values, k `variable`s, k next values, condition), broadcast together: for each
     /// element, `while condition { variables = next values }`.
     loop,
     result,  ///< (a `loop`, or a custom `reduce` or `scan`) [i]: its i-th value
+
+    /// (x) [serial number]: x under an identity of its own, which a gradient can be taken by.
+    /// These three are gone after the gradient pass.
+    mark,
+    stop_gradient,  ///< (x)
+    gradient,       ///< (a float scalar, a `mark`)
 
     /// (host bool, host scalars...) [dsl::ErrorKind]: fails unless true, with `text` as the message
     /// and each "{}" in it replaced by the next scalar.
@@ -110,5 +117,29 @@ constexpr bool has_effect(NodeKind kind) {
 }
 
 using Graph = std::vector<Node>;
+
+/// The operands of a `loop`, by role.
+struct LoopParts {
+    explicit LoopParts(std::span<const std::uint32_t> operands)
+        : initial(operands.first(operands.size() / 3)),
+          variables(operands.subspan(initial.size(), initial.size())),
+          next(operands.subspan(2 * initial.size(), initial.size())),
+          condition(operands.back()) {}
+
+    std::span<const std::uint32_t> initial, variables, next;
+    std::uint32_t condition;
+};
+
+/// The operands of a `reduce` or a `scan`, by role. Only a custom one has more than `arrays`.
+struct FoldParts {
+    explicit FoldParts(const Node& node);
+
+    Combiner combiner;
+    std::span<const std::int64_t> axes;
+    std::span<const NodeId> arrays, earlier, later, combined, identity;
+};
+
+/// For each node, the variables that it uses and does not itself bind, ascending.
+std::vector<std::vector<NodeId>> free_variables(const Graph& graph);
 
 }  // namespace gk::ir

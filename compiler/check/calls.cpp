@@ -1,0 +1,232 @@
+#include "compiler/check/calls.hpp"
+
+#include <algorithm>
+
+#include "compiler/check/annotations.hpp"
+#include "compiler/check/builtins/builtin.hpp"
+#include "compiler/check/expressions.hpp"
+#include "compiler/check/joins.hpp"
+#include "compiler/check/names.hpp"
+#include "compiler/check/statements.hpp"
+#include "compiler/check/types.hpp"
+#include "compiler/check/walk.hpp"
+
+namespace gk::check {
+namespace {
+
+bool is_elementwise(const Value& callee) {
+    const auto* function = callee.as<const Function*>();
+    if (function == nullptr) return true;
+    if ((*function)->builtin != nullptr) return (*function)->builtin->place == Place::anywhere;
+    return (*function)->definition->kind == dsl::DefinitionKind::fn &&
+           std::ranges::none_of((*function)->definition->parameters, is_passed_whole);
+}
+
+ir::MathMode math_mode(const dsl::Definition& definition, ir::MathMode inherited) {
+    if (!definition.math) return inherited;
+    if (definition.math->text == "default") return ir::MathMode::standard;
+    return definition.math->text == "exact" ? ir::MathMode::exact : ir::MathMode::fast;
+}
+
+std::set<std::string, std::less<>> names_differentiated_by(const dsl::Definition& definition) {
+    std::set<std::string, std::less<>> names;
+    walk(definition.body, [&](const dsl::Expr& expression) {
+        const auto* call = std::get_if<dsl::Call>(&expression.node);
+        if (call == nullptr || call->callee.text != "grad" || call->arguments.empty()) return;
+        for (const dsl::Argument& argument : std::span(call->arguments).subspan(1)) {
+            if (const auto* name = std::get_if<dsl::Name>(&argument.value->node)) names.insert(name->text);
+        }
+    });
+    return names;
+}
+
+/// A number that the top level passes is a run-time value.
+Value as_passed(Context& cx, const Value& value) {
+    return map_arrays(as_named(cx, value), [&](const Array& x) {
+        const bool hidden = cx.frame == &cx.top && x.rank == 0 && !(x.type.untyped && x.type.dtype == DType::u64);
+        return hidden ? cx.array(cx.graph.opaque(x.node), x.type) : x;
+    });
+}
+
+class Inliner {
+public:
+    Inliner(Context& cx, const Function& function)
+        : cx_(cx),
+          function_(function),
+          definition_(*function.definition),
+          is_fn_(definition_.kind == dsl::DefinitionKind::fn),
+          frame_{is_fn_ ? Frame::Kind::fn : Frame::Kind::kernel, function.scope, &definition_, function.name,
+                 cx.graph.site, cx.frame, names_differentiated_by(definition_)},
+          signature_(cx, function) {}
+
+    Value call(const std::vector<Argument>& arguments) {
+        refuse_misplaced();
+        std::vector<Value> values = signature_.accept(argument_values(arguments));
+        Value result = run_body(values);
+        if (cx_.in_fn()) return result;
+        return as_named(cx_, is_fn_ ? spread(result, values) : result);
+    }
+
+private:
+    void refuse_misplaced() const {
+        if (!is_fn_ && cx_.in_fn()) {
+            cx_.fail(ErrorKind::context, fmt::format("a fn cannot call the kernel '{}'", function_.name),
+                     "a fn sees one element at a time: make the caller a kernel too");
+        }
+        for (const Frame* open = cx_.frame; open != nullptr; open = open->caller) {
+            if (open->origin != &definition_) continue;
+            cx_.fail(ErrorKind::context, fmt::format("'{}' calls itself, and definitions don't recurse", function_.name),
+                     "write a loop");
+        }
+    }
+
+    Value default_value(const dsl::Parameter& parameter) {
+        Frame constants{Frame::Kind::constant, function_.scope, &definition_, function_.name, frame_.call, cx_.frame};
+        const Setting<Frame*> inside(cx_.frame, &constants);
+        return evaluate(cx_, *parameter.default_value);
+    }
+
+    std::vector<Value> argument_values(const std::vector<Argument>& arguments) {
+        std::vector<Parameter> parameters;
+        for (const dsl::Parameter& parameter : definition_.parameters) {
+            parameters.push_back({parameter.name.text, parameter.default_value != nullptr, parameter.name_only});
+        }
+        std::vector<Value> values;
+        for (const Argument* given : match_arguments(cx_, function_.name, parameters, arguments)) {
+            const dsl::Parameter& parameter = definition_.parameters[values.size()];
+            if (given == nullptr) {
+                values.push_back(map_arrays(default_value(parameter), [&](Array x) {
+                    x.whole = cx_.in_fn() && x.rank > 0;
+                    return x;
+                }));
+            } else {
+                values.push_back(as_passed(cx_, given->value));
+            }
+        }
+        return values;
+    }
+
+    Value run_body(const std::vector<Value>& values) {
+        frame_.outer_guard = is_fn_ ? cx_.guard : cx_.scalar_guard();
+        frame_.path = {signature_.bound_names(), cx_.graph.boolean(true)};
+        const Setting<Frame*> inside(cx_.frame, &frame_);
+        const Setting<NodeId> guard(cx_.guard, frame_.outer_guard);
+        const Setting<ir::MathMode> math(cx_.graph.math, math_mode(definition_, cx_.graph.math));
+        for (std::size_t i = 0; i < values.size(); ++i) bind(cx_, definition_.parameters[i].name.text, values[i]);
+
+        if (execute(cx_, definition_.body) || frame_.returns.empty()) {
+            const auto place = cx_.at(definition_.name.span);
+            cx_.fail(ErrorKind::context, fmt::format("'{}' does not return a value on every path", function_.name));
+        }
+        const auto place = cx_.at(frame_.returns.back().span);
+        const Value result = signature_.accept_result(join_returns(cx_, frame_.returns));
+        return map_arrays(result, [&](const Array& x) {
+            if (x.whole) as_array(cx_, x, "the result");
+            return function_.scope->is_library ? x : round_half(cx_, x);
+        });
+    }
+
+    /// A fn's results have the shape of all its elementwise arguments, used or not.
+    Value spread(const Value& result, const std::vector<Value>& values) {
+        Nodes arrays;
+        bool constant = true;
+        for (const Value& value : values) {
+            map_arrays(value, [&](const Array& x) {
+                if (x.rank > 0 && !x.whole) arrays.push_back(x.node);
+                constant = constant && x.constant;
+                return x;
+            });
+        }
+        return map_arrays(result, [&](Array x) {
+            if (arrays.size() > 1 || x.rank == 0) {
+                const NodeId stretched = cx_.graph.stretch(x.node, arrays);
+                if (stretched != x.node) x = cx_.array(stretched, x.type);
+            }
+            x.constant = x.constant || constant;
+            return x;
+        });
+    }
+
+    Context& cx_;
+    const Function& function_;
+    const dsl::Definition& definition_;
+    bool is_fn_;
+    Frame frame_;
+    Signature signature_;
+};
+
+}  // namespace
+
+std::vector<const Argument*> match_arguments(Context& cx, std::string_view callee,
+                                             std::span<const Parameter> parameters,
+                                             std::span<const Argument> arguments) {
+    std::vector<const Argument*> matched(parameters.size());
+    for (std::size_t i = 0; i < arguments.size(); ++i) {
+        const std::string& name = arguments[i].name;
+        const std::size_t at = name.empty() ? i : std::ranges::find(parameters, name, &Parameter::name) - parameters.begin();
+        if (at >= parameters.size() && name.empty()) {
+            cx.fail(ErrorKind::argument, fmt::format("'{}' takes at most {} argument{}, and is given {}", callee,
+                                                     parameters.size(), parameters.size() == 1 ? "" : "s", arguments.size()));
+        }
+        if (at >= parameters.size()) {
+            std::vector<std::string> known;
+            for (const Parameter& parameter : parameters) known.emplace_back(parameter.name);
+            const auto near = dsl::nearest_name(name == "dim" ? "axes" : name, known);
+            cx.fail(ErrorKind::argument, fmt::format("'{}' has no parameter '{}'", callee, name),
+                    near ? fmt::format("did you mean '{}'?", *near) : "");
+        }
+        const std::string_view parameter = parameters[at].name;
+        if (name.empty() && parameters[at].name_only) {
+            cx.fail(ErrorKind::argument, fmt::format("'{}' takes '{}' only by name", callee, parameter),
+                    fmt::format("write {}={:.40}", parameter,
+                                arguments[i].written != nullptr ? arguments[i].written->span.text() : "..."));
+        }
+        if (std::exchange(matched[at], &arguments[i]) != nullptr) {
+            cx.fail(ErrorKind::argument, fmt::format("'{}' is given '{}' twice", callee, parameter));
+        }
+    }
+    for (std::size_t i = 0; i < parameters.size(); ++i) {
+        if (matched[i] != nullptr || parameters[i].optional) continue;
+        cx.fail(ErrorKind::argument, fmt::format("'{}' needs the argument '{}'", callee, parameters[i].name),
+                parameters[i].name_only ? fmt::format("give it by name: {}=...", parameters[i].name) : "");
+    }
+    return matched;
+}
+
+Value evaluate_call(Context& cx, const dsl::Call& written) {
+    const Value callee = read_callee(cx, written.callee.text);
+    const auto* function = callee.as<const Function*>();
+    const std::string_view builtin = function != nullptr && (*function)->builtin != nullptr ? (*function)->builtin->name : "";
+    const auto by_position = std::ranges::count_if(written.arguments, [](const dsl::Argument& a) { return !a.name; });
+    const bool reduces = (builtin == "min" || builtin == "max") && by_position < 2;
+    const bool keeps_guard = cx.in_fn() || (is_elementwise(callee) && !reduces);
+
+    std::vector<Argument> arguments;
+    for (const dsl::Argument& argument : written.arguments) {
+        NodeId guard = keeps_guard ? cx.guard : cx.scalar_guard();
+        if (builtin == "where" && !arguments.empty() && !argument.name) {
+            const NodeId condition = as_condition(cx, arguments[0].value, "the condition of 'where'").node;
+            guard = cx.graph.both(guard, arguments.size() == 1 ? condition : cx.graph.negation(condition));
+        }
+        const Setting<NodeId> inside(cx.guard, guard);
+        const auto* list = std::get_if<dsl::List>(&argument.value->node);
+        const bool lists_parts = list != nullptr && arguments.empty() && (builtin == "concat" || builtin == "stack");
+        arguments.push_back({argument.name ? argument.name->text : "",
+                             lists_parts ? evaluate_each(cx, list->items) : evaluate(cx, *argument.value), argument.value.get()});
+    }
+    return call(cx, callee, arguments);
+}
+
+Value call(Context& cx, const Value& callee, const std::vector<Argument>& arguments) {
+    if (const auto* type = callee.as<DType>()) {
+        constexpr Parameter only{"x"};
+        const Value& x = match_arguments(cx, name_of(*type), {&only, 1}, arguments)[0]->value;
+        const auto* list = x.as<Array>();
+        return cast(cx, list != nullptr && list->constant ? *list : as_array(cx, x, "what is cast"), *type);
+    }
+    const Function& function = **callee.as<const Function*>();
+    if (function.builtin != nullptr) return call_builtin(cx, *function.builtin, arguments);
+    return Inliner(cx, function).call(arguments);
+}
+
+}  // namespace gk::check

@@ -1,0 +1,117 @@
+// The state that all parts of the checker share while one program is built.
+#pragma once
+
+#include <fmt/core.h>
+
+#include <functional>
+#include <string>
+#include <utility>
+#include <vector>
+
+#include "compiler/check/check.hpp"
+#include "compiler/check/scopes.hpp"
+#include "compiler/check/value.hpp"
+
+namespace gk::check {
+
+/// One way through a definition's statements, up to some point.
+struct Path {
+    Variables variables;
+    NodeId reached = 0;     ///< in a fn: which elements come this way
+    ir::BlockId block = 0;  ///< in a kernel: the block that this way is in
+};
+
+struct Returned {
+    Path path;
+    Value value;
+    dsl::Span span;
+};
+
+/// The top level, a top-level constant's expression, or one inlined call.
+struct Frame {
+    enum class Kind : std::uint8_t { top_level, constant, kernel, fn };
+
+    Kind kind = Kind::top_level;
+    const Scope* scope = nullptr;
+    const void* origin = nullptr;  ///< the definition or the binding, to notice recursion
+    std::string name;
+    ir::SiteId call = ir::no_site;
+    Frame* caller = nullptr;
+    /// Names that a `grad` is taken by. Each binding of one gets an identity of its own.
+    std::set<std::string, std::less<>> marked;
+
+    Path path;
+    NodeId outer_guard = 0;  ///< what holds wherever `path.reached` is even asked
+    std::vector<Returned> returns;
+    std::vector<Path> breaks;
+    std::vector<Path> continues;
+};
+
+/// Sets a variable for the rest of a C++ scope.
+template <typename T>
+class Setting {
+public:
+    Setting(T& variable, T value) : variable_(variable), old_(std::exchange(variable, std::move(value))) {}
+    ~Setting() { variable_ = std::move(old_); }
+    Setting(const Setting&) = delete;
+    Setting& operator=(const Setting&) = delete;
+
+private:
+    T& variable_;
+    T old_;
+};
+
+class Context {
+public:
+    explicit Context(const Request& request);
+
+    const Request& request;
+    ir::GraphBuilder graph;
+    Checked checked;
+    Frame top;
+    Frame* frame = &top;
+    /// Where the expression being checked is needed, by the conditions around it.
+    NodeId guard = 0;
+    int depth = 0;  ///< of expressions, blocks and calls together
+
+    [[nodiscard]] bool in_fn() const { return frame->kind == Frame::Kind::fn; }
+    [[nodiscard]] Scopes& scopes() const { return request.module.scopes(); }
+
+    /// New nodes and errors belong to this place for as long as the result lives.
+    [[nodiscard]] Setting<ir::SiteId> at(const dsl::Span& span);
+    /// The place in the user's own text that led to the present one.
+    [[nodiscard]] dsl::Span here() const;
+    /// Counts one more level of nesting and one more step, and refuses too many of either.
+    [[nodiscard]] Setting<int> descend();
+
+    [[noreturn]] void fail(ErrorKind kind, std::string message, std::string hint = {}) const;
+
+    /// Fails, now or when the program runs, unless the host `bool` holds. Each "{}" in the message
+    /// stands for one of `shown`.
+    void require(NodeId condition, ErrorKind kind, const std::string& message, const Nodes& shown = {});
+    /// The same, but only if the host's share of `guard` holds.
+    void require_if_needed(NodeId condition, ErrorKind kind, const std::string& message,
+                           const Nodes& shown = {});
+    /// Fails when the program runs, unless all of the `bool` array is true or `guard` is false.
+    void assert_all(NodeId condition, const std::string& message);
+    /// The conditions in `guard` that are scalars, and so also hold through work that is not
+    /// elementwise.
+    NodeId scalar_guard();
+
+    [[nodiscard]] Array array(NodeId node, Type type) const;
+    [[nodiscard]] Array typed(NodeId node) const { return array(node, {graph.dtype(node)}); }
+    [[nodiscard]] Array untyped(NodeId node) const { return array(node, {graph.dtype(node), true}); }
+
+    /// A variable of the top level, which becomes an input of the program.
+    std::optional<Value> read_environment(const std::string& name);
+    Value add_input(const std::string& name, const Description& description);
+    /// The value of a constant, or of a number from outside, which the program is then pinned to.
+    std::optional<Scalar> fixed_value(NodeId node);
+
+private:
+    NodeId guard_terms(const std::function<bool(const ir::Node&)>& keep);
+
+    std::size_t steps_ = 0;
+};
+
+}  // namespace gk::check

@@ -1,0 +1,52 @@
+#include "compiler/check/description.hpp"
+
+#include <fmt/format.h>
+
+#include <functional>
+#include <numeric>
+
+#include "compiler/check/value.hpp"
+
+namespace gk::check {
+
+Description Description::array(ir::DType dtype, int rank) { return {Kind::array, dtype, rank}; }
+
+Description Description::number(ir::DType dtype) {
+    return {Kind::host, dtype, 0, dtype != ir::DType::boolean};
+}
+
+Description Description::string(std::string text) {
+    return {.kind = Kind::string, .text = std::move(text)};
+}
+
+std::size_t Description::slot_count() const {
+    if (kind == Kind::array) return 1;
+    if (kind == Kind::host) {
+        return std::accumulate(shape.begin(), shape.end(), std::size_t{1}, std::multiplies());
+    }
+    std::size_t count = 0;
+    for (const Description& item : items) count += item.slot_count();
+    return count;
+}
+
+std::string to_string(const Description& description) {
+    using enum Description::Kind;
+    const Type type{description.dtype, description.untyped};
+    std::vector<std::string> parts;
+    switch (description.kind) {
+        case string: return "a string";
+        case none: return "None";
+        case dtype: return "an element type";
+        case function: return "a function";
+        case tuple:
+            for (const Description& item : description.items) parts.push_back(to_string(item));
+            return fmt::format("({})", fmt::join(parts, ", "));
+        default:
+            if (description.rank == 0) return to_string(type);
+            if (description.untyped) return to_string(Array{.type = type, .rank = description.rank});
+            parts.assign(description.rank, "_");
+            return fmt::format("{}[{}]", to_string(type), fmt::join(parts, ", "));
+    }
+}
+
+}  // namespace gk::check

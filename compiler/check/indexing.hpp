@@ -1,0 +1,30 @@
+// Reading and replacing parts of arrays.
+#pragma once
+
+#include "compiler/check/context.hpp"
+
+namespace gk::check {
+
+/// One item between an index's brackets, evaluated.
+struct Selector {
+    enum class Kind : std::uint8_t { index, slice, new_axis, ellipsis };
+
+    Kind kind = Kind::slice;
+    Array index;
+    std::optional<NodeId> start, stop, step;  ///< host
+};
+
+using Selectors = std::vector<Selector>;
+
+Array read_part(Context& cx, const Array& base, const Selectors& selectors);
+/// A copy of `base` with that part replaced.
+Array replace_part(Context& cx, const Array& base, const Selectors& selectors, const Array& value);
+
+/// Positions on an axis of this size. One out of range is an error wherever it is needed.
+NodeId checked_position(Context& cx, const Array& index, NodeId size, bool from_end = true);
+/// Positions for each axis of `base`, to scatter its rows by: `rows`, then every other axis whole.
+Nodes row_positions(Context& cx, NodeId base, NodeId rows);
+/// `value` in an array's type, for storing into it: into integers, only from a type that fits.
+Array convert_for_storing(Context& cx, const Array& value, const Type& target);
+
+}  // namespace gk::check

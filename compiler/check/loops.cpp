@@ -1,0 +1,394 @@
+// The types at a loop's head depend on its body and the body's on them, so a loop is checked again
+// from a checkpoint until they stop widening.
+#include "compiler/check/loops.hpp"
+
+#include <algorithm>
+
+#include "compiler/check/expressions.hpp"
+#include "compiler/check/joins.hpp"
+#include "compiler/check/lists.hpp"
+#include "compiler/check/statements.hpp"
+#include "compiler/check/types.hpp"
+
+namespace gk::check {
+namespace {
+
+struct Loop {
+    const dsl::Block& body;
+    std::function<NodeId()> condition;
+    std::function<void()> begin_pass = [] {};
+    std::vector<std::string> assigned;  ///< beyond what the body binds
+    std::optional<std::int64_t> unrolled_passes;
+};
+
+bool same_form(const Value& a, const Value& b) {
+    const auto* x = a.as<Array>();
+    const auto* y = b.as<Array>();
+    if (x != nullptr && y != nullptr) {
+        return x->type.dtype == y->type.dtype && x->type.untyped == y->type.untyped && x->host == y->host &&
+               static_cast<bool>(x->type.stray) == static_cast<bool>(y->type.stray);
+    }
+    if (a.as<Tuple>() != nullptr && b.as<Tuple>() != nullptr) {
+        return std::ranges::equal(a.as<Tuple>()->items, b.as<Tuple>()->items, same_form);
+    }
+    return a.index() == b.index();
+}
+
+/// A count that starts from an untyped integer does not wrap at the width of what it counts.
+Value keep_counts_wide(const Value& form, const Value& before) {
+    std::vector<Type> types;
+    map_arrays(before, [&](const Array& x) {
+        types.push_back(x.type);
+        return x;
+    });
+    std::size_t next = 0;
+    return map_arrays(form, [&](Array x) {
+        if (types[next++].untyped && is_integer(x.type.dtype) && size_of(x.type.dtype) < 4) x.type = {DType::i64};
+        return x;
+    });
+}
+
+class LoopChecker {
+public:
+    LoopChecker(Context& cx, Loop loop)
+        : cx_(cx), g_(cx.graph), frame_(*cx.frame), loop_(std::move(loop)), outer_breaks_(frame_.breaks, {}),
+          outer_continues_(frame_.continues, {}) {
+        collect_bindings(loop_.body, loop_.assigned);
+    }
+
+    bool check() {
+        const Path entry = current_path(cx_);
+        const ir::GraphBuilder::Checkpoint start = g_.checkpoint();
+        const std::size_t returns_before = frame_.returns.size();
+        const std::size_t breaks_before = frame_.breaks.size();
+        head_.clear();
+        for (const std::string& name : loop_.assigned) {
+            const auto found = entry.variables.find(name);
+            if (found != entry.variables.end()) head_[name] = common_form(cx_, found->second, found->second);
+        }
+        while (true) {
+            const std::optional<bool> goes_on = cx_.in_fn()              ? per_element()
+                                                : loop_.unrolled_passes ? unrolled()
+                                                                        : on_host();
+            if (goes_on) return *goes_on;
+            g_.roll_back(start);
+            frame_.returns.resize(returns_before);
+            frame_.breaks.resize(breaks_before);
+            resume(cx_, entry);
+            if (!grown_.empty() && !peeled_) return with_first_pass_apart();
+        }
+    }
+
+private:
+    /// Checks the body once. Returns whether any path goes on to a next pass.
+    bool pass() {
+        frame_.continues.clear();
+        loop_.begin_pass();
+        if (execute(cx_, loop_.body)) frame_.continues.push_back(current_path(cx_));
+        return join(cx_, std::move(frame_.continues));
+    }
+
+    /// Widens the head to hold what the path brings. Returns whether it already did.
+    bool fits_head(const Path& path) {
+        bool fits = true;
+        for (auto& [name, form] : head_) {
+            Value brought = path.variables.at(name);
+            auto* array = std::get_if<Array>(&brought);
+            auto* before = std::get_if<Array>(&form);
+            if (array != nullptr && before != nullptr && before->rank == 0 && array->rank > 0 && !cx_.in_fn() && !peeled_) {
+                if (!loop_.unrolled_passes) grown_.insert(name);
+                fits = fits && loop_.unrolled_passes;
+                before->rank = array->rank;
+            }
+            if (array != nullptr && before != nullptr && loop_.unrolled_passes) {
+                array->host = before->host;
+                if (array->rank == 0) array->rank = before->rank;
+            }
+            Value wider = keep_counts_wide(common_form(cx_, form, brought), form);
+            fits = fits && same_form(wider, form);
+            form = std::move(wider);
+        }
+        return fits;
+    }
+
+    bool all_fit_head(bool goes_on) {
+        bool fit = !goes_on || fits_head(frame_.path);
+        for (const Path& path : frame_.breaks) fit = fits_head(path) && fit;
+        return fit;
+    }
+
+    /// The arrays that the current path carries, in the head's types. A kernel rounds its halves.
+    std::vector<Array> carried() {
+        std::vector<Array> arrays;
+        for (const auto& [name, form] : head_) {
+            for (const Array& x : conform(cx_, frame_.path.variables.at(name), form)) {
+                arrays.push_back(cx_.in_fn() ? x : round_half(cx_, x));
+            }
+        }
+        return arrays;
+    }
+
+    /// Binds the carried names, taking their arrays in order from `next_array`.
+    void bind_carried(const std::function<Array(const Array& form)>& next_array) {
+        for (const auto& [name, form] : head_) bind(cx_, name, map_arrays(form, next_array));
+    }
+
+    void conform_to_head() {
+        const std::vector<Array> arrays = carried();
+        auto next = arrays.begin();
+        bind_carried([&](const Array& /*form*/) { return *next++; });
+    }
+
+    bool join_exits(std::vector<Path> exits) {
+        for (Path& path : frame_.breaks) {
+            resume(cx_, std::move(path));
+            conform_to_head();
+            exits.push_back(current_path(cx_));
+        }
+        frame_.breaks.clear();
+        return join(cx_, std::move(exits));
+    }
+
+    std::optional<bool> unrolled() {
+        bool goes_on = true;
+        for (std::int64_t done = 0; goes_on; ++done) {
+            conform_to_head();
+            if (done == *loop_.unrolled_passes) break;
+            goes_on = pass();
+            if (!all_fit_head(goes_on)) return std::nullopt;
+        }
+        return join_exits(goes_on ? std::vector{current_path(cx_)} : std::vector<Path>{});
+    }
+
+    /// Leaves the current path on the side that makes another pass, and notes the other.
+    void test_condition(std::vector<Path>& exits) {
+        const NodeId condition = loop_.condition();
+        if (g_.is(condition, 1)) return;
+        auto [yes, no] = fork(cx_, condition);
+        exits.push_back(std::move(no));
+        resume(cx_, std::move(yes));
+    }
+
+    std::optional<bool> on_host() {
+        std::vector<ir::SlotId> slots;
+        for (const auto& entry : head_) {
+            map_arrays(entry.second, [&](const Array& form) {
+                slots.push_back(g_.new_slot({form.type.dtype, form.rank, form.host}));
+                return form;
+            });
+        }
+        const ir::BlockId head = g_.new_block();
+        const auto jump_to_head = [&] {
+            auto slot = slots.begin();
+            for (const Array& x : carried()) g_.assign(*slot++, stored(cx_, x));
+            g_.program.blocks[g_.block].exit.next = head;
+        };
+        jump_to_head();
+        g_.block = head;
+        auto slot = slots.begin();
+        bind_carried([&](const Array& form) {
+            return cx_.array(g_.cast(g_.input(*slot++), working_type(form.type.dtype)), form.type);
+        });
+
+        std::vector<Path> exits;
+        test_condition(exits);
+        const bool goes_on = pass();
+        if (!all_fit_head(goes_on)) return std::nullopt;
+        if (goes_on) jump_to_head();
+        return join_exits(std::move(exits));
+    }
+
+    /// Scalars become arrays in the first pass, so the loop proper starts after it.
+    bool with_first_pass_apart() {
+        const std::string passed = "#passed";
+        peeled_ = true;
+        for (auto& [name, form] : head_) {
+            if (grown_.contains(name) && form.as<Array>() != nullptr) {
+                bind(cx_, name, conform(cx_, frame_.path.variables.at(name), form)[0]);
+            }
+        }
+        const Variables forms = head_;
+        std::vector<Path> exits;
+        test_condition(exits);
+        for (Path& skipped : exits) {
+            const Setting<ir::BlockId> there(g_.block, skipped.block);
+            skipped.variables[passed] = cx_.typed(g_.boolean(false));
+            for (const std::string& name : grown_) {
+                const auto* form = forms.at(name).as<Array>();
+                const Array& scalar = *skipped.variables.at(name).as<Array>();
+                if (form != nullptr) skipped.variables[name] = cx_.array(g_.expand(scalar.node, form->rank), scalar.type);
+            }
+        }
+        bind(cx_, passed, cx_.typed(g_.boolean(true)));
+        const bool goes_on = pass();
+        std::ranges::move(frame_.breaks, std::back_inserter(exits));
+        frame_.breaks.clear();
+        if (goes_on && check()) exits.push_back(current_path(cx_));
+        if (!join(cx_, std::move(exits))) return false;
+        Variables& variables = frame_.path.variables;
+        const NodeId had_a_pass = variables.extract(passed).mapped().as<Array>()->node;
+        for (const std::string& name : grown_) {
+            if (auto* array = std::get_if<Array>(&variables.at(name))) array->defined = had_a_pass;
+        }
+        return true;
+    }
+
+    /// The operands of a `loop` node, gathered one variable at a time.
+    struct State {
+        Nodes initial, variables, next;
+
+        /// A value that is only wanted as the last pass leaves it.
+        Value add_outcome(ir::GraphBuilder& g, const Value& value) {
+            return map_arrays(value, [&](Array x) {
+                if (x.whole) return x;
+                initial.push_back(g.number(0, g.dtype(x.node)));
+                variables.push_back(g.variable(g.dtype(x.node)));
+                next.push_back(x.node);
+                return Array{static_cast<NodeId>(next.size() - 1), x.type};
+            });
+        }
+    };
+
+    std::optional<bool> per_element() {
+        const Path entry = current_path(cx_);
+        const NodeId at_entry = loop_.condition();
+        State state{{g_.both(cx_.guard, at_entry)}, {g_.variable(DType::boolean)}, {0}};
+        for (const Array& x : carried()) {
+            if (x.whole) continue;
+            state.initial.push_back(x.node);
+            state.variables.push_back(g_.variable(g_.dtype(x.node)));
+        }
+        std::size_t bound = 1;
+        bind_carried([&](const Array& form) { return form.whole ? form : cx_.array(state.variables[bound++], form.type); });
+
+        // Guarded by the loop's own flag, no index in the body is checked outside the loop.
+        std::optional<Setting<NodeId>> inside(std::in_place, frame_.outer_guard, state.variables[0]);
+        std::vector<Returned> earlier_returns = std::exchange(frame_.returns, {});
+        const Variables at_head = frame_.path.variables;
+        resume(cx_, {at_head, g_.boolean(true)});
+        const bool goes_on = pass();
+        std::swap(earlier_returns, frame_.returns);
+        const std::vector<Returned>& returns = earlier_returns;
+        if (!all_fit_head(goes_on)) return std::nullopt;
+
+        std::vector<Path> ends;
+        const bool skips_or_breaks = !frame_.breaks.empty() || !g_.is(at_entry, 1);
+        bool condition_ends = false;
+        state.next[0] = g_.boolean(false);
+        if (goes_on) {
+            conform_to_head();
+            cx_.guard = g_.both(frame_.outer_guard, frame_.path.reached);
+            const NodeId again = loop_.condition();
+            condition_ends = !g_.is(again, 1);
+            state.next[0] = g_.both(frame_.path.reached, again);
+            ends.push_back(current_path(cx_));
+        }
+        Variables late;
+        // A name that the loop itself brings in can be read after it only if every way out assigns it.
+        std::vector<Path> ways_out = frame_.breaks;
+        if (condition_ends) ways_out.push_back(ends[0]);
+        if (g_.is(at_entry, 1) && join(cx_, std::move(ways_out))) late = frame_.path.variables;
+        if (!join_exits(std::move(ends))) resume(cx_, {at_head, g_.boolean(true)});
+        for (const Array& x : carried()) {
+            if (!x.whole) state.next.push_back(x.node);
+        }
+        std::erase_if(late, [&](const auto& variable) { return entry.variables.contains(variable.first); });
+        for (auto& variable : late) variable.second = state.add_outcome(g_, variable.second);
+        Value outcome = None{};
+        if (!returns.empty()) {
+            NodeId returned = g_.boolean(false);
+            for (const Returned& way : returns) returned = g_.either(returned, way.path.reached);
+            outcome = state.add_outcome(g_, Tuple{{cx_.typed(returned), join_returns(cx_, returns)}});
+        }
+        inside.reset();
+
+        Nodes operands = state.initial;
+        operands.insert(operands.end(), state.variables.begin(), state.variables.end());
+        operands.insert(operands.end(), state.next.begin(), state.next.end());
+        operands.push_back(state.variables[0]);
+        const NodeId loop = g_.broadcasting(ir::NodeKind::loop, DType::boolean, operands);
+        const auto result = [&](const Array& x, std::size_t index) {
+            return x.whole ? x : cx_.array(g_.result(loop, static_cast<int>(index), working_type(x.type.dtype)), x.type);
+        };
+        const auto outcome_of = [&](const Array& x) { return result(x, x.node); };
+
+        resume(cx_, entry);
+        for (const std::string& name : loop_.assigned) {
+            if (entry.variables.contains(name)) continue;
+            bind(cx_, name, late.contains(name) ? map_arrays(late.at(name), outcome_of)
+                                                : Unreadable{ErrorKind::name, "is not assigned on every path that leads here",
+                                                             "give it a value before the loop"});
+        }
+        bound = 1;
+        bind_carried([&](const Array& form) { return result(form, form.whole ? 0 : bound++); });
+        if (!returns.empty()) {
+            const std::vector<Value> parts = items_of(map_arrays(outcome, outcome_of));
+            auto [left, stayed] = fork(cx_, parts[0].as<Array>()->node);
+            frame_.returns.push_back({std::move(left), parts[1], returns.back().span});
+            resume(cx_, std::move(stayed));
+        }
+        return skips_or_breaks || condition_ends;
+    }
+
+    Context& cx_;
+    ir::GraphBuilder& g_;
+    Frame& frame_;
+    Loop loop_;
+    Setting<std::vector<Path>> outer_breaks_;
+    Setting<std::vector<Path>> outer_continues_;
+    Variables head_;               ///< the form of each carried name
+    std::set<std::string> grown_;  ///< scalars that the first pass makes arrays
+    bool peeled_ = false;
+};
+
+NodeId range_bound(Context& cx, const dsl::ExprPtr& written, std::int64_t missing) {
+    if (!written) return cx.graph.integer(missing);
+    const auto place = cx.at(written->span);
+    const Value value = evaluate(cx, *written);
+    const auto* number = value.as<Array>();
+    if (!cx.in_fn() || number == nullptr || number->whole || !is_integer(number->type.dtype)) {
+        return integer_argument(cx, value, "a bound of 'range'");
+    }
+    return cx.graph.cast(number->node, DType::i64);
+}
+
+}  // namespace
+
+bool execute_loop(Context& cx, const dsl::While& loop) {
+    return LoopChecker(cx, {loop.body, [&] { return evaluate_condition(cx, loop.condition); }}).check();
+}
+
+bool execute_loop(Context& cx, const dsl::For& loop) {
+    ir::GraphBuilder& g = cx.graph;
+    const NodeId start = range_bound(cx, loop.start, 0);
+    const NodeId stop = range_bound(cx, loop.stop, 0);
+    const NodeId step = range_bound(cx, loop.step, 1);
+    const NodeId zero = g.integer(0);
+    if (g[step].host) cx.require_if_needed(g.apply(Op::not_equal, {step, zero}), ErrorKind::value, "the step of 'range' cannot be 0");
+
+    // No script can write this name.
+    const std::string next = fmt::format("#next{}", cx.depth);
+    const auto position = [&] { return cx.frame->path.variables.at(next).as<Array>()->node; };
+    Loop counted{loop.body};
+    counted.assigned = {next, loop.counter.text};
+    counted.condition = [&] {
+        const NodeId downward = g.both(g.apply(Op::less, {step, zero}), g.apply(Op::greater, {position(), stop}));
+        return g.select(g.apply(Op::greater, {step, zero}), g.apply(Op::less, {position(), stop}),
+                        g.constant_of(step) && g.constant_of(step)->as_int() > 0 ? g.boolean(false) : downward);
+    };
+    counted.begin_pass = [&] {
+        bind(cx, loop.counter.text, cx.untyped(position()));
+        bind(cx, next, cx.untyped(g.apply(Op::add, {position(), step})));
+    };
+    if (g.constant_of(start) && g.constant_of(stop) && g.constant_of(step) && !g.is(step, 0)) {
+        const auto value = [&](NodeId bound) { return exact_value(*g.constant_of(bound)); };
+        const __int128 passes = (value(stop) - value(start) + value(step) + (value(step) > 0 ? -1 : 1)) / value(step);
+        if (passes <= max_unrolled_passes) counted.unrolled_passes = passes < 0 ? 0 : static_cast<std::int64_t>(passes);
+    }
+    bind(cx, next, cx.untyped(start));
+    const bool goes_on = LoopChecker(cx, std::move(counted)).check();
+    cx.frame->path.variables.erase(next);
+    return goes_on;
+}
+
+}  // namespace gk::check

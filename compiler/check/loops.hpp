@@ -1,0 +1,15 @@
+// Loops in definitions. A fn's becomes a `loop` node; a kernel's is unrolled or becomes blocks.
+#pragma once
+
+#include "compiler/check/context.hpp"
+
+namespace gk::check {
+
+/// A kernel's `for` over a constant range of at most this many passes is unrolled.
+inline constexpr std::int64_t max_unrolled_passes = 32;
+
+/// Both return whether control can pass the loop's end.
+bool execute_loop(Context& cx, const dsl::For& loop);
+bool execute_loop(Context& cx, const dsl::While& loop);
+
+}  // namespace gk::check

@@ -1,0 +1,191 @@
+#include "compiler/check/names.hpp"
+
+#include <array>
+#include <limits>
+#include <numbers>
+
+#include "compiler/check/expressions.hpp"
+#include "compiler/check/statements.hpp"
+#include "compiler/check/walk.hpp"
+
+namespace gk::check {
+namespace {
+
+using Spelling = std::pair<std::string_view, std::string_view>;
+
+constexpr std::array other_spellings{
+    Spelling{"True", "true"},        Spelling{"False", "false"},     Spelling{"null", "None"},
+    Spelling{"NaN", "nan"},          Spelling{"float", "f32"},       Spelling{"double", "f64"},
+    Spelling{"int", "i64"},          Spelling{"float16", "f16"},     Spelling{"float32", "f32"},
+    Spelling{"float64", "f64"},      Spelling{"int32", "i32"},       Spelling{"int64", "i64"},
+    Spelling{"uint8", "u8"},         Spelling{"range", "arange"},    Spelling{"power", "pow"},
+    Spelling{"concatenate", "concat"}, Spelling{"ln", "log"},        Spelling{"fabs", "abs"},
+    Spelling{"array", "a list: [1, 2, 3]"}, Spelling{"randn", "normal"}, Spelling{"rand", "uniform"},
+};
+
+std::string hint_for_unknown(std::string_view name, const dsl::Span& span, const std::vector<std::string>& known) {
+    for (const auto& [other, ours] : other_spellings) {
+        if (name == other) return fmt::format("write {}", ours);
+    }
+    if (span && std::string_view(span.source->text()).substr(0, span.begin).ends_with("// ")) {
+        if (!dsl::nearest_name(name, known)) return "a comment starts with '#'; '//' divides";
+    }
+    const std::optional<std::string> near = dsl::nearest_name(name, known);
+    return near ? fmt::format("did you mean '{}'?", *near) : "";
+}
+
+[[noreturn]] void refuse_unknown(Context& cx, const std::string& name) {
+    std::vector<std::string> known;
+    for (const auto& variable : cx.frame->path.variables) known.push_back(variable.first);
+    if (cx.frame == &cx.top) {
+        for (std::string& variable : cx.request.environment.names()) known.push_back(std::move(variable));
+    }
+    for (std::string& other : Scopes::names(*cx.frame->scope)) known.push_back(std::move(other));
+    cx.fail(ErrorKind::name, fmt::format("unknown name '{}'", name), hint_for_unknown(name, cx.here(), known));
+}
+
+std::optional<Value> find_variable(Context& cx, const std::string& name) {
+    const Variables& variables = cx.frame->path.variables;
+    if (const auto found = variables.find(name); found != variables.end()) return found->second;
+    return cx.frame == &cx.top ? cx.read_environment(name) : std::nullopt;
+}
+
+bool is_constant(const Value& value) {
+    bool constant = true;
+    map_arrays(value, [&](const Array& array) {
+        constant = constant && array.constant;
+        return array;
+    });
+    return constant;
+}
+
+/// Checks the name's one binding again, here. Nothing if that does not give a constant.
+std::optional<Value> read_constant(Context& cx, const std::string& name, const TopLevelName& bound) {
+    if (bound.binding == nullptr) return std::nullopt;
+    for (const Frame* open = cx.frame; open != nullptr; open = open->caller) {
+        if (open->origin == bound.binding) return std::nullopt;
+    }
+    Frame frame{Frame::Kind::constant, bound.scope, bound.binding};
+    frame.caller = cx.frame;
+    const ir::GraphBuilder::Checkpoint before = cx.graph.checkpoint();
+    try {
+        const Setting<Frame*> inside(cx.frame, &frame);
+        const Setting<NodeId> everywhere(cx.guard, cx.graph.boolean(true));
+        const Setting<ir::MathMode> math(cx.graph.math, cx.request.math);
+        assign(cx, *bound.binding);
+    } catch (const dsl::ScriptError& error) {
+        if (error.kind() != ErrorKind::name && error.kind() != ErrorKind::context) throw;
+        cx.graph.roll_back(before);
+        return std::nullopt;
+    }
+    const Value& value = frame.path.variables.at(name);
+    if (!is_constant(value)) {
+        cx.graph.roll_back(before);
+        return std::nullopt;
+    }
+    return map_arrays(value, [&](Array array) {
+        array.whole = cx.in_fn() && array.rank > 0;
+        return array;
+    });
+}
+
+std::optional<double> builtin_number(std::string_view name) {
+    if (name == "pi") return std::numbers::pi;
+    if (name == "inf") return std::numeric_limits<double>::infinity();
+    if (name == "nan") return std::numeric_limits<double>::quiet_NaN();
+    return std::nullopt;
+}
+
+std::optional<Value> find_callable(Scopes& scopes, const Scope& scope, std::string_view name) {
+    if (const Function* function = scopes.function(scope, name)) return function;
+    if (const std::optional<DType> type = ir::dtype_named(name)) return *type;
+    return std::nullopt;
+}
+
+}  // namespace
+
+Value read_name(Context& cx, const std::string& name) {
+    if (std::optional<Value> value = find_variable(cx, name)) {
+        if (const auto* problem = value->as<Unreadable>()) {
+            cx.fail(problem->kind, fmt::format("'{}' {}", name, problem->reason), problem->hint);
+        }
+        return map_arrays(*value, [&](Array array) {
+            if (const auto defined = std::exchange(array.defined, std::nullopt)) {
+                cx.require(*defined, ErrorKind::rank,
+                           fmt::format("'{}' becomes an array in a loop that had no pass; start it as an array, "
+                                       "with zeros_like", name));
+            }
+            return array;
+        });
+    }
+    const Scope& scope = *cx.frame->scope;
+    const bool at_top = cx.frame == &cx.top;
+    const TopLevelName* bound = at_top ? Scopes::imported_name(scope, name) : Scopes::top_level_name(scope, name);
+    if (bound != nullptr) {
+        if (std::optional<Value> constant = read_constant(cx, name, *bound)) return *constant;
+    }
+    // A variable of the top level does not hide a built-in from definitions, which cannot see it.
+    if (std::optional<Value> callable = find_callable(cx.scopes(), scope, name)) return *callable;
+    if (const auto number = builtin_number(name)) return cx.untyped(cx.graph.number(*number, DType::f64));
+    if (bound != nullptr) {
+        cx.fail(ErrorKind::name,
+                fmt::format("'{}' is {}, and from here only constants can be seen", name,
+                            bound->is_param ? "a param" : "a variable of the top level"),
+                "pass it as an argument");
+    }
+    if (at_top && scope.top_level.contains(name)) {
+        cx.fail(ErrorKind::name, fmt::format("'{}' has not been given a value yet", name));
+    }
+    refuse_unknown(cx, name);
+}
+
+Value read_callee(Context& cx, const std::string& name) {
+    const auto is_callable = [](const Value& value) {
+        return value.as<const Function*>() != nullptr || value.as<DType>() != nullptr;
+    };
+    std::optional<Value> variable;
+    if (cx.frame != &cx.top || cx.top.path.variables.contains(name)) {
+        variable = find_variable(cx, name);
+    } else if (const auto known = cx.request.environment.describe(name); !known || known->slot_count() == 0) {
+        variable = cx.read_environment(name);
+    }
+    if (variable && is_callable(*variable)) return *variable;
+    if (std::optional<Value> callable = find_callable(cx.scopes(), *cx.frame->scope, name)) return *callable;
+    const Value value = read_name(cx, name);
+    if (is_callable(value)) return value;
+    cx.fail(ErrorKind::type, fmt::format("'{}' is {}, which cannot be called", name, to_string(value)),
+            value.as<Array>() != nullptr ? fmt::format("index with {}[i], or multiply with *", name) : "");
+}
+
+void check_names(const Module& module, const dsl::Definition& definition) {
+    Scopes& scopes = module.scopes();
+    std::vector<std::string> local;
+    collect_bindings(definition.body, local);
+    for (const dsl::Parameter& parameter : definition.parameters) {
+        local.push_back(parameter.name.text);
+        if (!parameter.annotation) continue;
+        local.push_back(parameter.annotation->element.text);
+        for (const dsl::Dimension& size : parameter.annotation->dimensions) local.push_back(size.name);
+    }
+    const std::set<std::string> own(local.begin(), local.end());
+    walk(definition.body, [&](const dsl::Expr& expression) {
+        const auto* called = std::get_if<dsl::Call>(&expression.node);
+        const auto* bare = std::get_if<dsl::Name>(&expression.node);
+        if (called == nullptr && bare == nullptr) return;
+        const std::string& name = called != nullptr ? called->callee.text : bare->text;
+        const TopLevelName* bound = Scopes::top_level_name(scopes.main, name);
+        if (own.contains(name) || (bound != nullptr && bound->binding != nullptr) || builtin_number(name) ||
+            find_callable(scopes, scopes.main, name)) {
+            return;
+        }
+        const dsl::Span& span = called != nullptr ? called->callee.span : expression.span;
+        if (bound != nullptr) {
+            dsl::fail(ErrorKind::name, span, fmt::format("'{}' is not a constant, so definitions cannot see it", name),
+                      "pass it as an argument");
+        }
+        for (std::string& other : module.names()) local.push_back(std::move(other));
+        dsl::fail(ErrorKind::name, span, fmt::format("unknown name '{}'", name), hint_for_unknown(name, span, local));
+    });
+}
+
+}  // namespace gk::check

@@ -1,0 +1,220 @@
+#include "compiler/check/scopes.hpp"
+
+#include <fmt/format.h>
+
+#include <algorithm>
+#include <ranges>
+
+#include "compiler/check/builtins/builtin.hpp"
+#include "dsl/parser.hpp"
+#include "stdlib/stdlib.hpp"
+
+namespace gk::check {
+namespace {
+
+constexpr std::size_t max_import_depth = 64;
+
+/// The first that `find` gives for the scope's imports, and theirs. Each is asked once.
+template <typename Find>
+auto search_imports(const Scope& scope, Find find) -> decltype(find(scope)) {
+    std::vector<const Scope*> pending = scope.imports;
+    std::set<const Scope*> seen;
+    while (!pending.empty()) {
+        const Scope* next = pending.back();
+        pending.pop_back();
+        if (!seen.insert(next).second) continue;
+        if (const auto found = find(*next)) return found;
+        pending.insert(pending.end(), next->imports.begin(), next->imports.end());
+    }
+    return nullptr;
+}
+
+const Function* own_function(const Scope& scope, std::string_view name) {
+    const auto found = scope.functions.find(name);
+    return found == scope.functions.end() ? nullptr : found->second;
+}
+
+const TopLevelName* own_name(const Scope& scope, std::string_view name) {
+    const auto found = scope.top_level.find(name);
+    return found == scope.top_level.end() ? nullptr : &found->second;
+}
+
+void refuse_duplicates(const dsl::Script& script) {
+    std::map<std::string_view, dsl::Span> seen;
+    for (const dsl::Definition& definition : script.definitions) {
+        const auto [first, is_new] = seen.emplace(definition.name.text, definition.name.span);
+        if (is_new) continue;
+        throw dsl::ScriptError({ErrorKind::name, definition.name.span,
+                                fmt::format("'{}' is defined twice", definition.name.text), "",
+                                {{first->second, "first here"}}});
+    }
+}
+
+void note_top_level_names(const dsl::Script& script, Scope& scope) {
+    std::vector<std::string> bound;
+    collect_bindings(script.statements, bound);
+    std::map<std::string_view, int> times;
+    for (const std::string& name : bound) {
+        ++times[name];
+        scope.top_level[name] = {.scope = &scope};
+    }
+    for (const dsl::Stmt& statement : script.statements) {
+        if (const auto* param = std::get_if<dsl::Param>(&statement.node)) {
+            scope.top_level[param->name.text].is_param = true;
+        }
+        const auto* assign = std::get_if<dsl::Assign>(&statement.node);
+        if (assign == nullptr || assign->op || std::holds_alternative<dsl::Index>(assign->target.node)) {
+            continue;
+        }
+        std::vector<std::string> targets;
+        collect_targets(assign->target, targets);
+        for (const std::string& name : targets) {
+            if (times[name] == 1) scope.top_level[name].binding = assign;
+        }
+    }
+}
+
+}  // namespace
+
+void collect_targets(const dsl::Expr& target, std::vector<std::string>& names) {
+    if (const auto* name = std::get_if<dsl::Name>(&target.node)) {
+        names.push_back(name->text);
+    } else if (const auto* index = std::get_if<dsl::Index>(&target.node)) {
+        collect_targets(*index->base, names);
+    } else {
+        for (const dsl::Expr& item : std::get<dsl::Tuple>(target.node).items) collect_targets(item, names);
+    }
+}
+
+void collect_bindings(const dsl::Block& block, std::vector<std::string>& names) {
+    for (const dsl::Stmt& statement : block) {
+        if (const auto* assign = std::get_if<dsl::Assign>(&statement.node)) {
+            collect_targets(assign->target, names);
+        } else if (const auto* param = std::get_if<dsl::Param>(&statement.node)) {
+            names.push_back(param->name.text);
+        } else if (const auto* choice = std::get_if<dsl::If>(&statement.node)) {
+            for (const dsl::Branch& branch : choice->branches) collect_bindings(branch.body, names);
+            collect_bindings(choice->otherwise, names);
+        } else if (const auto* counted = std::get_if<dsl::For>(&statement.node)) {
+            names.push_back(counted->counter.text);
+            collect_bindings(counted->body, names);
+        } else if (const auto* loop = std::get_if<dsl::While>(&statement.node)) {
+            collect_bindings(loop->body, names);
+        }
+    }
+}
+
+const dsl::Script& Scopes::add(dsl::Script script, Scope& scope) {
+    if (&scope == &main) {
+        imported_.clear();
+        open_files_.clear();
+    }
+    refuse_duplicates(script);
+    open_files_.push_back(script.source->name());
+    std::vector<const Scope*> imports;
+    for (const dsl::Import& statement : script.imports) imports.push_back(&import(statement));
+    open_files_.pop_back();
+
+    scope.imports.insert(scope.imports.end(), imports.begin(), imports.end());
+    const dsl::Script& kept = scripts_.emplace_back(std::move(script));
+    for (const dsl::Definition& definition : kept.definitions) {
+        const std::string& name = definition.name.text;
+        scope.functions[name] = &functions_.emplace_back(Function{name, &definition, &scope});
+    }
+    note_top_level_names(kept, scope);
+    return kept;
+}
+
+const Scope& Scopes::import(const dsl::Import& import) {
+    if (!loader_) dsl::fail(ErrorKind::context, import.span, "files cannot be imported here");
+    const dsl::SourcePtr source = loader_(import);
+    if (const auto at = std::ranges::find(open_files_, source->name()); at != open_files_.end()) {
+        dsl::fail(ErrorKind::file, import.span,
+                  fmt::format("the imports form a cycle: {} -> {}",
+                              fmt::join(at, open_files_.end(), " -> "), source->name()));
+    }
+    if (open_files_.size() > max_import_depth) {
+        dsl::fail(ErrorKind::limit, import.span, fmt::format("imports nest more than {} deep", max_import_depth));
+    }
+    if (const auto known = imported_.find(source->name()); known != imported_.end()) return *known->second;
+    Scope& scope = scopes_.emplace_back();
+    add(dsl::parse(source), scope);
+    imported_[source->name()] = &scope;
+    return scope;
+}
+
+const Function* Scopes::library_function(std::string_view name) {
+    const stdlib::File* file = stdlib::file_defining(name);
+    if (file == nullptr) return nullptr;
+    const Scope*& parsed = library_[std::string(file->name)];
+    if (parsed == nullptr) {
+        Scope& scope = scopes_.emplace_back(Scope{.is_library = true});
+        add(dsl::parse(dsl::make_source(std::string(file->name), std::string(file->text), true)), scope);
+        parsed = &scope;
+    }
+    return own_function(*parsed, name);
+}
+
+const Function* Scopes::function(const Scope& scope, std::string_view name) {
+    const auto in = [&](const Scope& other) { return own_function(other, name); };
+    if (const Function* own = in(scope)) return own;
+    if (const Function* imported = search_imports(scope, in)) return imported;
+    if (const Function* builtin = find_builtin(name)) return builtin;
+    return scope.is_library || !name.starts_with('_') ? library_function(name) : nullptr;
+}
+
+const TopLevelName* Scopes::top_level_name(const Scope& scope, std::string_view name) {
+    const TopLevelName* own = own_name(scope, name);
+    return own != nullptr ? own : imported_name(scope, name);
+}
+
+const TopLevelName* Scopes::imported_name(const Scope& scope, std::string_view name) {
+    return search_imports(scope, [&](const Scope& other) {
+        const TopLevelName* found = own_name(other, name);
+        return found != nullptr && found->binding != nullptr ? found : nullptr;
+    });
+}
+
+std::vector<std::string> Scopes::names(const Scope& scope) {
+    std::set<std::string> found{"pi", "inf", "nan"};
+    const auto collect = [&](const Scope& other) -> const Scope* {
+        for (const auto& entry : other.functions) found.insert(entry.first);
+        for (const auto& [name, bound] : other.top_level) {
+            if (bound.binding != nullptr) found.insert(name);
+        }
+        return nullptr;
+    };
+    collect(scope);
+    search_imports(scope, collect);
+    for (const std::string_view name : stdlib::public_names()) found.emplace(name);
+    for (const Function& builtin : builtin_functions()) found.insert(builtin.name);
+    for (int type = 0; type < ir::dtype_count; ++type) found.emplace(name_of(static_cast<DType>(type)));
+    return {found.begin(), found.end()};
+}
+
+Module::Module(ImportLoader loader) : scopes_(std::make_unique<Scopes>(std::move(loader))) {}
+Module::Module(Module&&) noexcept = default;
+Module& Module::operator=(Module&&) noexcept = default;
+Module::~Module() = default;
+
+const dsl::Script& Module::add(dsl::Script script) { return scopes_->add(std::move(script), scopes_->main); }
+
+const dsl::Definition* Module::find(std::string_view name) const {
+    const Function* function = scopes_->function(scopes_->main, name);
+    return function != nullptr ? function->definition : nullptr;
+}
+
+void Module::forget_constant(std::string_view name) { scopes_->main.top_level.erase(std::string(name)); }
+
+std::optional<Help> Module::help(std::string_view name) const {
+    const Function* function = scopes_->function(scopes_->main, name);
+    if (function == nullptr) return std::nullopt;
+    if (const Builtin* builtin = function->builtin) {
+        return Help{fmt::format("{}({})", name, builtin->parameters), std::string(builtin->help)};
+    }
+    return Help{std::string(function->definition->signature.text()), function->definition->help};
+}
+
+std::vector<std::string> Module::names() const { return Scopes::names(scopes_->main); }
+
+}  // namespace gk::check

@@ -1,0 +1,74 @@
+// The inside of a Module: which definition, constant or built-in each name leads to.
+#pragma once
+
+#include <deque>
+#include <map>
+#include <set>
+#include <string>
+#include <vector>
+
+#include "compiler/check/module.hpp"
+
+namespace gk::check {
+
+struct Builtin;
+struct Scope;
+
+/// Either a definition, with the scope that its body sees, or a built-in.
+struct Function {
+    std::string name;
+    const dsl::Definition* definition = nullptr;
+    const Scope* scope = nullptr;
+    const Builtin* builtin = nullptr;
+};
+
+/// A name that its file binds at the top level.
+struct TopLevelName {
+    /// Null unless the name is bound just once, by this. Whether the value is a constant shows when
+    /// it is checked.
+    const dsl::Assign* binding = nullptr;
+    bool is_param = false;
+    const Scope* scope = nullptr;
+};
+
+/// One file, or all the entries of a REPL.
+struct Scope {
+    bool is_library = false;
+    std::map<std::string, const Function*, std::less<>> functions;
+    std::map<std::string, TopLevelName, std::less<>> top_level;
+    std::vector<const Scope*> imports;  ///< later ones win
+};
+
+class Scopes {
+public:
+    explicit Scopes(ImportLoader loader) : loader_(std::move(loader)) {}
+
+    Scope main;
+
+    const dsl::Script& add(dsl::Script script, Scope& scope);
+
+    /// A definition of the scope, of its imports or of the library, or else a built-in.
+    const Function* function(const Scope& scope, std::string_view name);
+    static const TopLevelName* top_level_name(const Scope& scope, std::string_view name);
+    static const TopLevelName* imported_name(const Scope& scope, std::string_view name);
+    static std::vector<std::string> names(const Scope& scope);
+
+private:
+    const Scope& import(const dsl::Import& import);
+    const Function* library_function(std::string_view name);
+
+    ImportLoader loader_;
+    std::deque<dsl::Script> scripts_;
+    std::deque<Function> functions_;
+    std::deque<Scope> scopes_;
+    std::map<std::string, const Scope*, std::less<>> library_;  ///< by file, parsed at first use
+    std::map<std::string, const Scope*> imported_;              ///< by file, during one `add`
+    std::vector<std::string> open_files_;                       ///< the chain of imports being read
+};
+
+/// The names that an assignment's target binds, `_` included.
+void collect_targets(const dsl::Expr& target, std::vector<std::string>& names);
+/// Every binding in the statements, nested ones too.
+void collect_bindings(const dsl::Block& block, std::vector<std::string>& names);
+
+}  // namespace gk::check

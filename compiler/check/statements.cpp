@@ -1,0 +1,181 @@
+#include "compiler/check/statements.hpp"
+
+#include "compiler/check/elementwise.hpp"
+#include "compiler/check/expressions.hpp"
+#include "compiler/check/joins.hpp"
+#include "compiler/check/lists.hpp"
+#include "compiler/check/loops.hpp"
+#include "compiler/check/names.hpp"
+#include "compiler/check/types.hpp"
+
+namespace gk::check {
+namespace {
+
+/// A tuple's items, or the rows of an array, which must be `count`.
+std::vector<Value> unpack_into(Context& cx, const Value& value, std::size_t count) {
+    const auto* array = value.as<Array>();
+    std::vector<Value> items;
+    if (array != nullptr && array->rank > 0 && !array->elements && !cx.in_fn()) {
+        ir::GraphBuilder& g = cx.graph;
+        const NodeId rows = g.dim(array->node, 0);
+        cx.require(g.apply(Op::equal, {rows, g.integer(count)}), ErrorKind::shape,
+                   fmt::format("{} names cannot unpack an array of length {{}}", count), {rows});
+        for (std::size_t row = 0; row < count; ++row) {
+            items.emplace_back(read_part(cx, *array, {{Selector::Kind::index, cx.untyped(g.integer(row))}}));
+        }
+        return items;
+    }
+    items = unpack(cx, value);
+    if (items.size() != count) {
+        cx.fail(ErrorKind::type, fmt::format("{} names cannot unpack {} value{}", count, items.size(), items.size() == 1 ? "" : "s"));
+    }
+    return items;
+}
+
+void assign_part(Context& cx, const dsl::Index& target, std::optional<dsl::BinaryOp> op, Value value) {
+    const std::string& name = std::get<dsl::Name>(target.base->node).text;
+    const Array base = as_array(cx, read_name(cx, name), "what is assigned to");
+    const Selectors selectors = evaluate_selectors(cx, target, base);
+    const Array& first = selectors[0].index;
+    if (op && selectors.size() == 1 && first.type.dtype == DType::boolean && as_array(cx, value).rank == 0) {
+        // The chosen elements need not be gathered to be changed.
+        const Array typed = settle(cx, base);
+        const Array changed = convert_for_storing(cx, binary(cx, *op, typed, value), typed.type);
+        const Array none = cast(cx, cx.untyped(cx.graph.integer(0)), DType::boolean);
+        const Array everywhere = cx.typed(cx.graph.broadcast(cx.graph.boolean(true), cx.graph.shape(base.node)));
+        bind(cx, name, where(cx, replace_part(cx, everywhere, selectors, none), typed, changed));
+        return;
+    }
+    if (op) value = binary(cx, *op, read_part(cx, base, selectors), value);
+    bind(cx, name, replace_part(cx, base, selectors, as_array(cx, value, "the assigned value")));
+}
+
+void assign_to(Context& cx, const dsl::Expr& target, std::optional<dsl::BinaryOp> op, const Value& value) {
+    if (const auto* name = std::get_if<dsl::Name>(&target.node)) {
+        bind(cx, name->text, op ? binary(cx, *op, read_name(cx, name->text), value) : value);
+        return;
+    }
+    const auto place = cx.at(target.span);
+    if (const auto* index = std::get_if<dsl::Index>(&target.node)) {
+        assign_part(cx, *index, op, value);
+        return;
+    }
+    const std::vector<dsl::Expr>& targets = std::get<dsl::Tuple>(target.node).items;
+    const std::vector<Value> items = unpack_into(cx, value, targets.size());
+    for (std::size_t i = 0; i < items.size(); ++i) assign_to(cx, targets[i], std::nullopt, items[i]);
+}
+
+class Executor {
+public:
+    Executor(Context& cx, dsl::Span span) : cx_(cx), frame_(*cx.frame), span_(std::move(span)) {}
+
+    bool operator()(const dsl::ExprStmt& statement) {
+        const Value value = evaluate(cx_, statement.value);
+        if (value.as<None>() == nullptr && !std::holds_alternative<dsl::Call>(statement.value.node)) {
+            cx_.fail(ErrorKind::context, "this value is not used", "assign it to a name, or return it");
+        }
+        return true;
+    }
+
+    bool operator()(const dsl::Assign& assignment) {
+        assign(cx_, assignment);
+        return true;
+    }
+
+    bool operator()(const dsl::If& choice) {
+        const NodeId reached = frame_.path.reached;
+        const std::size_t exits_before = exits();
+        std::vector<Path> ends;
+        const auto run = [&](const dsl::Block& body) {
+            if (execute(cx_, body)) ends.push_back(current_path(cx_));
+        };
+        const dsl::Block* last = &choice.otherwise;
+        for (const dsl::Branch& branch : choice.branches) {
+            const NodeId condition = evaluate_condition(cx_, branch.condition);
+            if (cx_.graph.is(condition, 0)) continue;
+            if (cx_.graph.is(condition, 1)) {
+                last = &branch.body;
+                break;
+            }
+            auto [yes, no] = fork(cx_, condition);
+            resume(cx_, std::move(yes));
+            run(branch.body);
+            resume(cx_, std::move(no));
+        }
+        run(*last);
+        if (!join(cx_, std::move(ends))) return false;
+        if (exits() == exits_before) frame_.path.reached = reached;
+        return true;
+    }
+
+    bool operator()(const dsl::For& loop) { return execute_loop(cx_, loop); }
+    bool operator()(const dsl::While& loop) { return execute_loop(cx_, loop); }
+
+    bool operator()(const dsl::Break& /*statement*/) {
+        frame_.breaks.push_back(current_path(cx_));
+        return false;
+    }
+
+    bool operator()(const dsl::Continue& /*statement*/) {
+        frame_.continues.push_back(current_path(cx_));
+        return false;
+    }
+
+    bool operator()(const dsl::Return& statement) {
+        Value value = evaluate(cx_, statement.value);
+        frame_.returns.push_back({{{}, frame_.path.reached, cx_.graph.block}, std::move(value), span_});
+        return false;
+    }
+
+    /// The parser keeps these at the top level.
+    bool operator()(const dsl::Param& /*param*/) { return true; }
+
+private:
+    [[nodiscard]] std::size_t exits() const {
+        return frame_.returns.size() + frame_.breaks.size() + frame_.continues.size();
+    }
+
+    Context& cx_;
+    Frame& frame_;
+    dsl::Span span_;
+};
+
+}  // namespace
+
+bool execute(Context& cx, const dsl::Block& block) {
+    for (const dsl::Stmt& statement : block) {
+        const auto place = cx.at(statement.span);
+        const auto deeper = cx.descend();
+        cx.guard = cx.graph.both(cx.frame->outer_guard, cx.frame->path.reached);
+        if (!std::visit(Executor(cx, statement.span), statement.node)) return false;
+    }
+    return true;
+}
+
+void assign(Context& cx, const dsl::Assign& assignment) {
+    const Value value = evaluate(cx, assignment.value);
+    const auto place = cx.at(assignment.op ? assignment.op_span : assignment.value.span);
+    assign_to(cx, assignment.target, assignment.op, value);
+}
+
+void bind(Context& cx, const std::string& name, const Value& value) {
+    if (name == "_") return;
+    Value named = as_named(cx, value);
+    if (const auto* x = named.as<Array>(); x != nullptr && is_float(x->type.dtype) && cx.frame->marked.contains(name)) {
+        const Array typed = x->rank > 0 ? settle(cx, *x) : *x;
+        named = cx.array(cx.graph.mark(typed.node), typed.type);
+    }
+    cx.frame->path.variables[name] = std::move(named);
+}
+
+NodeId evaluate_condition(Context& cx, const dsl::Expr& condition) {
+    const auto place = cx.at(condition.span);
+    const Array value = as_condition(cx, evaluate(cx, condition), "a condition");
+    if (value.rank > 0 && !cx.in_fn()) {
+        cx.fail(ErrorKind::rank, fmt::format("a condition must be a scalar here, and this has rank {}", value.rank),
+                "use any(...) or all(...); or choose per element, with where(...) or in a fn");
+    }
+    return value.node;
+}
+
+}  // namespace gk::check

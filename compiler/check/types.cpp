@@ -1,0 +1,231 @@
+#include "compiler/check/types.hpp"
+
+#include <algorithm>
+#include <cmath>
+
+#include "compiler/check/lists.hpp"
+
+namespace gk::check {
+namespace {
+
+using ir::NodeKind;
+
+/// Choices nested deeper than this are treated as any other computed number.
+constexpr int max_choice_depth = 8;
+
+[[noreturn]] void refuse_stray(Context& cx, const dsl::Span& origin) {
+    try {
+        cx.fail(ErrorKind::type, "an f32 that arose only by default meets f64, with half its digits lost",
+                "make it f64 where it arises, as in f64(arange(n)) * 0.1 or linspace(a, b, n, "
+                "dtype=f64); or cast it with f32(...) if that is meant");
+    } catch (const dsl::ScriptError& error) {
+        dsl::Diagnostic diagnostic = error.diagnostic();
+        diagnostic.notes.insert(diagnostic.notes.begin(), {origin, "the f32 arose here"});
+        throw dsl::ScriptError(std::move(diagnostic));
+    }
+}
+
+DType promote_integers(Context& cx, DType a, DType b) {
+    if (is_signed(a) == is_signed(b)) return std::max(a, b);
+    if (is_unsigned(a)) std::swap(a, b);
+    if (b == DType::u64) {
+        cx.fail(ErrorKind::type, fmt::format("no type holds both u64 and {}", name_of(a)),
+                "cast one of them, with i64(...) or u64(...)");
+    }
+    return std::max(a, b == DType::u8 ? DType::i16 : b == DType::u16 ? DType::i32 : DType::i64);
+}
+
+bool is_select(const ir::Node& node) { return node.kind == NodeKind::elementwise && node.op == Op::select; }
+
+bool is_table_lookup(const ir::GraphBuilder& g, NodeId id) {
+    return g[id].kind == NodeKind::gather && g[g[id].operands[0]].kind == NodeKind::table;
+}
+
+std::vector<Scalar> table_elements(const ir::Node& table) {
+    std::vector<Scalar> elements;
+    for (const std::int64_t bits : std::span(table.attributes).subspan(table.rank)) {
+        elements.push_back({table.dtype, static_cast<std::uint64_t>(bits)});
+    }
+    return elements;
+}
+
+/// Whether the node chooses among constants that f32 holds exactly.
+bool is_exact_choice(const ir::GraphBuilder& g, NodeId id, int depth = 0) {
+    const auto exact = [](Scalar value) {
+        return std::isnan(value.as_float()) || value.cast(DType::f32).cast(value.dtype) == value;
+    };
+    const ir::Node& node = g[id];
+    if (const auto value = g.constant_of(id)) return exact(*value);
+    if (node.kind == NodeKind::table) return std::ranges::all_of(table_elements(node), exact);
+    if (depth > max_choice_depth) return false;
+    if (is_select(node)) {
+        return is_exact_choice(g, node.operands[1], depth + 1) && is_exact_choice(g, node.operands[2], depth + 1);
+    }
+    const bool passes_on = node.kind == NodeKind::opaque || node.kind == NodeKind::stretch || is_table_lookup(g, id);
+    return passes_on && is_exact_choice(g, node.operands[0], depth + 1);
+}
+
+void check_fit(Context& cx, NodeId value, DType type) {
+    ir::GraphBuilder& g = cx.graph;
+    const std::string limits = fmt::format("does not fit {}, which holds {} to {}", name_of(type),
+                                           to_string(Scalar::lowest(type)), to_string(Scalar::highest(type)));
+    if (const auto known = g.constant_of(value)) {
+        if (fits(exact_value(*known), type)) return;
+        cx.fail(ErrorKind::value, fmt::format("{} {}", to_string(*known), limits),
+                "cast the other operand to a wider type, or this one to wrap it");
+    }
+    if (type == DType::i64 || (cx.in_fn() && !g[value].host)) return;
+    NodeId in_range = g.apply(Op::greater_equal, {value, g.integer(Scalar::lowest(type).as_int())});
+    if (type != DType::u64) {
+        in_range = g.both(in_range, g.apply(Op::less_equal, {value, g.integer(Scalar::highest(type).as_int())}));
+    }
+    if (g[value].host) {
+        cx.require_if_needed(in_range, ErrorKind::value, "{} " + limits, {value});
+    } else {
+        cx.assert_all(in_range, "an untyped integer " + limits);
+    }
+}
+
+/// Casts each alternative of a choice, so that the device never works in the 64 bits.
+NodeId cast_untyped(Context& cx, NodeId id, DType type, Fit fit, int depth = 0) {
+    ir::GraphBuilder& g = cx.graph;
+    const ir::Node node = g[id];
+    if (node.dtype == type) return id;
+    if (cx.in_fn() && !node.host) fit = Fit::wrap;
+    if (is_select(node) && !node.host && depth < max_choice_depth) {
+        return g.select(node.operands[0], cast_untyped(cx, node.operands[1], type, fit, depth + 1),
+                        cast_untyped(cx, node.operands[2], type, fit, depth + 1));
+    }
+    if (is_table_lookup(g, id) && (fit == Fit::wrap || is_float(type))) {
+        const ir::Node table = g[node.operands[0]];
+        std::vector<Scalar> elements = table_elements(table);
+        for (Scalar& element : elements) element = element.cast(type);
+        const ir::Attributes shape(table.attributes.begin(), table.attributes.begin() + table.rank);
+        return g.gather(g.table(shape, elements, type), {node.operands.begin() + 1, node.operands.end()});
+    }
+    if (fit == Fit::check && is_integer(type)) check_fit(cx, id, type);
+    return g.cast(id, type);
+}
+
+/// Changes the array's node, or each element of a list that the host holds.
+template <typename Change>
+Array retype(Context& cx, const Array& x, const Type& type, Change change) {
+    Array result;
+    if (x.elements && (x.type.untyped || is_host_list(cx, x))) {
+        Elements elements = *x.elements;
+        for (NodeId& item : elements.items) item = change(item);
+        result = list_of(cx, std::move(elements), type);
+    } else {
+        result = cx.array(change(x.node), type);
+        if (result.node == x.node) result.elements = x.elements;
+    }
+    result.constant = x.constant;
+    result.whole = x.whole;
+    result.prefix = x.prefix;
+    return result;
+}
+
+}  // namespace
+
+__int128 exact_value(Scalar integer) {
+    return is_signed(integer.dtype) ? __int128{integer.as_int()} : __int128{integer.bits};
+}
+
+bool fits(__int128 value, DType type) {
+    return exact_value(Scalar::lowest(type)) <= value && value <= exact_value(Scalar::highest(type));
+}
+
+Array as_array(Context& cx, const Value& value, std::string_view role) {
+    const auto* array = value.as<Array>();
+    if (array == nullptr) {
+        cx.fail(ErrorKind::type,
+                fmt::format("expected a number or an array as {}, found {}", role, to_string(value)),
+                value.as<Tuple>() != nullptr ? "an array is written [a, b]; a tuple is unpacked by a, b = ..." : "");
+    }
+    if (array->whole) {
+        cx.fail(ErrorKind::rank, fmt::format("a fn works on single elements, but {} is a whole array", role),
+                "index it down to one element, or make the definition a kernel");
+    }
+    return *array;
+}
+
+Array as_condition(Context& cx, const Value& value, std::string_view role) {
+    Array condition = as_array(cx, value, role);
+    if (condition.type.dtype != DType::boolean) {
+        cx.fail(ErrorKind::type, fmt::format("expected bool as {}, found {}", role, to_string(condition.type)),
+                "compare it, as in x != 0");
+    }
+    return condition;
+}
+
+Type promote(Context& cx, const Type& a, const Type& b) {
+    if (a.untyped && b.untyped) return {std::max(a.dtype, b.dtype), true};
+    if (a.untyped) return promote(cx, b, a);
+    if (b.untyped) {
+        if (is_float(b.dtype)) return float_type(cx, a);
+        return a.dtype == DType::boolean ? Type{DType::i64} : a;
+    }
+    if (a.dtype == b.dtype) return a.stray ? b.stray ? a : b : a;
+    if (a.dtype > b.dtype) return promote(cx, b, a);
+    if (a.dtype == DType::boolean) return b;
+    if (!is_float(b.dtype)) return {promote_integers(cx, a.dtype, b.dtype)};
+    if (a.stray) refuse_stray(cx, a.stray);
+    if (!is_float(a.dtype)) return b;
+    return {std::max(b.dtype, DType::f32)};
+}
+
+Type promote(Context& cx, std::span<const Array> operands) {
+    // Floats go first, so that integers among them never make an f32 or clash with each other.
+    std::vector<const Type*> types;
+    for (const Array& operand : operands) types.push_back(&operand.type);
+    std::ranges::stable_sort(types, {}, [](const Type* type) {
+        return type->untyped ? 2 : is_float(type->dtype) ? 0 : 1;
+    });
+    Type result = *types[0];
+    for (const Type* type : types) result = promote(cx, result, *type);
+    return result;
+}
+
+Type settled_type(Context& cx, const Type& type) {
+    if (!type.untyped) return type;
+    return is_float(type.dtype) ? Type{DType::f32, false, cx.here()} : Type{DType::i64};
+}
+
+Type float_type(Context& cx, const Type& type) {
+    if (type.untyped) return {DType::f64, true};
+    return is_float(type.dtype) ? type : Type{DType::f32, false, cx.here()};
+}
+
+Array convert(Context& cx, const Array& x, const Type& type, Fit fit) {
+    const DType working = working_type(type.dtype);
+    if (x.type.stray && working == DType::f64) refuse_stray(cx, x.type.stray);
+    return retype(cx, x, type, [&](NodeId node) {
+        return x.type.untyped ? cast_untyped(cx, node, working, fit) : cx.graph.cast(node, working);
+    });
+}
+
+Array cast(Context& cx, const Array& x, DType type) {
+    if (!is_half(type)) return convert(cx, x, {type}, Fit::wrap);
+    return retype(cx, x, {type}, [&](NodeId node) { return cx.graph.cast(cx.graph.cast(node, type), DType::f32); });
+}
+
+Array settle(Context& cx, const Array& x) {
+    if (!x.type.untyped) return x;
+    Type type = settled_type(cx, x.type);
+    if (type.stray && is_exact_choice(cx.graph, x.node)) type.stray = {};
+    return convert(cx, x, type);
+}
+
+Value as_named(Context& cx, const Value& value) {
+    if (cx.in_fn()) return value;
+    return map_arrays(value, [&](const Array& x) {
+        const bool stays = x.rank == 0 || (x.elements && (x.constant || is_integer(x.type.dtype)));
+        return stays ? x : settle(cx, x);
+    });
+}
+
+Array round_half(Context& cx, const Array& x) { return is_half(x.type.dtype) ? cast(cx, x, x.type.dtype) : x; }
+
+NodeId stored(Context& cx, const Array& x) { return cx.graph.cast(x.node, x.type.dtype); }
+
+}  // namespace gk::check

@@ -1,0 +1,53 @@
+#include "compiler/check/value.hpp"
+
+#include <fmt/core.h>
+
+#include <algorithm>
+
+namespace gk::check {
+
+std::string to_string(const Type& type) {
+    if (!type.untyped) return std::string(name_of(type.dtype));
+    return is_float(type.dtype) ? "an untyped float" : "an untyped integer";
+}
+
+std::string to_string(const Value& value) {
+    if (const auto* array = value.as<Array>()) {
+        if (array->rank == 0) return to_string(array->type);
+        if (array->type.untyped) {
+            return is_float(array->type.dtype) ? "a list of floats" : "a list of integers";
+        }
+        return fmt::format("{} of rank {}", to_string(array->type), array->rank);
+    }
+    if (const auto* tuple = value.as<Tuple>()) return fmt::format("a tuple of {}", tuple->items.size());
+    if (const auto* type = value.as<DType>()) return fmt::format("the type {}", name_of(*type));
+    if (value.as<std::string>() != nullptr) return "a string";
+    return value.as<None>() != nullptr ? "None" : "a function";
+}
+
+bool identical(const Value& a, const Value& b) {
+    if (a.index() != b.index()) return false;
+    return std::visit(
+        [&]<typename T>(const T& first) {
+            const T& second = *b.as<T>();
+            if constexpr (std::is_same_v<T, Array>) {
+                return first.node == second.node && first.type.dtype == second.type.dtype &&
+                       first.type.untyped == second.type.untyped && first.prefix == second.prefix &&
+                       first.defined == second.defined;
+            } else if constexpr (std::is_same_v<T, Tuple>) {
+                return std::ranges::equal(first.items, second.items, identical);
+            } else if constexpr (std::is_same_v<T, Unreadable>) {
+                return true;
+            } else {
+                return first == second;
+            }
+        },
+        static_cast<const Value::variant&>(a));
+}
+
+std::vector<Value> items_of(const Value& value) {
+    const auto* tuple = value.as<Tuple>();
+    return tuple != nullptr ? tuple->items : std::vector{value};
+}
+
+}  // namespace gk::check

@@ -1,0 +1,102 @@
+// What an expression stands for while it is being checked.
+#pragma once
+
+#include <map>
+#include <memory>
+#include <optional>
+#include <string>
+#include <variant>
+#include <vector>
+
+#include "compiler/check/description.hpp"
+#include "compiler/ir/graph_builder.hpp"
+
+namespace gk::check {
+
+using dsl::ErrorKind;
+using ir::DType;
+using ir::NodeId;
+using ir::Nodes;
+using ir::Op;
+using ir::Scalar;
+
+struct Type {
+    DType dtype = DType::i64;  ///< for an untyped number i64 or f64, or u64 for a large constant
+    bool untyped = false;
+    dsl::Span stray;  ///< where an f32 arose only by default
+};
+
+/// The type of the nodes that hold such elements: work on f16 and bf16 is done in f32.
+constexpr DType working_type(DType type) { return ir::is_half(type) ? DType::f32 : type; }
+
+/// A list whose length is known while checking.
+struct Elements {
+    ir::Attributes shape;
+    Nodes items;  ///< scalars, row-major
+};
+
+/// A number or an array. In a fn it is one element, whose node spans all the elements of the call.
+struct Array {
+    NodeId node = 0;
+    Type type;
+    int rank = 0;
+    bool host = false;
+    bool constant = false;
+    std::shared_ptr<const Elements> elements;
+    /// In a fn: an array that may only be indexed, and the positions given for its first axes.
+    bool whole = false;
+    Nodes prefix;
+    /// A host `bool` that must hold to read the value: the loop that made it an array had a pass.
+    std::optional<NodeId> defined;
+};
+
+struct Value;
+
+struct None {
+    bool operator==(const None&) const = default;
+};
+
+struct Tuple {
+    std::vector<Value> items;
+};
+
+/// What a name holds after paths that disagree about it. Only reading it is an error.
+struct Unreadable {
+    ErrorKind kind{};
+    std::string reason;
+    std::string hint;
+};
+
+struct Value : std::variant<None, Array, Tuple, std::string, DType, const Function*, Unreadable> {
+    using variant::variant;
+
+    template <typename T>
+    [[nodiscard]] const T* as() const {
+        return std::get_if<T>(this);
+    }
+};
+
+using Variables = std::map<std::string, Value, std::less<>>;
+
+/// In a script's terms, for messages: "f32", "an untyped integer", "a string".
+std::string to_string(const Type& type);
+std::string to_string(const Value& value);
+
+/// Whether the two are known to be one and the same.
+bool identical(const Value& a, const Value& b);
+
+/// The value with `change` applied to each array in it, through tuples.
+template <typename Change>
+Value map_arrays(const Value& value, Change&& change) {
+    if (const auto* array = value.as<Array>()) return change(*array);
+    const auto* tuple = value.as<Tuple>();
+    if (tuple == nullptr) return value;
+    Tuple changed;
+    for (const Value& item : tuple->items) changed.items.push_back(map_arrays(item, change));
+    return changed;
+}
+
+/// A tuple's items, or else the value alone.
+std::vector<Value> items_of(const Value& value);
+
+}  // namespace gk::check

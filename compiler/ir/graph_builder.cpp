@@ -1,0 +1,342 @@
+#include "compiler/ir/graph_builder.hpp"
+
+#include <fmt/core.h>
+
+#include <algorithm>
+#include <numeric>
+
+#include "compiler/ir/hash.hpp"
+
+namespace gk::ir {
+namespace {
+
+auto identity_of(const Node& node) {
+    return std::tie(node.kind, node.dtype, node.op, node.math, node.operands, node.attributes,
+                    node.text);
+}
+
+Attributes first_axes(int count) {
+    Attributes axes(count);
+    std::iota(axes.begin(), axes.end(), 0);
+    return axes;
+}
+
+}  // namespace
+
+std::optional<Scalar> GraphBuilder::constant_of(NodeId id) const {
+    const Node& node = program.graph[id];
+    if (node.kind != NodeKind::constant) return std::nullopt;
+    return Scalar{node.dtype, static_cast<std::uint64_t>(node.attributes[0])};
+}
+
+bool GraphBuilder::is(NodeId id, double value) const {
+    const std::optional<Scalar> known = constant_of(id);
+    return known && known->cast(DType::f64).as_float() == value;
+}
+
+NodeId GraphBuilder::add(Node node) {
+    Graph& graph = program.graph;
+    const std::size_t hash =
+        Hash(block, node.kind, node.dtype, node.op, node.operands, node.attributes).value();
+    for (auto [at, end] = by_hash_.equal_range(hash); at != end; ++at) {
+        // An entry may have outlived a roll-back.
+        const NodeId id = at->second;
+        if (id < graph.size() && program.block_of[id] == block &&
+            identity_of(graph[id]) == identity_of(node)) {
+            return id;
+        }
+    }
+    if (node.rank > max_rank) {
+        fail_at(program.sites, site, dsl::ErrorKind::limit,
+                fmt::format("this needs {} axes, and an array has at most {}", node.rank, max_rank));
+    }
+    if (graph.size() >= max_nodes) {
+        fail_at(program.sites, site, dsl::ErrorKind::limit,
+                fmt::format("with its calls inlined, this has more than {} operations", max_nodes));
+    }
+    node.site = site;
+    graph.push_back(std::move(node));
+    program.block_of.push_back(block);
+    return by_hash_.emplace(hash, graph.size() - 1)->second;
+}
+
+NodeId GraphBuilder::constant(Scalar value) {
+    return add({.dtype = value.dtype, .attributes = {value.as_int()}, .host = true});
+}
+
+NodeId GraphBuilder::table(const Attributes& shape, std::span<const Scalar> elements, DType type) {
+    Attributes attributes = shape;
+    for (const Scalar& element : elements) attributes.push_back(element.as_int());
+    return add({NodeKind::table, type, static_cast<int>(shape.size()), {}, std::move(attributes)});
+}
+
+NodeId GraphBuilder::opaque(NodeId value) {
+    if (!constant_of(value)) return value;
+    return add({.kind = NodeKind::opaque, .dtype = dtype(value), .operands = {value}, .host = true});
+}
+
+NodeId GraphBuilder::variable(DType type) {
+    return add({NodeKind::variable, type, 0, {}, {std::ssize(program.graph)}});
+}
+
+NodeId GraphBuilder::mark(NodeId value) {
+    return add({NodeKind::mark, dtype(value), rank(value), {value}, {std::ssize(program.graph)}});
+}
+
+NodeId GraphBuilder::apply(Op op, Nodes operands) {
+    const bool gives_bool = info(op).rule == TypeRule::comparison || info(op).rule == TypeRule::predicate;
+    const DType result = gives_bool ? DType::boolean : dtype(operands.back());
+    return apply(op, result, std::move(operands));
+}
+
+NodeId GraphBuilder::apply(Op op, DType result, Nodes operands) {
+    Node node{.kind = NodeKind::elementwise, .dtype = result, .op = op, .host = is_foldable(op)};
+    std::vector<Scalar> constants;
+    for (const NodeId operand : operands) {
+        node.rank = std::max(node.rank, rank(operand));
+        node.host = node.host && program.graph[operand].host;
+        if (const auto value = constant_of(operand)) constants.push_back(*value);
+    }
+    if (node.host && constants.size() == operands.size()) {
+        return constant(evaluate(op, result, constants));
+    }
+    if (const auto simpler = simplified(op, result, operands)) return *simpler;
+    if (is_float(result) && op > Op::select) node.math = math;
+    node.operands = std::move(operands);
+    return add(std::move(node));
+}
+
+std::optional<NodeId> GraphBuilder::simplified_power(NodeId base, NodeId exponent) {
+    if (is(exponent, 1)) return base;
+    if (is(exponent, 2)) return apply(Op::multiply, {base, base});
+    if (is(exponent, 3)) return apply(Op::multiply, {apply(Op::multiply, {base, base}), base});
+    if (is(exponent, 4)) {
+        const NodeId square = apply(Op::multiply, {base, base});
+        return apply(Op::multiply, {square, square});
+    }
+    if (!is_float(dtype(base))) return std::nullopt;
+    if (is(exponent, 0.5)) return apply(Op::sqrt, {base});
+    if (is(exponent, -1)) return apply(Op::divide, {number(1, dtype(base)), base});
+    return std::nullopt;
+}
+
+/// Only rewrites that keep every bit and the shape, but for the powers that NumPy also rewrites.
+std::optional<NodeId> GraphBuilder::simplified(Op op, DType result, const Nodes& operands) {
+    const NodeId a = operands.front();
+    const NodeId b = operands.back();
+    const Node& first = program.graph[a];
+    const bool repeats = first.kind == NodeKind::elementwise && first.op == op;
+    switch (op) {
+        case Op::cast:
+            if (dtype(a) == result) return a;
+            if (repeats && is_half(result) && dtype(first.operands[0]) == result && is_float(dtype(a)) &&
+                !is_half(dtype(a))) {
+                return first.operands[0];
+            }
+            break;
+        case Op::select:
+            if (is(a, 1) && rank(b) == 0) return operands[1];
+            if (is(a, 0) && rank(operands[1]) == 0) return b;
+            break;
+        case Op::bit_not:
+            if (repeats) return first.operands[0];
+            break;
+        case Op::bit_and:
+        case Op::bit_or:
+            if (result != DType::boolean) break;
+            if (is(a, op == Op::bit_and ? 1 : 0)) return b;
+            if (is(b, op == Op::bit_and ? 1 : 0)) return a;
+            break;
+        case Op::add:
+            if (is_integer(result) && is(a, 0)) return b;
+            [[fallthrough]];
+        case Op::subtract:
+            if (is_integer(result) && is(b, 0)) return a;
+            break;
+        case Op::multiply:
+            if (is(a, 1)) return b;
+            [[fallthrough]];
+        case Op::divide:
+            if (is(b, 1)) return a;
+            break;
+        case Op::floor_divide:
+            if (is_integer(result) && is(b, 1)) return a;
+            break;
+        case Op::pow: return simplified_power(a, b);
+        default: break;
+    }
+    return std::nullopt;
+}
+
+NodeId GraphBuilder::broadcasting(NodeKind kind, DType type, Nodes operands, Attributes attributes) {
+    int greatest = 0;
+    for (const NodeId operand : operands) greatest = std::max(greatest, rank(operand));
+    return add({kind, type, greatest, std::move(operands), std::move(attributes)});
+}
+
+NodeId GraphBuilder::stretch(NodeId x, const Nodes& others) {
+    Nodes operands{x};
+    for (const NodeId other : others) {
+        if (other != x && rank(other) > 0) operands.push_back(broadcast(boolean(false), shape(other)));
+    }
+    return operands.size() == 1 ? x : broadcasting(NodeKind::stretch, dtype(x), operands);
+}
+
+NodeId GraphBuilder::dim(NodeId x, int axis) {
+    const Node& node = program.graph[x];
+    switch (node.kind) {
+        case NodeKind::table: return integer(node.attributes[axis]);
+        case NodeKind::iota: return node.operands[0];
+        case NodeKind::broadcast:
+        case NodeKind::reshape: return node.operands[1 + axis];
+        default:
+            return add({.kind = NodeKind::dim, .operands = {x}, .attributes = {axis}, .host = true});
+    }
+}
+
+Nodes GraphBuilder::shape(NodeId x) {
+    Nodes sizes;
+    for (int axis = 0; axis < rank(x); ++axis) sizes.push_back(dim(x, axis));
+    return sizes;
+}
+
+NodeId GraphBuilder::product(std::span<const NodeId> sizes) {
+    NodeId total = integer(1);
+    for (const NodeId size : sizes) total = apply(Op::multiply, {total, size});
+    return total;
+}
+
+NodeId GraphBuilder::iota(NodeId size) { return add({NodeKind::iota, DType::i64, 1, {size}}); }
+
+NodeId GraphBuilder::along(NodeId vector, int axis, int rank) {
+    Attributes axes(rank, -1);
+    axes[axis] = 0;
+    return rearrange(vector, std::move(axes));
+}
+
+NodeId GraphBuilder::view(NodeKind kind, int rank, NodeId x, const Nodes& others, Attributes attributes) {
+    Nodes operands{x};
+    operands.insert(operands.end(), others.begin(), others.end());
+    return add({kind, dtype(x), rank, std::move(operands), std::move(attributes)});
+}
+
+NodeId GraphBuilder::rearrange(NodeId x, Attributes axes) {
+    if (axes == first_axes(rank(x))) return x;
+    const int count = static_cast<int>(axes.size());
+    return view(NodeKind::rearrange, count, x, {}, std::move(axes));
+}
+
+NodeId GraphBuilder::expand(NodeId x, int count, int position) {
+    Attributes axes = first_axes(rank(x));
+    axes.insert(axes.begin() + position, count, -1);
+    return rearrange(x, std::move(axes));
+}
+
+NodeId GraphBuilder::broadcast(NodeId x, const Nodes& sizes) {
+    if (sizes.empty()) return x;
+    return view(NodeKind::broadcast, static_cast<int>(sizes.size()), x, sizes);
+}
+
+NodeId GraphBuilder::reshape(NodeId x, const Nodes& sizes) {
+    return view(NodeKind::reshape, static_cast<int>(sizes.size()), x, sizes);
+}
+
+NodeId GraphBuilder::slice(NodeId x, int axis, NodeId start, NodeId step, NodeId count) {
+    if (is(start, 0) && is(step, 1) && count == dim(x, axis)) return x;
+    return view(NodeKind::slice, rank(x), x, {start, step, count}, {axis});
+}
+
+NodeId GraphBuilder::flip(NodeId x, int axis) {
+    const NodeId size = dim(x, axis);
+    return slice(x, axis, apply(Op::subtract, {size, integer(1)}), integer(-1), size);
+}
+
+NodeId GraphBuilder::concat(const Nodes& parts, int axis) {
+    if (parts.size() == 1) return parts[0];
+    return add({NodeKind::concat, dtype(parts[0]), rank(parts[0]), parts, {axis}});
+}
+
+NodeId GraphBuilder::pad(NodeId x, int axis, NodeId before, NodeId after, PadMode mode,
+                         std::optional<NodeId> value) {
+    if (is(before, 0) && is(after, 0)) return x;
+    Nodes others{before, after};
+    if (value) others.push_back(*value);
+    return view(NodeKind::pad, rank(x), x, others, {axis, static_cast<std::int64_t>(mode)});
+}
+
+NodeId GraphBuilder::windows(NodeId x, int axis, NodeId length) {
+    return view(NodeKind::windows, rank(x) + 1, x, {length}, {axis});
+}
+
+NodeId GraphBuilder::gather(NodeId x, const Nodes& positions) {
+    int greatest = 0;
+    for (const NodeId position : positions) greatest = std::max(greatest, rank(position));
+    return view(NodeKind::gather, greatest, x, positions);
+}
+
+NodeId GraphBuilder::reduce(NodeId x, Combiner combiner, const Attributes& axes) {
+    Attributes attributes{static_cast<std::int64_t>(combiner)};
+    attributes.insert(attributes.end(), axes.begin(), axes.end());
+    const bool is_position = combiner == Combiner::argmin || combiner == Combiner::argmax;
+    return add({NodeKind::reduce, is_position ? DType::i64 : dtype(x),
+                rank(x) - static_cast<int>(axes.size()), {x}, std::move(attributes)});
+}
+
+NodeId GraphBuilder::scan(NodeId x, Combiner combiner, int axis) {
+    return view(NodeKind::scan, rank(x), x, {}, {static_cast<std::int64_t>(combiner), axis});
+}
+
+NodeId GraphBuilder::scatter(NodeId base, Combiner combiner, NodeId values, NodeId guard,
+                             const Nodes& positions) {
+    Nodes others{values, guard};
+    others.insert(others.end(), positions.begin(), positions.end());
+    return view(NodeKind::scatter, rank(base), base, others, {static_cast<std::int64_t>(combiner)});
+}
+
+NodeId GraphBuilder::result(NodeId of, int index, DType type) {
+    return add({NodeKind::result, type, rank(of), {of}, {index}});
+}
+
+BlockId GraphBuilder::new_block() {
+    program.blocks.emplace_back();
+    return program.blocks.size() - 1;
+}
+
+SlotId GraphBuilder::new_slot(Slot slot) {
+    program.slots.push_back(slot);
+    return program.slots.size() - 1;
+}
+
+NodeId GraphBuilder::input(SlotId slot) {
+    const auto [type, slot_rank, host] = program.slots[slot];
+    return add({.kind = NodeKind::input, .dtype = type, .rank = slot_rank, .attributes = {slot}, .host = host});
+}
+
+void GraphBuilder::assign(SlotId slot, NodeId value) {
+    program.blocks[block].assignments.push_back({slot, value});
+}
+
+NodeId GraphBuilder::to_host(NodeId scalar) {
+    if (program.graph[scalar].host) return scalar;
+    const SlotId slot = new_slot({dtype(scalar), 0, true});
+    assign(slot, scalar);
+    const BlockId next = new_block();
+    program.blocks[block].exit.next = next;
+    block = next;
+    return input(slot);
+}
+
+GraphBuilder::Checkpoint GraphBuilder::checkpoint() const {
+    return {program.graph.size(), program.blocks.size(), program.slots.size(), block};
+}
+
+void GraphBuilder::roll_back(const Checkpoint& checkpoint) {
+    program.graph.resize(checkpoint.nodes);
+    program.block_of.resize(checkpoint.nodes);
+    program.blocks.resize(checkpoint.blocks);
+    program.slots.resize(checkpoint.slots);
+    block = checkpoint.block;
+    program.blocks[block] = {};
+}
+
+}  // namespace gk::ir

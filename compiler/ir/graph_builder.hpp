@@ -1,0 +1,107 @@
+// Appends nodes to a program: infers ranks, folds constants, and merges equal nodes of a block.
+#pragma once
+
+#include <optional>
+#include <span>
+#include <unordered_map>
+#include <vector>
+
+#include "compiler/ir/program.hpp"
+
+namespace gk::ir {
+
+/// The most operations that a call or a statement may have, with every definition inlined.
+inline constexpr std::size_t max_nodes = 500'000;
+
+using Nodes = std::vector<NodeId>;
+using Attributes = std::vector<std::int64_t>;
+
+class GraphBuilder {
+public:
+    /// A state to return to. The current block has no assignments and no exit yet.
+    struct Checkpoint {
+        std::size_t nodes, blocks, slots;
+        BlockId block;
+    };
+
+    GraphBuilder() { program.blocks.emplace_back(); }
+
+    Program program;
+    // What new nodes are given.
+    BlockId block = 0;
+    SiteId site = no_site;
+    MathMode math = MathMode::standard;
+
+    /// Valid until the next node is added.
+    const Node& operator[](NodeId id) const { return program.graph[id]; }
+    [[nodiscard]] DType dtype(NodeId id) const { return program.graph[id].dtype; }
+    [[nodiscard]] int rank(NodeId id) const { return program.graph[id].rank; }
+    [[nodiscard]] std::optional<Scalar> constant_of(NodeId id) const;
+    [[nodiscard]] bool is(NodeId id, double value) const;
+
+    NodeId add(Node node);
+
+    NodeId constant(Scalar value);
+    NodeId integer(std::int64_t value) { return constant(Scalar::of_int(value)); }
+    NodeId boolean(bool value) { return constant(Scalar::of_bool(value)); }
+    NodeId number(double value, DType type) { return constant(Scalar::of_float(value, type)); }
+    NodeId table(const Attributes& shape, std::span<const Scalar> elements, DType type);
+    NodeId opaque(NodeId value);
+    NodeId variable(DType type);
+    NodeId mark(NodeId value);
+
+    /// The result has the operands' type, or is `bool` for comparisons and predicates.
+    NodeId apply(Op op, Nodes operands);
+    NodeId apply(Op op, DType result, Nodes operands);
+    NodeId cast(NodeId x, DType type) { return apply(Op::cast, type, {x}); }
+    NodeId select(NodeId condition, NodeId a, NodeId b) { return apply(Op::select, {condition, a, b}); }
+    NodeId both(NodeId a, NodeId b) { return apply(Op::bit_and, {a, b}); }
+    NodeId either(NodeId a, NodeId b) { return apply(Op::bit_or, {a, b}); }
+    NodeId negation(NodeId a) { return apply(Op::bit_not, {a}); }
+    /// A node whose operands broadcast together.
+    NodeId broadcasting(NodeKind kind, DType type, Nodes operands, Attributes attributes = {});
+    NodeId stretch(NodeId x, const Nodes& others);
+
+    NodeId dim(NodeId x, int axis);
+    Nodes shape(NodeId x);
+    NodeId product(std::span<const NodeId> sizes);
+    NodeId iota(NodeId size);
+    /// A vector laid along one axis of `rank`.
+    NodeId along(NodeId vector, int axis, int rank);
+
+    NodeId rearrange(NodeId x, Attributes axes);
+    /// Adds axes of size 1 at the front, or at `position`.
+    NodeId expand(NodeId x, int count, int position = 0);
+    NodeId broadcast(NodeId x, const Nodes& sizes);
+    NodeId reshape(NodeId x, const Nodes& sizes);
+    NodeId slice(NodeId x, int axis, NodeId start, NodeId step, NodeId count);
+    NodeId flip(NodeId x, int axis);
+    NodeId concat(const Nodes& parts, int axis);
+    NodeId pad(NodeId x, int axis, NodeId before, NodeId after, PadMode mode,
+               std::optional<NodeId> value = {});
+    NodeId windows(NodeId x, int axis, NodeId length);
+    NodeId gather(NodeId x, const Nodes& positions);
+    NodeId reduce(NodeId x, Combiner combiner, const Attributes& axes);
+    NodeId scan(NodeId x, Combiner combiner, int axis);
+    NodeId scatter(NodeId base, Combiner combiner, NodeId values, NodeId guard, const Nodes& positions);
+    NodeId result(NodeId of, int index, DType type);
+
+    BlockId new_block();
+    SlotId new_slot(Slot slot);
+    NodeId input(SlotId slot);
+    void assign(SlotId slot, NodeId value);
+    /// The same scalar on the host. For a device's, that ends the block and waits.
+    NodeId to_host(NodeId scalar);
+
+    [[nodiscard]] Checkpoint checkpoint() const;
+    void roll_back(const Checkpoint& checkpoint);
+
+private:
+    std::optional<NodeId> simplified(Op op, DType result, const Nodes& operands);
+    std::optional<NodeId> simplified_power(NodeId base, NodeId exponent);
+    NodeId view(NodeKind kind, int rank, NodeId x, const Nodes& others, Attributes attributes = {});
+
+    std::unordered_multimap<std::size_t, NodeId> by_hash_;
+};
+
+}  // namespace gk::ir
