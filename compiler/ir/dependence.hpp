@@ -31,8 +31,10 @@ int stage_of(std::span<const ValueId> values, std::span<const Dependence> depend
 /// Its offset, its values and its guard.
 std::vector<ValueId> operands_of(const Sink& sink);
 
-/// Marks `roots` and all that computing them needs, stopping at `folded` values.
-std::vector<bool> needed_for(const Kernel& kernel, std::span<const ValueId> roots);
+/// `roots` and all that computing them needs, ascending, stopping at `folded` values.
+std::vector<ValueId> needed_for(const Kernel& kernel, std::span<const ValueId> roots);
+/// All that the folds, the sinks and `more` need.
+std::vector<ValueId> live_values(const Kernel& kernel, std::vector<ValueId> more = {});
 
 inline std::size_t fold_index(const Value& folded) { return folded.immediate >> fold_part_bits; }
 inline std::size_t fold_part(const Value& folded) {

@@ -82,7 +82,6 @@ std::uint64_t on_integers(Op op, Scalar a, Scalar b) {
         case Op::multiply: return a.bits * b.bits;
         case Op::quotient:
         case Op::floor_divide: return floor_division(a, b).quotient;
-        case Op::remainder:
         case Op::modulo: return floor_division(a, b).remainder;
         case Op::pow: return power(a, b);
         case Op::negate: return 0 - a.bits;

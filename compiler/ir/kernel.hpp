@@ -37,7 +37,9 @@ enum class ValueKind : std::uint8_t {
     /// (i64 index, i64 size, guard) the number of its fault site, times two, plus 1 if negatives
     /// count from the end. As NodeKind::position, but giving the index type.
     position,
-    variable,  ///< a serial number: bound by a `loop` or a Fold
+    checked,   ///< (x, positions...): x, which keeps the positions' checks alive
+    /// A serial number: bound by a `loop` or a Fold. Copies of a loop share their variables.
+    variable,
     loop,      ///< (k initial values, k variables, k next values, condition); used only by `result`
     result,    ///< (a loop) which of its variables, after the last pass
     folded,    ///< (the fold's inputs...) the fold's index times 2^16, plus which part of its state
@@ -65,6 +67,13 @@ struct Axis {
 /// A state of k scalars, and how two states merge. `combined` and `appended` depend on nothing that
 /// varies but the variables `earlier` and `later`.
 struct Fold {
+    enum class Kind : std::uint8_t {
+        general,
+        float_sum,  ///< long serial runs of f32 must go through an f64 total to stay accurate
+        deviation,  ///< (count, mean, sum of squared distances): a batch needs no merging
+    };
+
+    Kind kind = Kind::general;
     std::vector<ValueId> inputs;    ///< the state of one inner point alone
     std::vector<ValueId> identity;  ///< depends on no axis
     std::vector<ValueId> earlier;
@@ -73,11 +82,15 @@ struct Fold {
     std::vector<ValueId> combined;
     /// The same, or cheaper, where all of `later`'s points follow `earlier`'s in loop order.
     std::vector<ValueId> appended;
-    /// One f32 that adds. Long serial runs of it must go through an f64 total to stay accurate.
-    bool is_f32_sum = false;
     /// A scan's `folded` values differ by inner point: they cover the points before this one. Its
     /// kernel has one inner axis, only scans for folds, and none that uses another.
     bool is_scan = false;
+    /// Once scheduled: the state of a thread's point in the ragged end of its row, if there is one.
+    std::vector<ValueId> leftover;
+
+    /// A scheduled scan takes several states from each thread, one after the other in `inputs`.
+    [[nodiscard]] std::size_t pieces() const { return inputs.size() / identity.size(); }
+    bool operator==(const Fold&) const = default;
 };
 
 struct Sink {
@@ -87,14 +100,20 @@ struct Sink {
         fault,    ///< where `guard` holds, reports fault site number `site`
     };
 
+    enum class When : std::uint8_t {
+        each_point,
+        per_row,
+        leftover,  ///< once scheduled: once a thread, for the ragged end of the work
+    };
+
     Kind kind = Kind::store;
+    When when = When::each_point;
     BufferId buffer = 0;
     ValueId offset = 0;
     std::vector<ValueId> values;
     std::optional<ValueId> guard;
     Combiner combiner = Combiner::replace;
     std::uint32_t site = 0;
-    bool per_row = false;  ///< happens once a row, and not at each inner point
 };
 
 struct Kernel {

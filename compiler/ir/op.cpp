@@ -91,15 +91,15 @@ constexpr std::array table{
     OpInfo{Op::normal_radius, "normal_radius", 1, special, 16, ""},
     OpInfo{Op::normal_cos, "normal_cos", 1, special, 6, ""},
     OpInfo{Op::normal_sin, "normal_sin", 1, special, 6, ""},
-    OpInfo{Op::quotient, "quotient", 2, special, 20, ""},
-    OpInfo{Op::remainder, "remainder", 2, special, 20, ""},
+    OpInfo{Op::scaled_product, "scaled_product", 3, special, 2, ""},
+    OpInfo{Op::quotient, "quotient", 2, special, 4, ""},
 };
 
 constexpr bool has_every_op_in_order() {
     for (std::size_t i = 0; i < table.size(); ++i) {
         if (table[i].op != static_cast<Op>(i)) return false;
     }
-    return table.back().op == Op::remainder;
+    return table.back().op == Op::quotient;
 }
 static_assert(has_every_op_in_order());
 
@@ -109,6 +109,6 @@ const OpInfo& info(Op op) { return table[static_cast<std::size_t>(op)]; }
 
 std::span<const OpInfo> all_ops() { return table; }
 
-bool is_foldable(Op op) { return op < Op::bits_at || op > Op::normal_sin; }
+bool is_foldable(Op op) { return op < Op::bits_at || op == Op::quotient; }
 
 }  // namespace gk::ir

@@ -31,8 +31,9 @@ enum class Op : std::uint8_t {
     // Kernels only. (u64 seed, u64 counter) to words 0 and 1, or 2 and 3, as a u64 with the earlier
     // word low; and such a pair of words to the f32 factors of its two normal deviates.
     philox_low, philox_high, normal_radius, normal_cos, normal_sin,
-    // Kernels only: `/` and `%` of an i32 or i64 that is not negative by one that is positive.
-    quotient, remainder,
+    // Kernels only: (x, multiplier, shift) to the i32 `(x * multiplier) >> shift`, taking 64 bits of
+    // the unsigned product; and `/` of an i32 or i64 that is not negative by one that is positive.
+    scaled_product, quotient,
 };
 // clang-format on
 
@@ -61,7 +62,7 @@ struct OpInfo {
 const OpInfo& info(Op op);
 std::span<const OpInfo> all_ops();
 
-/// Whether `evaluate` knows the operation: all do but the random ones.
+/// Whether `evaluate` knows the operation: all do but the random ones and `scaled_product`.
 bool is_foldable(Op op);
 
 /// The operation on the host, with the language's meaning: it wraps, and never traps.

@@ -38,10 +38,17 @@ struct Expr {
 struct Tape {
     std::vector<Expr> exprs;     ///< operands precede their users
     std::vector<ExprId> guards;  ///< the `bool` expressions that planning relied on
+    std::vector<ExprId> live;    ///< those to compute, ascending: no constant is among them
 
-    /// Puts the bits of each expression's Scalar in `values`, and tells whether all guards hold.
-    /// Allocates nothing.
+    /// Keeps what the guards and `wanted` need.
+    void prune(std::vector<ExprId> wanted);
+    /// Room for the bits of each expression's Scalar, with the constants in place.
+    [[nodiscard]] std::vector<std::uint64_t> initial_values() const;
+
+    /// Fills in the live `values`, and tells whether all guards hold. Allocates nothing.
     bool replay(std::span<const InputFacts> inputs, std::span<std::uint64_t> values) const;
+    [[nodiscard]] std::uint64_t compute(const Expr& expr, std::span<const InputFacts> inputs,
+                                        std::span<const std::uint64_t> values) const;
 };
 
 }  // namespace gk::ir

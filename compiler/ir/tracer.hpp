@@ -6,6 +6,7 @@
 #pragma once
 
 #include <cstdint>
+#include <map>
 #include <optional>
 #include <span>
 #include <unordered_map>
@@ -41,6 +42,8 @@ public:
     Size apply(Op op, DType dtype, std::span<const Size> operands);
     /// The same value, hidden from `Size::constant`, so that it reaches code as an argument.
     Size opaque(Size value);
+    /// The number that an i64 has added to all else in it.
+    [[nodiscard]] std::int64_t constant_term(Size value) const;
     Size at(ExprId id) { return {this, id}; }
 
     /// The condition's value, which becomes a guard.
@@ -58,13 +61,22 @@ private:
         std::size_t operator()(const Expr& expr) const;
     };
 
+    /// The coefficient of each product of other expressions. Sums and products of i64 are kept in
+    /// this form, so that `(i + 1) * stride` and `i * stride + stride` are one expression.
+    using Polynomial = std::map<std::vector<ExprId>, std::uint64_t>;
+
     Size intern(const Expr& expr);
+    [[nodiscard]] Polynomial polynomial(ExprId id) const;
+    [[nodiscard]] Polynomial expanded(const Expr& expr) const;
+    std::optional<Size> simplified(Op op, std::span<const Size> operands);
 
     std::span<const InputFacts> inputs_;
     Tape tape_;
     std::vector<std::uint64_t> values_;
     std::unordered_map<Expr, ExprId, ExprHash> ids_;
     std::unordered_set<ExprId> guarded_;
+    std::unordered_map<ExprId, Polynomial> polynomials_;
+    std::map<Polynomial, ExprId> by_polynomial_;
 };
 
 /// Either a Size or a plain number, so that each operator below is written once.
@@ -91,7 +103,6 @@ Size operator<(Size a, SizeOperand b);
 Size operator<=(Size a, SizeOperand b);
 Size operator>(Size a, SizeOperand b);
 Size operator>=(Size a, SizeOperand b);
-Size operator&(Size a, Size b);  ///< of conditions
 Size min(Size a, SizeOperand b);
 Size max(Size a, SizeOperand b);
 Size abs(Size a);

@@ -1,8 +1,55 @@
 // How a kernel is laid over a GPU's threads.
+//
+// Scheduling rewrites the kernel: its parallel axes become the block and the thread, and its inner
+// axis the step of a loop. All else is index arithmetic in its values, and guards on its sinks.
 #pragma once
+
+#include <optional>
+
+#include "compiler/ir/kernel.hpp"
 
 namespace gk::plan {
 
-struct CudaSchedule {};
+struct CudaSchedule {
+    /// Several blocks share a row. They meet through scratch memory: a reduction's last block to
+    /// finish combines all, and a scan's looks back at those before it.
+    struct Split {
+        ir::ValueId group = 0;  ///< which rows the block has
+        ir::ValueId part = 0;   ///< which part of them
+        ir::ValueId parts = 0;
+        ir::ValueId blocks = 0;  ///< in the grid
+        ir::BufferId scratch = 0;
+        int window = 0;  ///< how many blocks a scan looks at in one go
+    };
+
+    /// The only scatter goes to a copy in shared memory, which each block merges at its end.
+    struct Bins {
+        ir::ValueId count = 0;
+        int capacity = 0;
+        bool tallies = false;  ///< every value is 1, so 32 bits hold a block's sums
+    };
+
+    // A team is the threads of a block that share a row.
+    int team_size = 1;
+    int team_stride = 1;  ///< between its threads: 1 along rows, and the rows of a block across them
+    int cluster = 1;      ///< blocks whose teams share a row through their shared memory
+    /// Without it there is no loop, and a thread keeps its points in registers from pass to pass.
+    std::optional<ir::ValueId> steps;
+    /// In a kernel without barriers, false for threads that have nothing but leftovers to do.
+    std::optional<ir::ValueId> active;
+    std::optional<Split> split;
+    std::optional<Bins> bins;
+    int resident_blocks = 0;  ///< on each multiprocessor, which limits registers; 0 leaves it open
+
+    /// Pointers to all the values above, which the kernel must keep.
+    std::vector<ir::ValueId*> values() {
+        std::vector<ir::ValueId*> all;
+        if (steps) all.push_back(&*steps);
+        if (active) all.push_back(&*active);
+        if (split) all.insert(all.end(), {&split->group, &split->part, &split->parts, &split->blocks});
+        if (bins) all.push_back(&bins->count);
+        return all;
+    }
+};
 
 }  // namespace gk::plan

@@ -43,6 +43,7 @@ struct Argument {
         counters,      ///< the address of the stream's counters
         fault_record,  ///< the address of the stream's FaultRecord
         fault_tag,     ///< a number above 0, by which the executor will know this plan's sites
+        first_block,   ///< where more blocks than a grid holds are launched in turns: this turn's
     };
 
     Kind kind = Kind::scalar;
@@ -57,9 +58,12 @@ struct Launch {
     std::vector<Argument> arguments;
     ir::ExprId blocks = 0;  ///< CUDA blocks or CPU tasks; at least 1
     int threads = 1;
+    /// The arguments are more than a launch takes, so it gets their address in device memory.
+    bool indirect = false;
 
     // For people: what `gk emit --stage plan` shows.
     std::vector<ir::SiteId> sites;  ///< of the work fused into it
+    std::string layout;             ///< the schedule's name, then after ": " its numbers
     std::string reason;             ///< why its results are stored
 };
 

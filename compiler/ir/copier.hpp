@@ -1,0 +1,43 @@
+// Copies a kernel's values into a builder, with axes and other values replaced. What the
+// replacements make equal merges, and what they make constant folds.
+#pragma once
+
+#include <functional>
+#include <unordered_map>
+
+#include "compiler/ir/kernel_builder.hpp"
+
+namespace gk::ir {
+
+class Copier {
+public:
+    /// Sees each value, with its operands already copied, and may give its copy.
+    using Hook = std::function<std::optional<ValueId>(ValueId original, const Value& value)>;
+
+    /// `from` may be the builder's own kernel.
+    Copier(KernelBuilder& to, const Kernel& from, Hook hook = {}) : to_(to), from_(from), hook_(std::move(hook)) {}
+
+    void replace(std::span<const Axis> axes, const Index& coordinates);
+    void replace(std::span<const ValueId> originals, std::span<const ValueId> copies);
+    /// Gives the `folded` values of that fold. Without this, the fold is copied where it is met.
+    void replace_folded(std::size_t fold, Values state);
+
+    ValueId operator()(ValueId original);
+    Values operator()(std::span<const ValueId> originals);
+    Sink operator()(Sink sink);
+    Fold operator()(Fold fold);
+    /// All of the fold but what depends on its points.
+    Fold without_inputs(Fold fold);
+
+private:
+    ValueId rebuild(ValueId original);
+
+    KernelBuilder& to_;
+    const Kernel& from_;
+    Hook hook_;
+    std::unordered_map<ValueId, ValueId> copies_;
+    std::unordered_map<std::uint64_t, ValueId> coordinates_;
+    std::unordered_map<std::size_t, Values> folded_;
+};
+
+}  // namespace gk::ir

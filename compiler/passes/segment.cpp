@@ -1,0 +1,147 @@
+#include "compiler/passes/segment.hpp"
+
+#include <algorithm>
+#include <map>
+#include <set>
+
+namespace gk::passes {
+namespace {
+
+using namespace ir;
+
+class Segmenter {
+public:
+    explicit Segmenter(const Program& program)
+        : program_(program), needed_(program.blocks.size()), outputs_(program.blocks.size()),
+          result_{{}, program.slots, program.arguments, program.results, program.sites} {
+        for (BlockId block = 0; block < program.blocks.size(); ++block) {
+            for (const auto& [slot, value] : program.blocks[block].assignments) writes_[slot].push_back({block, value});
+        }
+    }
+
+    SegmentedProgram run() && {
+        for (const SlotId slot : program_.results) need_slot(slot);
+        for (const Program::Block& block : program_.blocks) {
+            if (block.exit.condition) need_slot(*block.exit.condition);
+        }
+        for (NodeId id = 0; id < program_.graph.size(); ++id) {
+            if (has_effect(program_.graph[id].kind)) pending_.push_back({program_.block_of[id], id});
+        }
+        while (!pending_.empty()) {
+            const Use use = pending_.back();
+            pending_.pop_back();
+            need(use);
+        }
+        for (BlockId block = 0; block < needed_.size(); ++block) result_.segments.push_back(extract(block));
+        mark_last_uses();
+        return std::move(result_);
+    }
+
+private:
+    struct Use {
+        BlockId block;
+        NodeId node;
+    };
+
+    [[nodiscard]] bool is_made_again(const Node& node) const {
+        switch (node.kind) {
+            case NodeKind::constant:
+            case NodeKind::table:
+            case NodeKind::opaque:
+            case NodeKind::iota:
+            case NodeKind::rearrange:
+            case NodeKind::broadcast:
+            case NodeKind::slice:
+            case NodeKind::windows: return true;
+            case NodeKind::elementwise: return node.op == Op::cast && is_half(program_.graph[node.operands[0]].dtype);
+            default: return false;
+        }
+    }
+
+    /// The block that computes the node for a use in `block`. A size is read where its array is made.
+    [[nodiscard]] BlockId home(NodeId id, BlockId block) const {
+        const Node& node = program_.graph[id];
+        if (is_made_again(node)) return block;
+        return node.kind == NodeKind::dim ? home(node.operands[0], block) : program_.block_of[id];
+    }
+
+    void need_slot(SlotId slot) {
+        for (const Use& write : std::exchange(writes_[slot], {})) {
+            outputs_[write.block].push_back({slot, write.node});
+            pending_.push_back(write);
+        }
+    }
+
+    void need(Use use) {
+        if (!needed_[use.block].insert(use.node).second) return;
+        const Node& node = program_.graph[use.node];
+        if (const BlockId source = home(use.node, use.block); source != use.block) {
+            const auto [carrier, is_new] = carriers_.emplace(use.node, result_.slots.size());
+            if (!is_new) return;
+            result_.slots.push_back({node.dtype, node.rank, node.host});
+            writes_[carrier->second] = {{source, use.node}};
+            need_slot(carrier->second);
+            return;
+        }
+        if (node.kind == NodeKind::input) need_slot(node.attributes[0]);
+        for (const NodeId operand : node.operands) pending_.push_back({use.block, operand});
+    }
+
+    Segment extract(BlockId block) {
+        Segment segment{.exit = program_.blocks[block].exit};
+        std::map<NodeId, NodeId> local;
+        for (const NodeId id : needed_[block]) {
+            Node node = program_.graph[id];
+            if (home(id, block) != block) {
+                node = {.kind = NodeKind::input, .dtype = node.dtype, .rank = node.rank,
+                        .attributes = {carriers_.at(id)}, .host = node.host, .site = node.site};
+            }
+            if (node.kind == NodeKind::input) {
+                segment.inputs.push_back({static_cast<SlotId>(node.attributes[0])});
+                node.attributes[0] = std::ssize(segment.inputs) - 1;
+            }
+            for (NodeId& operand : node.operands) operand = local.at(operand);
+            local[id] = segment.graph.size();
+            segment.graph.push_back(std::move(node));
+        }
+        for (const auto& [slot, value] : outputs_[block]) segment.outputs.push_back({slot, local.at(value)});
+        return segment;
+    }
+
+    /// The slots whose value, as the segment found it, is read after it.
+    [[nodiscard]] std::set<SlotId> live_through(const Segment& segment, const std::vector<std::set<SlotId>>& live_in) const {
+        const Exit& exit = segment.exit;
+        std::set<SlotId> live = exit.next ? live_in[*exit.next] : std::set(result_.results.begin(), result_.results.end());
+        if (exit.condition) live.insert(live_in[exit.otherwise].begin(), live_in[exit.otherwise].end());
+        for (const Assignment& output : segment.outputs) live.erase(output.slot);
+        return live;
+    }
+
+    void mark_last_uses() {
+        std::vector<std::set<SlotId>> live_in(result_.segments.size());
+        for (bool changed = true; changed;) {
+            changed = false;
+            for (BlockId block = live_in.size(); block-- > 0;) {
+                Segment& segment = result_.segments[block];
+                std::set<SlotId> live = live_through(segment, live_in);
+                for (Segment::Input& input : segment.inputs) input.last_use = live.insert(input.slot).second;
+                changed = changed || live != live_in[block];
+                live_in[block] = std::move(live);
+            }
+        }
+    }
+
+    const Program& program_;
+    std::map<SlotId, std::vector<Use>> writes_;  ///< of the slots that nothing has needed yet
+    std::vector<Use> pending_;
+    std::vector<std::set<NodeId>> needed_;
+    std::vector<std::vector<Assignment>> outputs_;
+    std::map<NodeId, SlotId> carriers_;
+    SegmentedProgram result_;
+};
+
+}  // namespace
+
+SegmentedProgram segment(const Program& program) { return Segmenter(program).run(); }
+
+}  // namespace gk::passes

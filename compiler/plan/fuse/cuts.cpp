@@ -1,0 +1,202 @@
+#include "compiler/plan/fuse/cuts.hpp"
+
+#include <fmt/core.h>
+
+#include <algorithm>
+#include <set>
+#include <unordered_set>
+
+#include "compiler/ir/hash.hpp"
+
+namespace gk::plan {
+namespace {
+
+using namespace ir;
+
+/// About as many instructions as storing an element and loading it again take.
+constexpr int round_trip_cost = 48;
+constexpr int fold_cost = 100;
+constexpr int loop_cost = 400;
+/// Below this many elements, a launch costs more than any repeated work.
+constexpr std::int64_t large = 1 << 14;
+
+/// Larger kernels compile slowly, and pass more arguments than a launch takes.
+constexpr int max_operations = 600;
+constexpr int max_leaves = 100;
+/// Lowering recurses this deep at most.
+constexpr int max_depth = 2000;
+
+int cost_of(const Node& node) {
+    switch (node.kind) {
+        case NodeKind::elementwise: return info(node.op).cost;
+        case NodeKind::reduce:
+        case NodeKind::scan: return fold_cost;
+        case NodeKind::loop: return loop_cost;
+        case NodeKind::position:
+        case NodeKind::concat:
+        case NodeKind::pad:
+        case NodeKind::update: return 3;
+        default: return 0;
+    }
+}
+
+/// Tells apart the places at which one element of a kernel reads a node. Shifts commute, so the
+/// steps of a stencil have as many views as distinct offsets.
+std::uint64_t view_through(const Graph& graph, NodeId user, std::size_t operand, std::uint64_t view) {
+    const Node& node = graph[user];
+    const auto number = [&](NodeId id) -> std::uint64_t {
+        return graph[id].kind == NodeKind::constant ? graph[id].attributes[0] : Hash(id).value();
+    };
+    switch (node.kind) {
+        case NodeKind::slice: return view * number(node.operands[2]) + Hash(node.attributes).value() * number(node.operands[1]);
+        case NodeKind::pad: return view - Hash(std::span(node.attributes).first(1)).value() * number(node.operands[1]);
+        case NodeKind::rearrange: {
+            std::vector<std::int64_t> kept = node.attributes;
+            std::erase(kept, -1);
+            return std::ranges::is_sorted(kept) ? view : Hash(view, kept).value();
+        }
+        case NodeKind::gather: return operand == 0 ? Hash(view, user).value() : view;
+        case NodeKind::concat: return graph[node.operands[operand]].kind == NodeKind::rearrange ? view : Hash(view, user, operand).value();
+        case NodeKind::update: return operand == 1 ? Hash(view, user).value() : view;
+        default: return view;
+    }
+}
+
+}  // namespace
+
+bool is_view(const Node& node) {
+    using enum NodeKind;
+    return node.kind == rearrange || node.kind == broadcast || node.kind == reshape || node.kind == slice ||
+           node.kind == windows || node.kind == stretch;
+}
+
+Cuts::Cuts(const Segment& segment, const Sites& sites, const Shapes& shapes)
+    : graph_(segment.graph), shapes_(shapes), variables_(free_variables(graph_)), reasons_(graph_.size()) {
+    for (NodeId id = 0; id < graph_.size(); ++id) {
+        const Node& node = graph_[id];
+        if (node.kind == NodeKind::scatter) cut(id, "a scatter must be complete before it is read");
+        if (node.kind == NodeKind::concat && node.operands.size() > max_fused_parts) cut(id, "it joins many parts");
+        cut_repeated(id);
+    }
+    cut_shifted(segment);
+    cut_large(sites);
+}
+
+bool Cuts::is_leaf(NodeId id) const {
+    const Node& node = graph_[id];
+    return node.host || node.kind == NodeKind::input || node.kind == NodeKind::table || is_cut(id);
+}
+
+bool Cuts::can_cut(NodeId id) const {
+    const Node& node = graph_[id];
+    const bool has_parts = node.kind == NodeKind::loop ||
+                           ((node.kind == NodeKind::reduce || node.kind == NodeKind::scan) && FoldParts(node).combiner == Combiner::custom);
+    // A position is made with the gather that it serves.
+    return !is_leaf(id) && !is_view(node) && !has_parts && !has_effect(node.kind) && node.kind != NodeKind::iota &&
+           node.kind != NodeKind::position && variables_[id].empty();
+}
+
+Cuts::Cone Cuts::cone(NodeId id, int limit) const {
+    Cone cone;
+    std::unordered_set<NodeId> seen{id};
+    for (std::vector<NodeId> pending{id}; !pending.empty() && cone.operations <= limit;) {
+        const NodeId next = pending.back();
+        const Node& node = graph_[next];
+        pending.pop_back();
+        if (is_leaf(next)) {
+            cone.leaves += node.kind == NodeKind::constant ? 0 : 1;
+            cone.cost += node.host ? 0 : 1;
+            continue;
+        }
+        cone.cost += cost_of(node);
+        cone.operations += 1;
+        cone.folds = cone.folds || node.kind == NodeKind::reduce || node.kind == NodeKind::scan;
+        for (const NodeId operand : std::span(node.operands).first(is_view(node) ? 1 : node.operands.size())) {
+            if (seen.insert(operand).second) pending.push_back(operand);
+        }
+    }
+    return cone;
+}
+
+bool Cuts::is_expanding(NodeId id) const {
+    const Size elements = shapes_.elements(id);
+    if (!holds(elements >= 4 * large)) return false;
+    std::unordered_set<NodeId> seen{id};
+    for (std::vector<NodeId> pending{id}; !pending.empty();) {
+        const NodeId next = pending.back();
+        pending.pop_back();
+        if (is_leaf(next) || graph_[next].kind == NodeKind::iota) {
+            if (holds(shapes_.elements(next) * 4 > elements)) return false;
+            continue;
+        }
+        if (seen.size() > max_operations) return false;
+        for (const NodeId operand : graph_[next].operands) {
+            if (seen.insert(operand).second) pending.push_back(operand);
+        }
+    }
+    return true;
+}
+
+/// Cuts the costly operands that `user` would compute many times over, by a broadcast or a gather.
+void Cuts::cut_repeated(NodeId user) {
+    if (graph_[user].host || has_effect(graph_[user].kind) || is_view(graph_[user])) return;
+    for (NodeId operand : graph_[user].operands) {
+        while (is_view(graph_[operand])) operand = graph_[operand].operands[0];
+        if (!can_cut(operand) || std::ranges::equal(shapes_[operand], shapes_[user], {}, &Size::id, &Size::id)) continue;
+        const Cone work = cone(operand, round_trip_cost);
+        // Work on a scalar is done once a thread, and lowering places the results of folds.
+        if (work.folds || work.cost < (graph_[operand].rank == 0 ? loop_cost : round_trip_cost / 4)) continue;
+        const Size uses = shapes_.elements(user) * (variables_[user].empty() ? 1 : 16);
+        if (holds(uses >= large) && holds(uses * work.cost > shapes_.elements(operand) * (work.cost + round_trip_cost)) &&
+            !is_expanding(operand)) {
+            cut(operand, "each element is used many times");
+        }
+    }
+}
+
+/// Cuts the nodes that a kernel would compute at several offsets, as a stencil does its last step.
+void Cuts::cut_shifted(const Segment& segment) {
+    constexpr std::size_t many_views = 32;
+    std::vector<std::set<std::uint64_t>> views(graph_.size());
+    for (const Assignment& output : segment.outputs) views[output.value] = {0};
+    for (NodeId id = graph_.size(); id-- > 0;) {
+        const Node& node = graph_[id];
+        std::set<std::uint64_t> own = std::exchange(views[id], {});
+        if (node.host) continue;
+        const int repeats = static_cast<int>(own.size()) - 1;
+        if (repeats > 0 && can_cut(id) && repeats * cone(id, round_trip_cost).cost > round_trip_cost &&
+            (own.size() >= many_views || !is_expanding(id))) {
+            cut(id, "it is read at several offsets");
+        }
+        if (is_cut(id) || has_effect(node.kind)) own = {0};
+        for (std::size_t i = 0; i < node.operands.size(); ++i) {
+            std::set<std::uint64_t>& theirs = views[node.operands[i]];
+            for (const std::uint64_t view : own) {
+                if (theirs.size() < many_views) theirs.insert(view_through(graph_, id, i, view));
+            }
+        }
+    }
+}
+
+void Cuts::cut_large(const Sites& sites) {
+    // `bound` overcounts what is shared, so a cone is measured only when it may be too large.
+    std::vector<int> bound(graph_.size(), 1);
+    std::vector<int> depth(graph_.size(), 0);
+    for (NodeId id = 0; id < graph_.size(); ++id) {
+        if (graph_[id].host) continue;
+        for (const NodeId operand : graph_[id].operands) {
+            bound[id] = std::min(bound[id] + (is_leaf(operand) ? 1 : bound[operand]), max_operations);
+            depth[id] = std::max(depth[id], is_leaf(operand) ? 1 : depth[operand] + 1);
+        }
+        if (bound[id] > max_leaves && can_cut(id)) {
+            const Cone work = cone(id, max_operations);
+            if (work.operations > max_operations || work.leaves > max_leaves) cut(id, "the kernel would be too large");
+        }
+        if (depth[id] > max_depth) {
+            fail_at(sites, graph_[id].site, dsl::ErrorKind::limit,
+                    fmt::format("a loop's body or a chain of views is more than {} operations deep", max_depth));
+        }
+    }
+}
+
+}  // namespace gk::plan

@@ -1,0 +1,54 @@
+// Which nodes to store rather than compute again, as far as the graph alone shows. Lowering adds the
+// reductions and scans that do not fit their users' kernels.
+#pragma once
+
+#include <map>
+#include <string_view>
+
+#include "compiler/plan/fuse/shapes.hpp"
+
+namespace gk::plan {
+
+/// A `concat` of more parts than this is stored, part by part.
+inline constexpr std::size_t max_fused_parts = 8;
+
+class Cuts {
+public:
+    Cuts(const ir::Segment& segment, const ir::Sites& sites, const Shapes& shapes);
+
+    /// Why the node's users load it, or nothing if they compute it.
+    [[nodiscard]] std::string_view reason(ir::NodeId id) const { return reasons_[id]; }
+    [[nodiscard]] bool is_cut(ir::NodeId id) const { return !reasons_[id].empty(); }
+    void cut(ir::NodeId id, std::string_view reason) {
+        if (!is_cut(id)) reasons_[id] = reason;
+    }
+
+    /// Whether the node is much larger than all that it is made from, as a table of all pairs is.
+    [[nodiscard]] bool is_expanding(ir::NodeId id) const;
+
+private:
+    struct Cone {
+        int cost = 0;
+        int operations = 0;
+        int leaves = 0;
+        bool folds = false;
+    };
+
+    [[nodiscard]] bool is_leaf(ir::NodeId id) const;
+    [[nodiscard]] bool can_cut(ir::NodeId id) const;
+    /// What computing the node takes, counted up to `limit` operations.
+    [[nodiscard]] Cone cone(ir::NodeId id, int limit) const;
+    void cut_repeated(ir::NodeId user);
+    void cut_shifted(const ir::Segment& segment);
+    void cut_large(const ir::Sites& sites);
+
+    const ir::Graph& graph_;
+    const Shapes& shapes_;
+    std::vector<std::vector<ir::NodeId>> variables_;
+    std::vector<std::string_view> reasons_;
+};
+
+/// Whether the node only says which elements of its first operand stand where.
+bool is_view(const ir::Node& node);
+
+}  // namespace gk::plan

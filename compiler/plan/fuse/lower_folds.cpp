@@ -1,0 +1,256 @@
+// Reductions and scans. The first that a kernel meets gives it its inner axes, and others over the
+// same axes join it. The rest are done by one thread if they are short or too large to store, and
+// otherwise get a kernel of their own.
+#include <algorithm>
+
+#include "compiler/plan/fuse/lowering.hpp"
+
+namespace gk::plan {
+
+using namespace ir;
+
+namespace {
+
+constexpr std::size_t max_values_to_unroll = 4000;
+constexpr std::size_t max_folds = 16;
+/// A short reduction may be done this many times over, to spare a launch.
+constexpr std::int64_t max_redundancy = 4;
+constexpr std::int64_t serial_batch = 8;
+
+}  // namespace
+
+struct Lowering::Reduction {
+    NodeId id;
+    Fold fold;
+    Index row;                      ///< in the operand, with 0 for the reduced axes
+    std::vector<std::size_t> axes;  ///< the reduced ones that are longer than 1
+    Shape extents;
+};
+
+Fold Lowering::fold_of(NodeId id) {
+    KernelBuilder& b = builder;
+    const Node& node = graph_[id];
+    const FoldParts parts(node);
+    const bool is_scan = node.kind == NodeKind::scan;
+    Fold fold;
+    if (parts.combiner != Combiner::custom) {
+        fold = standard_fold(b, parts.combiner, graph_[parts.arrays[0]].dtype);
+        fold.is_scan = is_scan;
+        return fold;
+    }
+    fold = {.identity = broadcast_values(parts.identity, {}), .earlier = broadcast_values(parts.earlier, {}),
+            .later = broadcast_values(parts.later, {}), .combined = broadcast_values(parts.combined, {}), .is_scan = is_scan};
+    if (is_scan) {
+        // The user gives no identity, so the state says whether it holds any point.
+        const std::uint64_t serial = std::uint64_t{id + 1} << fold_part_bits;
+        const ValueId has_earlier = b.variable(DType::boolean, serial);
+        const ValueId has_later = b.variable(DType::boolean, serial + 1);
+        for (std::size_t i = 0; i < parts.arrays.size(); ++i) {
+            fold.identity.push_back(b.number(0, b.dtype(fold.earlier[i])));
+            fold.combined[i] = b.select(has_earlier, b.select(has_later, fold.combined[i], fold.earlier[i]), fold.later[i]);
+        }
+        fold.identity.push_back(b.constant(Scalar::of_bool(false)));
+        fold.earlier.push_back(has_earlier);
+        fold.later.push_back(has_later);
+        fold.combined.push_back(b.apply(Op::bit_or, {has_earlier, has_later}));
+    }
+    fold.appended = fold.combined;
+    return fold;
+}
+
+Values Lowering::point_state(const Node& node, const Index& index, const Affine& position, const Index& first) {
+    const FoldParts parts(node);
+    Values state = broadcast_values(parts.arrays, index);
+    if (parts.combiner == Combiner::argmin || parts.combiner == Combiner::argmax) state.push_back(builder.value(position));
+    if (parts.combiner == Combiner::custom && node.kind == NodeKind::scan) state.push_back(builder.constant(Scalar::of_bool(true)));
+    if (parts.combiner != Combiner::deviation) return state;
+    // Measured from the row's first element, the running mean keeps its digits on offset data.
+    const ValueId shifted = builder.apply(Op::subtract, {state[0], value(parts.arrays[0], first)});
+    return {builder.number(1, node.dtype), shifted, builder.number(0, node.dtype)};
+}
+
+Values Lowering::state_at(const Reduction& reduction, const Index& inner) {
+    Index index = reduction.row;
+    for (std::size_t i = 0; i < inner.size(); ++i) index[reduction.axes[i]] = inner[i];
+    return point_state(graph_[reduction.id], index, builder.flatten(inner, reduction.extents), reduction.row);
+}
+
+/// Passes that depend on each other keep a row within one team of threads. That must not leave the
+/// device idle.
+bool Lowering::may_pass_twice(std::span<const Axis> rows, std::span<const Axis> inner, bool is_last) const {
+    const DeviceLimits& limits = fusion_.limits;
+    const std::int64_t short_row = limits.threads_per_block * (is_last ? 16 * limits.blocks_per_cluster : 1);
+    const bool is_cpu = limits.kind == DeviceLimits::Kind::cpu;
+    const std::int64_t enough_rows = is_cpu ? (is_last ? 8 : 1024) : limits.processors * (is_last ? 1 : 64);
+    return holds(product(tracer_, extents_of(tracer_, inner)) <= short_row) ||
+           holds(product(tracer_, extents_of(tracer_, rows)) >= enough_rows);
+}
+
+/// Either the reduction adds axes to the kernel, or its result is broadcast back along some of the
+/// kernel's own, as in softmax.
+bool Lowering::claim_inner_axes(const Reduction& reduction, AxisSet used) {
+    Kernel& kernel = builder.kernel;
+    std::vector<Axis> rows;
+    std::vector<Axis> rest;
+    for (const Axis& axis : kernel.parallel) ((used >> axis.id & 1) != 0 ? rows : rest).push_back(axis);
+    if (reduction.id != root_ && !holds(product(tracer_, extents_of(tracer_, rows)) <= shapes_.elements(reduction.id))) return false;
+    const Shape& operand = shapes_[graph_[reduction.id].operands[0]];
+    inner_is_last_ = holds(product(tracer_, std::span(operand).subspan(reduction.axes.back() + 1)) <= 4);
+    if (rest.empty()) {
+        for (const Size extent : reduction.extents) kernel.inner.push_back(builder.new_axis(extent));
+        return true;
+    }
+    if (!same_shape(extents_of(tracer_, rest), reduction.extents) || !may_pass_twice(rows, rest, inner_is_last_)) return false;
+    kernel.parallel = rows;
+    kernel.inner = rest;
+    inner_is_in_domain_ = true;
+    return true;
+}
+
+Values Lowering::reduce_across_kernel(const Reduction& reduction) {
+    Index inner;
+    for (const Axis& axis : builder.kernel.inner) inner.push_back(builder.coordinate(axis));
+    Fold fold = reduction.fold;
+    fold.inputs = state_at(reduction, inner);
+    Values read = fold.inputs;
+    for (const Values* part : {&fold.identity, &fold.combined}) read.insert(read.end(), part->begin(), part->end());
+    for (const ValueId id : needed_for(builder.kernel, read)) {
+        if (builder[id].kind != ValueKind::folded) continue;
+        if (may_pass_twice(builder.kernel.parallel, builder.kernel.inner, inner_is_last_)) break;
+        for (auto [unit, end] = fold_units_.equal_range(fold_index(builder[id])); unit != end; ++unit) {
+            fusion_.cuts.cut(unit->second, "another reduction needs it, and rows are too few and long for one launch");
+            is_stale = true;
+        }
+    }
+    return builder.add_fold(std::move(fold));
+}
+
+Values Lowering::reduce_unrolled(const Reduction& reduction, std::int64_t count) {
+    unrolled_ *= count;
+    ++nested_;
+    std::vector<PointState> points;
+    for (std::int64_t i = 0; i < count; ++i) points.push_back({state_at(reduction, builder.unflatten(builder.fixed(i), reduction.extents))});
+    --nested_;
+    unrolled_ /= count;
+    return fold_points(builder, reduction.fold, points);
+}
+
+Values Lowering::reduce_serially(const Reduction& reduction) {
+    KernelBuilder& b = builder;
+    const Size count = product(tracer_, reduction.extents);
+    const std::uint64_t serial = std::uint64_t{reduction.id + 1} << fold_part_bits;
+    const ValueId counter = b.variable(b.kernel.index_type, serial);
+    const bool is_even = holds(count % serial_batch == 0);
+    ++nested_;
+    std::vector<PointState> points;
+    for (std::int64_t i = 0; i < serial_batch; ++i) {
+        const Affine position = b.affine(counter) * serial_batch + i;
+        points.push_back({state_at(reduction, b.unflatten(is_even ? position : b.at_most(position, count - 1), reduction.extents))});
+        if (!is_even) points.back().valid = b.less(position, count);
+    }
+    --nested_;
+    const std::optional<Fold> wide = holds(count > 16 * serial_batch) ? widened(b, reduction.fold) : std::nullopt;
+    const Fold& fold = wide ? *wide : reduction.fold;
+    Values variables;
+    for (const ValueId part : fold.identity) variables.push_back(b.variable(b.dtype(part), serial + 1 + variables.size()));
+    const Values next = append(b, fold, variables, cast_like(b, fold_points(b, reduction.fold, points), variables));
+
+    Values operands = fold.identity;
+    operands.push_back(b.value(b.fixed(0)));
+    operands.insert(operands.end(), variables.begin(), variables.end());
+    operands.push_back(counter);
+    operands.insert(operands.end(), next.begin(), next.end());
+    operands.push_back(b.value(b.affine(counter) + 1));
+    operands.push_back(b.less(b.affine(counter), ceil_div(count, serial_batch)));
+    const ValueId loop = b.add({ValueKind::loop, DType::boolean, std::move(operands)});
+    Values state;
+    for (const ValueId variable : variables) state.push_back(b.add({ValueKind::result, b.dtype(variable), {loop}, state.size()}));
+    return cast_like(b, state, reduction.fold.identity);
+}
+
+std::optional<Values> Lowering::reduce(NodeId unit, NodeId id, const Index& index) {
+    const Kernel& kernel = builder.kernel;
+    const Shape& operand = shapes_[graph_[id].operands[0]];
+    // A custom fold's own operands may hold reductions, which must not take this kernel's axes.
+    ++nested_;
+    Reduction reduction{id, fold_of(id), index};
+    --nested_;
+    for (const std::int64_t axis : FoldParts(graph_[id]).axes) {
+        reduction.row.insert(reduction.row.begin() + axis, builder.fixed(0));
+        if (operand[axis].is(1)) continue;
+        reduction.axes.push_back(axis);
+        reduction.extents.push_back(operand[axis]);
+    }
+    const Size count = product(tracer_, reduction.extents);
+    if (count.is(0)) return reduction.fold.identity;
+    if (count.is(1)) return state_at(reduction, {});
+    note_magnitude(count);
+
+    const Dependence varies = builder.dependence(index);
+    const bool per_row = varies.variables.empty() && (varies.axes & axis_set(kernel.inner)) == 0;
+    const auto rows = [&] { return product(tracer_, extents_of(tracer_, kernel.parallel)); };
+    if (per_row && nested_ == 0 && !scans_ && kernel.folds.size() < max_folds &&
+        (kernel.inner.empty() ? claim_inner_axes(reduction, varies.axes)
+                              : same_shape(extents_of(tracer_, kernel.inner), reduction.extents) && holds(rows() <= shapes_.elements(id)))) {
+        const Values state = reduce_across_kernel(reduction);
+        fold_units_.emplace(fold_index(builder[state[0]]), unit);
+        return state;
+    }
+
+    const Size times = rows() * (per_row ? tracer_.size(1) : product(tracer_, extents_of(tracer_, kernel.inner))) * unrolled_;
+    if (!varies.variables.empty() || kernel.values.size() > max_values_to_unroll ||
+        !holds(times <= shapes_.elements(id) * max_redundancy)) {
+        return std::nullopt;
+    }
+    if (count.constant() && *count.constant() <= max_pinned_size) return reduce_unrolled(reduction, *count.constant());
+    if (fusion_.cuts.is_expanding(id)) return reduce_serially(reduction);
+    return std::nullopt;
+}
+
+std::optional<Values> Lowering::scan(NodeId id, const Index& index) {
+    KernelBuilder& b = builder;
+    Kernel& kernel = b.kernel;
+    const Node& node = graph_[id];
+    const std::int64_t axis = node.attributes[1];
+    if (shapes_[id][axis].is(1)) return point_state(node, index, index[axis], index);
+    if (nested_ > 0 || (!kernel.inner.empty() && !scans_) || kernel.folds.size() >= max_folds) return std::nullopt;
+
+    // The kernel must run along the whole of the scanned axis, in step with it.
+    const std::vector<Axis> candidates = scans_ ? kernel.inner : kernel.parallel;
+    const auto along = std::ranges::find(candidates, b.value(index[axis]), [&](const Axis& own) { return b.value(b.coordinate(own)); });
+    Index row = index;
+    row[axis] = b.fixed(0);
+    const Dependence varies = b.dependence(row);
+    if (along == candidates.end() || (varies.axes >> along->id & 1) != 0 || !varies.variables.empty() || varies.stage > 0) return std::nullopt;
+    const Size points = product(tracer_, extents_of(tracer_, kernel.parallel)) * product(tracer_, extents_of(tracer_, kernel.inner));
+    if (!holds(points <= shapes_.elements(id))) return std::nullopt;
+
+    std::erase_if(kernel.parallel, [&](const Axis& own) { return own.id == along->id; });
+    kernel.inner = {*along};
+    scans_ = inner_is_in_domain_ = true;
+    ++nested_;
+    Fold fold = fold_of(id);
+    fold.inputs = point_state(node, index, index[axis], index);
+    --nested_;
+    if (std::ranges::any_of(fold.inputs, [&](ValueId input) { return b.dependence(input).stage > 0; })) return std::nullopt;
+    return append(b, fold, b.add_fold(fold), fold.inputs);
+}
+
+ValueId Lowering::folded(NodeId unit, NodeId fold, std::size_t part, const Index& index) {
+    const bool is_scan = graph_[fold].kind == NodeKind::scan;
+    const std::optional<Values> state = is_scan ? scan(fold, index) : reduce(unit, fold, index);
+    if (!state) {
+        fusion_.cuts.cut(unit, is_scan ? "a scan is used other than along its axis, element for element"
+                                       : "a reduction is used over other axes than its own");
+        return load(unit, index);
+    }
+    switch (FoldParts(graph_[fold]).combiner) {
+        case Combiner::argmin:
+        case Combiner::argmax: return builder.cast((*state)[1], DType::i64);
+        // A mean that is not finite makes the result NaN, even of a single element.
+        case Combiner::deviation: return builder.apply(Op::add, {(*state)[2], builder.apply(Op::subtract, {(*state)[1], (*state)[1]})});
+        default: return (*state)[part];
+    }
+}
+
+}  // namespace gk::plan

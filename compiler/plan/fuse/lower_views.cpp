@@ -1,0 +1,130 @@
+// Index maps. Where an element comes from one of several places, each is read at an index clamped
+// into its range, and a select picks one: no load needs a predicate.
+#include "compiler/plan/fuse/lowering.hpp"
+
+#include <algorithm>
+
+namespace gk::plan {
+
+using namespace ir;
+
+Affine Lowering::clamped(const Affine& coordinate, Size size) {
+    return size.is(1) ? builder.fixed(0) : builder.at_most(builder.at_least(coordinate, 0), size - 1);
+}
+
+ValueId Lowering::is_within(const Affine& coordinate, Size size) {
+    return *builder.both(builder.apply(Op::bit_not, {builder.less(coordinate, 0)}), builder.less(coordinate, size));
+}
+
+ValueId Lowering::view(const Node& node, NodeId id, Index index) {
+    const NodeId source = node.operands[0];
+    switch (node.kind) {
+        case NodeKind::rearrange: {
+            Index arranged(graph_[source].rank, builder.fixed(0));
+            for (std::size_t axis = 0; axis < index.size(); ++axis) {
+                if (node.attributes[axis] >= 0) arranged[node.attributes[axis]] = index[axis];
+            }
+            return value(source, arranged);
+        }
+        case NodeKind::reshape:
+            note_magnitude(shapes_.elements(id));
+            return value(source, builder.unflatten(builder.flatten(index, shapes_[id]), shapes_[source]));
+        case NodeKind::slice: {
+            Affine& coordinate = index[node.attributes[0]];
+            note_magnitude(shapes_[source][node.attributes[0]]);
+            Size step = shapes_.host(node.operands[2]);
+            if (!step.constant() && holds(abs(step) == 1)) step = tracer_.size(pin(step));
+            coordinate = coordinate * step + shapes_.host(node.operands[1]);
+            break;
+        }
+        case NodeKind::windows:
+            note_magnitude(shapes_[source][node.attributes[0]]);
+            index[node.attributes[0]] += index.back();
+            index.pop_back();
+            break;
+        default: break;
+    }
+    return broadcast_value(source, index);
+}
+
+ValueId Lowering::concat(const Node& node, Index index) {
+    const std::int64_t axis = node.attributes[0];
+    const Affine coordinate = index[axis];
+    std::optional<ValueId> chosen;
+    Size start = tracer_.size(0);
+    for (const NodeId part : node.operands) {
+        const Size size = shapes_[part][axis];
+        if (size.is(0)) continue;
+        index[axis] = clamped(coordinate + -start, size);
+        const ValueId own = value(part, index);
+        chosen = chosen ? builder.select(builder.less(coordinate, start), *chosen, own) : own;
+        start = start + size;
+    }
+    return *chosen;
+}
+
+ValueId Lowering::pad(const Node& node, Index index) {
+    KernelBuilder& b = builder;
+    const NodeId source = node.operands[0];
+    const std::int64_t axis = node.attributes[0];
+    const auto mode = static_cast<PadMode>(node.attributes[1]);
+    const Size size = shapes_[source][axis];
+    const Size before = shapes_.host(node.operands[1]);
+    const Size widest = max(before, shapes_.host(node.operands[2]));
+    const Affine inside = index[axis] + -before;
+    if (shapes_.is_empty(source)) return value(node.operands[3], {});
+    note_magnitude(size * 2 + widest * 2);
+
+    const auto pick = [&](ValueId condition, const Affine& yes, const Affine& no) {
+        return b.affine(b.select(condition, b.value(yes), b.value(no)));
+    };
+    if (size.is(1) || mode == PadMode::constant || mode == PadMode::edge) {
+        index[axis] = clamped(inside, size);
+    } else if (holds(widest < size)) {
+        // At most one turn, which needs no division.
+        const bool wraps = mode == PadMode::wrap;
+        const Affine beyond = wraps ? inside + -size : inside * -1 + (size * 2 - 2);
+        index[axis] = pick(b.less(inside, 0), wraps ? inside + size : inside * -1, pick(b.less(inside, size), inside, beyond));
+    } else {
+        const Size period = mode == PadMode::wrap ? size : size * 2 - 2;
+        const Affine phase = b.remainder(index[axis] + (-before) % period, period);
+        index[axis] = pick(b.less(phase, size), phase, phase * -1 + period);
+    }
+    const ValueId element = value(source, index);
+    return mode == PadMode::constant ? b.select(is_within(inside, size), element, value(node.operands[3], {})) : element;
+}
+
+ValueId Lowering::update(const Node& node, const Index& index) {
+    const NodeId base = node.operands[0];
+    const Shape region = shapes_.region(node);
+    if (std::ranges::any_of(region, [](Size count) { return count.is(0); })) return value(base, index);
+    Index within;
+    std::optional<ValueId> replaced;
+    for (std::size_t axis = 0; axis < region.size(); ++axis) {
+        const Size start = shapes_.host(node.operands[2 + 3 * axis]);
+        const Size step = region[axis].is(1) ? tracer_.size(1) : shapes_.host(node.operands[3 + 3 * axis]);
+        if (start.is(0) && step.is(1) && holds(region[axis] == shapes_[base][axis])) {
+            within.push_back(index[axis]);
+            continue;
+        }
+        const Size stride = abs(step);
+        const Size reach = (region[axis] - 1) * stride + 1;
+        const Affine distance = (index[axis] + -start) * (holds(step > 0) ? 1 : -1);
+        const Affine nearest = clamped(distance, reach);
+        within.push_back(builder.quotient(nearest, stride));
+        replaced = builder.both(replaced, is_within(distance, reach));
+        if (!stride.is(1)) replaced = builder.both(replaced, builder.less(builder.remainder(nearest, stride), 1));
+    }
+    const ValueId replacement = broadcast_value(node.operands[1], within);
+    return replaced ? builder.select(*replaced, replacement, value(base, index)) : replacement;
+}
+
+ValueId Lowering::gather(const Node& node, const Index& index) {
+    const NodeId source = node.operands[0];
+    for (const Size size : shapes_[source]) note_magnitude(size);
+    Values checks;
+    const Index coordinates = positions(std::span(node.operands).subspan(1), index, checks);
+    return checked(shapes_.is_empty(source) ? builder.number(0, node.dtype) : broadcast_value(source, coordinates), checks);
+}
+
+}  // namespace gk::plan

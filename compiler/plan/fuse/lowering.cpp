@@ -1,0 +1,142 @@
+#include "compiler/plan/fuse/lowering.hpp"
+
+namespace gk::plan {
+
+using namespace ir;
+
+Lowering::Lowering(const Fusion& fusion, NodeId root, const Shape& domain, DType index_type)
+    : builder(fusion.tracer, index_type), fusion_(fusion), graph_(fusion.graph), shapes_(fusion.shapes),
+      tracer_(fusion.tracer), root_(root) {
+    for (const Size extent : domain) {
+        point.push_back(extent.is(1) ? builder.fixed(0)
+                                     : builder.coordinate(builder.kernel.parallel.emplace_back(builder.new_axis(extent))));
+    }
+    note_magnitude(product(tracer_, domain));
+}
+
+void Lowering::note_magnitude(Size magnitude) {
+    if (builder.kernel.index_type == DType::i32 && !holds(magnitude < fusion_.limits.narrow_index_limit)) needs_wide_index = true;
+}
+
+void Lowering::add_sink(Sink sink) {
+    if (!builder.kernel.inner.empty() && !inner_is_in_domain_) sink.when = Sink::When::per_row;
+    builder.kernel.sinks.push_back(std::move(sink));
+}
+
+Affine Lowering::offset(NodeId id, const Index& index) {
+    const Placement& placement = fusion_.storage.place(id);
+    note_magnitude(placement.span);
+    Affine sum = builder.fixed(0);
+    for (std::size_t axis = 0; axis < index.size(); ++axis) sum += index[axis] * placement.strides[axis];
+    return sum;
+}
+
+ValueId Lowering::load(NodeId id, const Index& index) {
+    return builder.load(fusion_.storage.place(id).buffer, graph_[id].dtype, offset(id, index));
+}
+
+ValueId Lowering::value(NodeId id, const Index& index) {
+    const Node& node = graph_[id];
+    if (node.kind == NodeKind::constant) return builder.constant(tracer_.peek(shapes_.host(id)));
+    if (node.host) return builder.argument(shapes_.host(id), node.dtype);
+    if (node.kind == NodeKind::input || node.kind == NodeKind::table || (id != root_ && fusion_.cuts.is_cut(id))) {
+        return load(id, index);
+    }
+    std::pair<NodeId, Values> key{id, {}};
+    for (const Affine& coordinate : index) key.second.push_back(builder.value(coordinate));
+    if (const auto known = memo_.find(key); known != memo_.end()) return known->second;
+    sites.insert(node.site);
+    const ValueId result = compute(id, index);
+    return memo_[std::move(key)] = result;
+}
+
+ValueId Lowering::broadcast_value(NodeId id, const Index& index) {
+    const Shape& shape = shapes_[id];
+    Index own(index.end() - std::ssize(shape), index.end());
+    for (std::size_t axis = 0; axis < shape.size(); ++axis) {
+        if (shape[axis].is(1)) own[axis] = builder.fixed(0);
+    }
+    return value(id, own);
+}
+
+Values Lowering::broadcast_values(std::span<const NodeId> nodes, const Index& index) {
+    Values values;
+    for (const NodeId node : nodes) values.push_back(broadcast_value(node, index));
+    return values;
+}
+
+Index Lowering::positions(std::span<const NodeId> nodes, const Index& index, Values& checks) {
+    Index coordinates;
+    for (const ValueId position : broadcast_values(nodes, index)) {
+        const ValueId bare = builder.cast_index(position).value_or(position);
+        if (builder[bare].kind == ValueKind::position) checks.push_back(bare);
+        coordinates.push_back(builder.affine(position));
+    }
+    return coordinates;
+}
+
+ValueId Lowering::checked(ValueId x, const Values& checks) {
+    if (checks.empty()) return x;
+    Values operands{x};
+    operands.insert(operands.end(), checks.begin(), checks.end());
+    return builder.add({ValueKind::checked, builder.dtype(x), std::move(operands)});
+}
+
+/// Four positions share a Philox call, and two a radius. Where the position is an index, a schedule
+/// that gives a thread four neighbours finds them computing the same values.
+ValueId Lowering::random(Op op, ValueId seed, ValueId position) {
+    KernelBuilder& b = builder;
+    const auto u64 = [&](std::uint64_t number) { return b.constant({DType::u64, number}); };
+    ValueId counter = b.apply(Op::shift_right, {position, u64(2)});
+    ValueId word = b.cast(position, DType::u32);
+    if (const std::optional<ValueId> index = b.cast_index(position)) {
+        counter = b.cast(b.value(b.quotient(b.affine(*index), tracer_.size(4))), DType::u64);
+        word = b.cast(b.value(b.remainder(b.affine(*index), tracer_.size(4))), DType::u32);
+    }
+    const auto has_bit = [&](std::uint64_t bit) {
+        return b.cast(b.apply(Op::bit_and, {word, b.constant({DType::u32, bit})}), DType::boolean);
+    };
+    const ValueId pair = b.select(has_bit(2), b.apply(Op::philox_high, {seed, counter}), b.apply(Op::philox_low, {seed, counter}));
+    if (op == Op::bits_at) return b.cast(b.select(has_bit(1), b.apply(Op::shift_right, {pair, u64(32)}), pair), DType::u32);
+    const auto factor = [&](Op part) { return b.apply(part, DType::f32, {pair}); };
+    const ValueId direction = b.select(has_bit(1), factor(Op::normal_sin), factor(Op::normal_cos));
+    // Unfused, so that a deviate is the same whether or not it is stored.
+    return b.apply(Op::multiply, DType::f32, {factor(Op::normal_radius), direction}, MathMode::exact);
+}
+
+ValueId Lowering::elementwise(const Node& node, const Index& index) {
+    const Values operands = broadcast_values(node.operands, index);
+    if (node.op == Op::bits_at || node.op == Op::normal_at) return random(node.op, operands[0], operands[1]);
+    return builder.apply(node.op, node.dtype, operands, node.math);
+}
+
+ValueId Lowering::compute(NodeId id, const Index& index) {
+    const Node& node = graph_[id];
+    switch (node.kind) {
+        case NodeKind::elementwise: return elementwise(node, index);
+        case NodeKind::iota:
+            note_magnitude(shapes_[id][0]);
+            return builder.cast(builder.value(index[0]), DType::i64);
+        case NodeKind::position: {
+            const std::uint64_t site = fusion_.storage.fault_site(id);
+            return builder.cast(builder.add({ValueKind::position, builder.kernel.index_type, broadcast_values(node.operands, index),
+                                             2 * site + node.attributes[0]}), DType::i64);
+        }
+        case NodeKind::variable: return builder.variable(node.dtype, std::uint64_t{id + 1} << fold_part_bits);
+        case NodeKind::loop: return builder.add({ValueKind::loop, DType::boolean, broadcast_values(node.operands, index)});
+        case NodeKind::result: {
+            const auto part = static_cast<std::uint64_t>(node.attributes[0]);
+            if (graph_[node.operands[0]].kind != NodeKind::loop) return folded(id, node.operands[0], part, index);
+            return builder.add({ValueKind::result, node.dtype, {value(node.operands[0], index)}, part});
+        }
+        case NodeKind::reduce:
+        case NodeKind::scan: return folded(id, id, 0, index);
+        case NodeKind::concat: return concat(node, index);
+        case NodeKind::pad: return pad(node, index);
+        case NodeKind::update: return update(node, index);
+        case NodeKind::gather: return gather(node, index);
+        default: return view(node, id, index);
+    }
+}
+
+}  // namespace gk::plan

@@ -1,0 +1,94 @@
+// Makes one kernel of a stored node: each array is a function of its index, composed into its user
+// down to the nodes that are loaded.
+#pragma once
+
+#include <map>
+#include <set>
+
+#include "compiler/ir/folds.hpp"
+#include "compiler/plan/device_limits.hpp"
+#include "compiler/plan/fuse/storage.hpp"
+
+namespace gk::plan {
+
+/// What all the kernels of one segment are lowered from.
+struct Fusion {
+    const ir::Graph& graph;
+    const Shapes& shapes;
+    Cuts& cuts;
+    Storage& storage;
+    ir::Tracer& tracer;
+    const DeviceLimits& limits;
+};
+
+class Lowering {
+public:
+    /// `root` is computed here though it is stored. The kernel's axes start as those of `domain`.
+    Lowering(const Fusion& fusion, ir::NodeId root, const ir::Shape& domain, ir::DType index_type);
+
+    ir::KernelBuilder builder;
+    ir::Index point;  ///< in the domain
+    std::set<ir::SiteId> sites;
+    /// Some index does not fit 32 bits.
+    bool needs_wide_index = false;
+    /// A node has been cut that this kernel has already computed, so it must be lowered again.
+    bool is_stale = false;
+
+    ir::ValueId value(ir::NodeId id, const ir::Index& index);
+    /// The node's element at an index of a shape that it broadcasts to.
+    ir::ValueId broadcast_value(ir::NodeId id, const ir::Index& index);
+    /// Of an element of the stored node.
+    ir::Affine offset(ir::NodeId id, const ir::Index& index);
+    /// The coordinates that position nodes give, and `x` made to keep their checks.
+    ir::Index positions(std::span<const ir::NodeId> nodes, const ir::Index& index, ir::Values& checks);
+    ir::ValueId checked(ir::ValueId x, const ir::Values& checks);
+    /// Adds a sink that happens at each point of the domain.
+    void add_sink(ir::Sink sink);
+
+private:
+    void note_magnitude(ir::Size magnitude);
+    ir::ValueId load(ir::NodeId id, const ir::Index& index);
+    ir::ValueId compute(ir::NodeId id, const ir::Index& index);
+    ir::Values broadcast_values(std::span<const ir::NodeId> nodes, const ir::Index& index);
+    ir::ValueId elementwise(const ir::Node& node, const ir::Index& index);
+    ir::ValueId random(ir::Op op, ir::ValueId seed, ir::ValueId position);
+
+    // lower_views.cpp
+    ir::ValueId view(const ir::Node& node, ir::NodeId id, ir::Index index);
+    ir::ValueId concat(const ir::Node& node, ir::Index index);
+    ir::ValueId pad(const ir::Node& node, ir::Index index);
+    ir::ValueId update(const ir::Node& node, const ir::Index& index);
+    ir::ValueId gather(const ir::Node& node, const ir::Index& index);
+    ir::Affine clamped(const ir::Affine& coordinate, ir::Size size);
+    ir::ValueId is_within(const ir::Affine& coordinate, ir::Size size);
+
+    // lower_folds.cpp
+    struct Reduction;
+    /// `unit` is the fold's own node, or one `result` of a custom fold.
+    ir::ValueId folded(ir::NodeId unit, ir::NodeId fold, std::size_t part, const ir::Index& index);
+    ir::Fold fold_of(ir::NodeId id);
+    ir::Values point_state(const ir::Node& node, const ir::Index& index, const ir::Affine& position, const ir::Index& first);
+    ir::Values state_at(const Reduction& reduction, const ir::Index& inner);
+    std::optional<ir::Values> reduce(ir::NodeId unit, ir::NodeId id, const ir::Index& index);
+    bool claim_inner_axes(const Reduction& reduction, ir::AxisSet used);
+    [[nodiscard]] bool may_pass_twice(std::span<const ir::Axis> rows, std::span<const ir::Axis> inner, bool is_last) const;
+    ir::Values reduce_across_kernel(const Reduction& reduction);
+    ir::Values reduce_unrolled(const Reduction& reduction, std::int64_t count);
+    ir::Values reduce_serially(const Reduction& reduction);
+    std::optional<ir::Values> scan(ir::NodeId id, const ir::Index& index);
+
+    const Fusion& fusion_;
+    const ir::Graph& graph_;
+    const Shapes& shapes_;
+    ir::Tracer& tracer_;
+    ir::NodeId root_;
+    std::map<std::pair<ir::NodeId, ir::Values>, ir::ValueId> memo_;
+    bool inner_is_in_domain_ = false;  ///< so that sinks happen at each inner point
+    bool inner_is_last_ = false;       ///< among the axes of what is reduced
+    bool scans_ = false;
+    std::int64_t unrolled_ = 1;  ///< how often the present work is repeated by unrolling
+    int nested_ = 0;             ///< in how many reductions of a single thread it lies
+    std::multimap<std::size_t, ir::NodeId> fold_units_;
+};
+
+}  // namespace gk::plan

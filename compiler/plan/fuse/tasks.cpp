@@ -1,0 +1,186 @@
+#include "compiler/plan/fuse/tasks.hpp"
+
+#include <algorithm>
+
+#include "compiler/ir/copier.hpp"
+
+namespace gk::plan {
+namespace {
+
+using namespace ir;
+
+/// The kernel with only what its sinks need.
+Kernel pruned(const Kernel& kernel, Tracer& tracer) {
+    KernelBuilder builder(tracer, kernel.index_type);
+    Copier copy(builder, kernel);
+    builder.kernel.parallel = kernel.parallel;
+    builder.kernel.inner = kernel.inner;
+    std::map<std::uint32_t, Axis*> by_id;
+    for (auto* axes : {&builder.kernel.parallel, &builder.kernel.inner}) {
+        for (Axis& axis : *axes) by_id[axis.id] = &axis;
+    }
+    for (const auto& entry : by_id) builder.new_axis(builder.extent(*entry.second));
+    for (const Sink& sink : kernel.sinks) builder.kernel.sinks.push_back(copy(sink));
+    Kernel result = std::move(builder.kernel);
+    if (result.folds.empty()) {
+        if (result.sinks[0].when == Sink::When::each_point) result.parallel.insert(result.parallel.end(), result.inner.begin(), result.inner.end());
+        result.inner.clear();
+        for (Sink& sink : result.sinks) sink.when = Sink::When::each_point;
+    }
+    return result;
+}
+
+class TaskMaker {
+public:
+    explicit TaskMaker(const Fusion& fusion) : fusion_(fusion), graph_(fusion.graph), shapes_(fusion.shapes), storage_(fusion.storage) {}
+
+    std::vector<Task> run() && {
+        for (NodeId id = 0; id < graph_.size(); ++id) {
+            if (graph_[id].kind == NodeKind::assertion) check(id);
+        }
+        while (const std::optional<NodeId> id = storage_.take_pending()) compute(*id);
+        std::ranges::stable_sort(tasks_, {}, &Task::root);
+        return std::move(tasks_);
+    }
+
+private:
+    using Body = std::function<void(Lowering&)>;
+
+    /// `computed` is not loaded, even if it is stored.
+    void add_kernel(NodeId root, NodeId computed, const Shape& domain, const Body& body, bool overwrites = false) {
+        if (std::ranges::any_of(domain, [](Size extent) { return extent.is(0); })) return;
+        DType index_type = fusion_.limits.kind == DeviceLimits::Kind::cpu ? DType::i64 : DType::i32;
+        while (true) {
+            Lowering lowering(fusion_, computed, domain, index_type);
+            body(lowering);
+            if (lowering.needs_wide_index) index_type = DType::i64;
+            if (lowering.needs_wide_index || lowering.is_stale) continue;
+            lowering.sites.insert(graph_[root].site);
+            std::string_view reason = fusion_.cuts.reason(root);
+            if (reason.empty()) reason = graph_[root].kind == NodeKind::assertion ? "it checks an assertion" : "it is a result";
+            tasks_.push_back({root, {}, pruned(lowering.builder.kernel, fusion_.tracer), std::move(lowering.sites), std::string(reason), overwrites});
+            return;
+        }
+    }
+
+    Sink store(Lowering& lowering, NodeId target, const Index& index, ValueId value) {
+        return {.buffer = storage_.place(target).buffer, .offset = lowering.builder.value(lowering.offset(target, index)), .values = {value}};
+    }
+
+    void check(NodeId id) {
+        const NodeId condition = graph_[id].operands[0];
+        add_kernel(id, id, shapes_[condition], [&](Lowering& l) {
+            const ValueId fails = l.builder.apply(Op::bit_not, {l.value(condition, l.point)});
+            l.add_sink({.kind = Sink::Kind::fault, .guard = fails, .site = storage_.fault_site(id)});
+        });
+    }
+
+    /// Fills `target` with the elements of `source`, which has its shape.
+    void copy(NodeId target, NodeId source) {
+        if (shapes_.is_empty(target)) return;
+        NodeId scalar = source;
+        while (is_view(graph_[scalar])) scalar = graph_[scalar].operands[0];
+        if (graph_[scalar].host) {
+            const bool is_zero = shapes_.host(scalar).is(0);
+            if (is_zero || shapes_.elements(target).is(1)) {
+                const Fill fill{storage_.place(target).buffer, is_zero ? std::nullopt : std::optional(shapes_.host(scalar).id)};
+                tasks_.push_back({target, fill});
+                return;
+            }
+        }
+        add_kernel(target, target, shapes_[target], [&](Lowering& l) { l.add_sink(store(l, target, l.point, l.value(source, l.point))); });
+    }
+
+    void concatenate(NodeId id) {
+        const std::int64_t axis = graph_[id].attributes[0];
+        Size start = fusion_.tracer.size(0);
+        for (const NodeId part : graph_[id].operands) {
+            add_kernel(id, id, shapes_[part], [&](Lowering& l) {
+                Index place = l.point;
+                place[axis] = place[axis] + start;
+                l.add_sink(store(l, id, place, l.value(part, l.point)));
+            });
+            start = start + shapes_[part][axis];
+        }
+    }
+
+    void update_in_place(NodeId id) {
+        const std::vector<NodeId>& operands = graph_[id].operands;
+        const auto body = [&](Lowering& l) {
+            Index place = l.point;
+            for (std::size_t axis = 0; axis < place.size(); ++axis) {
+                place[axis] = place[axis] * shapes_.host(operands[3 + 3 * axis]) + shapes_.host(operands[2 + 3 * axis]);
+            }
+            const Sink sink = store(l, id, place, l.broadcast_value(operands[1], l.point));
+            l.add_sink(sink);
+            const Kernel& kernel = l.builder.kernel;
+            const bool is_one_thread = kernel.parallel.empty() && kernel.inner.empty();
+            for (const Value& value : kernel.values) {
+                if (value.kind != ValueKind::load || value.immediate != sink.buffer || is_one_thread) continue;
+                if (value.operands[0] == sink.offset && kernel.inner.empty()) continue;
+                l.is_stale = !fusion_.cuts.is_cut(operands[1]);
+            }
+            if (l.is_stale) fusion_.cuts.cut(operands[1], "it reads the array that it is assigned into");
+        };
+        add_kernel(id, id, shapes_.region(graph_[id]), body, true);
+    }
+
+    void scatter(NodeId id) {
+        const Node& node = graph_[id];
+        const std::span<const NodeId> operands = node.operands;
+        if (!storage_.is_in_place(id)) copy(id, operands[0]);
+        const auto combiner = static_cast<Combiner>(node.attributes[0]);
+        if (shapes_.is_empty(id) && combiner == Combiner::replace) return;
+        const auto body = [&](Lowering& l) {
+            Values checks;
+            const Index place = l.positions(operands.subspan(3), l.point, checks);
+            Sink sink = store(l, id, place, l.broadcast_value(operands[1], l.point));
+            sink.kind = Sink::Kind::scatter;
+            sink.combiner = combiner;
+            sink.guard = l.checked(shapes_.is_empty(id) ? l.builder.constant(Scalar::of_bool(false)) : l.broadcast_value(operands[2], l.point), checks);
+            l.add_sink(sink);
+        };
+        add_kernel(id, id, shapes_.common(node, operands.subspan(1)), body, true);
+    }
+
+    void compute(NodeId id) {
+        const Node& node = graph_[id];
+        if (node.kind == NodeKind::scatter) {
+            scatter(id);
+        } else if (storage_.is_in_place(id)) {
+            update_in_place(id);
+        } else if (node.kind == NodeKind::concat && node.operands.size() > max_fused_parts) {
+            concatenate(id);
+        } else {
+            copy(id, id);
+        }
+    }
+
+    const Fusion& fusion_;
+    const Graph& graph_;
+    const Shapes& shapes_;
+    Storage& storage_;
+    std::vector<Task> tasks_;
+};
+
+}  // namespace
+
+std::vector<Task> make_tasks(const Fusion& fusion) { return TaskMaker(fusion).run(); }
+
+std::set<BufferId> buffers_read(const Kernel& kernel) {
+    std::set<BufferId> buffers;
+    for (const ValueId id : live_values(kernel)) {
+        if (kernel.values[id].kind == ValueKind::load) buffers.insert(kernel.values[id].immediate);
+    }
+    return buffers;
+}
+
+std::set<BufferId> buffers_written(const Kernel& kernel) {
+    std::set<BufferId> buffers;
+    for (const Sink& sink : kernel.sinks) {
+        if (sink.kind != Sink::Kind::fault) buffers.insert(sink.buffer);
+    }
+    return buffers;
+}
+
+}  // namespace gk::plan

@@ -1,0 +1,29 @@
+// A segment's work as kernels and fills, in an order in which they can run.
+#pragma once
+
+#include <set>
+#include <string>
+
+#include "compiler/plan/fuse/lowering.hpp"
+
+namespace gk::plan {
+
+struct Task {
+    ir::NodeId root = 0;
+    std::optional<Fill> fill;  ///< in place of a kernel
+    ir::Kernel kernel;
+    std::set<ir::SiteId> sites;
+    std::string reason;
+    bool overwrites = false;  ///< it changes a buffer that earlier work has written or read
+};
+
+/// Computes the placed nodes, all that they need, and the segment's assertions.
+std::vector<Task> make_tasks(const Fusion& fusion);
+
+/// Merges independent kernels over one domain, so that they share their loads and their launch.
+std::vector<Task> merge_siblings(std::vector<Task> tasks, ir::Tracer& tracer);
+
+std::set<ir::BufferId> buffers_read(const ir::Kernel& kernel);
+std::set<ir::BufferId> buffers_written(const ir::Kernel& kernel);
+
+}  // namespace gk::plan

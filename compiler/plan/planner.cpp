@@ -1,0 +1,122 @@
+#include "compiler/plan/planner.hpp"
+
+#include <algorithm>
+
+#include "compiler/plan/fuse/tasks.hpp"
+#include "compiler/plan/schedule/scheduler.hpp"
+
+namespace gk::plan {
+namespace {
+
+using namespace ir;
+
+std::vector<BufferId> buffers_of(const Step& step) {
+    if (const auto* fill = std::get_if<Fill>(&step)) return {fill->buffer};
+    std::vector<BufferId> buffers;
+    for (const Argument& argument : std::get<Launch>(step).arguments) {
+        if (argument.kind == Argument::Kind::buffer) buffers.push_back(argument.id);
+    }
+    return buffers;
+}
+
+/// Allocates each buffer just before its first use, and releases it right after its last.
+void add_lifetimes(Plan& plan) {
+    std::vector<Step> work = std::exchange(plan.steps, {});
+    std::map<BufferId, std::size_t> last_use;
+    for (std::size_t i = 0; i < work.size(); ++i) {
+        for (const BufferId buffer : buffers_of(work[i])) last_use[buffer] = i;
+    }
+    std::set<BufferId> allocated;
+    const auto allocate = [&](BufferId buffer) {
+        if (plan.buffers[buffer].kind == Buffer::Kind::allocated && allocated.insert(buffer).second) {
+            plan.steps.emplace_back(Allocate{buffer});
+        }
+    };
+    for (const Result& result : plan.results) {
+        if (result.buffer) last_use[*result.buffer] = work.size();
+    }
+    for (std::size_t i = 0; i < work.size(); ++i) {
+        const std::vector<BufferId> used = buffers_of(work[i]);
+        std::ranges::for_each(used, allocate);
+        plan.steps.push_back(std::move(work[i]));
+        for (const BufferId buffer : used) {
+            if (last_use[buffer] == i && plan.buffers[buffer].kind != Buffer::Kind::table) plan.steps.emplace_back(Release{buffer});
+        }
+    }
+    for (const Result& result : plan.results) {
+        if (result.buffer) allocate(*result.buffer);
+    }
+}
+
+std::vector<ExprId> expressions_used(const Plan& plan) {
+    std::vector<ExprId> used;
+    for (const Buffer& buffer : plan.buffers) used.push_back(buffer.elements);
+    for (const Result& result : plan.results) {
+        used.push_back(result.scalar);
+        used.insert(used.end(), result.shape.begin(), result.shape.end());
+    }
+    for (const Step& step : plan.steps) {
+        if (const auto* fill = std::get_if<Fill>(&step); fill != nullptr && fill->value) used.push_back(*fill->value);
+        const auto* launch = std::get_if<Launch>(&step);
+        if (launch == nullptr) continue;
+        used.push_back(launch->blocks);
+        for (const Argument& argument : launch->arguments) {
+            if (argument.kind == Argument::Kind::scalar) used.push_back(argument.id);
+        }
+    }
+    return used;
+}
+
+}  // namespace
+
+Plan make_plan(const SegmentedProgram& program, const Segment& segment, std::span<const InputFacts> inputs,
+               const DeviceLimits& limits) {
+    Plan plan;
+    Tracer tracer(inputs);
+    const Size zero = tracer.size(0);
+    const Shapes shapes(segment.graph, program.sites, tracer);
+    Cuts cuts(segment, program.sites, shapes);
+    Storage storage(segment, shapes, cuts, tracer, plan);
+
+    for (const auto& [slot, node] : segment.outputs) {
+        Result& result = plan.results.emplace_back(Result{.scalar = zero.id});
+        if (segment.graph[node].host && program.slots[slot].host) {
+            result.scalar = shapes.host(node).id;
+            continue;
+        }
+        result.buffer = storage.place(node).buffer;
+        for (const Size size : shapes[node]) result.shape.push_back(size.id);
+    }
+    for (Task& task : merge_siblings(make_tasks({segment.graph, shapes, cuts, storage, tracer, limits}), tracer)) {
+        if (task.fill) {
+            plan.steps.emplace_back(*task.fill);
+            continue;
+        }
+        Launch launch = schedule(task.kernel, {tracer, limits, plan});
+        launch.sites.assign(task.sites.begin(), task.sites.end());
+        launch.reason = std::move(task.reason);
+        plan.steps.emplace_back(std::move(launch));
+    }
+    add_lifetimes(plan);
+    plan.tape = std::move(tracer).finish();
+    plan.tape.prune(expressions_used(plan));
+    return plan;
+}
+
+std::vector<InputFacts> infer_outputs(const SegmentedProgram& program, const Segment& segment, std::span<const InputFacts> inputs) {
+    Tracer tracer(inputs);
+    const Shapes shapes(segment.graph, program.sites, tracer);
+    std::vector<InputFacts> outputs;
+    for (const Assignment& output : segment.outputs) {
+        InputFacts& facts = outputs.emplace_back();
+        if (segment.graph[output.value].host) facts.bits = tracer.peek(shapes.host(output.value)).bits;
+        const Shape strides = row_major_strides(tracer, shapes[output.value]);
+        for (std::size_t axis = 0; axis < strides.size(); ++axis) {
+            facts.sizes[axis] = tracer.peek(shapes[output.value][axis]).as_int();
+            facts.strides[axis] = tracer.peek(strides[axis]).as_int();
+        }
+    }
+    return outputs;
+}
+
+}  // namespace gk::plan

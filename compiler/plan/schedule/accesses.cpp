@@ -1,0 +1,83 @@
+#include "compiler/plan/schedule/accesses.hpp"
+
+#include <algorithm>
+
+namespace gk::plan {
+namespace {
+
+using namespace ir;
+
+constexpr std::int64_t max_adjacent_step = 7;
+
+/// For each value, the axes along which it takes small steps. Clamps and choices pass them on.
+std::vector<AxisSet> adjacency(const Kernel& kernel) {
+    std::vector<AxisSet> adjacent;
+    for (const Value& value : kernel.values) {
+        AxisSet axes = value.kind == ValueKind::axis ? AxisSet{1} << value.immediate : 0;
+        for (std::size_t i = 1; value.kind == ValueKind::affine && i < value.operands.size(); i += 2) {
+            const Value& factor = kernel.values[value.operands[i]];
+            const auto step = static_cast<std::int64_t>(factor.immediate);
+            if (factor.kind == ValueKind::constant && std::abs(step) <= max_adjacent_step) axes |= adjacent[value.operands[i + 1]];
+        }
+        if (value.kind == ValueKind::apply && (value.op == Op::minimum || value.op == Op::maximum || value.op == Op::select)) {
+            for (const ValueId operand : value.operands) axes |= adjacent[operand];
+        }
+        adjacent.push_back(axes);
+    }
+    return adjacent;
+}
+
+}  // namespace
+
+Accesses::Accesses(const Kernel& kernel) : domain_(axis_set(kernel.parallel) | axis_set(kernel.inner)) {
+    const std::vector<Dependence> dependence = dependence_of(kernel);
+    const std::vector<AxisSet> adjacent = adjacency(kernel);
+    const auto add = [&](BufferId buffer, DType type, bool is_store, ValueId offset) {
+        all.push_back({buffer, size_of(type), is_store, dependence[offset].axes, adjacent[offset]});
+    };
+    for (const ValueId id : live_values(kernel)) {
+        const Value& value = kernel.values[id];
+        if (value.kind == ValueKind::load) add(value.immediate, value.dtype, false, value.operands[0]);
+        const bool per_point = (dependence[id].axes & axis_set(kernel.inner.empty() ? kernel.parallel : kernel.inner)) != 0;
+        if (per_point || !dependence[id].variables.empty()) operations += value.kind == ValueKind::apply ? 1 + info(value.op).cost / 8 : 1;
+        has_loop = has_loop || value.kind == ValueKind::loop;
+        has_position = has_position || value.kind == ValueKind::position;
+        has_random = has_random || (value.kind == ValueKind::apply && value.op == Op::philox_low);
+    }
+    for (const Fold& fold : kernel.folds) stages = std::max(stages, stage_of(fold.inputs, dependence) + 1);
+    for (const Sink& sink : kernel.sinks) {
+        if (sink.when == Sink::When::each_point) stages = std::max(stages, stage_of(operands_of(sink), dependence) + 1);
+        if (sink.kind == Sink::Kind::fault) continue;
+        has_scatter = has_scatter || sink.kind == Sink::Kind::scatter;
+        const auto reads_it = [&](const Access& access) { return !access.is_store && access.buffer == sink.buffer; };
+        reads_what_it_writes = reads_what_it_writes || std::ranges::any_of(all, reads_it);
+        if (sink.kind == Sink::Kind::store) add(sink.buffer, kernel.values[sink.values[0]].dtype, true, sink.offset);
+    }
+    operations = std::max<std::int64_t>(operations, 1);
+}
+
+int Accesses::weight(const Axis& axis) const {
+    int bytes = 0;
+    for (const Access& access : all) {
+        if (varies_fully(access) && (access.adjacent >> axis.id & 1) != 0) bytes += access.bytes;
+    }
+    return bytes;
+}
+
+int Accesses::loaded_bytes() const {
+    int bytes = 0;
+    for (const Access& access : all) {
+        if (varies_fully(access) && !access.is_store) bytes += access.bytes;
+    }
+    return bytes;
+}
+
+int Accesses::lanes(const Axis& axis) const {
+    int widest = 0;
+    for (const Access& access : all) {
+        if ((access.adjacent >> axis.id & 1) != 0) widest = std::max(widest, access.bytes);
+    }
+    return std::max(widest == 0 ? 4 : 16 / widest, has_random ? 4 : 1);
+}
+
+}  // namespace gk::plan

@@ -1,0 +1,43 @@
+// How a kernel's loads and stores move through memory, which is what schedules are chosen by.
+#pragma once
+
+#include <map>
+
+#include "compiler/ir/kernel_builder.hpp"
+
+namespace gk::plan {
+
+struct Access {
+    ir::BufferId buffer = 0;
+    int bytes = 0;  ///< of an element
+    bool is_store = false;
+    ir::AxisSet axes = 0;       ///< that its address varies with
+    ir::AxisSet adjacent = 0;   ///< along which it takes steps of a few elements
+};
+
+class Accesses {
+public:
+    explicit Accesses(const ir::Kernel& kernel);
+
+    std::vector<Access> all;
+    std::int64_t operations = 0;  ///< in the body, at one point
+    bool has_loop = false;
+    bool has_position = false;
+    bool has_random = false;
+    bool has_scatter = false;
+    bool reads_what_it_writes = false;
+    int stages = 0;  ///< passes over a row
+
+    /// The bytes at each point that go by neighbours along the axis, of those that vary with all axes.
+    [[nodiscard]] int weight(const ir::Axis& axis) const;
+    /// The bytes that are loaded afresh at each point.
+    [[nodiscard]] int loaded_bytes() const;
+    /// How many neighbours along the axis fill a 16-byte access of the widest element.
+    [[nodiscard]] int lanes(const ir::Axis& axis) const;
+    [[nodiscard]] bool varies_fully(const Access& access) const { return access.axes == domain_; }
+
+private:
+    ir::AxisSet domain_;
+};
+
+}  // namespace gk::plan

@@ -1,0 +1,35 @@
+// Chooses how a kernel runs, from the device's limits and guarded facts about sizes alone.
+#pragma once
+
+#include "compiler/ir/kernel_builder.hpp"
+#include "compiler/plan/device_limits.hpp"
+#include "compiler/plan/plan.hpp"
+
+namespace gk::plan {
+
+struct Target {
+    ir::Tracer& tracer;
+    const DeviceLimits& limits;
+    Plan& plan;  ///< gets the launch's scratch buffers, and the steps that prepare them
+
+    /// Bytes that live for one launch.
+    [[nodiscard]] ir::BufferId scratch(ir::Size bytes, bool zeroed = false) const;
+    [[nodiscard]] ir::Size points(std::span<const ir::Axis> axes) const { return product(tracer, extents_of(tracer, axes)); }
+    /// Work this small is over before a tuned kernel would have compiled, so all sizes share a plain one.
+    [[nodiscard]] bool is_small(const ir::Kernel& kernel) const;
+};
+
+Launch schedule(const ir::Kernel& kernel, const Target& target);
+
+// Each takes a kernel that `normalise` gave.
+Launch schedule_on_cpu(const ir::Kernel& kernel, const Target& target);
+Launch schedule_map(const ir::Kernel& kernel, const Target& target);
+Launch schedule_folds(const ir::Kernel& kernel, const Target& target);
+
+/// Fills in the arguments that the launch's kernel and `more` use, after any that it has.
+void pass_operands(Launch& launch, const Target& target, ir::Values more);
+
+/// The size of a C++ struct of the states of those folds, or a little more.
+std::int64_t state_bytes(const ir::Kernel& kernel);
+
+}  // namespace gk::plan
