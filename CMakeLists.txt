@@ -14,6 +14,7 @@ include(cmake/layers.cmake)
 add_subdirectory(dsl)
 add_subdirectory(stdlib)
 add_subdirectory(compiler)
+add_subdirectory(runtime)
 
 if(GK_BUILD_TESTS)
   enable_testing()

@@ -10,14 +10,22 @@
 
 #include "compiler/codegen/spelling.hpp"
 #include "compiler/codegen/writer.hpp"
-#include "compiler/plan/plan.hpp"
+#include "compiler/ir/dependence.hpp"
 
 namespace gk::codegen {
 
+using Ids = std::span<const ir::ValueId>;
+
+/// The folds and sinks that share one pass over a row.
+struct Pass {
+    std::vector<std::size_t> folds;
+    std::vector<const ir::Sink*> sinks;
+    std::vector<ir::ValueId> values;  ///< the folds' inputs and the sinks' operands
+};
+
 class ValuePrinter {
 public:
-    /// Forgets, at its end, what was printed or bound during its life. It prints no braces, and
-    /// needs none: no name is declared twice.
+    /// Forgets, at its end, what was printed or bound during its life.
     class Scope {
     public:
         explicit Scope(ValuePrinter& printer) : printer_(printer), mark_(printer.history_.size()) {}
@@ -30,50 +38,37 @@ public:
         std::size_t mark_;
     };
 
-    ValuePrinter(const plan::Launch& launch, Writer& writer);
+    explicit ValuePrinter(const plan::Launch& launch);
+
+    Writer out;
+    Headers headers{"base.cuh"};
 
     /// Prints what the value needs, and returns text that can stand as any operand. Every axis,
     /// `folded` value and fold's variable on the way must be bound.
-    std::string name(ir::ValueId id);
-    std::vector<std::string> names(std::span<const ir::ValueId> ids);
-
-    /// Gives a value its text, which must be of the value's type and bind as tightly as a name.
-    /// Values that were printed from an earlier binding stay known until their scope ends.
-    void bind(ir::ValueId id, std::string text);
-    void bind(std::span<const ir::ValueId> ids, std::span<const std::string> texts);
-    /// Binds the coordinate along an axis, if the kernel uses it.
-    void bind(const ir::Axis& axis, const std::string& text);
-    /// Binds the `folded` values of that fold to the parts of its state.
-    void bind_folded(std::size_t fold, std::span<const std::string> state);
-    [[nodiscard]] bool is_known(ir::ValueId id) const { return !names_[id].empty(); }
-
+    std::string name(ir::ValueId id) { return names({&id, 1})[0]; }
+    Names names(Ids ids);
     /// Prints all that `roots` need and that depends on nothing unbound: a loop's invariants.
-    void hoist(std::span<const ir::ValueId> roots);
+    void hoist(Ids roots);
+    /// Of that, only the loads, so that they are in flight together.
+    void hoist_loads(Ids roots);
 
-    /// Declares a variable for each value, starting from it, and returns their names.
-    std::vector<std::string> declare(std::span<const ir::ValueId> initial);
-    /// Assigns all at once: the values may be bound to the targets.
-    void assign(std::span<const std::string> targets, std::span<const ir::ValueId> values);
-    /// Prints `state = state merged with later`, by the fold's `combined` or its `appended`.
-    void combine(const ir::Fold& fold, std::span<const std::string> state,
-                 std::span<const std::string> later);
-    void append(const ir::Fold& fold, std::span<const std::string> state,
-                std::span<const std::string> later);
+    /// Gives values their text, which must be of their type and bind as tightly as a name.
+    void bind(Ids ids, const Names& texts);
+    void bind(const ir::Axis& axis, const std::string& text);
+    void bind_folded(std::size_t fold, const Names& state);
 
-    void print(const ir::Sink& sink);
-    /// A store or a scatter, to `pointer` in place of the sink's buffer.
-    void print(const ir::Sink& sink, std::string_view pointer);
+    /// The fold's `combined` or `appended`, of these two states.
+    Names merge(const ir::Fold& fold, Ids merged, const Names& earlier, const Names& later);
+    /// A store or a scatter goes to `pointer`, if one is given, in place of the sink's buffer.
+    void print(const ir::Sink& sink, std::string pointer = {});
 
-    /// A name that nothing else has.
-    std::string fresh();
-    /// The C++ type; `Pack<T, N>` for a wide load.
-    [[nodiscard]] std::string type_of(ir::ValueId id) const;
-
-    // The launch's arguments, which `wrap` declares. A buffer is a pointer to its element type,
-    // const unless the launch writes it; the counters are a `u32*`.
-    [[nodiscard]] std::string argument(ir::ExprId id) const;
+    /// In order. A scan has one, with all its sinks.
+    [[nodiscard]] std::vector<Pass> passes() const;
+    /// Of the sinks that happen then.
+    [[nodiscard]] Pass sinks(ir::Sink::When when) const;
+    std::string_view type_of(ir::ValueId id);
+    /// A pointer to its elements, const unless the launch writes it.
     [[nodiscard]] std::string buffer(ir::BufferId id) const;
-    [[nodiscard]] std::string counters() const;
 
 private:
     struct Shadowed {
@@ -81,22 +76,23 @@ private:
         std::string name;
     };
 
+    [[nodiscard]] bool is_known(ir::ValueId id) const { return !names_[id].empty(); }
+    /// What `roots` need, ascending, that is not known yet and can be printed here.
+    [[nodiscard]] std::vector<ir::ValueId> printable(Ids roots) const;
+    void set(ir::ValueId id, std::string text);
     void forget_since(std::size_t mark);
     void define(ir::ValueId id);
     void define_loop(ir::ValueId id);
-    [[nodiscard]] std::string expression(const ir::Value& value) const;
+    [[nodiscard]] Names known(Ids ids) const;
+    std::string expression(const ir::Value& value);
     [[nodiscard]] std::string affine(const ir::Value& value) const;
-    void merge(const ir::Fold& fold, std::span<const ir::ValueId> merged,
-               std::span<const std::string> state, std::span<const std::string> later);
-    void print_store(const ir::Sink& sink, std::string_view pointer);
-    [[nodiscard]] std::string slot(plan::Argument::Kind kind, std::uint32_t id = 0) const;
-    [[nodiscard]] std::string fault_site(std::uint64_t site) const;
+    void print_store(const ir::Sink& sink, const std::string& place);
 
     const plan::Launch& launch_;
     const std::vector<ir::Value>& values_;
-    Writer& out_;
-    std::vector<std::string> slots_;  ///< the arguments' names
-    std::vector<std::string> names_;  ///< by ValueId; empty while unknown
+    std::vector<ir::Dependence> dependence_;
+    Names arguments_;
+    Names names_;  ///< by ValueId; empty while unknown
     std::vector<Shadowed> history_;
     int declared_ = 0;
 };

@@ -2,11 +2,6 @@
 
 namespace gk::codegen {
 
-void Writer::otherwise() {
-    close(" else {");
-    ++depth_;
-}
-
 void Writer::close(std::string_view suffix) {
     --depth_;
     line("}}{}", suffix);

@@ -1,4 +1,4 @@
-// Indented text, for printing code.
+// The indented body of a function.
 #pragma once
 
 #include <fmt/core.h>
@@ -22,8 +22,6 @@ public:
         open_block(fmt::format(format, std::forward<Args>(args)...));
     }
     void open() { open_block({}); }
-    /// "} else {"
-    void otherwise();
     /// "}" and then `suffix`.
     void close(std::string_view suffix = {});
 
@@ -34,7 +32,7 @@ private:
     void open_block(std::string_view head);
 
     std::string text_;
-    std::size_t depth_ = 0;
+    std::size_t depth_ = 1;
 };
 
 }  // namespace gk::codegen

@@ -19,7 +19,7 @@ struct CudaSchedule {
         ir::ValueId parts = 0;
         ir::ValueId blocks = 0;  ///< in the grid
         ir::BufferId scratch = 0;
-        int window = 0;  ///< how many blocks a scan looks at in one go
+        int window = 0; ///< how many blocks a scan looks at in one go
     };
 
     /// The only scatter goes to a copy in shared memory, which each block merges at its end.

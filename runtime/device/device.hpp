@@ -29,14 +29,6 @@ public:
     virtual ~Kernel() = default;
 };
 
-/// A point in a stream's work, for timing.
-class Event {
-public:
-    virtual ~Event() = default;
-    /// Waits for this event. `start` is an earlier one of the same device.
-    [[nodiscard]] virtual double milliseconds_since(const Event& start) const = 0;
-};
-
 /// An ordered queue of work. Pointers are the device's, except those named `host`.
 class Stream {
 public:
@@ -47,8 +39,7 @@ public:
     /// Takes the size that was asked for. Work that is already queued may still use the memory.
     virtual void free(std::byte* memory, std::size_t bytes) noexcept = 0;
 
-    /// Writes `count` copies of `element`, which has 1, 2, 4 or 8 bytes.
-    virtual void fill(std::byte* to, std::span<const std::byte> element, std::size_t count) = 0;
+    virtual void clear(std::byte* memory, std::size_t bytes) = 0;
     /// The host's bytes may change as soon as this returns.
     virtual void upload(std::byte* to, const void* host, std::size_t bytes) = 0;
     /// Waits for the stream.
@@ -62,7 +53,6 @@ public:
                         std::span<const std::byte> arguments) = 0;
 
     virtual void synchronize() = 0;
-    [[nodiscard]] virtual std::unique_ptr<Event> record() = 0;
 
     /// The address of plan::stream_counters 32-bit zeros.
     [[nodiscard]] virtual std::byte* counters() const = 0;
@@ -113,15 +103,11 @@ public:
     /// On the CPU, device pointers are host pointers and work is done when its call returns.
     [[nodiscard]] virtual const plan::DeviceLimits& limits() const = 0;
 
-    /// The device's own stream.
     [[nodiscard]] virtual Stream& stream() = 0;
-    /// One more, with its own counters and fault record. It wraps `host_stream`, a CUstream that
-    /// the host keeps alive, if that is not null.
-    [[nodiscard]] virtual std::unique_ptr<Stream> make_stream(void* host_stream) = 0;
 
     /// A kernel for each source, through the cache; pass all of a plan's sources at once. A source
     /// defines `extern "C" __global__ void gk_kernel(const Args)` for CUDA, and
-    /// `extern "C" void gk_kernel(const void* arguments, long long task)` for the CPU.
+    /// `extern "C" void gk_kernel(const Args*, long long task)` for the CPU.
     [[nodiscard]] virtual std::vector<std::shared_ptr<const Kernel>> load(
         std::span<const std::string> sources) = 0;
 };
@@ -133,7 +119,7 @@ struct Options {
     // Where these are empty the environment decides, and then a search.
     std::string driver_library;  ///< GK_CUDA_DRIVER
     std::string nvrtc_library;   ///< GK_NVRTC
-    std::string host_compiler;   ///< GK_CXX, then CXX
+    std::string host_compiler;   ///< GK_CXX
 
     /// May lower what the device reports, so that small arrays reach every schedule.
     std::function<void(plan::DeviceLimits&)> adjust_limits;

@@ -1,0 +1,81 @@
+// The CPU scatters from one thread, so only the GPU needs atomics.
+#include "arithmetic.cuh"
+
+#ifdef __CUDA_ARCH__
+
+template <typename T, typename Merge>
+GK_INLINE void merge_by_exchange(T* place, T value, Merge merge) {
+    const auto attempt = [&](auto* word) {
+        for (auto seen = *static_cast<volatile decltype(+*word)*>(word);;) {
+            const auto wanted = bit_cast<decltype(seen)>(merge(bit_cast<T>(seen), value));
+            const auto found = wanted == seen ? seen : atomicCAS(word, seen, wanted);
+            if (found == seen) return;
+            seen = found;
+        }
+    };
+    if constexpr (sizeof(T) == 4) {
+        attempt(reinterpret_cast<u32*>(place));
+    } else {
+        attempt(reinterpret_cast<u64*>(place));
+    }
+}
+
+template <typename T>
+constexpr bool is_float = T(0.5) != T(0);
+
+template <typename T>
+GK_INLINE void scatter_sum(T* place, T value) {
+    atomicAdd(place, value);
+}
+
+GK_INLINE void scatter_sum(i64* place, i64 value) { atomicAdd(reinterpret_cast<u64*>(place), u64(value)); }
+
+// The f32 atomic flushes subnormals, which only values this small can notice.
+GK_INLINE void scatter_sum(f32* place, f32 value) {
+    if (fabsf(value) < 0x1p-100f) {
+        merge_by_exchange(place, value, [](f32 a, f32 b) { return a + b; });
+    } else {
+        atomicAdd(place, value);
+    }
+}
+
+template <typename T>
+GK_INLINE void scatter_minimum(T* place, T value) {
+    if constexpr (is_float<T>) {
+        merge_by_exchange(place, value, [](T a, T b) { return minimum(a, b); });
+    } else {
+        atomicMin(place, value);
+    }
+}
+
+template <typename T>
+GK_INLINE void scatter_maximum(T* place, T value) {
+    if constexpr (is_float<T>) {
+        merge_by_exchange(place, value, [](T a, T b) { return maximum(a, b); });
+    } else {
+        atomicMax(place, value);
+    }
+}
+
+#else
+
+template <typename T>
+GK_INLINE void scatter_sum(T* place, T value) {
+    if constexpr (T(0.5) != T(0)) {
+        *place += value;
+    } else {
+        *place = T(u64(*place) + u64(value));
+    }
+}
+
+template <typename T>
+GK_INLINE void scatter_minimum(T* place, T value) {
+    *place = minimum(*place, value);
+}
+
+template <typename T>
+GK_INLINE void scatter_maximum(T* place, T value) {
+    *place = maximum(*place, value);
+}
+
+#endif

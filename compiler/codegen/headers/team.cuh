@@ -1,0 +1,72 @@
+// The `Size` threads of a block that share a row. They lie `Stride` apart, and a block of `Threads`
+// holds several teams. States combine in a fixed order, and every member gets the same bits.
+#include "primitives.cuh"
+
+constexpr int warp_size = 32;
+constexpr u32 whole_warp = 0xffffffff;
+
+template <typename State>
+struct Words {
+    static constexpr int count = sizeof(State) / 4;
+    u32 at[count];
+};
+
+template <typename State, typename Move>
+GK_INLINE State move_words(State state, Move move) {
+    auto words = bit_cast<Words<State>>(state);
+#pragma unroll
+    for (int i = 0; i < words.count; ++i) words.at[i] = move(words.at[i], i);
+    return bit_cast<State>(words);
+}
+
+template <int Width, typename State>
+GK_INLINE State from_lane(State state, int lane) {
+    return move_words(state, [=](u32 word, int) { return __shfl_sync(whole_warp, word, lane, Width); });
+}
+
+template <int Width, typename State, typename Combine>
+GK_INLINE State reduce_lanes(State state, Combine combine) {
+#pragma unroll
+    for (int distance = Width / 2; distance > 0; distance /= 2) {
+        state = combine(state, move_words(state, [=](u32 word, int) {
+                            return __shfl_down_sync(whole_warp, word, distance, Width);
+                        }));
+    }
+    return Width > 1 ? from_lane<Width>(state, 0) : state;
+}
+
+template <int Size, int Stride, int Threads>
+struct Team {
+    static constexpr int size = Size;
+    static constexpr int stride = Stride;
+    static constexpr int threads = Threads;
+    static constexpr int rows = Threads / Size;
+
+    static GK_INLINE int member() { return threadIdx.x / Stride % Size; }
+    static GK_INLINE int row() { return Stride == 1 ? threadIdx.x / Size : threadIdx.x % Stride; }
+
+    template <int Tag, typename State, typename Combine>
+    static GK_INLINE State reduce(State state, Combine combine) {
+        if constexpr (Stride == 1 && Size <= warp_size) {
+            return reduce_lanes<Size>(state, combine);
+        } else if constexpr (Stride == 1) {
+            constexpr int warps = Size / warp_size;
+            State* const totals = shared_array<State, Threads / warp_size, Tag>();
+            state = reduce_lanes<warp_size>(state, combine);
+            if (threadIdx.x % warp_size == 0) totals[threadIdx.x / warp_size] = state;
+            __syncthreads();
+            return reduce_lanes<warps>(totals[row() * warps + threadIdx.x % warps], combine);
+        } else if constexpr (Size > 1) {
+            State* const states = shared_array<State, Threads, Tag>();
+            states[threadIdx.x] = state;
+            __syncthreads();
+            for (int half = Size / 2; half > 0; half /= 2) {
+                if (member() < half) states[threadIdx.x] = state = combine(state, states[threadIdx.x + half * Stride]);
+                __syncthreads();
+            }
+            return states[row()];
+        } else {
+            return state;
+        }
+    }
+};

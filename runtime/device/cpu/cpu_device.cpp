@@ -1,0 +1,138 @@
+#include "runtime/device/cpu/cpu_device.hpp"
+
+#include <fmt/core.h>
+#include <sys/mman.h>
+#include <unistd.h>
+
+#include <algorithm>
+#include <cstring>
+#include <deque>
+
+#include "compiler/plan/plan.hpp"
+#include "runtime/device/cpu/host_compiler.hpp"
+#include "runtime/device/cpu/workers.hpp"
+#include "runtime/device/kernel_table.hpp"
+
+namespace gk::device {
+namespace {
+
+struct CpuKernel final : Kernel {
+    explicit CpuKernel(const cache::Module& module) : object(module.binary) {}
+
+    SharedObject object;
+    void (*entry)(const void*, long long) = reinterpret_cast<decltype(entry)>(object.symbol("gk_kernel"));
+};
+
+/// Fresh pages cost more than the work on them, so the last few large blocks are kept for reuse.
+class Pool {
+public:
+    std::byte* allocate(std::size_t bytes) {
+        if (bytes >= large) {
+            const std::scoped_lock lock(mutex_);
+            if (const auto kept = std::ranges::find(spare_, bytes, &Spare::bytes); kept != spare_.end()) {
+                std::byte* const memory = kept->memory.release();
+                spare_.erase(kept);
+                return memory;
+            }
+            spare_.clear();
+        }
+        // The system would promise more than it has, and kill the process on first use.
+        static const std::size_t installed = sysconf(_SC_PHYS_PAGES) * sysconf(_SC_PAGESIZE);
+        void* memory = nullptr;
+        if (bytes > installed || posix_memalign(&memory, bytes >= large ? huge_page : allocation_alignment, bytes) != 0) throw OutOfMemory(bytes);
+        if (bytes >= large) std::ignore = madvise(memory, bytes, MADV_HUGEPAGE);
+        return static_cast<std::byte*>(memory);
+    }
+
+    void free(std::byte* memory, std::size_t bytes) {
+        Spare spare{{memory, std::free}, bytes};
+        if (bytes < large) return;
+        const std::scoped_lock lock(mutex_);
+        if (spare_.size() == max_spare) spare_.pop_front();
+        spare_.push_back(std::move(spare));
+    }
+
+private:
+    static constexpr std::size_t huge_page = 2 << 20;
+    static constexpr std::size_t large = 2 * huge_page;
+    static constexpr std::size_t max_spare = 4;
+
+    struct Spare {
+        std::unique_ptr<std::byte, void (*)(void*)> memory;
+        std::size_t bytes;
+    };
+
+    std::mutex mutex_;
+    std::deque<Spare> spare_;
+};
+
+class CpuStream final : public Stream {
+public:
+    std::byte* allocate(std::size_t bytes) override { return bytes == 0 ? nullptr : pool_.allocate(bytes); }
+    void free(std::byte* memory, std::size_t bytes) noexcept override { pool_.free(memory, bytes); }
+    void clear(std::byte* memory, std::size_t bytes) override { std::fill_n(memory, bytes, std::byte{}); }
+    void upload(std::byte* to, const void* host, std::size_t bytes) override { copy(to, static_cast<const std::byte*>(host), bytes); }
+    void download(void* host, const std::byte* from, std::size_t bytes) override { copy(static_cast<std::byte*>(host), from, bytes); }
+    void copy(std::byte* to, const std::byte* from, std::size_t bytes) override { std::copy_n(from, bytes, to); }
+
+    void launch(const Kernel& kernel, std::int64_t blocks, int /*threads*/, std::span<const std::byte> arguments) override {
+        workers_.run(blocks, [entry = static_cast<const CpuKernel&>(kernel).entry, slots = arguments.data()](std::int64_t task) { entry(slots, task); });
+    }
+
+    void synchronize() override {}
+    [[nodiscard]] std::byte* counters() const override { return nullptr; }
+    [[nodiscard]] std::byte* fault_record() const override { return reinterpret_cast<std::byte*>(fault_.get()); }
+    plan::FaultRecord take_fault() override { return std::exchange(*fault_, {}); }
+
+private:
+    Pool pool_;
+    Workers workers_;
+    std::unique_ptr<plan::FaultRecord> fault_ = std::make_unique<plan::FaultRecord>();
+};
+
+class CpuDevice final : public Device {
+public:
+    explicit CpuDevice(const Options& options)
+        : wanted_compiler_(options.host_compiler),
+          kernels_(options.cache, [](const cache::Module& module) { return std::make_shared<CpuKernel>(module); }) {
+        if (options.adjust_limits) options.adjust_limits(limits_);
+    }
+
+    [[nodiscard]] const std::string& name() const override { return name_; }
+    [[nodiscard]] const std::string& model() const override { return model_; }
+    [[nodiscard]] const plan::DeviceLimits& limits() const override { return limits_; }
+    Stream& stream() override { return stream_; }
+
+    std::vector<KernelPtr> load(std::span<const std::string> sources) override {
+        if (sources.empty()) return {};
+        const std::scoped_lock lock(mutex_);
+        if (!compiler_) compiler_.emplace(wanted_compiler_);
+        return kernels_.load(*compiler_, sources);
+    }
+
+private:
+    std::string name_ = "cpu";
+    std::string model_ = cpu_fact("model name");
+    plan::DeviceLimits limits_{.kind = plan::DeviceLimits::Kind::cpu, .processors = usable_cores()};
+    std::string wanted_compiler_;
+    std::mutex mutex_;
+    std::optional<HostCompiler> compiler_;
+    KernelTable kernels_;
+    CpuStream stream_;
+};
+
+}  // namespace
+
+std::shared_ptr<Device> open_cpu(const Options& options) { return std::make_shared<CpuDevice>(options); }
+
+std::string describe_cpu(const Options& options) {
+    std::string compiler;
+    try {
+        compiler = "compiler: " + HostCompiler(options.host_compiler).path();
+    } catch (const Unavailable& problem) {
+        compiler = problem.what();
+    }
+    return fmt::format("cpu     {}\n        {} cores\n        {}\n", cpu_fact("model name"), usable_cores(), compiler);
+}
+
+}  // namespace gk::device

@@ -1,0 +1,69 @@
+#include "runtime/device/cuda/driver.hpp"
+
+#include <fmt/core.h>
+
+#include "runtime/device/system.hpp"
+
+namespace gk::device::cuda {
+namespace {
+
+constexpr int oldest_version = 12000;
+constexpr const char* advice = "install an NVIDIA driver, version 525 or later";
+
+}  // namespace
+
+Driver::Driver(std::string path) {
+    if (path.empty()) path = environment("GK_CUDA_DRIVER");
+    const Library library(path.empty() ? "libcuda.so.1" : path, advice);
+    Status (*initialise)(unsigned) = nullptr;
+    Status (*get_version)(int*) = nullptr;
+    library.find(initialise, "cuInit");
+    library.find(get_version, "cuDriverGetVersion");
+    const Status started = initialise(0);
+    if (started == stub_library) throw Unavailable(fmt::format("the CUDA driver that was found is only the toolkit's stub; {}", advice));
+    if (started == no_device) throw Unavailable("the CUDA driver sees no GPU; check nvidia-smi and CUDA_VISIBLE_DEVICES");
+    if (started != 0 || get_version(&version) != 0) throw Unavailable(fmt::format("the CUDA driver did not start (error {}); check nvidia-smi", started));
+    if (version < oldest_version) throw Unavailable(fmt::format("the driver is for CUDA {}.{}, which is too old; {}", version / 1000, version % 1000 / 10, advice));
+
+    library.find(error_text, "cuGetErrorString");
+    library.find(device_count, "cuDeviceGetCount");
+    library.find(device_get, "cuDeviceGet");
+    library.find(device_name, "cuDeviceGetName");
+    library.find(device_attribute, "cuDeviceGetAttribute");
+    library.find(device_memory, "cuDeviceTotalMem_v2");
+    library.find(context_retain, "cuDevicePrimaryCtxRetain");
+    library.find(context_release, "cuDevicePrimaryCtxRelease_v2");
+    library.find(context_push, "cuCtxPushCurrent_v2");
+    library.find(context_pop, "cuCtxPopCurrent_v2");
+    library.find(stream_create, "cuStreamCreate");
+    library.find(stream_destroy, "cuStreamDestroy_v2");
+    library.find(stream_synchronize, "cuStreamSynchronize");
+    library.find(pool_create, "cuMemPoolCreate");
+    library.find(pool_destroy, "cuMemPoolDestroy");
+    library.find(pool_set, "cuMemPoolSetAttribute");
+    library.find(pool_trim, "cuMemPoolTrimTo");
+    library.find(allocate_from_pool, "cuMemAllocFromPoolAsync");
+    library.find(free_in_order, "cuMemFreeAsync");
+    library.find(allocate, "cuMemAlloc_v2");
+    library.find(free, "cuMemFree_v2");
+    library.find(set_bytes, "cuMemsetD8Async");
+    library.find(upload, "cuMemcpyHtoDAsync_v2");
+    library.find(download, "cuMemcpyDtoHAsync_v2");
+    library.find(copy, "cuMemcpyDtoDAsync_v2");
+    library.find(module_load, "cuModuleLoadData");
+    library.find(module_unload, "cuModuleUnload");
+    library.find(module_function, "cuModuleGetFunction");
+    library.find(launch, "cuLaunchKernel");
+}
+
+void Driver::check(Status status, const char* call) const {
+    if (status == 0) return;
+    if (status == unsupported_ptx) {
+        throw Unavailable("NVRTC is newer than the driver, which cannot read its PTX; update the driver, or name an older NVRTC in GK_NVRTC");
+    }
+    const char* text = nullptr;
+    if (error_text(status, &text) != 0) text = "unknown error";
+    throw Error(fmt::format("the CUDA driver failed to {}: {} (error {})", call, text, status));
+}
+
+}  // namespace gk::device::cuda

@@ -1,0 +1,82 @@
+// The part of the CUDA driver that gk calls, found at run time. Each function is taken by its
+// versioned symbol, so building needs no CUDA header.
+#pragma once
+
+#include <cstddef>
+#include <cstdint>
+#include <string>
+
+namespace gk::device::cuda {
+
+using Status = int;
+using Handle = void*;
+using Address = std::byte*;
+
+inline constexpr Status out_of_memory = 2;
+inline constexpr Status stub_library = 34;
+inline constexpr Status no_device = 100;
+inline constexpr Status unsupported_ptx = 222;
+
+enum class Attribute : int {
+    threads_per_block = 1,
+    blocks_per_grid = 5,
+    shared_bytes_per_block = 8,
+    processors = 16,
+    threads_per_processor = 39,
+    capability_major = 75,
+    capability_minor = 76,
+    memory_pools = 115,
+};
+
+struct PoolProperties {
+    int allocation_type = 1;  ///< pinned
+    int handle_types = 0;
+    int location_type = 1;  ///< a device
+    int device = 0;
+    unsigned char rest[72] = {};
+};
+
+inline constexpr int pool_release_threshold = 4;
+inline constexpr unsigned non_blocking_stream = 1;
+
+struct Driver {
+    /// Loads and initialises it, or throws `Unavailable`. An empty path means the system's.
+    explicit Driver(std::string path);
+
+    /// Throws an `Error` that names the call, unless the status is 0.
+    void check(Status status, const char* call) const;
+
+    int version = 0;  ///< 13000 for CUDA 13.0
+
+    Status (*error_text)(Status, const char**) = nullptr;
+    Status (*device_count)(int*) = nullptr;
+    Status (*device_get)(int*, int) = nullptr;
+    Status (*device_name)(char*, int, int) = nullptr;
+    Status (*device_attribute)(int*, Attribute, int) = nullptr;
+    Status (*device_memory)(std::size_t*, int) = nullptr;
+    Status (*context_retain)(Handle*, int) = nullptr;
+    Status (*context_release)(int) = nullptr;
+    Status (*context_push)(Handle) = nullptr;
+    Status (*context_pop)(Handle*) = nullptr;
+    Status (*stream_create)(Handle*, unsigned) = nullptr;
+    Status (*stream_destroy)(Handle) = nullptr;
+    Status (*stream_synchronize)(Handle) = nullptr;
+    Status (*pool_create)(Handle*, const PoolProperties*) = nullptr;
+    Status (*pool_destroy)(Handle) = nullptr;
+    Status (*pool_set)(Handle, int, void*) = nullptr;
+    Status (*pool_trim)(Handle, std::size_t) = nullptr;
+    Status (*allocate_from_pool)(Address*, std::size_t, Handle, Handle) = nullptr;
+    Status (*free_in_order)(Address, Handle) = nullptr;
+    Status (*allocate)(Address*, std::size_t) = nullptr;
+    Status (*free)(Address) = nullptr;
+    Status (*set_bytes)(Address, unsigned char, std::size_t, Handle) = nullptr;
+    Status (*upload)(Address, const void*, std::size_t, Handle) = nullptr;
+    Status (*download)(void*, const std::byte*, std::size_t, Handle) = nullptr;
+    Status (*copy)(Address, const std::byte*, std::size_t, Handle) = nullptr;
+    Status (*module_load)(Handle*, const void*) = nullptr;
+    Status (*module_unload)(Handle) = nullptr;
+    Status (*module_function)(Handle*, Handle, const char*) = nullptr;
+    Status (*launch)(Handle, unsigned, unsigned, unsigned, unsigned, unsigned, unsigned, unsigned, Handle, void**, void**) = nullptr;
+};
+
+}  // namespace gk::device::cuda

@@ -1,0 +1,34 @@
+// NVRTC as a compiler for the module cache. It is found at once, but loaded only to compile.
+#pragma once
+
+#include <mutex>
+
+#include "runtime/cache/module_cache.hpp"
+
+namespace gk::device::cuda {
+
+class Nvrtc final : public cache::Compiler {
+public:
+    /// `path` may be empty. No NVRTC of a later major version than `driver_version` is chosen, unless
+    /// that is 0. Throws `Unavailable` if there is none.
+    Nvrtc(int architecture, std::string path, int driver_version);
+    ~Nvrtc() override;
+
+    [[nodiscard]] const std::string& path() const { return path_; }
+    /// As in "13.0".
+    [[nodiscard]] std::string version() const;
+    [[nodiscard]] const std::string& identity() const override { return identity_; }
+    [[nodiscard]] cache::Module compile(const std::string& source) const override;
+
+private:
+    struct Functions;
+    const Functions& functions() const;
+
+    int architecture_;
+    std::string path_;
+    std::string identity_;
+    mutable std::mutex loading_;
+    mutable std::unique_ptr<Functions> functions_;
+};
+
+}  // namespace gk::device::cuda
