@@ -146,21 +146,4 @@ Value Signature::accept_result(const Value& result) {
     return is_tuple ? Value{Tuple{items}} : items[0];
 }
 
-std::optional<std::vector<std::optional<Description>>> annotated_arguments(const dsl::Definition& definition) {
-    std::vector<std::optional<Description>> arguments;
-    for (const dsl::Parameter& parameter : definition.parameters) {
-        if (!parameter.annotation) {
-            if (!parameter.default_value) return std::nullopt;
-            arguments.emplace_back();
-            continue;
-        }
-        const dsl::Annotation& annotation = *parameter.annotation;
-        if (is_type_variable(annotation.element.text)) return std::nullopt;
-        const bool per_element = definition.kind == dsl::DefinitionKind::fn && !annotation.has_shape;
-        const int rank = static_cast<int>(annotation.dimensions.size()) + (annotation.leading_axes || per_element ? 1 : 0);
-        arguments.emplace_back(Description::array(ir::dtype_named(annotation.element.text).value_or(DType::f32), rank));
-    }
-    return arguments;
-}
-
 }  // namespace gk::check

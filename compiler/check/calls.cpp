@@ -9,7 +9,6 @@
 #include "compiler/check/names.hpp"
 #include "compiler/check/statements.hpp"
 #include "compiler/check/types.hpp"
-#include "compiler/check/walk.hpp"
 
 namespace gk::check {
 namespace {
@@ -28,18 +27,6 @@ ir::MathMode math_mode(const dsl::Definition& definition, ir::MathMode inherited
     return definition.math->text == "exact" ? ir::MathMode::exact : ir::MathMode::fast;
 }
 
-std::set<std::string, std::less<>> names_differentiated_by(const dsl::Definition& definition) {
-    std::set<std::string, std::less<>> names;
-    walk(definition.body, [&](const dsl::Expr& expression) {
-        const auto* call = std::get_if<dsl::Call>(&expression.node);
-        if (call == nullptr || call->callee.text != "grad" || call->arguments.empty()) return;
-        for (const dsl::Argument& argument : std::span(call->arguments).subspan(1)) {
-            if (const auto* name = std::get_if<dsl::Name>(&argument.value->node)) names.insert(name->text);
-        }
-    });
-    return names;
-}
-
 /// A number that the top level passes is a run-time value.
 Value as_passed(Context& cx, const Value& value) {
     return map_arrays(as_named(cx, value), [&](const Array& x) {
@@ -56,7 +43,7 @@ public:
           definition_(*function.definition),
           is_fn_(definition_.kind == dsl::DefinitionKind::fn),
           frame_{is_fn_ ? Frame::Kind::fn : Frame::Kind::kernel, function.scope, &definition_, function.name,
-                 cx.graph.site, cx.frame, names_differentiated_by(definition_)},
+                 cx.graph.site, cx.frame},
           signature_(cx, function) {}
 
     Value call(const std::vector<Argument>& arguments) {

@@ -24,8 +24,8 @@ public:
     virtual ~Environment() = default;
 
     [[nodiscard]] virtual std::optional<Description> describe(std::string_view name) const = 0;
-    /// What the variable's `slot`-th slot, a host one, holds now. Nothing if nothing is being run.
-    [[nodiscard]] virtual std::optional<ir::Scalar> peek(std::string_view name,
+    /// The bits that the variable's `slot`-th slot, a host one, holds now.
+    [[nodiscard]] virtual std::uint64_t peek(std::string_view name,
                                                          std::size_t slot) const = 0;
     /// For suggesting a near name.
     [[nodiscard]] virtual std::vector<std::string> names() const = 0;
@@ -91,16 +91,10 @@ struct CallArgument {
 Checked check_call(const Request& request, std::string_view name,
                    std::span<const CallArgument> arguments);
 
-/// What the annotations of a definition's parameters say of its arguments, with nothing for a
-/// parameter that has a default and no annotation. Nothing at all unless they fix every other's
-/// type; `...` stands for one axis, and a fn's elementwise parameters for vectors.
-std::optional<std::vector<std::optional<Description>>> annotated_arguments(
-    const dsl::Definition& definition);
-
 /// Reports a name in the definition that stands for nothing, whatever its arguments are.
 void check_names(const Module& module, const dsl::Definition& definition);
 
-/// `print`, `save`, `plot`, `show`, `assert_equal` and `assert_close` are statements of the top
+/// `print`, `save`, `assert_equal` and `assert_close` are statements of the top
 /// level, and left to the caller.
 bool is_host_call(const Module& module, const dsl::Call& call);
 

@@ -163,8 +163,8 @@ std::optional<Scalar> Context::fixed_value(NodeId node) {
     std::size_t slot = argument;
     for (const Checked::Input& input : checked.inputs) {
         if (slot < input.description.slot_count()) {
-            const std::optional<Scalar> value = request.environment.peek(input.variable, slot);
-            if (value) checked.pins.push_back({argument, *value});
+            const Scalar value{found.dtype, request.environment.peek(input.variable, slot)};
+            checked.pins.push_back({argument, value});
             return value;
         }
         slot -= input.description.slot_count();

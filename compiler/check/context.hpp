@@ -10,6 +10,7 @@
 
 #include "compiler/check/check.hpp"
 #include "compiler/check/scopes.hpp"
+#include "compiler/check/setting.hpp"
 #include "compiler/check/value.hpp"
 
 namespace gk::check {
@@ -37,28 +38,12 @@ struct Frame {
     std::string name;
     ir::SiteId call = ir::no_site;
     Frame* caller = nullptr;
-    /// Names that a `grad` is taken by. Each binding of one gets an identity of its own.
-    std::set<std::string, std::less<>> marked;
 
     Path path;
     NodeId outer_guard = 0;  ///< what holds wherever `path.reached` is even asked
     std::vector<Returned> returns;
     std::vector<Path> breaks;
     std::vector<Path> continues;
-};
-
-/// Sets a variable for the rest of a C++ scope.
-template <typename T>
-class Setting {
-public:
-    Setting(T& variable, T value) : variable_(variable), old_(std::exchange(variable, std::move(value))) {}
-    ~Setting() { variable_ = std::move(old_); }
-    Setting(const Setting&) = delete;
-    Setting& operator=(const Setting&) = delete;
-
-private:
-    T& variable_;
-    T old_;
 };
 
 class Context {

@@ -159,13 +159,7 @@ void assign(Context& cx, const dsl::Assign& assignment) {
 }
 
 void bind(Context& cx, const std::string& name, const Value& value) {
-    if (name == "_") return;
-    Value named = as_named(cx, value);
-    if (const auto* x = named.as<Array>(); x != nullptr && is_float(x->type.dtype) && cx.frame->marked.contains(name)) {
-        const Array typed = x->rank > 0 ? settle(cx, *x) : *x;
-        named = cx.array(cx.graph.mark(typed.node), typed.type);
-    }
-    cx.frame->path.variables[name] = std::move(named);
+    if (name != "_") cx.frame->path.variables[name] = as_named(cx, value);
 }
 
 NodeId evaluate_condition(Context& cx, const dsl::Expr& condition) {

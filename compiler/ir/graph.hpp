@@ -70,12 +70,6 @@ enum class NodeKind : std::uint8_t {
     loop,
     result,  ///< (a `loop`, or a custom `reduce` or `scan`) [i]: its i-th value
 
-    /// (x) [serial number]: x under an identity of its own, which a gradient can be taken by.
-    /// These three are gone after the gradient pass.
-    mark,
-    stop_gradient,  ///< (x)
-    gradient,       ///< (a float scalar, a `mark`)
-
     /// (host bool, host scalars...) [dsl::ErrorKind]: fails unless true, with `text` as the message
     /// and each "{}" in it replaced by the next scalar.
     require,

@@ -79,10 +79,6 @@ NodeId GraphBuilder::variable(DType type) {
     return add({NodeKind::variable, type, 0, {}, {std::ssize(program.graph)}});
 }
 
-NodeId GraphBuilder::mark(NodeId value) {
-    return add({NodeKind::mark, dtype(value), rank(value), {value}, {std::ssize(program.graph)}});
-}
-
 NodeId GraphBuilder::apply(Op op, Nodes operands) {
     const bool gives_bool = info(op).rule == TypeRule::comparison || info(op).rule == TypeRule::predicate;
     const DType result = gives_bool ? DType::boolean : dtype(operands.back());

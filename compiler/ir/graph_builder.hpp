@@ -48,7 +48,6 @@ public:
     NodeId table(const Attributes& shape, std::span<const Scalar> elements, DType type);
     NodeId opaque(NodeId value);
     NodeId variable(DType type);
-    NodeId mark(NodeId value);
 
     /// The result has the operands' type, or is `bool` for comparisons and predicates.
     NodeId apply(Op op, Nodes operands);

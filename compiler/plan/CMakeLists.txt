@@ -1,5 +1,5 @@
 gk_layer(gk_plan
-  SOURCES planner.cpp
+  SOURCES explain.cpp planner.cpp
           fuse/cuts.cpp fuse/lower_folds.cpp fuse/lower_views.cpp fuse/lowering.cpp
           fuse/merge_siblings.cpp fuse/shapes.cpp fuse/storage.cpp fuse/tasks.cpp
           schedule/accesses.cpp schedule/cpu.cpp schedule/cuda_folds.cpp schedule/cuda_map.cpp

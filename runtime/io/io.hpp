@@ -28,6 +28,9 @@ HostArray load(const std::string& path, const Selector& part = {});
 /// that a failure or an interruption leaves the old one whole. `bf16` is written as `f32`.
 void save(const std::string& path, std::span<const NamedArray> arrays);
 
+/// The bytes of a file, or at least its first `most_bytes`. An error gives the cause alone.
+std::string read_file(const std::string& path, std::size_t most_bytes = SIZE_MAX);
+
 /// Whether `path` has one of the extensions above.
 bool has_known_extension(std::string_view path);
 

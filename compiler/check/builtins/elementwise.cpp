@@ -54,12 +54,6 @@ Value rank_of(Context& cx, const Arguments& arguments) {
     return cx.untyped(cx.graph.integer(cx.in_fn() && !x.whole ? 0 : x.rank - std::ssize(x.prefix)));
 }
 
-Value stop_gradient(Context& cx, const Arguments& arguments) {
-    const Array x = arguments.array(0);
-    if (!is_float(x.type.dtype) || x.constant || x.host) return x;
-    return cx.array(cx.graph.broadcasting(ir::NodeKind::stop_gradient, cx.graph.dtype(x.node), {x.node}), x.type);
-}
-
 }  // namespace
 
 Array uniform_at(Context& cx, const Array& seed, const Array& position) {
@@ -96,7 +90,6 @@ std::vector<Builtin> elementwise_builtins() {
         {"dtype", "x", anywhere,
          [](Context& cx, const Arguments& a) { return settled_type(cx, queried(a).type).dtype; }, "x's element type."},
         {"ndim", "x", anywhere, rank_of, "x's number of axes."},
-        {"stop_grad", "x", anywhere, stop_gradient, "x, with the derivative 0."},
     };
     for (const ir::OpInfo& op : ir::all_ops()) {
         if (op.help.empty() || op.rule == ir::TypeRule::special) continue;

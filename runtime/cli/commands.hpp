@@ -1,0 +1,63 @@
+// What each command of the program does. A wrong command line throws std::invalid_argument.
+#pragma once
+
+#include <atomic>
+#include <memory>
+#include <string>
+#include <vector>
+
+#include "runtime/session/session.hpp"
+
+namespace gk::cli {
+
+enum ExitStatus : std::uint8_t { success = 0, script_error = 1, usage_error = 2, system_error = 3, interrupted = 130 };
+
+struct Settings {
+    std::string device = "auto";
+    std::string math = "default";
+    std::string load = "auto";
+    std::string cache_directory;
+    bool no_cache = false;
+    bool stats = false;
+
+    std::string subject;  ///< the file, the expression or the action
+    std::string definition;
+    std::vector<std::string> rest;  ///< `name=value` pairs, or more files
+    std::string output;
+    std::string stage = "plan";
+    std::string architecture = "sm_90";
+};
+
+class Commands {
+public:
+    Commands(Settings settings, std::atomic<bool>& interrupt);
+
+    int run();
+    int eval();
+    int call();
+    int repl();
+    int check();
+    int emit();
+    int devices();
+    int cache();
+
+    /// The line of --stats.
+    [[nodiscard]] std::string statistics() const;
+
+private:
+    runtime::Session& session();
+    [[nodiscard]] ir::MathMode math() const;
+    /// The values that `name=value` gives: numbers, files, element types or strings.
+    std::vector<std::pair<std::string, runtime::Value>> arguments(bool types_stand_in);
+    void show_or_save(const runtime::Value& value);
+
+    Settings settings_;
+    std::atomic<bool>& interrupt_;
+    std::shared_ptr<cache::ModuleCache> cache_;
+    std::unique_ptr<runtime::Session> session_;
+};
+
+/// Writes to standard error, in colour on a terminal.
+void report(const dsl::ScriptError& error);
+
+}  // namespace gk::cli

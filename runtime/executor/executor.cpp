@@ -1,0 +1,245 @@
+#include "runtime/executor/executor.hpp"
+
+#include <fmt/core.h>
+
+#include <algorithm>
+
+#include "compiler/codegen/print.hpp"
+#include "compiler/passes/segment.hpp"
+#include "compiler/plan/planner.hpp"
+
+namespace gk::runtime {
+
+using plan::Buffer;
+
+class Allocation {
+public:
+    Allocation(device::Stream& stream, std::size_t bytes, Usage& usage) : memory_(stream, bytes), usage_(usage) {
+        usage.live_bytes += bytes;
+        usage.peak_bytes = std::max(usage.peak_bytes, usage.live_bytes);
+    }
+    ~Allocation() { usage_.live_bytes -= memory_.bytes(); }
+    Allocation(const Allocation&) = delete;
+    Allocation& operator=(const Allocation&) = delete;
+
+    [[nodiscard]] std::byte* data() const { return memory_.data(); }
+
+private:
+    device::Memory memory_;
+    Usage& usage_;
+};
+
+struct LoadedPlan {
+    plan::Plan plan;
+    std::shared_ptr<const ir::SegmentedProgram> program;
+    std::vector<std::uint64_t> values;  ///< of the tape, for the present call
+    std::vector<std::shared_ptr<const device::Kernel>> kernels;
+    std::vector<Datum> tables;  ///< by buffer; empty for the other kinds
+    std::uint64_t fault_tag = 0;
+};
+
+namespace {
+
+/// A segment that keeps meeting new sizes forgets its least recent plans.
+constexpr std::size_t max_plans = 64;
+
+bool is_dense(const ir::InputFacts& facts, int rank) {
+    return dense_facts(std::span(facts.sizes).first(rank)).strides == facts.strides;
+}
+
+}  // namespace
+
+ir::InputFacts dense_facts(std::span<const std::int64_t> shape) {
+    ir::InputFacts facts;
+    std::int64_t stride = 1;
+    for (std::size_t axis = shape.size(); axis-- > 0; stride *= shape[axis]) {
+        facts.sizes[axis] = shape[axis];
+        facts.strides[axis] = stride;
+    }
+    return facts;
+}
+
+Executable::Executable(const ir::Program& checked)
+    : program(std::make_shared<ir::SegmentedProgram>(passes::segment(checked))), plans(program->segments.size()) {}
+
+void Executor::check_interrupt() const {
+    if (interrupt_ != nullptr && *interrupt_) throw Interrupted{};
+}
+
+Datum Executor::allocate(std::size_t bytes) {
+    Datum datum{{}, std::make_shared<Allocation>(stream_, bytes, usage_)};
+    datum.facts.address = reinterpret_cast<std::uint64_t>(datum.memory->data());
+    return datum;
+}
+
+Datum Executor::upload(const io::HostArray& array) {
+    Datum datum = allocate(array.bytes.size());
+    stream_.upload(datum.data(), array.bytes.data(), array.bytes.size());
+    const std::uint64_t address = datum.facts.address;
+    datum.facts = dense_facts(array.shape);
+    datum.facts.address = address;
+    return datum;
+}
+
+void Executor::download(const Datum& array, ir::DType type, std::int64_t first, std::int64_t count, void* to) {
+    stream_.download(to, array.data() + first * size_of(type), count * size_of(type));
+}
+
+std::shared_ptr<LoadedPlan> Executor::load_plan(const Executable& executable, const ir::Segment& segment) {
+    auto loaded = std::make_shared<LoadedPlan>(LoadedPlan{plan::make_plan(*executable.program, segment, facts_, device_->limits()), executable.program});
+    const plan::Plan& plan = loaded->plan;
+    loaded->values = plan.tape.initial_values();
+    if (!plan.tape.replay(facts_, loaded->values)) throw std::logic_error("a plan's guards refuse the inputs that it was made for");
+
+    std::vector<std::string> sources;
+    for (const plan::Step& step : plan.steps) {
+        if (const auto* launch = std::get_if<plan::Launch>(&step)) sources.push_back(codegen::print(*launch));
+    }
+    loaded->kernels = device_->load(sources);
+    for (const Buffer& buffer : plan.buffers) {
+        loaded->tables.push_back(buffer.kind == Buffer::Kind::table ? upload({buffer.dtype, {}, buffer.contents}) : Datum{});
+    }
+    loaded->fault_tag = std::exchange(next_fault_tag_, next_fault_tag_ + plan.fault_sites.size());
+    return loaded;
+}
+
+const std::shared_ptr<LoadedPlan>& Executor::plan_for(Executable& executable, ir::BlockId block) {
+    std::vector<std::shared_ptr<LoadedPlan>>& plans = executable.plans[block];
+    auto found = std::ranges::find_if(plans, [&](const auto& loaded) { return loaded->plan.tape.replay(facts_, loaded->values); });
+    if (found == plans.end()) {
+        if (plans.size() == max_plans) plans.pop_back();
+        // A failed check in earlier work comes first, and may be why these sizes are wrong.
+        report_faults();
+        plans.push_back(load_plan(executable, executable.program->segments[block]));
+        found = plans.end() - 1;
+    }
+    std::rotate(plans.begin(), found, found + 1);
+    return plans.front();
+}
+
+void Executor::launch(const LoadedPlan& loaded, const plan::Launch& launch, const device::Kernel& kernel, const std::vector<Datum>& buffers) {
+    using enum plan::Argument::Kind;
+    const auto blocks = static_cast<std::int64_t>(loaded.values[launch.blocks]);
+    const plan::DeviceLimits& limits = device_->limits();
+    const bool in_turns = !launch.arguments.empty() && launch.arguments.back().kind == first_block;
+    const std::int64_t per_turn = in_turns ? limits.blocks_per_grid / limits.blocks_per_cluster * limits.blocks_per_cluster : blocks;
+    for (std::int64_t first = 0; first < blocks; first += per_turn) {
+        arguments_.clear();
+        for (const plan::Argument& argument : launch.arguments) {
+            switch (argument.kind) {
+                case scalar: arguments_.push_back(loaded.values[argument.id]); break;
+                case buffer: arguments_.push_back(buffers[argument.id].facts.address); break;
+                case counters: arguments_.push_back(reinterpret_cast<std::uint64_t>(stream_.counters())); break;
+                case fault_record: arguments_.push_back(reinterpret_cast<std::uint64_t>(stream_.fault_record())); break;
+                case fault_tag: arguments_.push_back(loaded.fault_tag); break;
+                case first_block: arguments_.push_back(first); break;
+            }
+        }
+        Datum spilled;
+        if (launch.indirect) {
+            spilled = allocate(std::span(arguments_).size_bytes());
+            stream_.upload(spilled.data(), arguments_.data(), std::span(arguments_).size_bytes());
+            arguments_ = {spilled.facts.address};
+        }
+        stream_.launch(kernel, std::min(per_turn, blocks - first), launch.threads, std::as_bytes(std::span(arguments_)));
+        ++usage_.launches;
+    }
+}
+
+void Executor::run_steps(LoadedPlan& loaded, std::vector<Datum>& buffers) {
+    const plan::Plan& plan = loaded.plan;
+    const auto bytes_of = [&](ir::BufferId id) { return loaded.values[plan.buffers[id].elements] * size_of(plan.buffers[id].dtype); };
+    auto kernel = loaded.kernels.begin();
+    for (const plan::Step& step : plan.steps) {
+        if (const auto* launched = std::get_if<plan::Launch>(&step)) {
+            launch(loaded, *launched, **kernel++, buffers);
+        } else if (const auto* release = std::get_if<plan::Release>(&step)) {
+            buffers[release->buffer].memory.reset();
+        } else if (const auto* fill = std::get_if<plan::Fill>(&step)) {
+            if (fill->value) {
+                stream_.upload(buffers[fill->buffer].data(), &loaded.values[*fill->value], bytes_of(fill->buffer));
+            } else {
+                stream_.clear(buffers[fill->buffer].data(), bytes_of(fill->buffer));
+            }
+        } else {
+            const ir::BufferId id = std::get<plan::Allocate>(step).buffer;
+            try {
+                buffers[id] = allocate(bytes_of(id));
+            } catch (const device::OutOfMemory& error) {
+                ir::fail_at(loaded.program->sites, plan.buffers[id].site, dsl::ErrorKind::memory, error.what());
+            }
+        }
+    }
+}
+
+void Executor::run_segment(Executable& executable, ir::BlockId block, std::vector<Datum>& slots) {
+    const ir::SegmentedProgram& program = *executable.program;
+    const ir::Segment& segment = program.segments[block];
+    facts_.clear();
+    for (const auto& [slot, last_use] : segment.inputs) {
+        const Datum& input = slots[slot];
+        facts_.emplace_back(input.facts).expiring = last_use && input.memory.use_count() == 1 && is_dense(input.facts, program.slots[slot].rank);
+    }
+    const std::shared_ptr<LoadedPlan>& loaded = plan_for(executable, block);
+    const plan::Plan& plan = loaded->plan;
+    if (!plan.fault_sites.empty()) may_have_faulted_.try_emplace(loaded->fault_tag, loaded);
+
+    std::vector<Datum> buffers = loaded->tables;
+    for (std::size_t id = 0; id < buffers.size(); ++id) {
+        if (plan.buffers[id].kind == Buffer::Kind::input) buffers[id] = slots[segment.inputs[plan.buffers[id].input].slot];
+    }
+    for (const auto& [slot, last_use] : segment.inputs) {
+        if (last_use) slots[slot].memory.reset();
+    }
+    run_steps(*loaded, buffers);
+
+    for (std::size_t i = 0; i < plan.results.size(); ++i) {
+        const plan::Result& result = plan.results[i];
+        const ir::Slot& form = program.slots[segment.outputs[i].slot];
+        Datum& output = slots[segment.outputs[i].slot];
+        if (!result.buffer) {
+            output = {{.bits = loaded->values[result.scalar]}};
+        } else if (form.host) {
+            std::uint64_t element = 0;
+            download(buffers[*result.buffer], form.dtype, 0, 1, &element);
+            report_faults();
+            output = Datum::of(ir::Scalar::read(&element, form.dtype));
+        } else {
+            output = buffers[*result.buffer];
+            if (plan.buffers[*result.buffer].kind == Buffer::Kind::input) continue;
+            std::array<std::int64_t, ir::max_rank> shape{};
+            std::ranges::transform(result.shape, shape.begin(), [&](ir::ExprId size) { return loaded->values[size]; });
+            output.facts = dense_facts(std::span(shape).first(form.rank));
+            output.facts.address = buffers[*result.buffer].facts.address;
+        }
+    }
+}
+
+std::vector<Datum> Executor::run(Executable& executable, std::vector<Datum> arguments) {
+    const ir::SegmentedProgram& program = *executable.program;
+    std::vector<Datum> slots(program.slots.size());
+    for (std::size_t i = 0; i < arguments.size(); ++i) slots[program.arguments[i]] = std::move(arguments[i]);
+    for (std::optional<ir::BlockId> block = 0; block;) {
+        check_interrupt();
+        run_segment(executable, *block, slots);
+        const ir::Exit& exit = program.segments[*block].exit;
+        block = exit.condition && slots[*exit.condition].facts.bits == 0 ? exit.otherwise : exit.next;
+    }
+    arguments.clear();
+    for (const ir::SlotId slot : program.results) arguments.push_back(std::move(slots[slot]));
+    return arguments;
+}
+
+void Executor::report_faults() {
+    if (may_have_faulted_.empty()) return;
+    const plan::FaultRecord fault = stream_.take_fault();
+    const auto suspects = std::exchange(may_have_faulted_, {});
+    if (fault.tag == 0) return;
+    const LoadedPlan& loaded = *std::prev(suspects.upper_bound(fault.tag))->second;
+    const plan::FaultSite& site = loaded.plan.fault_sites.at(fault.tag - loaded.fault_tag);
+    if (site.kind == plan::FaultSite::Kind::assertion) ir::fail_at(loaded.program->sites, site.site, dsl::ErrorKind::assertion, site.text);
+    ir::fail_at(loaded.program->sites, site.site, dsl::ErrorKind::index,
+                fmt::format("index {} is out of range for an axis of size {}", fault.index, fault.size));
+}
+
+}  // namespace gk::runtime

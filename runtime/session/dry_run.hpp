@@ -1,0 +1,30 @@
+// Checking and planning without a device.
+#pragma once
+
+#include <map>
+
+#include "compiler/check/check.hpp"
+#include "compiler/plan/device_limits.hpp"
+#include "runtime/session/value.hpp"
+
+namespace gk::runtime {
+
+/// Throws the script's first error that shows without running it or reading its data.
+void check_script(const dsl::SourcePtr& source, ir::MathMode math);
+
+struct PlannedCall {
+    struct Part {
+        plan::Plan plan;
+        std::vector<std::uint64_t> values;  ///< of its tape, for these arguments
+    };
+
+    ir::SegmentedProgram program;
+    std::map<ir::BlockId, Part> parts;
+};
+
+/// Plans each segment of a call once. Arrays need only their facts, and a parameter that is left out
+/// gets them from its annotation. An integer that would come from the device is taken to be 1.
+PlannedCall plan_call(const check::Module& module, const std::string& definition, std::vector<std::pair<std::string, Value>> arguments,
+                      ir::MathMode math, const plan::DeviceLimits& limits);
+
+}  // namespace gk::runtime

@@ -1,0 +1,93 @@
+#include "runtime/session/format.hpp"
+
+#include <fmt/format.h>
+
+#include <algorithm>
+
+namespace gk::runtime {
+namespace {
+
+/// An array of more elements than this shows only the first and last few along each axis.
+constexpr std::int64_t max_shown = 1000;
+constexpr std::int64_t edge = 3;
+
+class ArrayFormatter {
+public:
+    ArrayFormatter(Executor& executor, const Value& value)
+        : executor_(executor), value_(value), shape_(value.shape()), shortened_(value.size() > max_shown) {}
+
+    std::string text() {
+        if (value_.size() == 0) return "[]";
+        if (shortened_) {
+            collect(0, 0);
+        } else {
+            add_cells(0, value_.size());
+        }
+        if (shape_.size() > 1) {
+            widths_.resize(is_cut(shape_.size() - 1) ? 2 * edge : shape_.back());
+            for (std::size_t i = 0; i < cells_.size(); ++i) widths_[i % widths_.size()] = std::max(widths_[i % widths_.size()], cells_[i].size());
+        }
+        return nested(0);
+    }
+
+private:
+    [[nodiscard]] bool is_cut(std::size_t axis) const { return shortened_ && shape_[axis] > 2 * edge; }
+
+    void add_cells(std::int64_t first, std::int64_t count) {
+        for (const ir::Scalar& element : value_.elements(executor_, first, count)) cells_.push_back(to_string(element));
+    }
+
+    void collect(std::size_t axis, std::int64_t position) {
+        if (axis == shape_.size()) {
+            add_cells(position, 1);
+            return;
+        }
+        for (std::int64_t i = 0; i < shape_[axis]; ++i) {
+            if (is_cut(axis) && i == edge) i = shape_[axis] - edge;
+            collect(axis + 1, position * shape_[axis] + i);
+        }
+    }
+
+    std::string nested(std::size_t axis) {
+        if (axis == shape_.size()) {
+            const std::size_t cell = next_++;
+            return fmt::format("{:>{}}", cells_[cell], widths_.empty() ? 0 : widths_[cell % widths_.size()]);
+        }
+        std::vector<std::string> items;
+        for (std::int64_t i = 0; i < (is_cut(axis) ? 2 * edge : shape_[axis]); ++i) {
+            if (is_cut(axis) && i == edge) items.emplace_back("...");
+            items.push_back(nested(axis + 1));
+        }
+        const std::size_t below = shape_.size() - axis - 1;
+        const std::string separator = below == 0 ? ", " : "," + std::string(std::min<std::size_t>(below, 2), '\n') + std::string(axis + 1, ' ');
+        return fmt::format("[{}]", fmt::join(items, separator));
+    }
+
+    Executor& executor_;
+    const Value& value_;
+    std::vector<std::int64_t> shape_;
+    bool shortened_;
+    std::vector<std::string> cells_;
+    std::vector<std::size_t> widths_;  ///< of the columns
+    std::size_t next_ = 0;
+};
+
+}  // namespace
+
+std::string format_value(Executor& executor, const Value& value) {
+    using enum check::Description::Kind;
+    const check::Description& description = value.description;
+    std::vector<std::string> items;
+    switch (description.kind) {
+        case none: return "None";
+        case string:
+        case function: return description.text;
+        case dtype: return std::string(name_of(description.dtype));
+        case tuple:
+            for (const Value& item : value.items()) items.push_back(format_value(executor, item));
+            return fmt::format("({}{})", fmt::join(items, ", "), items.size() == 1 ? "," : "");
+        default: return ArrayFormatter(executor, value).text();
+    }
+}
+
+}  // namespace gk::runtime

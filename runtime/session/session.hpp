@@ -1,0 +1,111 @@
+// The top level: its variables, and running scripts, entries and calls. Every front end uses this.
+#pragma once
+
+#include <functional>
+#include <map>
+
+#include "compiler/check/check.hpp"
+#include "runtime/session/sources.hpp"
+#include "runtime/session/value.hpp"
+
+namespace gk::runtime {
+
+struct SessionOptions {
+    ir::MathMode math = ir::MathMode::standard;
+    /// Gets each line that a script prints, without its newline.
+    std::function<void(const std::string&)> print = [](const std::string& /*line*/) {};
+    const std::atomic<bool>* interrupt = nullptr;
+};
+
+struct RunOptions {
+    /// New values for `param`s, as text. A name that is no `param`, or a value of the wrong kind,
+    /// throws std::invalid_argument.
+    std::map<std::string, std::string> params;
+    /// Gets the value of each expression that stands as a statement, outside any block.
+    std::function<void(const Value&, bool is_last)> on_value;
+    check::Use use = check::Use::print;  ///< of those values
+};
+
+/// A call of a definition that has been checked for its arguments' types, to be made many times.
+class Call {
+public:
+    Value operator()(std::span<const Value> arguments);
+
+private:
+    friend class Session;
+    Call(Executor& executor, const check::Checked& checked) : executor_(executor), executable_(checked.program), result_(checked.results[0]) {}
+
+    Executor& executor_;
+    Executable executable_;
+    check::Description result_;
+};
+
+class Session final : check::Environment {
+public:
+    explicit Session(std::shared_ptr<device::Device> device, SessionOptions options = {});
+
+    /// Takes in the script's definitions, and runs nothing.
+    const dsl::Script& define(const dsl::SourcePtr& source);
+    /// Also runs its statements.
+    void run(const dsl::SourcePtr& source, const RunOptions& options = {});
+    /// Runs an entry as `run` does, but an error leaves every variable as it was.
+    void run_or_undo(const dsl::SourcePtr& source, const RunOptions& options);
+
+    /// An argument without a name goes by position.
+    Call prepare(std::string_view definition, const std::vector<std::pair<std::string, Value>>& arguments);
+
+    void set(const std::string& name, Value value);
+    [[nodiscard]] const Value& get(const std::string& name) const { return variables_.at(name); }
+    [[nodiscard]] Executor& executor() { return executor_; }
+    [[nodiscard]] const check::Module& module() const { return module_; }
+
+    /// Writes one value without a name, or several with names.
+    void save(const std::string& path, const std::vector<std::pair<std::string, Value>>& values, const dsl::Span& blame = {});
+    /// Throws a script error, which stands at `blame`.
+    Value load_file(const std::string& path, const check::FilePart& part = {}, const dsl::Span& blame = {});
+
+private:
+    enum class Flow : std::uint8_t { onward, next_pass, leave_loop };
+
+    struct Compiled {
+        check::Checked checked;  ///< without its program
+        Executable executable;
+    };
+
+    [[nodiscard]] std::optional<check::Description> describe(std::string_view name) const override;
+    [[nodiscard]] std::uint64_t peek(std::string_view name, std::size_t slot) const override;
+    [[nodiscard]] std::vector<std::string> names() const override;
+    check::Description load(const dsl::Span& call, const std::string& variable, const std::string& path, const check::FilePart& part) override;
+
+    [[nodiscard]] check::Request request() { return {module_, *this, options_.math}; }
+    [[nodiscard]] bool still_fits(const check::Checked& checked) const;
+    /// Runs what `check` gives, or in a loop what it gave for this piece of syntax before.
+    std::vector<Value> run_checked(const void* syntax, const std::function<check::Checked()>& check);
+    std::vector<Value> evaluate(std::span<const dsl::Expr* const> expressions, check::Use use);
+    ir::Scalar evaluate_scalar(const dsl::Expr& expression, check::Use use);
+
+    Flow execute(const dsl::Block& block);
+    Flow execute(const dsl::Stmt& statement);
+    void execute(const dsl::For& loop);
+    void execute(const dsl::While& loop);
+    void set_param(const dsl::Param& param, const RunOptions& options);
+
+    // host_calls.cpp
+    [[nodiscard]] const dsl::Call* host_call(const dsl::Stmt& statement) const;
+    void execute_host_call(const dsl::Call& call, const dsl::Span& span);
+    void print(const dsl::Call& call, const dsl::Span& span);
+    void save(const dsl::Call& call, const dsl::Span& span);
+    void assert_near(const dsl::Call& call, const dsl::Span& span);
+
+    SessionOptions options_;
+    Executor executor_;
+    check::Module module_ = make_module();
+    std::map<std::string, Value, std::less<>> variables_;
+    std::map<const void*, std::vector<Compiled>> compiled_;  ///< kept only while a loop runs
+    int loops_ = 0;
+};
+
+/// A number or `bool` as a command line gives it.
+std::optional<ir::Scalar> parse_scalar(const std::string& text);
+
+}  // namespace gk::runtime
