@@ -158,7 +158,8 @@ private:
         for (const Node* part : std::span(parts).subspan(1)) {
             if (part->kind != Kind::named_argument) {
                 if (!named.empty()) {
-                    fail(ErrorKind::syntax, span(*part), "an argument by position follows one by name");
+                    fail(ErrorKind::syntax, span(*part),
+                         "an argument by position follows one by name");
                 }
                 call.arguments.push_back({std::nullopt, boxed(expression(*part))});
                 continue;
@@ -186,7 +187,8 @@ private:
         if (bounds.size() == 1) return {span(node), std::move(bounds[0])};
         if (bounds.size() > 3) fail(ErrorKind::syntax, span(node), "a slice is start:stop:step");
         bounds.resize(3);
-        return {span(node), Slice{std::move(bounds[0]), std::move(bounds[1]), std::move(bounds[2])}};
+        return {span(node),
+                Slice{std::move(bounds[0]), std::move(bounds[1]), std::move(bounds[2])}};
     }
 
     static const Node& take(Tokens& tokens) {
@@ -214,7 +216,8 @@ private:
             deepen(brackets);
             const Span whole = base.span.to(span(brackets));
             Index index{boxed(std::move(base))};
-            for (const Node* item : children(brackets)) index.subscripts.push_back(subscript(*item));
+            for (const Node* item : children(brackets))
+                index.subscripts.push_back(subscript(*item));
             base = {whole, std::move(index)};
         }
         return base;
@@ -313,12 +316,14 @@ private:
             case Kind::break_statement:
             case Kind::continue_statement:
                 if (loops_ == 0) {
-                    fail(ErrorKind::context, whole, fmt::format("'{}' stands in no loop", text(node)));
+                    fail(ErrorKind::context, whole,
+                         fmt::format("'{}' stands in no loop", text(node)));
                 }
                 if (node.kind == Kind::break_statement) return {whole, Break{}};
                 return {whole, Continue{}};
             case Kind::return_statement:
-                if (!in_definition_) fail(ErrorKind::context, whole, "'return' stands in no definition");
+                if (!in_definition_)
+                    fail(ErrorKind::context, whole, "'return' stands in no definition");
                 return {whole, Return{expression(*parts[0])}};
             default:
                 fail(ErrorKind::context, whole,
@@ -363,7 +368,8 @@ private:
 
     void read_signature(const Node& node, Definition& definition) {
         definition.signature = span(node);
-        definition.kind = text(node).starts_with("fn") ? DefinitionKind::fn : DefinitionKind::kernel;
+        definition.kind =
+            text(node).starts_with("fn") ? DefinitionKind::fn : DefinitionKind::kernel;
         bool after_star = false;
         std::set<std::string> seen;
         for (const Node* part : children(node)) {
@@ -372,9 +378,11 @@ private:
             } else if (part->kind == Kind::star) {
                 after_star = true;
             } else if (part->kind == Kind::parameter) {
-                const Identifier& name = definition.parameters.emplace_back(parameter(*part, after_star)).name;
+                const Identifier& name =
+                    definition.parameters.emplace_back(parameter(*part, after_star)).name;
                 if (!seen.insert(name.text).second) {
-                    fail(ErrorKind::name, name.span, fmt::format("two parameters are named '{}'", name.text));
+                    fail(ErrorKind::name, name.span,
+                         fmt::format("two parameters are named '{}'", name.text));
                 }
             } else {
                 definition.result = {span(*part), part->kind == Kind::result_tuple};
@@ -403,7 +411,8 @@ private:
         if (parts[0]->kind == Kind::math) {
             const Nodes words = children(*parts[0]);
             const std::string_view mode = text(*words[1]);
-            if (text(*words[0]) != "math" || (mode != "default" && mode != "exact" && mode != "fast")) {
+            if (text(*words[0]) != "math" ||
+                (mode != "default" && mode != "exact" && mode != "fast")) {
                 fail(ErrorKind::syntax, span(*parts[0]),
                      "expected @math(default), @math(exact) or @math(fast)");
             }

@@ -94,7 +94,8 @@ std::string hint_for(Expected expected, std::string_view before, std::string_vie
         if (rest.starts_with(token)) return std::string(hint);
     }
     if (before.find("// ") != std::string_view::npos) return "a comment starts with '#'";
-    const std::string_view start = before.substr(std::min(before.find_first_not_of(" \t}"), before.size()));
+    const std::string_view start =
+        before.substr(std::min(before.find_first_not_of(" \t}"), before.size()));
     for (const auto& [word, hint] : statement_habits) {
         if (leading_word(start) == word && !start.substr(word.size()).starts_with('(')) {
             return std::string(hint);
@@ -126,8 +127,8 @@ void reject(const SourcePtr& source, std::size_t offset, Expected expected) {
                                fmt::format("expected {}, found the end of the text",
                                            expected == Expected::statement ? "'}'" : wanted)});
     }
-    const std::string_view before = text.substr(0, offset).substr(
-        offset == 0 ? 0 : text.rfind('\n', offset - 1) + 1);
+    const std::string_view before =
+        text.substr(0, offset).substr(offset == 0 ? 0 : text.rfind('\n', offset - 1) + 1);
     std::string found = fmt::format("'{}'", token.substr(0, 40));
     if (token.empty() || token == "\n") {
         found = "the end of the line";

@@ -7,11 +7,15 @@
 namespace gk::check {
 namespace {
 
-bool is_type_variable(std::string_view name) { return name.size() == 1 && name[0] >= 'A' && name[0] <= 'Z'; }
+bool is_type_variable(std::string_view name) {
+    return name.size() == 1 && name[0] >= 'A' && name[0] <= 'Z';
+}
 
 }  // namespace
 
-bool is_passed_whole(const dsl::Parameter& parameter) { return parameter.annotation && parameter.annotation->has_shape; }
+bool is_passed_whole(const dsl::Parameter& parameter) {
+    return parameter.annotation && parameter.annotation->has_shape;
+}
 
 Signature::Signature(Context& cx, const Function& function)
     : cx_(cx), function_(function), definition_(*function.definition) {}
@@ -26,13 +30,15 @@ void Signature::refuse_bad_names() const {
         if (!parameter.annotation) continue;
         const dsl::Identifier& element = parameter.annotation->element;
         if (!is_type_variable(element.text) && !ir::dtype_named(element.text)) {
-            dsl::fail(ErrorKind::name, element.span, fmt::format("'{}' is not an element type", element.text),
+            dsl::fail(ErrorKind::name, element.span,
+                      fmt::format("'{}' is not an element type", element.text),
                       "write one such as f32 or i64, or one capital letter for any");
         }
         for (const dsl::Dimension& size : parameter.annotation->dimensions) {
             if (!taken.contains(size.name)) continue;
-            dsl::fail(ErrorKind::name, size.span,
-                      fmt::format("the size '{}' has the name of a parameter or a type", size.name));
+            dsl::fail(
+                ErrorKind::name, size.span,
+                fmt::format("the size '{}' has the name of a parameter or a type", size.name));
         }
     }
 }
@@ -60,26 +66,31 @@ Array Signature::accept_type(Array x, const dsl::Annotation& annotation, const s
                   fmt::format("'{}' is neither an element type nor bound by a parameter", name));
     }
     const DType wanted = named ? *named : *bound_.at(name).as<DType>();
-    const bool converts = x.type.untyped && (is_float(wanted) || (is_integer(wanted) && !is_float(x.type.dtype)));
+    const bool converts =
+        x.type.untyped && (is_float(wanted) || (is_integer(wanted) && !is_float(x.type.dtype)));
     if (x.type.untyped ? !converts : x.type.dtype != wanted) {
-        cx_.fail(ErrorKind::type,
-                 fmt::format("{} must be {}{}, and is {}", role, name_of(wanted),
-                             named ? "" : fmt::format(" as {} is elsewhere", name), to_string(x.type)),
-                 fmt::format("cast it with {}(...)", name_of(wanted)));
+        cx_.fail(
+            ErrorKind::type,
+            fmt::format("{} must be {}{}, and is {}", role, name_of(wanted),
+                        named ? "" : fmt::format(" as {} is elsewhere", name), to_string(x.type)),
+            fmt::format("cast it with {}(...)", name_of(wanted)));
     }
-    if (!defaulted_.contains(name)) return convert(cx_, x, named || x.type.untyped ? Type{wanted} : x.type);
+    if (!defaulted_.contains(name))
+        return convert(cx_, x, named || x.type.untyped ? Type{wanted} : x.type);
     // In the library, untyped data goes on to take the type of the float arguments.
     if (function_.scope->is_library) return x;
     return convert(cx_, x, {wanted, false, is_float(wanted) ? cx_.here() : dsl::Span{}});
 }
 
-void Signature::accept_shape(const Array& x, const dsl::Annotation& annotation, const std::string& role, bool is_result) {
+void Signature::accept_shape(const Array& x, const dsl::Annotation& annotation,
+                             const std::string& role, bool is_result) {
     ir::GraphBuilder& g = cx_.graph;
     const int rank = cx_.in_fn() && !x.whole ? 0 : x.rank - static_cast<int>(x.prefix.size());
     const int wanted = static_cast<int>(annotation.dimensions.size());
     if (annotation.leading_axes ? rank < wanted : rank != wanted) {
-        cx_.fail(ErrorKind::rank, fmt::format("{} must have rank {}{}, and has rank {}", role, wanted,
-                                              annotation.leading_axes ? " or more" : "", rank));
+        cx_.fail(ErrorKind::rank,
+                 fmt::format("{} must have rank {}{}, and has rank {}", role, wanted,
+                             annotation.leading_axes ? " or more" : "", rank));
     }
     for (int i = 0; i < wanted; ++i) {
         const dsl::Dimension& dimension = annotation.dimensions[i];
@@ -88,20 +99,23 @@ void Signature::accept_shape(const Array& x, const dsl::Annotation& annotation, 
         if (!dimension.size && !bound_.contains(dimension.name)) {
             if (is_result) {
                 dsl::fail(ErrorKind::name, dimension.span,
-                          fmt::format("no parameter binds the size '{}'", dimension.name), "write _ for any size");
+                          fmt::format("no parameter binds the size '{}'", dimension.name),
+                          "write _ for any size");
             }
             Array bound = cx_.untyped(size);
             bound.constant = false;
             bound_[dimension.name] = bound;
             continue;
         }
-        const NodeId expected = dimension.size ? g.integer(*dimension.size) : bound_.at(dimension.name).as<Array>()->node;
+        const NodeId expected = dimension.size ? g.integer(*dimension.size)
+                                               : bound_.at(dimension.name).as<Array>()->node;
         const std::string message =
             function_.scope->is_library
                 ? "the sizes {} and {} must agree"
                 : fmt::format("{} must have size {}{{}} along axis {}, and has {{}}", role,
                               dimension.size ? "" : dimension.name + " = ", rank - wanted + i);
-        cx_.require(g.apply(Op::equal, {expected, size}), ErrorKind::shape, message, {expected, size});
+        cx_.require(g.apply(Op::equal, {expected, size}), ErrorKind::shape, message,
+                    {expected, size});
     }
 }
 
@@ -111,11 +125,14 @@ std::vector<Value> Signature::accept(std::vector<Value> arguments) {
     const bool is_fn = definition_.kind == dsl::DefinitionKind::fn;
     for (std::size_t i = 0; i < arguments.size(); ++i) {
         const dsl::Parameter& parameter = definition_.parameters[i];
-        const std::string role = function_.name.starts_with('_') && function_.scope->is_library
-                                     ? "an argument"
-                                     : fmt::format("'{}' of '{}'", parameter.name.text, function_.name);
+        const std::string role =
+            function_.name.starts_with('_') && function_.scope->is_library
+                ? "an argument"
+                : fmt::format("'{}' of '{}'", parameter.name.text, function_.name);
         const auto* given = arguments[i].as<Array>();
-        const bool is_optional = parameter.default_value && std::holds_alternative<dsl::NoneLiteral>(parameter.default_value->node);
+        const bool is_optional =
+            parameter.default_value &&
+            std::holds_alternative<dsl::NoneLiteral>(parameter.default_value->node);
         if (!parameter.annotation || (is_optional && arguments[i].as<None>() != nullptr)) continue;
         const bool whole = is_fn && is_passed_whole(parameter);
         Array x = whole && given != nullptr ? *given : as_array(cx_, arguments[i], role);

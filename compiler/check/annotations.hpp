@@ -23,7 +23,8 @@ private:
     void refuse_bad_names() const;
     void bind_type_variables(const std::vector<Value>& arguments);
     Array accept_type(Array x, const dsl::Annotation& annotation, const std::string& role);
-    void accept_shape(const Array& x, const dsl::Annotation& annotation, const std::string& role, bool is_result);
+    void accept_shape(const Array& x, const dsl::Annotation& annotation, const std::string& role,
+                      bool is_result);
 
     Context& cx_;
     const Function& function_;

@@ -30,7 +30,8 @@ ir::MathMode math_mode(const dsl::Definition& definition, ir::MathMode inherited
 /// A number that the top level passes is a run-time value.
 Value as_passed(Context& cx, const Value& value) {
     return map_arrays(as_named(cx, value), [&](const Array& x) {
-        const bool hidden = cx.frame == &cx.top && x.rank == 0 && !(x.type.untyped && x.type.dtype == DType::u64);
+        const bool hidden =
+            cx.frame == &cx.top && x.rank == 0 && !(x.type.untyped && x.type.dtype == DType::u64);
         return hidden ? cx.array(cx.graph.opaque(x.node), x.type) : x;
     });
 }
@@ -42,8 +43,12 @@ public:
           function_(function),
           definition_(*function.definition),
           is_fn_(definition_.kind == dsl::DefinitionKind::fn),
-          frame_{is_fn_ ? Frame::Kind::fn : Frame::Kind::kernel, function.scope, &definition_, function.name,
-                 cx.graph.site, cx.frame},
+          frame_{is_fn_ ? Frame::Kind::fn : Frame::Kind::kernel,
+                 function.scope,
+                 &definition_,
+                 function.name,
+                 cx.graph.site,
+                 cx.frame},
           signature_(cx, function) {}
 
     Value call(const std::vector<Argument>& arguments) {
@@ -57,18 +62,22 @@ public:
 private:
     void refuse_misplaced() const {
         if (!is_fn_ && cx_.in_fn()) {
-            cx_.fail(ErrorKind::context, fmt::format("a fn cannot call the kernel '{}'", function_.name),
+            cx_.fail(ErrorKind::context,
+                     fmt::format("a fn cannot call the kernel '{}'", function_.name),
                      "a fn sees one element at a time: make the caller a kernel too");
         }
         for (const Frame* open = cx_.frame; open != nullptr; open = open->caller) {
             if (open->origin != &definition_) continue;
-            cx_.fail(ErrorKind::context, fmt::format("'{}' calls itself, and definitions don't recurse", function_.name),
-                     "write a loop");
+            cx_.fail(
+                ErrorKind::context,
+                fmt::format("'{}' calls itself, and definitions don't recurse", function_.name),
+                "write a loop");
         }
     }
 
     Value default_value(const dsl::Parameter& parameter) {
-        Frame constants{Frame::Kind::constant, function_.scope, &definition_, function_.name, frame_.call, cx_.frame};
+        Frame constants{Frame::Kind::constant, function_.scope, &definition_,
+                        function_.name,        frame_.call,     cx_.frame};
         const Setting<Frame*> inside(cx_.frame, &constants);
         return evaluate(cx_, *parameter.default_value);
     }
@@ -76,7 +85,8 @@ private:
     std::vector<Value> argument_values(const std::vector<Argument>& arguments) {
         std::vector<Parameter> parameters;
         for (const dsl::Parameter& parameter : definition_.parameters) {
-            parameters.push_back({parameter.name.text, parameter.default_value != nullptr, parameter.name_only});
+            parameters.push_back(
+                {parameter.name.text, parameter.default_value != nullptr, parameter.name_only});
         }
         std::vector<Value> values;
         for (const Argument* given : match_arguments(cx_, function_.name, parameters, arguments)) {
@@ -99,11 +109,13 @@ private:
         const Setting<Frame*> inside(cx_.frame, &frame_);
         const Setting<NodeId> guard(cx_.guard, frame_.outer_guard);
         const Setting<ir::MathMode> math(cx_.graph.math, math_mode(definition_, cx_.graph.math));
-        for (std::size_t i = 0; i < values.size(); ++i) bind(cx_, definition_.parameters[i].name.text, values[i]);
+        for (std::size_t i = 0; i < values.size(); ++i)
+            bind(cx_, definition_.parameters[i].name.text, values[i]);
 
         if (execute(cx_, definition_.body) || frame_.returns.empty()) {
             const auto place = cx_.at(definition_.name.span);
-            cx_.fail(ErrorKind::context, fmt::format("'{}' does not return a value on every path", function_.name));
+            cx_.fail(ErrorKind::context,
+                     fmt::format("'{}' does not return a value on every path", function_.name));
         }
         const auto place = cx_.at(frame_.returns.back().span);
         const Value result = signature_.accept_result(join_returns(cx_, frame_.returns));
@@ -150,10 +162,15 @@ std::vector<const Argument*> match_arguments(Context& cx, std::string_view calle
     std::vector<const Argument*> matched(parameters.size());
     for (std::size_t i = 0; i < arguments.size(); ++i) {
         const std::string& name = arguments[i].name;
-        const std::size_t at = name.empty() ? i : std::ranges::find(parameters, name, &Parameter::name) - parameters.begin();
+        const std::size_t at =
+            name.empty()
+                ? i
+                : std::ranges::find(parameters, name, &Parameter::name) - parameters.begin();
         if (at >= parameters.size() && name.empty()) {
-            cx.fail(ErrorKind::argument, fmt::format("'{}' takes at most {} argument{}, and is given {}", callee,
-                                                     parameters.size(), parameters.size() == 1 ? "" : "s", arguments.size()));
+            cx.fail(ErrorKind::argument,
+                    fmt::format("'{}' takes at most {} argument{}, and is given {}", callee,
+                                parameters.size(), parameters.size() == 1 ? "" : "s",
+                                arguments.size()));
         }
         if (at >= parameters.size()) {
             std::vector<std::string> known;
@@ -164,18 +181,23 @@ std::vector<const Argument*> match_arguments(Context& cx, std::string_view calle
         }
         const std::string_view parameter = parameters[at].name;
         if (name.empty() && parameters[at].name_only) {
-            cx.fail(ErrorKind::argument, fmt::format("'{}' takes '{}' only by name", callee, parameter),
+            cx.fail(ErrorKind::argument,
+                    fmt::format("'{}' takes '{}' only by name", callee, parameter),
                     fmt::format("write {}={:.40}", parameter,
-                                arguments[i].written != nullptr ? arguments[i].written->span.text() : "..."));
+                                arguments[i].written != nullptr ? arguments[i].written->span.text()
+                                                                : "..."));
         }
         if (std::exchange(matched[at], &arguments[i]) != nullptr) {
-            cx.fail(ErrorKind::argument, fmt::format("'{}' is given '{}' twice", callee, parameter));
+            cx.fail(ErrorKind::argument,
+                    fmt::format("'{}' is given '{}' twice", callee, parameter));
         }
     }
     for (std::size_t i = 0; i < parameters.size(); ++i) {
         if (matched[i] != nullptr || parameters[i].optional) continue;
-        cx.fail(ErrorKind::argument, fmt::format("'{}' needs the argument '{}'", callee, parameters[i].name),
-                parameters[i].name_only ? fmt::format("give it by name: {}=...", parameters[i].name) : "");
+        cx.fail(ErrorKind::argument,
+                fmt::format("'{}' needs the argument '{}'", callee, parameters[i].name),
+                parameters[i].name_only ? fmt::format("give it by name: {}=...", parameters[i].name)
+                                        : "");
     }
     return matched;
 }
@@ -183,8 +205,10 @@ std::vector<const Argument*> match_arguments(Context& cx, std::string_view calle
 Value evaluate_call(Context& cx, const dsl::Call& written) {
     const Value callee = read_callee(cx, written.callee.text);
     const auto* function = callee.as<const Function*>();
-    const std::string_view builtin = function != nullptr && (*function)->builtin != nullptr ? (*function)->builtin->name : "";
-    const auto by_position = std::ranges::count_if(written.arguments, [](const dsl::Argument& a) { return !a.name; });
+    const std::string_view builtin =
+        function != nullptr && (*function)->builtin != nullptr ? (*function)->builtin->name : "";
+    const auto by_position =
+        std::ranges::count_if(written.arguments, [](const dsl::Argument& a) { return !a.name; });
     const bool reduces = (builtin == "min" || builtin == "max") && by_position < 2;
     const bool keeps_guard = cx.in_fn() || (is_elementwise(callee) && !reduces);
 
@@ -192,14 +216,19 @@ Value evaluate_call(Context& cx, const dsl::Call& written) {
     for (const dsl::Argument& argument : written.arguments) {
         NodeId guard = keeps_guard ? cx.guard : cx.scalar_guard();
         if (builtin == "where" && !arguments.empty() && !argument.name) {
-            const NodeId condition = as_condition(cx, arguments[0].value, "the condition of 'where'").node;
-            guard = cx.graph.both(guard, arguments.size() == 1 ? condition : cx.graph.negation(condition));
+            const NodeId condition =
+                as_condition(cx, arguments[0].value, "the condition of 'where'").node;
+            guard = cx.graph.both(guard,
+                                  arguments.size() == 1 ? condition : cx.graph.negation(condition));
         }
         const Setting<NodeId> inside(cx.guard, guard);
         const auto* list = std::get_if<dsl::List>(&argument.value->node);
-        const bool lists_parts = list != nullptr && arguments.empty() && (builtin == "concat" || builtin == "stack");
-        arguments.push_back({argument.name ? argument.name->text : "",
-                             lists_parts ? evaluate_each(cx, list->items) : evaluate(cx, *argument.value), argument.value.get()});
+        const bool lists_parts =
+            list != nullptr && arguments.empty() && (builtin == "concat" || builtin == "stack");
+        arguments.push_back(
+            {argument.name ? argument.name->text : "",
+             lists_parts ? evaluate_each(cx, list->items) : evaluate(cx, *argument.value),
+             argument.value.get()});
     }
     return call(cx, callee, arguments);
 }
@@ -209,7 +238,8 @@ Value call(Context& cx, const Value& callee, const std::vector<Argument>& argume
         constexpr Parameter only{"x"};
         const Value& x = match_arguments(cx, name_of(*type), {&only, 1}, arguments)[0]->value;
         const auto* list = x.as<Array>();
-        return cast(cx, list != nullptr && list->constant ? *list : as_array(cx, x, "what is cast"), *type);
+        return cast(cx, list != nullptr && list->constant ? *list : as_array(cx, x, "what is cast"),
+                    *type);
     }
     const Function& function = **callee.as<const Function*>();
     if (function.builtin != nullptr) return call_builtin(cx, *function.builtin, arguments);

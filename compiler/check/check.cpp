@@ -26,13 +26,17 @@ void add_result(Context& cx, NodeId node, bool host) {
 /// With Use::bind, a scalar stays a constant only if `is_constant_name`.
 Description export_array(Context& cx, Array x, Use use, bool is_constant_name) {
     ir::GraphBuilder& g = cx.graph;
-    const bool is_short_list = is_host_list(cx, x) && (x.constant || x.elements->items.size() <= max_host_list);
-    const bool settles = use == Use::store || (x.rank > 0 && (use == Use::print || (use == Use::bind && !is_short_list)));
+    const bool is_short_list =
+        is_host_list(cx, x) && (x.constant || x.elements->items.size() <= max_host_list);
+    const bool settles =
+        use == Use::store ||
+        (x.rank > 0 && (use == Use::print || (use == Use::bind && !is_short_list)));
     if (settles) x = settle(cx, x);
 
     Description result{Kind::array, x.type.dtype, x.rank, x.type.untyped, x.type.stray};
     if (!x.host && !(is_short_list && (x.type.untyped || use != Use::bind))) {
-        if (x.elements && x.rank == 1 && is_integer(x.type.dtype) && x.elements->items.size() <= ir::max_rank) {
+        if (x.elements && x.rank == 1 && is_integer(x.type.dtype) &&
+            x.elements->items.size() <= ir::max_rank) {
             result.shape = x.elements->shape;
         }
         add_result(cx, stored(cx, x), false);
@@ -41,8 +45,10 @@ Description export_array(Context& cx, Array x, Use use, bool is_constant_name) {
     Nodes items = x.rank == 0 ? Nodes{x.node} : x.elements->items;
     if (x.rank > 0) result.shape = x.elements->shape;
     for (NodeId& item : items) item = g.cast(item, x.type.dtype);
-    const bool is_known = std::ranges::all_of(items, [&](NodeId item) { return g.constant_of(item).has_value(); });
-    const bool varies = use == Use::bind && x.rank == 0 && !is_constant_name && !(x.type.untyped && x.type.dtype == DType::u64);
+    const bool is_known =
+        std::ranges::all_of(items, [&](NodeId item) { return g.constant_of(item).has_value(); });
+    const bool varies = use == Use::bind && x.rank == 0 && !is_constant_name &&
+                        !(x.type.untyped && x.type.dtype == DType::u64);
     result.kind = is_known && !varies ? Kind::constant : Kind::host;
     for (const NodeId item : items) {
         if (result.kind == Kind::constant) {
@@ -55,7 +61,8 @@ Description export_array(Context& cx, Array x, Use use, bool is_constant_name) {
 }
 
 Description export_value(Context& cx, const Value& value, Use use, bool is_constant_name = false) {
-    if (const auto* array = value.as<Array>()) return export_array(cx, *array, use, is_constant_name);
+    if (const auto* array = value.as<Array>())
+        return export_array(cx, *array, use, is_constant_name);
     if (const auto* text = value.as<std::string>()) return Description::string(*text);
     if (const auto* type = value.as<DType>()) return {Kind::dtype, *type};
     if (const auto* function = value.as<const Function*>()) {
@@ -63,7 +70,8 @@ Description export_value(Context& cx, const Value& value, Use use, bool is_const
     }
     if (value.as<None>() != nullptr) return {};
     Description tuple{Kind::tuple};
-    for (const Value& item : value.as<Tuple>()->items) tuple.items.push_back(export_value(cx, item, use, is_constant_name));
+    for (const Value& item : value.as<Tuple>()->items)
+        tuple.items.push_back(export_value(cx, item, use, is_constant_name));
     return tuple;
 }
 
@@ -74,7 +82,8 @@ Checked finish(Context& cx) {
 
 }  // namespace
 
-Checked check_expressions(const Request& request, std::span<const dsl::Expr* const> expressions, Use use) {
+Checked check_expressions(const Request& request, std::span<const dsl::Expr* const> expressions,
+                          Use use) {
     Context cx(request);
     std::vector<Value> values;
     for (const dsl::Expr* expression : expressions) {
@@ -82,14 +91,16 @@ Checked check_expressions(const Request& request, std::span<const dsl::Expr* con
         if (use == Use::condition) {
             values.emplace_back(cx.typed(cx.graph.to_host(evaluate_condition(cx, *expression))));
         } else if (use == Use::integer) {
-            values.emplace_back(cx.typed(integer_argument(cx, evaluate(cx, *expression), "a bound of 'range'")));
+            values.emplace_back(
+                cx.typed(integer_argument(cx, evaluate(cx, *expression), "a bound of 'range'")));
         } else {
             values.push_back(evaluate(cx, *expression));
         }
     }
     for (std::size_t i = 0; i < values.size(); ++i) {
         const auto place = cx.at(expressions[i]->span);
-        cx.checked.results.push_back(export_value(cx, use == Use::bind ? as_named(cx, values[i]) : values[i], use));
+        cx.checked.results.push_back(
+            export_value(cx, use == Use::bind ? as_named(cx, values[i]) : values[i], use));
     }
     return finish(cx);
 }
@@ -106,12 +117,14 @@ Checked check_assignment(const Request& request, const dsl::Assign& assignment) 
         const TopLevelName* bound = Scopes::top_level_name(*cx.top.scope, name);
         const bool is_constant_name = bound != nullptr && bound->binding == &assignment;
         cx.checked.targets.push_back(name);
-        cx.checked.results.push_back(export_value(cx, cx.top.path.variables.at(name), Use::bind, is_constant_name));
+        cx.checked.results.push_back(
+            export_value(cx, cx.top.path.variables.at(name), Use::bind, is_constant_name));
     }
     return finish(cx);
 }
 
-Checked check_call(const Request& request, std::string_view name, std::span<const CallArgument> arguments) {
+Checked check_call(const Request& request, std::string_view name,
+                   std::span<const CallArgument> arguments) {
     Context cx(request);
     const Function* function = cx.scopes().function(*cx.top.scope, name);
     if (function == nullptr) {
@@ -122,14 +135,16 @@ Checked check_call(const Request& request, std::string_view name, std::span<cons
     const bool is_users = function->definition != nullptr && !function->scope->is_library;
     const auto place = cx.at(is_users ? function->definition->name.span : dsl::Span{});
     std::vector<Argument> given;
-    for (const auto& [parameter, variable] : arguments) given.push_back({parameter, *cx.read_environment(variable)});
+    for (const auto& [parameter, variable] : arguments)
+        given.push_back({parameter, *cx.read_environment(variable)});
     cx.checked.results.push_back(export_value(cx, call(cx, function, given), Use::store));
     return finish(cx);
 }
 
 bool is_host_call(const Module& module, const dsl::Call& call) {
     const Function* function = module.scopes().function(module.scopes().main, call.callee.text);
-    return function != nullptr && function->builtin != nullptr && function->builtin->place == Place::statement;
+    return function != nullptr && function->builtin != nullptr &&
+           function->builtin->place == Place::statement;
 }
 
 }  // namespace gk::check

@@ -25,11 +25,11 @@ public:
 
     [[nodiscard]] virtual std::optional<Description> describe(std::string_view name) const = 0;
     /// The bits that the variable's `slot`-th slot, a host one, holds now.
-    [[nodiscard]] virtual std::uint64_t peek(std::string_view name,
-                                                         std::size_t slot) const = 0;
+    [[nodiscard]] virtual std::uint64_t peek(std::string_view name, std::size_t slot) const = 0;
     /// For suggesting a near name.
     [[nodiscard]] virtual std::vector<std::string> names() const = 0;
-    /// Loads the file, or its part with that name or number, into a variable that no script can name.
+    /// Loads the file, or its part with that name or number, into a variable that no script can
+    /// name.
     virtual Description load(const dsl::Span& call, const std::string& variable,
                              const std::string& path, const FilePart& part) = 0;
 };

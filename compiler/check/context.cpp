@@ -26,7 +26,8 @@ Value value_of(Context& cx, const Description& description) {
             if (description.shape.empty()) return result;
             for (std::int64_t i = 0; i < description.shape[0]; ++i) {
                 const NodeId one = g.integer(1);
-                elements.items.push_back(g.rearrange(g.slice(result.node, 0, g.integer(i), one, one), {}));
+                elements.items.push_back(
+                    g.rearrange(g.slice(result.node, 0, g.integer(i), one, one), {}));
             }
             result.elements = std::make_shared<Elements>(std::move(elements));
             return result;
@@ -43,7 +44,8 @@ Value value_of(Context& cx, const Description& description) {
             return list_of(cx, std::move(elements), type);
         case tuple: {
             Tuple result;
-            for (const Description& item : description.items) result.items.push_back(value_of(cx, item));
+            for (const Description& item : description.items)
+                result.items.push_back(value_of(cx, item));
             return result;
         }
         case string: return description.text;
@@ -71,11 +73,13 @@ dsl::Span Context::here() const { return ir::user_span(graph.program.sites, grap
 
 Setting<int> Context::descend() {
     if (depth >= max_depth) {
-        fail(ErrorKind::limit, fmt::format("with its calls inlined, this nests more than {} deep", max_depth));
+        fail(ErrorKind::limit,
+             fmt::format("with its calls inlined, this nests more than {} deep", max_depth));
     }
     if (++steps_ > max_steps) {
-        fail(ErrorKind::limit,
-             fmt::format("with its calls inlined, this has more than {} operations", ir::max_nodes));
+        fail(
+            ErrorKind::limit,
+            fmt::format("with its calls inlined, this has more than {} operations", ir::max_nodes));
     }
     return {depth, depth + 1};
 }
@@ -84,7 +88,8 @@ void Context::fail(ErrorKind kind, std::string message, std::string hint) const 
     ir::fail_at(graph.program.sites, graph.site, kind, std::move(message), std::move(hint));
 }
 
-void Context::require(NodeId condition, ErrorKind kind, const std::string& message, const Nodes& shown) {
+void Context::require(NodeId condition, ErrorKind kind, const std::string& message,
+                      const Nodes& shown) {
     if (graph.is(condition, 1)) return;
     // The library's checks of ranks and options must stop the checking of what follows them.
     if (graph.is(condition, 0) && shown.empty() && frame->scope->is_library) fail(kind, message);
@@ -127,13 +132,15 @@ NodeId Context::guard_terms(const std::function<bool(const ir::Node&)>& keep) {
 }
 
 Array Context::array(NodeId node, Type type) const {
-    return {node, std::move(type), graph.rank(node), graph[node].host, graph.constant_of(node).has_value()};
+    return {node, std::move(type), graph.rank(node), graph[node].host,
+            graph.constant_of(node).has_value()};
 }
 
 std::optional<Value> Context::read_environment(const std::string& name) {
     const std::optional<Description> description = request.environment.describe(name);
     if (description) return top.path.variables[name] = add_input(name, *description);
-    if (std::ranges::find(checked.absent, name) == checked.absent.end()) checked.absent.push_back(name);
+    if (std::ranges::find(checked.absent, name) == checked.absent.end())
+        checked.absent.push_back(name);
     return std::nullopt;
 }
 
@@ -159,7 +166,8 @@ std::optional<Scalar> Context::fixed_value(NodeId node) {
     if (found.kind != ir::NodeKind::input || !found.host) return graph.constant_of(node);
 
     const auto& arguments = graph.program.arguments;
-    const std::size_t argument = std::ranges::find(arguments, found.attributes[0]) - arguments.begin();
+    const std::size_t argument =
+        std::ranges::find(arguments, found.attributes[0]) - arguments.begin();
     std::size_t slot = argument;
     for (const Checked::Input& input : checked.inputs) {
         if (slot < input.description.slot_count()) {

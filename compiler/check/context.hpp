@@ -73,7 +73,8 @@ public:
 
     /// Fails, now or when the program runs, unless the host `bool` holds. Each "{}" in the message
     /// stands for one of `shown`.
-    void require(NodeId condition, ErrorKind kind, const std::string& message, const Nodes& shown = {});
+    void require(NodeId condition, ErrorKind kind, const std::string& message,
+                 const Nodes& shown = {});
     /// The same, but only if the host's share of `guard` holds.
     void require_if_needed(NodeId condition, ErrorKind kind, const std::string& message,
                            const Nodes& shown = {});
@@ -85,7 +86,9 @@ public:
 
     [[nodiscard]] Array array(NodeId node, Type type) const;
     [[nodiscard]] Array typed(NodeId node) const { return array(node, {graph.dtype(node)}); }
-    [[nodiscard]] Array untyped(NodeId node) const { return array(node, {graph.dtype(node), true}); }
+    [[nodiscard]] Array untyped(NodeId node) const {
+        return array(node, {graph.dtype(node), true});
+    }
 
     /// A variable of the top level, which becomes an input of the program.
     std::optional<Value> read_environment(const std::string& name);

@@ -43,7 +43,8 @@ std::string to_string(const Description& description) {
             return fmt::format("({})", fmt::join(parts, ", "));
         default:
             if (description.rank == 0) return to_string(type);
-            if (description.untyped) return to_string(Array{.type = type, .rank = description.rank});
+            if (description.untyped)
+                return to_string(Array{.type = type, .rank = description.rank});
             parts.assign(description.rank, "_");
             return fmt::format("{}[{}]", to_string(type), fmt::join(parts, ", "));
     }

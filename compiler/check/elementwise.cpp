@@ -56,13 +56,15 @@ std::optional<Wide> exact_result(Context& cx, Op op, Wide a, Wide b) {
         case Op::bit_or: return a | b;
         case Op::bit_xor: return a ^ b;
         case Op::bit_not: return ~a;
-        case Op::shift_left: return b < 0 ? 0 : saturating_product(a, Wide{1} << std::min<Wide>(b, 65));
+        case Op::shift_left:
+            return b < 0 ? 0 : saturating_product(a, Wide{1} << std::min<Wide>(b, 65));
         case Op::shift_right: return a >> (b < 0 ? 65 : std::min<Wide>(b, 65));
         default: return std::nullopt;
     }
 }
 
-std::optional<Array> fold_integer_constants(Context& cx, Op op, const std::vector<Array>& operands) {
+std::optional<Array> fold_integer_constants(Context& cx, Op op,
+                                            const std::vector<Array>& operands) {
     std::vector<Wide> values;
     for (const Array& operand : operands) {
         const std::optional<Scalar> value = cx.graph.constant_of(operand.node);
@@ -81,9 +83,11 @@ std::optional<Array> fold_integer_constants(Context& cx, Op op, const std::vecto
 
 /// At the top level, statements that differ in a literal alone share their compiled code.
 Nodes hide_literals(Context& cx, Op op, Nodes operands) {
-    const bool gains_nothing = op == Op::add || op == Op::subtract || op == Op::multiply || op == Op::select ||
-                               op == Op::minimum || op == Op::maximum || info(op).rule == TypeRule::comparison;
-    const bool on_device = std::ranges::any_of(operands, [&](NodeId id) { return !cx.graph[id].host; });
+    const bool gains_nothing = op == Op::add || op == Op::subtract || op == Op::multiply ||
+                               op == Op::select || op == Op::minimum || op == Op::maximum ||
+                               info(op).rule == TypeRule::comparison;
+    const bool on_device =
+        std::ranges::any_of(operands, [&](NodeId id) { return !cx.graph[id].host; });
     if (cx.frame == &cx.top && gains_nothing && on_device) {
         for (NodeId& operand : operands) operand = cx.graph.opaque(operand);
     }
@@ -91,7 +95,8 @@ Nodes hide_literals(Context& cx, Op op, Nodes operands) {
 }
 
 /// Arithmetic on short lists of integers stays on the host, where shapes and axes are needed.
-std::optional<Array> apply_to_sizes(Context& cx, Op op, const std::vector<Array>& operands, const Type& type) {
+std::optional<Array> apply_to_sizes(Context& cx, Op op, const std::vector<Array>& operands,
+                                    const Type& type) {
     std::size_t length = 0;
     for (const Array& operand : operands) {
         if (operand.type.dtype != DType::i64 || cx.in_fn()) return std::nullopt;
@@ -129,15 +134,20 @@ NodeId compare_exactly(Context& cx, Op op, NodeId integer, NodeId number) {
     ir::GraphBuilder& g = cx.graph;
     if (g.dtype(integer) == DType::boolean) integer = g.cast(integer, DType::i64);
     const DType type = g.dtype(integer);
-    const auto compare = [&](NodeId a, NodeId b) { return g.apply(op, hide_literals(cx, op, {a, b})); };
+    const auto compare = [&](NodeId a, NodeId b) {
+        return g.apply(op, hide_literals(cx, op, {a, b}));
+    };
     const NodeId if_below = g.apply(op, {g.integer(0), g.integer(1)});
     const NodeId if_above = g.apply(op, {g.integer(1), g.integer(0)});
 
     if (is_float(g.dtype(number))) {
         const NodeId rounded = g.cast(integer, DType::f64);
         if (size_of(type) < 8) return compare(rounded, number);
-        const NodeId past_range = g.apply(Op::greater_equal, {number, g.number(std::ldexp(1, is_signed(type) ? 63 : 64), DType::f64)});
-        const NodeId in_a_tie = g.select(past_range, if_below, compare(integer, g.cast(number, type)));
+        const NodeId past_range =
+            g.apply(Op::greater_equal,
+                    {number, g.number(std::ldexp(1, is_signed(type) ? 63 : 64), DType::f64)});
+        const NodeId in_a_tie =
+            g.select(past_range, if_below, compare(integer, g.cast(number, type)));
         return g.select(g.apply(Op::equal, {rounded, number}), in_a_tie, compare(rounded, number));
     }
     if (const std::optional<Scalar> known = g.constant_of(number)) {
@@ -147,7 +157,8 @@ NodeId compare_exactly(Context& cx, Op op, NodeId integer, NodeId number) {
     if ((type == DType::u64) == (g.dtype(number) == DType::u64)) {
         return compare(g.cast(integer, g.dtype(number)), number);
     }
-    const NodeId negative = g.apply(Op::less, {g.cast(type == DType::u64 ? number : integer, DType::i64), g.integer(0)});
+    const NodeId negative = g.apply(
+        Op::less, {g.cast(type == DType::u64 ? number : integer, DType::i64), g.integer(0)});
     return g.select(negative, type == DType::u64 ? if_above : if_below,
                     compare(g.cast(integer, DType::u64), g.cast(number, DType::u64)));
 }
@@ -173,14 +184,16 @@ Array compare(Context& cx, Op op, const Array& a, const Array& b) {
         return result;
     }
     const Type type = promote(cx, a.type, b.type);
-    return apply(cx, op, {round_half(cx, convert(cx, a, type)), round_half(cx, convert(cx, b, type))},
+    return apply(cx, op,
+                 {round_half(cx, convert(cx, a, type)), round_half(cx, convert(cx, b, type))},
                  {DType::boolean});
 }
 
 /// Any count that shifts everything out becomes 64, which every integer type holds.
 Array as_shift_count(Context& cx, const Array& count) {
     ir::GraphBuilder& g = cx.graph;
-    const NodeId limited = g.apply(Op::minimum, {g.cast(count.node, DType::u64), g.constant({DType::u64, 64})});
+    const NodeId limited =
+        g.apply(Op::minimum, {g.cast(count.node, DType::u64), g.constant({DType::u64, 64})});
     Array result = cx.untyped(g.cast(limited, DType::i64));
     result.constant = count.constant;
     return result;
@@ -190,14 +203,17 @@ Type operand_type(Context& cx, Op op, const std::vector<Array>& operands) {
     const TypeRule rule = info(op).rule;
     Type type = promote(cx, operands);
     if (type.untyped) {
-        const bool has_array = std::ranges::any_of(operands, [](const Array& x) { return x.rank > 0; });
+        const bool has_array =
+            std::ranges::any_of(operands, [](const Array& x) { return x.rank > 0; });
         if (has_array && !cx.in_fn()) type = settled_type(cx, type);
         if (type.dtype == DType::u64) type.dtype = DType::i64;
     }
     if (rule == TypeRule::floating || rule == TypeRule::predicate) return float_type(cx, type);
     if ((rule == TypeRule::bitwise || rule == TypeRule::shift) && is_float(type.dtype)) {
-        cx.fail(ErrorKind::type, fmt::format("bit operations take integers, not {}", to_string(type)),
-                op == Op::bit_xor ? "a power is written x ** y" : "bracket comparisons, as in (x > 0) & (x < 1)");
+        cx.fail(ErrorKind::type,
+                fmt::format("bit operations take integers, not {}", to_string(type)),
+                op == Op::bit_xor ? "a power is written x ** y"
+                                  : "bracket comparisons, as in (x > 0) & (x < 1)");
     }
     const bool counts_bools = rule == TypeRule::arithmetic || rule == TypeRule::shift;
     return counts_bools && type.dtype == DType::boolean ? Type{DType::i64} : type;
@@ -215,7 +231,8 @@ Array elementwise(Context& cx, Op op, std::vector<Array> operands) {
     const bool is_shift = op == Op::shift_left || op == Op::shift_right;
     if (is_shift && operands[1].type.untyped) operands[1] = as_shift_count(cx, operands[1]);
     for (Array& operand : operands) {
-        const bool wraps = rule == TypeRule::bitwise || type.untyped || (is_shift && &operand == &operands[1]);
+        const bool wraps =
+            rule == TypeRule::bitwise || type.untyped || (is_shift && &operand == &operands[1]);
         operand = convert(cx, operand, type, wraps ? Fit::wrap : Fit::check);
     }
     return apply(cx, op, operands, rule == TypeRule::predicate ? Type{DType::boolean} : type);

@@ -41,12 +41,14 @@ Op operation_of(BinaryOp op) {
 Array compare(Context& cx, BinaryOp op, const Value& a, const Value& b) {
     const bool is_equality = op == BinaryOp::equal || op == BinaryOp::not_equal;
     const bool has_none = a.as<None>() != nullptr || b.as<None>() != nullptr;
-    const bool are_options = a.index() == b.index() && a.as<Array>() == nullptr && a.as<Tuple>() == nullptr;
+    const bool are_options =
+        a.index() == b.index() && a.as<Array>() == nullptr && a.as<Tuple>() == nullptr;
     if (is_equality && (has_none || are_options)) {
         return cx.typed(cx.graph.boolean(identical(a, b) == (op == BinaryOp::equal)));
     }
     if (a.as<Array>() == nullptr || b.as<Array>() == nullptr) {
-        cx.fail(ErrorKind::type, fmt::format("'{}' cannot compare {} with {}", spelling(op), to_string(a), to_string(b)));
+        cx.fail(ErrorKind::type, fmt::format("'{}' cannot compare {} with {}", spelling(op),
+                                             to_string(a), to_string(b)));
     }
     return elementwise(cx, operation_of(op), {as_array(cx, a), as_array(cx, b)});
 }
@@ -56,10 +58,15 @@ public:
     explicit Evaluator(Context& cx) : cx_(cx), g_(cx.graph) {}
 
     Value operator()(const dsl::IntLiteral& literal) {
-        return cx_.untyped(g_.constant({literal.value > INT64_MAX ? DType::u64 : DType::i64, literal.value}));
+        return cx_.untyped(
+            g_.constant({literal.value > INT64_MAX ? DType::u64 : DType::i64, literal.value}));
     }
-    Value operator()(const dsl::FloatLiteral& literal) { return cx_.untyped(g_.number(literal.value, DType::f64)); }
-    Value operator()(const dsl::BoolLiteral& literal) { return cx_.typed(g_.boolean(literal.value)); }
+    Value operator()(const dsl::FloatLiteral& literal) {
+        return cx_.untyped(g_.number(literal.value, DType::f64));
+    }
+    Value operator()(const dsl::BoolLiteral& literal) {
+        return cx_.typed(g_.boolean(literal.value));
+    }
     Value operator()(const dsl::StringLiteral& literal) { return literal.value; }
     Value operator()(const dsl::NoneLiteral& /*literal*/) { return None{}; }
     Value operator()(const dsl::Name& name) { return read_name(cx_, name.text); }
@@ -74,7 +81,8 @@ public:
             Value value = evaluate(cx_, item);
             if (auto* row = std::get_if<Array>(&value); row != nullptr && cx_.in_fn()) {
                 if (!row->constant || row->whole != (row->rank > 0)) {
-                    cx_.fail(ErrorKind::context, "in a fn, a list holds constants only", "use a tuple: (a, b)");
+                    cx_.fail(ErrorKind::context, "in a fn, a list holds constants only",
+                             "use a tuple: (a, b)");
                 }
                 row->whole = false;
             }
@@ -88,10 +96,13 @@ public:
     Value operator()(const dsl::Unary& unary) {
         const Value operand = evaluate(cx_, *unary.operand);
         switch (unary.op) {
-            case dsl::UnaryOp::negate: return elementwise(cx_, Op::negate, {as_array(cx_, operand)});
-            case dsl::UnaryOp::invert: return elementwise(cx_, Op::bit_not, {as_array(cx_, operand)});
+            case dsl::UnaryOp::negate:
+                return elementwise(cx_, Op::negate, {as_array(cx_, operand)});
+            case dsl::UnaryOp::invert:
+                return elementwise(cx_, Op::bit_not, {as_array(cx_, operand)});
             case dsl::UnaryOp::logical_not:
-                return elementwise(cx_, Op::bit_not, {as_condition(cx_, operand, "the operand of 'not'")});
+                return elementwise(cx_, Op::bit_not,
+                                   {as_condition(cx_, operand, "the operand of 'not'")});
             case dsl::UnaryOp::plus: break;
         }
         const Array x = as_array(cx_, operand);
@@ -100,7 +111,8 @@ public:
 
     Value operator()(const dsl::Binary& run) {
         const BinaryOp first_op = run.rest[0].op;
-        if (first_op == BinaryOp::logical_and || first_op == BinaryOp::logical_or) return logical(run);
+        if (first_op == BinaryOp::logical_and || first_op == BinaryOp::logical_or)
+            return logical(run);
         const bool has_matmul = std::ranges::count(run.rest, BinaryOp::matmul, &dsl::Link::op) > 0;
         const Setting<NodeId> outside(cx_.guard, has_matmul ? cx_.scalar_guard() : cx_.guard);
         Value left = evaluate(cx_, *run.first);
@@ -144,7 +156,8 @@ public:
         }
         if (const auto* tuple = base.as<Tuple>()) return tuple_item(*tuple, index);
         const auto* array = base.as<Array>();
-        if (array == nullptr) cx_.fail(ErrorKind::type, fmt::format("{} cannot be indexed", to_string(base)));
+        if (array == nullptr)
+            cx_.fail(ErrorKind::type, fmt::format("{} cannot be indexed", to_string(base)));
         return read_part(cx_, *array, evaluate_selectors(cx_, index, *array));
     }
 
@@ -155,7 +168,8 @@ private:
         Array left = as_condition(cx_, evaluate(cx_, *run.first), role);
         for (const dsl::Link& link : run.rest) {
             if (g_.is(left.node, is_and ? 0 : 1)) break;
-            const Value right = evaluate_where(cx_, is_and ? left.node : g_.negation(left.node), *link.operand);
+            const Value right =
+                evaluate_where(cx_, is_and ? left.node : g_.negation(left.node), *link.operand);
             const auto place = cx_.at(link.op_span);
             left = elementwise(cx_, operation_of(link.op), {left, as_condition(cx_, right, role)});
         }
@@ -171,7 +185,8 @@ private:
         }
         const std::int64_t count = std::ssize(tuple.items);
         if (!position || exact_value(*position) < -count || exact_value(*position) >= count) {
-            cx_.fail(ErrorKind::index, fmt::format("a tuple of {} takes one constant index in its range", count),
+            cx_.fail(ErrorKind::index,
+                     fmt::format("a tuple of {} takes one constant index in its range", count),
                      "unpack it, as in a, b = pair");
         }
         return tuple.items[(position->as_int() + count) % count];
@@ -191,7 +206,8 @@ Value evaluate(Context& cx, const dsl::Expr& expression) {
 
 Tuple evaluate_each(Context& cx, const std::vector<dsl::Expr>& expressions) {
     Tuple values;
-    for (const dsl::Expr& expression : expressions) values.items.push_back(evaluate(cx, expression));
+    for (const dsl::Expr& expression : expressions)
+        values.items.push_back(evaluate(cx, expression));
     return values;
 }
 
@@ -202,10 +218,11 @@ Value evaluate_where(Context& cx, NodeId condition, const dsl::Expr& expression)
 
 Selectors evaluate_selectors(Context& cx, const dsl::Index& index, const Array& base) {
     // A guard lines up with the indices only if they alone make the result's axes.
-    const bool lines_up = cx.in_fn() || (std::ssize(index.subscripts) == base.rank &&
-                                         std::ranges::all_of(index.subscripts, [](const dsl::Subscript& s) {
-                                             return std::holds_alternative<dsl::ExprPtr>(s.node);
-                                         }));
+    const bool lines_up =
+        cx.in_fn() || (std::ssize(index.subscripts) == base.rank &&
+                       std::ranges::all_of(index.subscripts, [](const dsl::Subscript& s) {
+                           return std::holds_alternative<dsl::ExprPtr>(s.node);
+                       }));
     const Setting<NodeId> guard(cx.guard, lines_up ? cx.guard : cx.scalar_guard());
     const auto bound = [&](const dsl::ExprPtr& written) -> std::optional<NodeId> {
         const Value value = written && !cx.in_fn() ? evaluate(cx, *written) : None{};
@@ -215,12 +232,17 @@ Selectors evaluate_selectors(Context& cx, const dsl::Index& index, const Array& 
     Selectors selectors;
     for (const dsl::Subscript& subscript : index.subscripts) {
         if (const auto* slice = std::get_if<dsl::Slice>(&subscript.node)) {
-            selectors.push_back({Selector::Kind::slice, {}, bound(slice->start), bound(slice->stop), bound(slice->step)});
+            selectors.push_back({Selector::Kind::slice,
+                                 {},
+                                 bound(slice->start),
+                                 bound(slice->stop),
+                                 bound(slice->step)});
         } else if (const auto* written = std::get_if<dsl::ExprPtr>(&subscript.node)) {
             const Value value = evaluate(cx, **written);
-            selectors.push_back(value.as<None>() != nullptr
-                                    ? Selector{Selector::Kind::new_axis}
-                                    : Selector{Selector::Kind::index, as_array(cx, value, "an index")});
+            selectors.push_back(
+                value.as<None>() != nullptr
+                    ? Selector{Selector::Kind::new_axis}
+                    : Selector{Selector::Kind::index, as_array(cx, value, "an index")});
         } else {
             selectors.push_back({Selector::Kind::ellipsis});
         }

@@ -22,7 +22,9 @@ bool is_mask(const Selector& selector) {
     return selector.kind == Kind::index && selector.index.type.dtype == DType::boolean;
 }
 
-bool takes_axis(const Selector& selector) { return selector.kind == Kind::index || selector.kind == Kind::slice; }
+bool takes_axis(const Selector& selector) {
+    return selector.kind == Kind::index || selector.kind == Kind::slice;
+}
 
 /// The ellipsis is followed by the whole slices that it stands for.
 Selectors for_every_axis(Context& cx, Selectors selectors, int rank) {
@@ -42,22 +44,26 @@ NodeId as_i64(Context& cx, const Array& index) {
     if (!is_integer(index.type.dtype)) {
         const bool is_bool = index.type.dtype == DType::boolean;
         cx.fail(ErrorKind::type,
-                is_bool ? "a mask is the only index, over the leading axes"
-                        : fmt::format("expected integers as an index, found {}", to_string(index.type)),
+                is_bool
+                    ? "a mask is the only index, over the leading axes"
+                    : fmt::format("expected integers as an index, found {}", to_string(index.type)),
                 is_bool ? "" : "divide with //, or cast with i64(...)");
     }
     ir::GraphBuilder& g = cx.graph;
     if (index.type.dtype != DType::u64) return g.cast(index.node, DType::i64);
-    return g.cast(g.apply(Op::minimum, {index.node, g.constant({DType::u64, INT64_MAX})}), DType::i64);
+    return g.cast(g.apply(Op::minimum, {index.node, g.constant({DType::u64, INT64_MAX})}),
+                  DType::i64);
 }
 
 NodeId host_position(Context& cx, const Array& index, NodeId size) {
     ir::GraphBuilder& g = cx.graph;
     const NodeId given = g.to_host(as_i64(cx, index));
     const NodeId zero = g.integer(0);
-    const NodeId position = g.select(g.apply(Op::less, {given, zero}), g.apply(Op::add, {given, size}), given);
-    cx.require(g.both(g.apply(Op::greater_equal, {position, zero}), g.apply(Op::less, {position, size})),
-               ErrorKind::index, "index {} is out of range for an axis of size {}", {given, size});
+    const NodeId position =
+        g.select(g.apply(Op::less, {given, zero}), g.apply(Op::add, {given, size}), given);
+    cx.require(
+        g.both(g.apply(Op::greater_equal, {position, zero}), g.apply(Op::less, {position, size})),
+        ErrorKind::index, "index {} is out of range for an axis of size {}", {given, size});
     return position;
 }
 
@@ -68,7 +74,8 @@ Range range_of(Context& cx, const Selector& slice, NodeId size) {
     const NodeId one = g.integer(1);
     if (!slice.start && !slice.stop && !slice.step) return {zero, one, size};
     const NodeId step = slice.step.value_or(one);
-    cx.require(g.apply(Op::not_equal, {step, zero}), ErrorKind::value, "a slice's step cannot be 0");
+    cx.require(g.apply(Op::not_equal, {step, zero}), ErrorKind::value,
+               "a slice's step cannot be 0");
     const NodeId forward = g.apply(Op::greater, {step, zero});
     const NodeId least = g.select(forward, zero, g.integer(-1));
     const NodeId most = g.apply(Op::add, {size, least});
@@ -80,7 +87,8 @@ Range range_of(Context& cx, const Selector& slice, NodeId size) {
     };
     const NodeId start = bound(slice.start, g.select(forward, least, most), g.is(forward, 1));
     const NodeId stop = bound(slice.stop, g.select(forward, most, least), false);
-    const NodeId count = g.apply(Op::negate, {g.apply(Op::floor_divide, {g.apply(Op::subtract, {start, stop}), step})});
+    const NodeId count = g.apply(
+        Op::negate, {g.apply(Op::floor_divide, {g.apply(Op::subtract, {start, stop}), step})});
     return {start, step, g.apply(Op::maximum, {count, zero})};
 }
 
@@ -99,26 +107,31 @@ std::optional<Array> read_list(Context& cx, const Array& list, const Selectors& 
         const bool is_index = selector.kind == Kind::index;
         if (elements.items.empty() || (is_index && !selector.index.host)) return std::nullopt;
         const bool is_known = is_index && g.constant_of(selector.index.node);
-        if (is_index && !is_known && (!g.is(cx.guard, 1) || elements.items.size() > max_host_choice)) {
+        if (is_index && !is_known &&
+            (!g.is(cx.guard, 1) || elements.items.size() > max_host_choice)) {
             return std::nullopt;
         }
         if (is_known && !g.is(cx.guard, 1)) {
-            const __int128 given = exact_value(g.constant_of(selector.index.node)->cast(DType::i64));
+            const __int128 given =
+                exact_value(g.constant_of(selector.index.node)->cast(DType::i64));
             if (given < -size || given >= size) return std::nullopt;
         }
-        const Range range = is_index ? Range{host_position(cx, selector.index, g.integer(size)), g.integer(1), g.integer(1)}
+        const Range range = is_index ? Range{host_position(cx, selector.index, g.integer(size)),
+                                             g.integer(1), g.integer(1)}
                                      : range_of(cx, selector, g.integer(size));
         const auto start = g.constant_of(range.start);
         const auto step = g.constant_of(range.step);
         const auto count = g.constant_of(range.count);
         if (!step || !count || (!start && !is_index)) return std::nullopt;
 
-        const std::int64_t inner = std::accumulate(elements.shape.begin() + axis + 1, elements.shape.end(),
-                                                   std::int64_t{1}, std::multiplies());
+        const std::int64_t inner =
+            std::accumulate(elements.shape.begin() + axis + 1, elements.shape.end(),
+                            std::int64_t{1}, std::multiplies());
         const auto pick = [&](std::int64_t first, std::int64_t i) {
             if (start) {
                 const std::int64_t position = start->as_int() + i * step->as_int();
-                return elements.items[first + std::clamp<std::int64_t>(position, 0, size - 1) * inner];
+                return elements
+                    .items[first + std::clamp<std::int64_t>(position, 0, size - 1) * inner];
             }
             NodeId chosen = elements.items[first];
             for (std::int64_t other = 1; other < size; ++other) {
@@ -170,12 +183,14 @@ Array read_in_fn(Context& cx, Array whole, const Selectors& selectors) {
 void require_mask_shape(Context& cx, const Array& base, const Array& mask) {
     ir::GraphBuilder& g = cx.graph;
     if (mask.rank > base.rank) {
-        cx.fail(ErrorKind::rank, fmt::format("a mask of rank {} cannot index an array of rank {}", mask.rank, base.rank));
+        cx.fail(ErrorKind::rank, fmt::format("a mask of rank {} cannot index an array of rank {}",
+                                             mask.rank, base.rank));
     }
     for (int axis = 0; axis < mask.rank; ++axis) {
         const Nodes sizes{g.dim(mask.node, axis), g.dim(base.node, axis)};
         cx.require(g.apply(Op::equal, sizes), ErrorKind::shape,
-                   fmt::format("along axis {} the mask has size {{}}, and the array {{}}", axis), sizes);
+                   fmt::format("along axis {} the mask has size {{}}, and the array {{}}", axis),
+                   sizes);
     }
 }
 
@@ -192,22 +207,30 @@ Array read_masked(Context& cx, const Array& base, const Array& mask) {
     sizes[0] = g.to_host(g.reduce(g.cast(chosen, DType::i64), ir::Combiner::sum, {0}));
 
     const NodeId counted = g.scan(g.cast(chosen, DType::i64), ir::Combiner::sum, 0);
-    const NodeId places = g.apply(Op::maximum, {g.apply(Op::subtract, {counted, g.integer(1)}), g.integer(0)});
+    const NodeId places =
+        g.apply(Op::maximum, {g.apply(Op::subtract, {counted, g.integer(1)}), g.integer(0)});
     const NodeId empty = g.broadcast(g.number(0, g.dtype(values)), sizes);
     const NodeId guard = g.along(chosen, 0, static_cast<int>(sizes.size()));
-    return cx.array(g.scatter(empty, ir::Combiner::replace, values, guard, row_positions(cx, empty, places)), base.type);
+    return cx.array(
+        g.scatter(empty, ir::Combiner::replace, values, guard, row_positions(cx, empty, places)),
+        base.type);
 }
 
 /// NumPy's rule: the index arrays' axes stand where those did if they are adjacent, else first.
 NodeId read_gathered(Context& cx, NodeId x, const Selectors& selectors) {
     ir::GraphBuilder& g = cx.graph;
     const auto is_index = [](const Selector& s) { return s.kind == Kind::index; };
-    const auto makes_axis = [](const Selector& s) { return s.kind == Kind::slice || s.kind == Kind::new_axis; };
+    const auto makes_axis = [](const Selector& s) {
+        return s.kind == Kind::slice || s.kind == Kind::new_axis;
+    };
     const auto first = std::ranges::find_if(selectors, is_index);
-    const bool adjacent = std::none_of(std::find_if_not(first, selectors.end(), is_index), selectors.end(), is_index);
+    const bool adjacent =
+        std::none_of(std::find_if_not(first, selectors.end(), is_index), selectors.end(), is_index);
     int block_rank = 0;
-    for (const Selector& selector : selectors) block_rank = std::max(block_rank, selector.index.rank);
-    const auto before = static_cast<int>(adjacent ? std::count_if(selectors.begin(), first, makes_axis) : 0);
+    for (const Selector& selector : selectors)
+        block_rank = std::max(block_rank, selector.index.rank);
+    const auto before =
+        static_cast<int>(adjacent ? std::count_if(selectors.begin(), first, makes_axis) : 0);
     const auto after = static_cast<int>(std::ranges::count_if(selectors, makes_axis)) - before;
     const int rank = before + block_rank + after;
 
@@ -221,7 +244,8 @@ NodeId read_gathered(Context& cx, NodeId x, const Selectors& selectors) {
             const NodeId position = checked_position(cx, index, g.dim(x, axis));
             positions.push_back(g.expand(position, std::max(rank - g.rank(position), 0)));
         } else if (selector.kind == Kind::slice) {
-            positions.push_back(g.along(g.iota(g.dim(x, axis)), made < before ? made : made + block_rank, rank));
+            positions.push_back(
+                g.along(g.iota(g.dim(x, axis)), made < before ? made : made + block_rank, rank));
         }
         made += makes_axis(selector) ? 1 : 0;
     }
@@ -243,7 +267,8 @@ NodeId read_view(Context& cx, NodeId x, const Selectors& selectors) {
             if (count != sizes[axis]) x = g.slice(x, axis, start, step, count);
             axes.push_back(axis);
         } else if (selector.kind == Kind::index && !gathers) {
-            x = g.slice(x, axis, host_position(cx, selector.index, sizes[axis]), g.integer(1), g.integer(1));
+            x = g.slice(x, axis, host_position(cx, selector.index, sizes[axis]), g.integer(1),
+                        g.integer(1));
         }
         axis += takes_axis(selector) ? 1 : 0;
     }
@@ -253,8 +278,8 @@ NodeId read_view(Context& cx, NodeId x, const Selectors& selectors) {
 }  // namespace
 
 NodeId checked_position(Context& cx, const Array& index, NodeId size, bool from_end) {
-    return cx.graph.broadcasting(ir::NodeKind::position, DType::i64, {as_i64(cx, index), size, cx.guard},
-                                 {from_end ? 1 : 0});
+    return cx.graph.broadcasting(ir::NodeKind::position, DType::i64,
+                                 {as_i64(cx, index), size, cx.guard}, {from_end ? 1 : 0});
 }
 
 Nodes row_positions(Context& cx, NodeId base, NodeId rows) {
@@ -269,17 +294,20 @@ Nodes row_positions(Context& cx, NodeId base, NodeId rows) {
 
 Array read_part(Context& cx, const Array& base, const Selectors& selectors) {
     if (cx.in_fn()) return read_in_fn(cx, base, selectors);
-    if (selectors.size() == 1 && is_mask(selectors[0])) return read_masked(cx, settle(cx, base), selectors[0].index);
+    if (selectors.size() == 1 && is_mask(selectors[0]))
+        return read_masked(cx, settle(cx, base), selectors[0].index);
 
     const Selectors all = for_every_axis(cx, selectors, base.rank);
     if (base.elements) {
         if (std::optional<Array> part = read_list(cx, base, all)) return *part;
     }
     Array part = cx.array(read_view(cx, base.node, all), base.type);
-    part.constant = base.constant && std::ranges::all_of(selectors, [](const Selector& s) {
-                        return s.kind == Kind::index ? s.index.constant : !s.start && !s.stop && !s.step;
-                    });
-    const bool has_index_array = std::ranges::any_of(selectors, [](const Selector& s) { return s.index.rank > 0; });
+    part.constant =
+        base.constant && std::ranges::all_of(selectors, [](const Selector& s) {
+            return s.kind == Kind::index ? s.index.constant : !s.start && !s.stop && !s.step;
+        });
+    const bool has_index_array =
+        std::ranges::any_of(selectors, [](const Selector& s) { return s.index.rank > 0; });
     return has_index_array ? settle(cx, part) : part;
 }
 
@@ -288,21 +316,27 @@ Array convert_for_storing(Context& cx, const Array& value, const Type& target) {
     const DType to = target.dtype;
     if (is_float(to)) {
         Array result = cast(cx, value, to);
-        if (value.type.stray || !is_float(from) || value.type.untyped) result.type.stray = target.stray;
+        if (value.type.stray || !is_float(from) || value.type.untyped)
+            result.type.stray = target.stray;
         return result;
     }
-    const bool type_fits = value.type.untyped ? is_integer(from) && is_integer(to)
-                                              : !is_float(from) && fits(exact_value(Scalar::lowest(from)), to) &&
-                                                    fits(exact_value(Scalar::highest(from)), to);
+    const bool type_fits = value.type.untyped
+                               ? is_integer(from) && is_integer(to)
+                               : !is_float(from) && fits(exact_value(Scalar::lowest(from)), to) &&
+                                     fits(exact_value(Scalar::highest(from)), to);
     if (!type_fits) {
-        cx.fail(ErrorKind::type, fmt::format("an array of {} cannot hold {}", name_of(to), to_string(value.type)),
+        cx.fail(ErrorKind::type,
+                fmt::format("an array of {} cannot hold {}", name_of(to), to_string(value.type)),
                 fmt::format("cast the value with {}(...), or make the array wider", name_of(to)));
     }
     return convert(cx, value, target);
 }
 
-Array replace_part(Context& cx, const Array& given, const Selectors& selectors, const Array& value) {
-    if (cx.in_fn()) cx.fail(ErrorKind::context, "a fn cannot assign to a part of an array", "do that in a kernel");
+Array replace_part(Context& cx, const Array& given, const Selectors& selectors,
+                   const Array& value) {
+    if (cx.in_fn())
+        cx.fail(ErrorKind::context, "a fn cannot assign to a part of an array",
+                "do that in a kernel");
     ir::GraphBuilder& g = cx.graph;
     const Array base = convert(cx, given, settled_type(cx, given.type));
     const Array converted = convert_for_storing(cx, value, base.type);
@@ -312,7 +346,8 @@ Array replace_part(Context& cx, const Array& given, const Selectors& selectors, 
         const Array& mask = selectors[0].index;
         require_mask_shape(cx, base, mask);
         if (value.rank != 0) {
-            cx.fail(ErrorKind::rank, "through a mask, only a scalar can be assigned", "write x = where(mask, y, x)");
+            cx.fail(ErrorKind::rank, "through a mask, only a scalar can be assigned",
+                    "write x = where(mask, y, x)");
         }
         const NodeId aligned = g.expand(mask.node, base.rank - mask.rank, mask.rank);
         return cx.array(g.select(aligned, part, base.node), converted.type);
@@ -320,8 +355,9 @@ Array replace_part(Context& cx, const Array& given, const Selectors& selectors, 
 
     const Selectors all = for_every_axis(cx, selectors, base.rank);
     // The value's axes line up with the part's from the end; those beyond must have size 1.
-    int value_axis = value.rank - static_cast<int>(std::ranges::count(all, Kind::slice, &Selector::kind) +
-                                                   std::ranges::count(all, Kind::new_axis, &Selector::kind));
+    int value_axis =
+        value.rank - static_cast<int>(std::ranges::count(all, Kind::slice, &Selector::kind) +
+                                      std::ranges::count(all, Kind::new_axis, &Selector::kind));
     const auto require_single = [&](int axis) {
         if (axis < 0) return;
         const NodeId size = g.dim(part, axis);
@@ -336,13 +372,15 @@ Array replace_part(Context& cx, const Array& given, const Selectors& selectors, 
         if (selector.kind == Kind::new_axis) require_single(value_axis++);
         if (!takes_axis(selector)) continue;
         if (selector.index.rank > 0) {
-            cx.fail(ErrorKind::context, "an assignment takes integers and slices, or one mask, but no index array",
+            cx.fail(ErrorKind::context,
+                    "an assignment takes integers and slices, or one mask, but no index array",
                     "use scatter_add, scatter_min or scatter_max");
         }
         const NodeId size = g.dim(base.node, static_cast<int>(value_axes.size()));
         const bool is_slice = selector.kind == Kind::slice;
-        const Range range = is_slice ? range_of(cx, selector, size)
-                                     : Range{host_position(cx, selector.index, size), g.integer(1), g.integer(1)};
+        const Range range =
+            is_slice ? range_of(cx, selector, size)
+                     : Range{host_position(cx, selector.index, size), g.integer(1), g.integer(1)};
         operands.insert(operands.end(), {range.start, range.step, range.count});
         value_axes.push_back(is_slice ? std::max(value_axis++, -1) : -1);
     }

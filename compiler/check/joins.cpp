@@ -11,17 +11,21 @@ namespace {
 Value common_array_form(Context& cx, const Array& a, const Array& b) {
     if (a.whole || b.whole) {
         if (identical(a, b)) return a;
-        return Unreadable{ErrorKind::context, "is a whole array that differs between the paths of a fn"};
+        return Unreadable{ErrorKind::context,
+                          "is a whole array that differs between the paths of a fn"};
     }
     if (!cx.in_fn() && a.rank != b.rank) {
-        return Unreadable{ErrorKind::rank, fmt::format("has rank {} on one path and rank {} on another", a.rank, b.rank),
-                          "ranks must agree where paths join: use zeros_like, full or broadcast_to"};
+        return Unreadable{
+            ErrorKind::rank,
+            fmt::format("has rank {} on one path and rank {} on another", a.rank, b.rank),
+            "ranks must agree where paths join: use zeros_like, full or broadcast_to"};
     }
     Array form{.rank = a.rank, .host = a.host && b.host};
     try {
         form.type = promote(cx, a.type, b.type);
     } catch (const dsl::ScriptError& error) {
-        return Unreadable{error.kind(), "has no one type where paths join: " + error.diagnostic().message,
+        return Unreadable{error.kind(),
+                          "has no one type where paths join: " + error.diagnostic().message,
                           error.diagnostic().hint};
     }
     if (form.rank > 0 && !cx.in_fn()) form.type = settled_type(cx, form.type);
@@ -39,7 +43,8 @@ public:
     }
 
     Value join(const std::vector<Value>& values) {
-        if (std::ranges::all_of(values, [&](const Value& value) { return identical(value, values[0]); })) {
+        if (std::ranges::all_of(values,
+                                [&](const Value& value) { return identical(value, values[0]); })) {
             return values[0];
         }
         if (std::optional<Value> list = join_lists(values)) return *list;
@@ -49,7 +54,8 @@ public:
 
         std::vector<std::vector<Array>> arrays;
         for (std::size_t path = 0; path < paths_.size(); ++path) {
-            const Setting<ir::BlockId> on_path(cx_.graph.block, cx_.in_fn() ? cx_.graph.block : paths_[path]->block);
+            const Setting<ir::BlockId> on_path(cx_.graph.block,
+                                               cx_.in_fn() ? cx_.graph.block : paths_[path]->block);
             arrays.push_back(conform(cx_, values[path], form));
         }
         std::size_t next = 0;
@@ -67,8 +73,9 @@ private:
         std::vector<Value> tuples;
         for (const Value& value : values) {
             const auto* list = value.as<Array>();
-            if (cx_.in_fn() || list == nullptr || list->rank != 1 || !is_integer(list->type.dtype) ||
-                !is_host_list(cx_, *list) || list->elements->items.size() > ir::max_rank ||
+            if (cx_.in_fn() || list == nullptr || list->rank != 1 ||
+                !is_integer(list->type.dtype) || !is_host_list(cx_, *list) ||
+                list->elements->items.size() > ir::max_rank ||
                 list->elements->shape != values[0].as<Array>()->elements->shape) {
                 return std::nullopt;
             }
@@ -152,12 +159,14 @@ bool join(Context& cx, std::vector<Path> paths) {
     for (const std::string& name : names) {
         std::vector<Value> values;
         for (const Path& path : paths) {
-            if (const auto found = path.variables.find(name); found != path.variables.end()) values.push_back(found->second);
+            if (const auto found = path.variables.find(name); found != path.variables.end())
+                values.push_back(found->second);
         }
-        joined.variables[name] = values.size() == paths.size()
-                                     ? joiner.join(values)
-                                     : Unreadable{ErrorKind::name, "is not assigned on every path that leads here",
-                                                  "give it a value before the 'if' or the loop"};
+        joined.variables[name] =
+            values.size() == paths.size()
+                ? joiner.join(values)
+                : Unreadable{ErrorKind::name, "is not assigned on every path that leads here",
+                             "give it a value before the 'if' or the loop"};
     }
     joined.block = cx.graph.block;
     resume(cx, std::move(joined));
@@ -200,10 +209,12 @@ Value common_form(Context& cx, const Value& a, const Value& b) {
     }
     if (identical(a, b)) return a;
     if (a.index() == b.index() && first == nullptr) {
-        return Unreadable{ErrorKind::type, fmt::format("is {} that differs between paths", to_string(a)),
+        return Unreadable{ErrorKind::type,
+                          fmt::format("is {} that differs between paths", to_string(a)),
                           "only numbers and arrays can be chosen at run time"};
     }
-    return Unreadable{ErrorKind::type, fmt::format("is {} on one path and {} on another", to_string(a), to_string(b))};
+    return Unreadable{ErrorKind::type, fmt::format("is {} on one path and {} on another",
+                                                   to_string(a), to_string(b))};
 }
 
 std::vector<Array> conform(Context& cx, const Value& value, const Value& form) {
@@ -214,7 +225,8 @@ std::vector<Array> conform(Context& cx, const Value& value, const Value& form) {
         Array& x = given[next++];
         if (x.defined) {
             cx.require(*x.defined, ErrorKind::rank,
-                       "a scalar becomes an array in a loop that had no pass; start it as an array, with zeros_like");
+                       "a scalar becomes an array in a loop that had no pass; start it as an "
+                       "array, with zeros_like");
         }
         return x = convert(cx, x, leaf.type, leaf.type.untyped ? Fit::wrap : Fit::check);
     });

@@ -1,4 +1,5 @@
-// Where paths meet. A fn's values join by `select`, and a kernel's through the slots of a new block.
+// Where paths meet. A fn's values join by `select`, and a kernel's through the slots of a new
+// block.
 #pragma once
 
 #include "compiler/check/context.hpp"

@@ -25,7 +25,8 @@ NodeId node_of(ir::GraphBuilder& g, const Elements& elements, DType type) {
 
 /// Large constants are held as u64, which does not hold their negative neighbours.
 Array widen_untyped(Context& cx, const Array& part, const Type& type) {
-    return convert(cx, part, type, type.untyped && type.dtype != DType::u64 ? Fit::wrap : Fit::check);
+    return convert(cx, part, type,
+                   type.untyped && type.dtype != DType::u64 ? Fit::wrap : Fit::check);
 }
 
 }  // namespace
@@ -39,7 +40,8 @@ Array list_of(Context& cx, Elements elements, const Type& type) {
 }
 
 bool is_host_list(const Context& cx, const Array& x) {
-    return x.elements && std::ranges::all_of(x.elements->items, [&](NodeId item) { return cx.graph[item].host; });
+    return x.elements &&
+           std::ranges::all_of(x.elements->items, [&](NodeId item) { return cx.graph[item].host; });
 }
 
 std::vector<Array> in_common_type(Context& cx, std::vector<Array> parts) {
@@ -52,11 +54,14 @@ Array stack(Context& cx, const std::vector<Array>& parts, int axis) {
     if (parts.empty()) return list_of(cx, {{0}}, {DType::f64, true});
     for (const Array& part : parts) {
         if (part.rank == parts[0].rank) continue;
-        cx.fail(ErrorKind::rank, fmt::format("the items of a list have one shape, but these have the ranks {} and {}",
-                                             parts[0].rank, part.rank));
+        cx.fail(
+            ErrorKind::rank,
+            fmt::format("the items of a list have one shape, but these have the ranks {} and {}",
+                        parts[0].rank, part.rank));
     }
     const auto is_like_first = [&](const Array& part) {
-        return part.rank == 0 || (part.elements && parts[0].elements && part.elements->shape == parts[0].elements->shape);
+        return part.rank == 0 || (part.elements && parts[0].elements &&
+                                  part.elements->shape == parts[0].elements->shape);
     };
     if (axis == 0 && std::ranges::all_of(parts, is_like_first)) {
         const Type type = promote(cx, parts);
@@ -85,7 +90,8 @@ std::vector<Value> unpack(Context& cx, const Value& value) {
     for (std::int64_t row = 0; row < shape[0]; ++row) {
         const std::int64_t length = std::ssize(items) / shape[0];
         const auto first = items.begin() + row * length;
-        Array item = list_of(cx, {{shape.begin() + 1, shape.end()}, {first, first + length}}, list->type);
+        Array item =
+            list_of(cx, {{shape.begin() + 1, shape.end()}, {first, first + length}}, list->type);
         item.whole = list->whole && item.rank > 0;
         rows.emplace_back(std::move(item));
     }
@@ -95,8 +101,11 @@ std::vector<Value> unpack(Context& cx, const Value& value) {
 NodeId integer_argument(Context& cx, const Value& value, std::string_view role) {
     const auto* number = value.as<Array>();
     if (number == nullptr || number->rank != 0 || !is_integer(number->type.dtype)) {
-        cx.fail(ErrorKind::type, fmt::format("expected an integer as {}, found {}", role, to_string(value)),
-                number != nullptr && is_float(number->type.dtype) ? "divide with //, or cast with i64(...)" : "");
+        cx.fail(ErrorKind::type,
+                fmt::format("expected an integer as {}, found {}", role, to_string(value)),
+                number != nullptr && is_float(number->type.dtype)
+                    ? "divide with //, or cast with i64(...)"
+                    : "");
     }
     NodeId node = number->node;
     if (number->type.dtype == DType::u64) {
@@ -107,7 +116,8 @@ NodeId integer_argument(Context& cx, const Value& value, std::string_view role) 
 
 Nodes integers_argument(Context& cx, const Value& value, std::string_view role) {
     Nodes integers;
-    for (const Value& item : unpack(cx, value)) integers.push_back(integer_argument(cx, item, role));
+    for (const Value& item : unpack(cx, value))
+        integers.push_back(integer_argument(cx, item, role));
     return integers;
 }
 
@@ -133,7 +143,8 @@ int axis_argument(Context& cx, const Value& value, int rank) {
     if (!fixed) cx.fail(ErrorKind::argument, "an axis must be a constant");
     const std::int64_t axis = fixed->as_int();
     if (axis < -rank || axis >= rank) {
-        cx.fail(ErrorKind::rank, fmt::format("there is no axis {} in an array of rank {}", axis, rank));
+        cx.fail(ErrorKind::rank,
+                fmt::format("there is no axis {} in an array of rank {}", axis, rank));
     }
     return static_cast<int>(axis < 0 ? axis + rank : axis);
 }

@@ -25,7 +25,8 @@ bool same_form(const Value& a, const Value& b) {
     const auto* x = a.as<Array>();
     const auto* y = b.as<Array>();
     if (x != nullptr && y != nullptr) {
-        return x->type.dtype == y->type.dtype && x->type.untyped == y->type.untyped && x->host == y->host &&
+        return x->type.dtype == y->type.dtype && x->type.untyped == y->type.untyped &&
+               x->host == y->host &&
                static_cast<bool>(x->type.stray) == static_cast<bool>(y->type.stray);
     }
     if (a.as<Tuple>() != nullptr && b.as<Tuple>() != nullptr) {
@@ -43,7 +44,8 @@ Value keep_counts_wide(const Value& form, const Value& before) {
     });
     std::size_t next = 0;
     return map_arrays(form, [&](Array x) {
-        if (types[next++].untyped && is_integer(x.type.dtype) && size_of(x.type.dtype) < 4) x.type = {DType::i64};
+        if (types[next++].untyped && is_integer(x.type.dtype) && size_of(x.type.dtype) < 4)
+            x.type = {DType::i64};
         return x;
     });
 }
@@ -51,7 +53,11 @@ Value keep_counts_wide(const Value& form, const Value& before) {
 class LoopChecker {
 public:
     LoopChecker(Context& cx, Loop loop)
-        : cx_(cx), g_(cx.graph), frame_(*cx.frame), loop_(std::move(loop)), outer_breaks_(frame_.breaks, {}),
+        : cx_(cx),
+          g_(cx.graph),
+          frame_(*cx.frame),
+          loop_(std::move(loop)),
+          outer_breaks_(frame_.breaks, {}),
           outer_continues_(frame_.continues, {}) {
         collect_bindings(loop_.body, loop_.assigned);
     }
@@ -64,10 +70,11 @@ public:
         head_.clear();
         for (const std::string& name : loop_.assigned) {
             const auto found = entry.variables.find(name);
-            if (found != entry.variables.end()) head_[name] = common_form(cx_, found->second, found->second);
+            if (found != entry.variables.end())
+                head_[name] = common_form(cx_, found->second, found->second);
         }
         while (true) {
-            const std::optional<bool> goes_on = cx_.in_fn()              ? per_element()
+            const std::optional<bool> goes_on = cx_.in_fn()             ? per_element()
                                                 : loop_.unrolled_passes ? unrolled()
                                                                         : on_host();
             if (goes_on) return *goes_on;
@@ -95,7 +102,8 @@ private:
             Value brought = path.variables.at(name);
             auto* array = std::get_if<Array>(&brought);
             auto* before = std::get_if<Array>(&form);
-            if (array != nullptr && before != nullptr && before->rank == 0 && array->rank > 0 && !cx_.in_fn() && !peeled_) {
+            if (array != nullptr && before != nullptr && before->rank == 0 && array->rank > 0 &&
+                !cx_.in_fn() && !peeled_) {
                 if (!loop_.unrolled_passes) grown_.insert(name);
                 fits = fits && loop_.unrolled_passes;
                 before->rank = array->rank;
@@ -216,7 +224,9 @@ private:
             for (const std::string& name : grown_) {
                 const auto* form = forms.at(name).as<Array>();
                 const Array& scalar = *skipped.variables.at(name).as<Array>();
-                if (form != nullptr) skipped.variables[name] = cx_.array(g_.expand(scalar.node, form->rank), scalar.type);
+                if (form != nullptr)
+                    skipped.variables[name] =
+                        cx_.array(g_.expand(scalar.node, form->rank), scalar.type);
             }
         }
         bind(cx_, passed, cx_.typed(g_.boolean(true)));
@@ -259,10 +269,13 @@ private:
             state.variables.push_back(g_.variable(g_.dtype(x.node)));
         }
         std::size_t bound = 1;
-        bind_carried([&](const Array& form) { return form.whole ? form : cx_.array(state.variables[bound++], form.type); });
+        bind_carried([&](const Array& form) {
+            return form.whole ? form : cx_.array(state.variables[bound++], form.type);
+        });
 
         // Guarded by the loop's own flag, no index in the body is checked outside the loop.
-        std::optional<Setting<NodeId>> inside(std::in_place, frame_.outer_guard, state.variables[0]);
+        std::optional<Setting<NodeId>> inside(std::in_place, frame_.outer_guard,
+                                              state.variables[0]);
         std::vector<Returned> earlier_returns = std::exchange(frame_.returns, {});
         const Variables at_head = frame_.path.variables;
         resume(cx_, {at_head, g_.boolean(true)});
@@ -284,7 +297,8 @@ private:
             ends.push_back(current_path(cx_));
         }
         Variables late;
-        // A name that the loop itself brings in can be read after it only if every way out assigns it.
+        // A name that the loop itself brings in can be read after it only if every way out assigns
+        // it.
         std::vector<Path> ways_out = frame_.breaks;
         if (condition_ends) ways_out.push_back(ends[0]);
         if (g_.is(at_entry, 1) && join(cx_, std::move(ways_out))) late = frame_.path.variables;
@@ -292,13 +306,15 @@ private:
         for (const Array& x : carried()) {
             if (!x.whole) state.next.push_back(x.node);
         }
-        std::erase_if(late, [&](const auto& variable) { return entry.variables.contains(variable.first); });
+        std::erase_if(
+            late, [&](const auto& variable) { return entry.variables.contains(variable.first); });
         for (auto& variable : late) variable.second = state.add_outcome(g_, variable.second);
         Value outcome = None{};
         if (!returns.empty()) {
             NodeId returned = g_.boolean(false);
             for (const Returned& way : returns) returned = g_.either(returned, way.path.reached);
-            outcome = state.add_outcome(g_, Tuple{{cx_.typed(returned), join_returns(cx_, returns)}});
+            outcome =
+                state.add_outcome(g_, Tuple{{cx_.typed(returned), join_returns(cx_, returns)}});
         }
         inside.reset();
 
@@ -308,16 +324,21 @@ private:
         operands.push_back(state.variables[0]);
         const NodeId loop = g_.broadcasting(ir::NodeKind::loop, DType::boolean, operands);
         const auto result = [&](const Array& x, std::size_t index) {
-            return x.whole ? x : cx_.array(g_.result(loop, static_cast<int>(index), working_type(x.type.dtype)), x.type);
+            return x.whole ? x
+                           : cx_.array(g_.result(loop, static_cast<int>(index),
+                                                 working_type(x.type.dtype)),
+                                       x.type);
         };
         const auto outcome_of = [&](const Array& x) { return result(x, x.node); };
 
         resume(cx_, entry);
         for (const std::string& name : loop_.assigned) {
             if (entry.variables.contains(name)) continue;
-            bind(cx_, name, late.contains(name) ? map_arrays(late.at(name), outcome_of)
-                                                : Unreadable{ErrorKind::name, "is not assigned on every path that leads here",
-                                                             "give it a value before the loop"});
+            bind(cx_, name,
+                 late.contains(name)
+                     ? map_arrays(late.at(name), outcome_of)
+                     : Unreadable{ErrorKind::name, "is not assigned on every path that leads here",
+                                  "give it a value before the loop"});
         }
         bound = 1;
         bind_carried([&](const Array& form) { return result(form, form.whole ? 0 : bound++); });
@@ -355,7 +376,8 @@ NodeId range_bound(Context& cx, const dsl::ExprPtr& written, std::int64_t missin
 }  // namespace
 
 bool execute_loop(Context& cx, const dsl::While& loop) {
-    return LoopChecker(cx, {loop.body, [&] { return evaluate_condition(cx, loop.condition); }}).check();
+    return LoopChecker(cx, {loop.body, [&] { return evaluate_condition(cx, loop.condition); }})
+        .check();
 }
 
 bool execute_loop(Context& cx, const dsl::For& loop) {
@@ -364,7 +386,9 @@ bool execute_loop(Context& cx, const dsl::For& loop) {
     const NodeId stop = range_bound(cx, loop.stop, 0);
     const NodeId step = range_bound(cx, loop.step, 1);
     const NodeId zero = g.integer(0);
-    if (g[step].host) cx.require_if_needed(g.apply(Op::not_equal, {step, zero}), ErrorKind::value, "the step of 'range' cannot be 0");
+    if (g[step].host)
+        cx.require_if_needed(g.apply(Op::not_equal, {step, zero}), ErrorKind::value,
+                             "the step of 'range' cannot be 0");
 
     // No script can write this name.
     const std::string next = fmt::format("#next{}", cx.depth);
@@ -372,9 +396,11 @@ bool execute_loop(Context& cx, const dsl::For& loop) {
     Loop counted{loop.body};
     counted.assigned = {next, loop.counter.text};
     counted.condition = [&] {
-        const NodeId downward = g.both(g.apply(Op::less, {step, zero}), g.apply(Op::greater, {position(), stop}));
-        return g.select(g.apply(Op::greater, {step, zero}), g.apply(Op::less, {position(), stop}),
-                        g.constant_of(step) && g.constant_of(step)->as_int() > 0 ? g.boolean(false) : downward);
+        const NodeId downward =
+            g.both(g.apply(Op::less, {step, zero}), g.apply(Op::greater, {position(), stop}));
+        return g.select(
+            g.apply(Op::greater, {step, zero}), g.apply(Op::less, {position(), stop}),
+            g.constant_of(step) && g.constant_of(step)->as_int() > 0 ? g.boolean(false) : downward);
     };
     counted.begin_pass = [&] {
         bind(cx, loop.counter.text, cx.untyped(position()));
@@ -382,8 +408,10 @@ bool execute_loop(Context& cx, const dsl::For& loop) {
     };
     if (g.constant_of(start) && g.constant_of(stop) && g.constant_of(step) && !g.is(step, 0)) {
         const auto value = [&](NodeId bound) { return exact_value(*g.constant_of(bound)); };
-        const __int128 passes = (value(stop) - value(start) + value(step) + (value(step) > 0 ? -1 : 1)) / value(step);
-        if (passes <= max_unrolled_passes) counted.unrolled_passes = passes < 0 ? 0 : static_cast<std::int64_t>(passes);
+        const __int128 passes =
+            (value(stop) - value(start) + value(step) + (value(step) > 0 ? -1 : 1)) / value(step);
+        if (passes <= max_unrolled_passes)
+            counted.unrolled_passes = passes < 0 ? 0 : static_cast<std::int64_t>(passes);
     }
     bind(cx, next, cx.untyped(start));
     const bool goes_on = LoopChecker(cx, std::move(counted)).check();

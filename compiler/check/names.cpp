@@ -14,16 +14,31 @@ namespace {
 using Spelling = std::pair<std::string_view, std::string_view>;
 
 constexpr std::array other_spellings{
-    Spelling{"True", "true"},        Spelling{"False", "false"},     Spelling{"null", "None"},
-    Spelling{"NaN", "nan"},          Spelling{"float", "f32"},       Spelling{"double", "f64"},
-    Spelling{"int", "i64"},          Spelling{"float16", "f16"},     Spelling{"float32", "f32"},
-    Spelling{"float64", "f64"},      Spelling{"int32", "i32"},       Spelling{"int64", "i64"},
-    Spelling{"uint8", "u8"},         Spelling{"range", "arange"},    Spelling{"power", "pow"},
-    Spelling{"concatenate", "concat"}, Spelling{"ln", "log"},        Spelling{"fabs", "abs"},
-    Spelling{"array", "a list: [1, 2, 3]"}, Spelling{"randn", "normal"}, Spelling{"rand", "uniform"},
+    Spelling{"True", "true"},
+    Spelling{"False", "false"},
+    Spelling{"null", "None"},
+    Spelling{"NaN", "nan"},
+    Spelling{"float", "f32"},
+    Spelling{"double", "f64"},
+    Spelling{"int", "i64"},
+    Spelling{"float16", "f16"},
+    Spelling{"float32", "f32"},
+    Spelling{"float64", "f64"},
+    Spelling{"int32", "i32"},
+    Spelling{"int64", "i64"},
+    Spelling{"uint8", "u8"},
+    Spelling{"range", "arange"},
+    Spelling{"power", "pow"},
+    Spelling{"concatenate", "concat"},
+    Spelling{"ln", "log"},
+    Spelling{"fabs", "abs"},
+    Spelling{"array", "a list: [1, 2, 3]"},
+    Spelling{"randn", "normal"},
+    Spelling{"rand", "uniform"},
 };
 
-std::string hint_for_unknown(std::string_view name, const dsl::Span& span, const std::vector<std::string>& known) {
+std::string hint_for_unknown(std::string_view name, const dsl::Span& span,
+                             const std::vector<std::string>& known) {
     for (const auto& [other, ours] : other_spellings) {
         if (name == other) return fmt::format("write {}", ours);
     }
@@ -38,10 +53,12 @@ std::string hint_for_unknown(std::string_view name, const dsl::Span& span, const
     std::vector<std::string> known;
     for (const auto& variable : cx.frame->path.variables) known.push_back(variable.first);
     if (cx.frame == &cx.top) {
-        for (std::string& variable : cx.request.environment.names()) known.push_back(std::move(variable));
+        for (std::string& variable : cx.request.environment.names())
+            known.push_back(std::move(variable));
     }
     for (std::string& other : Scopes::names(*cx.frame->scope)) known.push_back(std::move(other));
-    cx.fail(ErrorKind::name, fmt::format("unknown name '{}'", name), hint_for_unknown(name, cx.here(), known));
+    cx.fail(ErrorKind::name, fmt::format("unknown name '{}'", name),
+            hint_for_unknown(name, cx.here(), known));
 }
 
 std::optional<Value> find_variable(Context& cx, const std::string& name) {
@@ -60,7 +77,8 @@ bool is_constant(const Value& value) {
 }
 
 /// Checks the name's one binding again, here. Nothing if that does not give a constant.
-std::optional<Value> read_constant(Context& cx, const std::string& name, const TopLevelName& bound) {
+std::optional<Value> read_constant(Context& cx, const std::string& name,
+                                   const TopLevelName& bound) {
     if (bound.binding == nullptr) return std::nullopt;
     for (const Frame* open = cx.frame; open != nullptr; open = open->caller) {
         if (open->origin == bound.binding) return std::nullopt;
@@ -111,22 +129,27 @@ Value read_name(Context& cx, const std::string& name) {
         }
         return map_arrays(*value, [&](Array array) {
             if (const auto defined = std::exchange(array.defined, std::nullopt)) {
-                cx.require(*defined, ErrorKind::rank,
-                           fmt::format("'{}' becomes an array in a loop that had no pass; start it as an array, "
-                                       "with zeros_like", name));
+                cx.require(
+                    *defined, ErrorKind::rank,
+                    fmt::format(
+                        "'{}' becomes an array in a loop that had no pass; start it as an array, "
+                        "with zeros_like",
+                        name));
             }
             return array;
         });
     }
     const Scope& scope = *cx.frame->scope;
     const bool at_top = cx.frame == &cx.top;
-    const TopLevelName* bound = at_top ? Scopes::imported_name(scope, name) : Scopes::top_level_name(scope, name);
+    const TopLevelName* bound =
+        at_top ? Scopes::imported_name(scope, name) : Scopes::top_level_name(scope, name);
     if (bound != nullptr) {
         if (std::optional<Value> constant = read_constant(cx, name, *bound)) return *constant;
     }
     // A variable of the top level does not hide a built-in from definitions, which cannot see it.
     if (std::optional<Value> callable = find_callable(cx.scopes(), scope, name)) return *callable;
-    if (const auto number = builtin_number(name)) return cx.untyped(cx.graph.number(*number, DType::f64));
+    if (const auto number = builtin_number(name))
+        return cx.untyped(cx.graph.number(*number, DType::f64));
     if (bound != nullptr) {
         cx.fail(ErrorKind::name,
                 fmt::format("'{}' is {}, and from here only constants can be seen", name,
@@ -146,15 +169,19 @@ Value read_callee(Context& cx, const std::string& name) {
     std::optional<Value> variable;
     if (cx.frame != &cx.top || cx.top.path.variables.contains(name)) {
         variable = find_variable(cx, name);
-    } else if (const auto known = cx.request.environment.describe(name); !known || known->slot_count() == 0) {
+    } else if (const auto known = cx.request.environment.describe(name);
+               !known || known->slot_count() == 0) {
         variable = cx.read_environment(name);
     }
     if (variable && is_callable(*variable)) return *variable;
-    if (std::optional<Value> callable = find_callable(cx.scopes(), *cx.frame->scope, name)) return *callable;
+    if (std::optional<Value> callable = find_callable(cx.scopes(), *cx.frame->scope, name))
+        return *callable;
     const Value value = read_name(cx, name);
     if (is_callable(value)) return value;
-    cx.fail(ErrorKind::type, fmt::format("'{}' is {}, which cannot be called", name, to_string(value)),
-            value.as<Array>() != nullptr ? fmt::format("index with {}[i], or multiply with *", name) : "");
+    cx.fail(ErrorKind::type,
+            fmt::format("'{}' is {}, which cannot be called", name, to_string(value)),
+            value.as<Array>() != nullptr ? fmt::format("index with {}[i], or multiply with *", name)
+                                         : "");
 }
 
 void check_names(const Module& module, const dsl::Definition& definition) {
@@ -165,7 +192,8 @@ void check_names(const Module& module, const dsl::Definition& definition) {
         local.push_back(parameter.name.text);
         if (!parameter.annotation) continue;
         local.push_back(parameter.annotation->element.text);
-        for (const dsl::Dimension& size : parameter.annotation->dimensions) local.push_back(size.name);
+        for (const dsl::Dimension& size : parameter.annotation->dimensions)
+            local.push_back(size.name);
     }
     const std::set<std::string> own(local.begin(), local.end());
     walk(definition.body, [&](const dsl::Expr& expression) {
@@ -174,17 +202,19 @@ void check_names(const Module& module, const dsl::Definition& definition) {
         if (called == nullptr && bare == nullptr) return;
         const std::string& name = called != nullptr ? called->callee.text : bare->text;
         const TopLevelName* bound = Scopes::top_level_name(scopes.main, name);
-        if (own.contains(name) || (bound != nullptr && bound->binding != nullptr) || builtin_number(name) ||
-            find_callable(scopes, scopes.main, name)) {
+        if (own.contains(name) || (bound != nullptr && bound->binding != nullptr) ||
+            builtin_number(name) || find_callable(scopes, scopes.main, name)) {
             return;
         }
         const dsl::Span& span = called != nullptr ? called->callee.span : expression.span;
         if (bound != nullptr) {
-            dsl::fail(ErrorKind::name, span, fmt::format("'{}' is not a constant, so definitions cannot see it", name),
+            dsl::fail(ErrorKind::name, span,
+                      fmt::format("'{}' is not a constant, so definitions cannot see it", name),
                       "pass it as an argument");
         }
         for (std::string& other : module.names()) local.push_back(std::move(other));
-        dsl::fail(ErrorKind::name, span, fmt::format("unknown name '{}'", name), hint_for_unknown(name, span, local));
+        dsl::fail(ErrorKind::name, span, fmt::format("unknown name '{}'", name),
+                  hint_for_unknown(name, span, local));
     });
 }
 

@@ -44,8 +44,10 @@ void refuse_duplicates(const dsl::Script& script) {
     for (const dsl::Definition& definition : script.definitions) {
         const auto [first, is_new] = seen.emplace(definition.name.text, definition.name.span);
         if (is_new) continue;
-        throw dsl::ScriptError({ErrorKind::name, definition.name.span,
-                                fmt::format("'{}' is defined twice", definition.name.text), "",
+        throw dsl::ScriptError({ErrorKind::name,
+                                definition.name.span,
+                                fmt::format("'{}' is defined twice", definition.name.text),
+                                "",
                                 {{first->second, "first here"}}});
     }
 }
@@ -63,7 +65,8 @@ void note_top_level_names(const dsl::Script& script, Scope& scope) {
             scope.top_level[param->name.text].is_param = true;
         }
         const auto* assign = std::get_if<dsl::Assign>(&statement.node);
-        if (assign == nullptr || assign->op || std::holds_alternative<dsl::Index>(assign->target.node)) {
+        if (assign == nullptr || assign->op ||
+            std::holds_alternative<dsl::Index>(assign->target.node)) {
             continue;
         }
         std::vector<std::string> targets;
@@ -82,7 +85,8 @@ void collect_targets(const dsl::Expr& target, std::vector<std::string>& names) {
     } else if (const auto* index = std::get_if<dsl::Index>(&target.node)) {
         collect_targets(*index->base, names);
     } else {
-        for (const dsl::Expr& item : std::get<dsl::Tuple>(target.node).items) collect_targets(item, names);
+        for (const dsl::Expr& item : std::get<dsl::Tuple>(target.node).items)
+            collect_targets(item, names);
     }
 }
 
@@ -134,9 +138,11 @@ const Scope& Scopes::import(const dsl::Import& import) {
                               fmt::join(at, open_files_.end(), " -> "), source->name()));
     }
     if (open_files_.size() > max_import_depth) {
-        dsl::fail(ErrorKind::limit, import.span, fmt::format("imports nest more than {} deep", max_import_depth));
+        dsl::fail(ErrorKind::limit, import.span,
+                  fmt::format("imports nest more than {} deep", max_import_depth));
     }
-    if (const auto known = imported_.find(source->name()); known != imported_.end()) return *known->second;
+    if (const auto known = imported_.find(source->name()); known != imported_.end())
+        return *known->second;
     Scope& scope = scopes_.emplace_back();
     add(dsl::parse(source), scope);
     imported_[source->name()] = &scope;
@@ -149,7 +155,8 @@ const Function* Scopes::library_function(std::string_view name) {
     const Scope*& parsed = library_[std::string(file->name)];
     if (parsed == nullptr) {
         Scope& scope = scopes_.emplace_back(Scope{.is_library = true});
-        add(dsl::parse(dsl::make_source(std::string(file->name), std::string(file->text), true)), scope);
+        add(dsl::parse(dsl::make_source(std::string(file->name), std::string(file->text), true)),
+            scope);
         parsed = &scope;
     }
     return own_function(*parsed, name);
@@ -188,7 +195,8 @@ std::vector<std::string> Scopes::names(const Scope& scope) {
     search_imports(scope, collect);
     for (const std::string_view name : stdlib::public_names()) found.emplace(name);
     for (const Function& builtin : builtin_functions()) found.insert(builtin.name);
-    for (int type = 0; type < ir::dtype_count; ++type) found.emplace(name_of(static_cast<DType>(type)));
+    for (int type = 0; type < ir::dtype_count; ++type)
+        found.emplace(name_of(static_cast<DType>(type)));
     return {found.begin(), found.end()};
 }
 
@@ -197,14 +205,18 @@ Module::Module(Module&&) noexcept = default;
 Module& Module::operator=(Module&&) noexcept = default;
 Module::~Module() = default;
 
-const dsl::Script& Module::add(dsl::Script script) { return scopes_->add(std::move(script), scopes_->main); }
+const dsl::Script& Module::add(dsl::Script script) {
+    return scopes_->add(std::move(script), scopes_->main);
+}
 
 const dsl::Definition* Module::find(std::string_view name) const {
     const Function* function = scopes_->function(scopes_->main, name);
     return function != nullptr ? function->definition : nullptr;
 }
 
-void Module::forget_constant(std::string_view name) { scopes_->main.top_level.erase(std::string(name)); }
+void Module::forget_constant(std::string_view name) {
+    scopes_->main.top_level.erase(std::string(name));
+}
 
 std::optional<Help> Module::help(std::string_view name) const {
     const Function* function = scopes_->function(scopes_->main, name);

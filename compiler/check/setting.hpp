@@ -8,7 +8,8 @@ namespace gk::check {
 template <typename T>
 class Setting {
 public:
-    Setting(T& variable, T value) : variable_(variable), old_(std::exchange(variable, std::move(value))) {}
+    Setting(T& variable, T value)
+        : variable_(variable), old_(std::exchange(variable, std::move(value))) {}
     ~Setting() { variable_ = std::move(old_); }
     Setting(const Setting&) = delete;
     Setting& operator=(const Setting&) = delete;

@@ -21,28 +21,33 @@ std::vector<Value> unpack_into(Context& cx, const Value& value, std::size_t coun
         cx.require(g.apply(Op::equal, {rows, g.integer(count)}), ErrorKind::shape,
                    fmt::format("{} names cannot unpack an array of length {{}}", count), {rows});
         for (std::size_t row = 0; row < count; ++row) {
-            items.emplace_back(read_part(cx, *array, {{Selector::Kind::index, cx.untyped(g.integer(row))}}));
+            items.emplace_back(
+                read_part(cx, *array, {{Selector::Kind::index, cx.untyped(g.integer(row))}}));
         }
         return items;
     }
     items = unpack(cx, value);
     if (items.size() != count) {
-        cx.fail(ErrorKind::type, fmt::format("{} names cannot unpack {} value{}", count, items.size(), items.size() == 1 ? "" : "s"));
+        cx.fail(ErrorKind::type, fmt::format("{} names cannot unpack {} value{}", count,
+                                             items.size(), items.size() == 1 ? "" : "s"));
     }
     return items;
 }
 
-void assign_part(Context& cx, const dsl::Index& target, std::optional<dsl::BinaryOp> op, Value value) {
+void assign_part(Context& cx, const dsl::Index& target, std::optional<dsl::BinaryOp> op,
+                 Value value) {
     const std::string& name = std::get<dsl::Name>(target.base->node).text;
     const Array base = as_array(cx, read_name(cx, name), "what is assigned to");
     const Selectors selectors = evaluate_selectors(cx, target, base);
     const Array& first = selectors[0].index;
-    if (op && selectors.size() == 1 && first.type.dtype == DType::boolean && as_array(cx, value).rank == 0) {
+    if (op && selectors.size() == 1 && first.type.dtype == DType::boolean &&
+        as_array(cx, value).rank == 0) {
         // The chosen elements need not be gathered to be changed.
         const Array typed = settle(cx, base);
         const Array changed = convert_for_storing(cx, binary(cx, *op, typed, value), typed.type);
         const Array none = cast(cx, cx.untyped(cx.graph.integer(0)), DType::boolean);
-        const Array everywhere = cx.typed(cx.graph.broadcast(cx.graph.boolean(true), cx.graph.shape(base.node)));
+        const Array everywhere =
+            cx.typed(cx.graph.broadcast(cx.graph.boolean(true), cx.graph.shape(base.node)));
         bind(cx, name, where(cx, replace_part(cx, everywhere, selectors, none), typed, changed));
         return;
     }
@@ -50,7 +55,8 @@ void assign_part(Context& cx, const dsl::Index& target, std::optional<dsl::Binar
     bind(cx, name, replace_part(cx, base, selectors, as_array(cx, value, "the assigned value")));
 }
 
-void assign_to(Context& cx, const dsl::Expr& target, std::optional<dsl::BinaryOp> op, const Value& value) {
+void assign_to(Context& cx, const dsl::Expr& target, std::optional<dsl::BinaryOp> op,
+               const Value& value) {
     if (const auto* name = std::get_if<dsl::Name>(&target.node)) {
         bind(cx, name->text, op ? binary(cx, *op, read_name(cx, name->text), value) : value);
         return;
@@ -62,7 +68,8 @@ void assign_to(Context& cx, const dsl::Expr& target, std::optional<dsl::BinaryOp
     }
     const std::vector<dsl::Expr>& targets = std::get<dsl::Tuple>(target.node).items;
     const std::vector<Value> items = unpack_into(cx, value, targets.size());
-    for (std::size_t i = 0; i < items.size(); ++i) assign_to(cx, targets[i], std::nullopt, items[i]);
+    for (std::size_t i = 0; i < items.size(); ++i)
+        assign_to(cx, targets[i], std::nullopt, items[i]);
 }
 
 class Executor {
@@ -71,8 +78,10 @@ public:
 
     bool operator()(const dsl::ExprStmt& statement) {
         const Value value = evaluate(cx_, statement.value);
-        if (value.as<None>() == nullptr && !std::holds_alternative<dsl::Call>(statement.value.node)) {
-            cx_.fail(ErrorKind::context, "this value is not used", "assign it to a name, or return it");
+        if (value.as<None>() == nullptr &&
+            !std::holds_alternative<dsl::Call>(statement.value.node)) {
+            cx_.fail(ErrorKind::context, "this value is not used",
+                     "assign it to a name, or return it");
         }
         return true;
     }
@@ -123,7 +132,8 @@ public:
 
     bool operator()(const dsl::Return& statement) {
         Value value = evaluate(cx_, statement.value);
-        frame_.returns.push_back({{{}, frame_.path.reached, cx_.graph.block}, std::move(value), span_});
+        frame_.returns.push_back(
+            {{{}, frame_.path.reached, cx_.graph.block}, std::move(value), span_});
         return false;
     }
 
@@ -166,7 +176,8 @@ NodeId evaluate_condition(Context& cx, const dsl::Expr& condition) {
     const auto place = cx.at(condition.span);
     const Array value = as_condition(cx, evaluate(cx, condition), "a condition");
     if (value.rank > 0 && !cx.in_fn()) {
-        cx.fail(ErrorKind::rank, fmt::format("a condition must be a scalar here, and this has rank {}", value.rank),
+        cx.fail(ErrorKind::rank,
+                fmt::format("a condition must be a scalar here, and this has rank {}", value.rank),
                 "use any(...) or all(...); or choose per element, with where(...) or in a fn");
     }
     return value.node;

@@ -15,7 +15,8 @@ constexpr int max_choice_depth = 8;
 
 [[noreturn]] void refuse_stray(Context& cx, const dsl::Span& origin) {
     try {
-        cx.fail(ErrorKind::type, "an f32 that arose only by default meets f64, with half its digits lost",
+        cx.fail(ErrorKind::type,
+                "an f32 that arose only by default meets f64, with half its digits lost",
                 "make it f64 where it arises, as in f64(arange(n)) * 0.1 or linspace(a, b, n, "
                 "dtype=f64); or cast it with f32(...) if that is meant");
     } catch (const dsl::ScriptError& error) {
@@ -35,7 +36,9 @@ DType promote_integers(Context& cx, DType a, DType b) {
     return std::max(a, b == DType::u8 ? DType::i16 : b == DType::u16 ? DType::i32 : DType::i64);
 }
 
-bool is_select(const ir::Node& node) { return node.kind == NodeKind::elementwise && node.op == Op::select; }
+bool is_select(const ir::Node& node) {
+    return node.kind == NodeKind::elementwise && node.op == Op::select;
+}
 
 bool is_table_lookup(const ir::GraphBuilder& g, NodeId id) {
     return g[id].kind == NodeKind::gather && g[g[id].operands[0]].kind == NodeKind::table;
@@ -59,16 +62,19 @@ bool is_exact_choice(const ir::GraphBuilder& g, NodeId id, int depth = 0) {
     if (node.kind == NodeKind::table) return std::ranges::all_of(table_elements(node), exact);
     if (depth > max_choice_depth) return false;
     if (is_select(node)) {
-        return is_exact_choice(g, node.operands[1], depth + 1) && is_exact_choice(g, node.operands[2], depth + 1);
+        return is_exact_choice(g, node.operands[1], depth + 1) &&
+               is_exact_choice(g, node.operands[2], depth + 1);
     }
-    const bool passes_on = node.kind == NodeKind::opaque || node.kind == NodeKind::stretch || is_table_lookup(g, id);
+    const bool passes_on =
+        node.kind == NodeKind::opaque || node.kind == NodeKind::stretch || is_table_lookup(g, id);
     return passes_on && is_exact_choice(g, node.operands[0], depth + 1);
 }
 
 void check_fit(Context& cx, NodeId value, DType type) {
     ir::GraphBuilder& g = cx.graph;
-    const std::string limits = fmt::format("does not fit {}, which holds {} to {}", name_of(type),
-                                           to_string(Scalar::lowest(type)), to_string(Scalar::highest(type)));
+    const std::string limits =
+        fmt::format("does not fit {}, which holds {} to {}", name_of(type),
+                    to_string(Scalar::lowest(type)), to_string(Scalar::highest(type)));
     if (const auto known = g.constant_of(value)) {
         if (fits(exact_value(*known), type)) return;
         cx.fail(ErrorKind::value, fmt::format("{} {}", to_string(*known), limits),
@@ -77,7 +83,8 @@ void check_fit(Context& cx, NodeId value, DType type) {
     if (type == DType::i64 || (cx.in_fn() && !g[value].host)) return;
     NodeId in_range = g.apply(Op::greater_equal, {value, g.integer(Scalar::lowest(type).as_int())});
     if (type != DType::u64) {
-        in_range = g.both(in_range, g.apply(Op::less_equal, {value, g.integer(Scalar::highest(type).as_int())}));
+        in_range = g.both(
+            in_range, g.apply(Op::less_equal, {value, g.integer(Scalar::highest(type).as_int())}));
     }
     if (g[value].host) {
         cx.require_if_needed(in_range, ErrorKind::value, "{} " + limits, {value});
@@ -101,7 +108,8 @@ NodeId cast_untyped(Context& cx, NodeId id, DType type, Fit fit, int depth = 0) 
         std::vector<Scalar> elements = table_elements(table);
         for (Scalar& element : elements) element = element.cast(type);
         const ir::Attributes shape(table.attributes.begin(), table.attributes.begin() + table.rank);
-        return g.gather(g.table(shape, elements, type), {node.operands.begin() + 1, node.operands.end()});
+        return g.gather(g.table(shape, elements, type),
+                        {node.operands.begin() + 1, node.operands.end()});
     }
     if (fit == Fit::check && is_integer(type)) check_fit(cx, id, type);
     return g.cast(id, type);
@@ -132,18 +140,23 @@ __int128 exact_value(Scalar integer) {
 }
 
 bool fits(__int128 value, DType type) {
-    return exact_value(Scalar::lowest(type)) <= value && value <= exact_value(Scalar::highest(type));
+    return exact_value(Scalar::lowest(type)) <= value &&
+           value <= exact_value(Scalar::highest(type));
 }
 
 Array as_array(Context& cx, const Value& value, std::string_view role) {
     const auto* array = value.as<Array>();
     if (array == nullptr) {
-        cx.fail(ErrorKind::type,
-                fmt::format("expected a number or an array as {}, found {}", role, to_string(value)),
-                value.as<Tuple>() != nullptr ? "an array is written [a, b]; a tuple is unpacked by a, b = ..." : "");
+        cx.fail(
+            ErrorKind::type,
+            fmt::format("expected a number or an array as {}, found {}", role, to_string(value)),
+            value.as<Tuple>() != nullptr
+                ? "an array is written [a, b]; a tuple is unpacked by a, b = ..."
+                : "");
     }
     if (array->whole) {
-        cx.fail(ErrorKind::rank, fmt::format("a fn works on single elements, but {} is a whole array", role),
+        cx.fail(ErrorKind::rank,
+                fmt::format("a fn works on single elements, but {} is a whole array", role),
                 "index it down to one element, or make the definition a kernel");
     }
     return *array;
@@ -152,7 +165,8 @@ Array as_array(Context& cx, const Value& value, std::string_view role) {
 Array as_condition(Context& cx, const Value& value, std::string_view role) {
     Array condition = as_array(cx, value, role);
     if (condition.type.dtype != DType::boolean) {
-        cx.fail(ErrorKind::type, fmt::format("expected bool as {}, found {}", role, to_string(condition.type)),
+        cx.fail(ErrorKind::type,
+                fmt::format("expected bool as {}, found {}", role, to_string(condition.type)),
                 "compare it, as in x != 0");
     }
     return condition;
@@ -206,7 +220,9 @@ Array convert(Context& cx, const Array& x, const Type& type, Fit fit) {
 
 Array cast(Context& cx, const Array& x, DType type) {
     if (!is_half(type)) return convert(cx, x, {type}, Fit::wrap);
-    return retype(cx, x, {type}, [&](NodeId node) { return cx.graph.cast(cx.graph.cast(node, type), DType::f32); });
+    return retype(cx, x, {type}, [&](NodeId node) {
+        return cx.graph.cast(cx.graph.cast(node, type), DType::f32);
+    });
 }
 
 Array settle(Context& cx, const Array& x) {
@@ -224,7 +240,9 @@ Value as_named(Context& cx, const Value& value) {
     });
 }
 
-Array round_half(Context& cx, const Array& x) { return is_half(x.type.dtype) ? cast(cx, x, x.type.dtype) : x; }
+Array round_half(Context& cx, const Array& x) {
+    return is_half(x.type.dtype) ? cast(cx, x, x.type.dtype) : x;
+}
 
 NodeId stored(Context& cx, const Array& x) { return cx.graph.cast(x.node, x.type.dtype); }
 

@@ -19,7 +19,8 @@ std::string to_string(const Value& value) {
         }
         return fmt::format("{} of rank {}", to_string(array->type), array->rank);
     }
-    if (const auto* tuple = value.as<Tuple>()) return fmt::format("a tuple of {}", tuple->items.size());
+    if (const auto* tuple = value.as<Tuple>())
+        return fmt::format("a tuple of {}", tuple->items.size());
     if (const auto* type = value.as<DType>()) return fmt::format("the type {}", name_of(*type));
     if (value.as<std::string>() != nullptr) return "a string";
     return value.as<None>() != nullptr ? "None" : "a function";

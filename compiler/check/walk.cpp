@@ -40,7 +40,9 @@ struct Walker {
     void operator()(const dsl::Assign& assign) const { each(assign.value, assign.target); }
     void operator()(const dsl::Branch& branch) const { each(branch.condition, branch.body); }
     void operator()(const dsl::If& choice) const { each(choice.branches, choice.otherwise); }
-    void operator()(const dsl::For& loop) const { each(loop.start, loop.stop, loop.step, loop.body); }
+    void operator()(const dsl::For& loop) const {
+        each(loop.start, loop.stop, loop.step, loop.body);
+    }
     void operator()(const dsl::While& loop) const { each(loop.condition, loop.body); }
     void operator()(const dsl::Return& statement) const { each(statement.value); }
     void operator()(const dsl::Param& param) const { each(param.value); }

@@ -1,5 +1,5 @@
-// Prints a kernel as C++ loops. The innermost is over `lane`, and is marked for vector instructions.
-// A fold keeps an array of states, one for each lane.
+// Prints a kernel as C++ loops. The innermost is over `lane`, and is marked for vector
+// instructions. A fold keeps an array of states, one for each lane.
 #include <algorithm>
 
 #include "compiler/codegen/print.hpp"
@@ -17,15 +17,22 @@ constexpr int row_lanes = 64;
 class CpuPrinter {
 public:
     explicit CpuPrinter(const plan::Launch& launch)
-        : launch_(launch), kernel_(launch.kernel), schedule_(std::get<plan::CpuSchedule>(launch.schedule)), p_(launch), out_(p_.out),
+        : launch_(launch),
+          kernel_(launch.kernel),
+          schedule_(std::get<plan::CpuSchedule>(launch.schedule)),
+          p_(launch),
+          out_(p_.out),
           scans_(!kernel_.folds.empty() && kernel_.folds[0].is_scan),
-          lanes_(!schedule_.lanes_along ? schedule_.rows.width : scans_ ? 1 : row_lanes) {}
+          lanes_(!schedule_.lanes_along ? schedule_.rows.width
+                 : scans_               ? 1
+                                        : row_lanes) {}
 
     std::string print() {
         p_.headers.insert("arithmetic.cuh");
         const std::string parts = schedule_.parts ? p_.name(*schedule_.parts) : "1";
         out_.line("const i64 part = task % {};", parts);
-        open_strips(schedule_.rows, kernel_.parallel[0], "row", "task / " + parts, schedule_.downward);
+        open_strips(schedule_.rows, kernel_.parallel[0], "row", "task / " + parts,
+                    schedule_.downward);
         if (schedule_.lanes_along) p_.bind(kernel_.parallel[1], "i64(0)");
         const std::vector<Pass> passes = p_.passes();
         for (const Pass& pass : passes) {
@@ -45,20 +52,28 @@ public:
 
 private:
     /// Opens the loop over one range of strips, and declares where each starts and how long it is.
-    void open_strips(const Strips& strips, const Axis& outer, std::string_view name, const std::string& range, bool downward = false) {
+    void open_strips(const Strips& strips, const Axis& outer, std::string_view name,
+                     const std::string& range, bool downward = false) {
         const std::string height = p_.name(strips.outer);
         const std::string length = p_.name(strips.length);
-        const std::string columns = fmt::format("(({} + {}) / {})", length, strips.width - 1, strips.width);
-        out_.open("for (i64 {0} = {1} * {2}, end = minimum({0} + {2}, {3} * {4}); {0} < end; ++{0})", name, range, p_.name(strips.per_task), height, columns);
-        out_.line("const i64 {0}_outer = {0} {1};", name, downward ? "% " + height : "/ " + columns);
-        out_.line("const i64 {0}_first = {0} {1} * {2};", name, downward ? "/ " + height : "% " + columns, strips.width);
-        out_.line("const i64 {0}_count = minimum<i64>({1} - {0}_first, {2});", name, length, strips.width);
+        const std::string columns =
+            fmt::format("(({} + {}) / {})", length, strips.width - 1, strips.width);
+        out_.open(
+            "for (i64 {0} = {1} * {2}, end = minimum({0} + {2}, {3} * {4}); {0} < end; ++{0})",
+            name, range, p_.name(strips.per_task), height, columns);
+        out_.line("const i64 {0}_outer = {0} {1};", name,
+                  downward ? "% " + height : "/ " + columns);
+        out_.line("const i64 {0}_first = {0} {1} * {2};", name,
+                  downward ? "/ " + height : "% " + columns, strips.width);
+        out_.line("const i64 {0}_count = minimum<i64>({1} - {0}_first, {2});", name, length,
+                  strips.width);
         p_.bind(outer, fmt::format("{}_outer", name));
     }
 
     [[nodiscard]] Names state(std::size_t fold, std::string_view lane) const {
         Names names;
-        for (std::size_t part = 0; part < kernel_.folds[fold].identity.size(); ++part) names.push_back(fmt::format("state{}_{}[{}]", fold, part, lane));
+        for (std::size_t part = 0; part < kernel_.folds[fold].identity.size(); ++part)
+            names.push_back(fmt::format("state{}_{}[{}]", fold, part, lane));
         return names;
     }
 
@@ -82,19 +97,22 @@ private:
 
     void assign(const Names& targets, const Names& values) {
         out_.open();
-        for (std::size_t i = 0; i < values.size(); ++i) out_.line("const auto next{} = {};", i, values[i]);
+        for (std::size_t i = 0; i < values.size(); ++i)
+            out_.line("const auto next{} = {};", i, values[i]);
         for (std::size_t i = 0; i < values.size(); ++i) out_.line("{} = next{};", targets[i], i);
         out_.close();
     }
 
-    void merge_into(std::size_t index, std::string_view lane, const Names& later, std::vector<ValueId> Fold::*merged) {
+    void merge_into(std::size_t index, std::string_view lane, const Names& later,
+                    std::vector<ValueId> Fold::* merged) {
         const Fold& fold = kernel_.folds[index];
         assign(state(index, lane), p_.merge(fold, fold.*merged, state(index, lane), later));
     }
 
     void clear_states(const Pass& pass, std::string_view count) {
         each_lane(count, [&] {
-            for (const std::size_t fold : pass.folds) assign(state(fold, "lane"), p_.names(kernel_.folds[fold].identity));
+            for (const std::size_t fold : pass.folds)
+                assign(state(fold, "lane"), p_.names(kernel_.folds[fold].identity));
         });
     }
 
@@ -104,7 +122,8 @@ private:
             if (scans_) p_.bind_folded(fold, state(fold, lane));
         }
         print_sinks(pass);
-        for (const std::size_t fold : pass.folds) merge_into(fold, lane, p_.names(kernel_.folds[fold].inputs), &Fold::appended);
+        for (const std::size_t fold : pass.folds)
+            merge_into(fold, lane, p_.names(kernel_.folds[fold].inputs), &Fold::appended);
     }
 
     void print_points(const Pass& pass) {
@@ -117,10 +136,15 @@ private:
             out_.open("for (i64 done = 0; done < inner_count; done += {})", lanes_);
             out_.line("const i64 batch = minimum<i64>(inner_count - done, {});", lanes_);
         }
-        each_lane(in_batches ? "batch" : schedule_.lanes_along ? "inner_count" : "row_count", [&] {
-            p_.bind(kernel_.inner[1], in_batches ? "(inner_first + done + lane)" : schedule_.lanes_along ? "(inner_first + lane)" : "i64(0)");
-            print_point(pass);
-        });
+        each_lane(in_batches              ? "batch"
+                  : schedule_.lanes_along ? "inner_count"
+                                          : "row_count",
+                  [&] {
+                      p_.bind(kernel_.inner[1], in_batches ? "(inner_first + done + lane)"
+                                                : schedule_.lanes_along ? "(inner_first + lane)"
+                                                                        : "i64(0)");
+                      print_point(pass);
+                  });
         if (in_batches) out_.close();
         out_.close();
     }
@@ -132,22 +156,30 @@ private:
         for (const Fold& fold : kernel_.folds) slots += fold.identity.size();
         const auto saved = [&](std::size_t fold, std::string_view part) {
             std::size_t slot = 0;
-            for (std::size_t earlier = 0; earlier < fold; ++earlier) slot += kernel_.folds[earlier].identity.size();
+            for (std::size_t earlier = 0; earlier < fold; ++earlier)
+                slot += kernel_.folds[earlier].identity.size();
             Names places;
             for (const ValueId value : kernel_.folds[fold].identity) {
-                places.push_back(fmt::format("reinterpret_cast<{}*>({} + ((row * {} + {}) * {} + {}) * {})[lane]", p_.type_of(value),
-                                             p_.buffer(schedule_.scratch), parts, part, slots, slot++, 8 * schedule_.rows.width));
+                places.push_back(fmt::format(
+                    "reinterpret_cast<{}*>({} + ((row * {} + {}) * {} + {}) * {})[lane]",
+                    p_.type_of(value), p_.buffer(schedule_.scratch), parts, part, slots, slot++,
+                    8 * schedule_.rows.width));
             }
             return places;
         };
         each_lane(count, [&] {
-            for (const std::size_t fold : pass.folds) assign(saved(fold, "part"), state(fold, "lane"));
+            for (const std::size_t fold : pass.folds)
+                assign(saved(fold, "part"), state(fold, "lane"));
         });
-        out_.line("if (__atomic_add_fetch(reinterpret_cast<u32*>({}) + row, 1, __ATOMIC_ACQ_REL) < {}) continue;", p_.buffer(schedule_.counters), parts);
+        out_.line(
+            "if (__atomic_add_fetch(reinterpret_cast<u32*>({}) + row, 1, __ATOMIC_ACQ_REL) < {}) "
+            "continue;",
+            p_.buffer(schedule_.counters), parts);
         clear_states(pass, count);
         out_.open("for (i64 other = 0; other < {}; ++other)", parts);
         each_lane(count, [&] {
-            for (const std::size_t fold : pass.folds) merge_into(fold, "lane", saved(fold, "other"), &Fold::combined);
+            for (const std::size_t fold : pass.folds)
+                merge_into(fold, "lane", saved(fold, "other"), &Fold::combined);
         });
         out_.close();
     }
@@ -155,15 +187,18 @@ private:
     void print_pass(const Pass& pass) {
         for (const std::size_t fold : pass.folds) {
             const Names arrays = state(fold, std::to_string(lanes_));
-            for (std::size_t part = 0; part < arrays.size(); ++part) out_.line("{} {};", p_.type_of(kernel_.folds[fold].identity[part]), arrays[part]);
+            for (std::size_t part = 0; part < arrays.size(); ++part)
+                out_.line("{} {};", p_.type_of(kernel_.folds[fold].identity[part]), arrays[part]);
         }
-        if (!pass.folds.empty()) clear_states(pass, schedule_.lanes_along ? std::to_string(lanes_) : "row_count");
+        if (!pass.folds.empty())
+            clear_states(pass, schedule_.lanes_along ? std::to_string(lanes_) : "row_count");
         print_points(pass);
         if (scans_ || pass.folds.empty()) return;
         if (schedule_.lanes_along) {
             out_.open("for (i64 half = {}; half > 0; half /= 2)", lanes_ / 2);
             each_lane("half", [&] {
-                for (const std::size_t fold : pass.folds) merge_into(fold, "lane", state(fold, "lane + half"), &Fold::combined);
+                for (const std::size_t fold : pass.folds)
+                    merge_into(fold, "lane", state(fold, "lane + half"), &Fold::combined);
             });
             out_.close();
         }

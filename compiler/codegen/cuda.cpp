@@ -13,8 +13,12 @@ using namespace ir;
 class CudaPrinter {
 public:
     explicit CudaPrinter(const plan::Launch& launch)
-        : launch_(launch), kernel_(launch.kernel), schedule_(std::get<plan::CudaSchedule>(launch.schedule)), p_(launch),
-          out_(p_.out), index_(name_of(kernel_.index_type)) {}
+        : launch_(launch),
+          kernel_(launch.kernel),
+          schedule_(std::get<plan::CudaSchedule>(launch.schedule)),
+          p_(launch),
+          out_(p_.out),
+          index_(name_of(kernel_.index_type)) {}
 
     std::string print() {
         place_thread();
@@ -22,24 +26,34 @@ public:
             print_map();
         } else {
             p_.headers.insert("team.cuh");
-            out_.line("using Row = Team<{}, {}, {}>;", schedule_.team_size, schedule_.team_stride, launch_.threads);
+            out_.line("using Row = Team<{}, {}, {}>;", schedule_.team_size, schedule_.team_stride,
+                      launch_.threads);
             if (kernel_.folds[0].is_scan) {
                 print_scan();
             } else {
                 print_reductions();
             }
         }
-        const std::string cluster = schedule_.cluster > 1 ? fmt::format("__cluster_dims__({}, 1, 1) ", schedule_.cluster) : "";
-        const std::string resident = schedule_.resident_blocks > 0 ? fmt::format(", {}", schedule_.resident_blocks) : "";
-        return wrap(launch_, p_, fmt::format("__global__ void {}__launch_bounds__({}{}) gk_kernel(const Args{} args)", cluster,
-                                             launch_.threads, resident, launch_.indirect ? "*" : ""), launch_.indirect);
+        const std::string cluster =
+            schedule_.cluster > 1 ? fmt::format("__cluster_dims__({}, 1, 1) ", schedule_.cluster)
+                                  : "";
+        const std::string resident =
+            schedule_.resident_blocks > 0 ? fmt::format(", {}", schedule_.resident_blocks) : "";
+        return wrap(
+            launch_, p_,
+            fmt::format("__global__ void {}__launch_bounds__({}{}) gk_kernel(const Args{} args)",
+                        cluster, launch_.threads, resident, launch_.indirect ? "*" : ""),
+            launch_.indirect);
     }
 
 private:
     void place_thread() {
-        const bool in_turns = std::ranges::count(launch_.arguments, plan::Argument::Kind::first_block, &plan::Argument::kind) > 0;
+        const bool in_turns =
+            std::ranges::count(launch_.arguments, plan::Argument::Kind::first_block,
+                               &plan::Argument::kind) > 0;
         std::string block = in_turns ? "first_block + blockIdx.x" : "blockIdx.x";
-        if (schedule_.split && schedule_.split->window > 0) block = fmt::format("take_ticket(counters, {})", p_.name(schedule_.split->blocks));
+        if (schedule_.split && schedule_.split->window > 0)
+            block = fmt::format("take_ticket(counters, {})", p_.name(schedule_.split->blocks));
         out_.line("const {0} block = {0}({1});", index_, block);
         out_.line("const {0} thread = {0}(threadIdx.x);", index_);
         p_.bind(kernel_.parallel[0], "block");
@@ -101,10 +115,14 @@ private:
         const DType type = kernel_.values[sink.values[0]].dtype;
         const bool adds = sink.combiner == Combiner::sum;
         const bool lowers = sink.combiner == Combiner::minimum;
-        const std::string empty = literal(adds ? Scalar::of_int(0, tallies ? DType::u32 : type) : lowers ? Scalar::highest(type) : Scalar::lowest(type));
-        const std::string each_bin = fmt::format("for (int bin = threadIdx.x; bin < {}; bin += {})", p_.name(count), launch_.threads);
+        const std::string empty = literal(adds     ? Scalar::of_int(0, tallies ? DType::u32 : type)
+                                          : lowers ? Scalar::highest(type)
+                                                   : Scalar::lowest(type));
+        const std::string each_bin = fmt::format("for (int bin = threadIdx.x; bin < {}; bin += {})",
+                                                 p_.name(count), launch_.threads);
         p_.headers.insert("primitives.cuh");
-        out_.line("auto* const bins = shared_array<{}, {}, 0>();", tallies ? "u32" : name_of(type), capacity);
+        out_.line("auto* const bins = shared_array<{}, {}, 0>();", tallies ? "u32" : name_of(type),
+                  capacity);
         out_.line("{} bins[bin] = {};", each_bin, empty);
         out_.line("__syncthreads();");
         print_rare_sinks(Sink::When::leftover, "bins");
@@ -113,34 +131,43 @@ private:
         });
         out_.line("__syncthreads();");
         out_.open("{}", each_bin);
-        out_.line("if (bins[bin] != {}) scatter_{}({} + bin, {}(bins[bin]));", empty, adds ? "sum" : lowers ? "minimum" : "maximum",
+        out_.line("if (bins[bin] != {}) scatter_{}({} + bin, {}(bins[bin]));", empty,
+                  adds     ? "sum"
+                  : lowers ? "minimum"
+                           : "maximum",
                   p_.buffer(sink.buffer), name_of(type));
         out_.close();
     }
 
     [[nodiscard]] Names fields(const std::string& state, std::size_t fold) const {
         Names names;
-        for (std::size_t part = 0; part < kernel_.folds[fold].identity.size(); ++part) names.push_back(fmt::format("{}.f{}_{}", state, fold, part));
+        for (std::size_t part = 0; part < kernel_.folds[fold].identity.size(); ++part)
+            names.push_back(fmt::format("{}.f{}_{}", state, fold, part));
         return names;
     }
 
     /// A braced list of one of these for each fold of the pass.
-    std::string gathered(const Pass& pass, std::vector<ValueId> Fold::*member, std::size_t piece = 0) {
+    std::string gathered(const Pass& pass, std::vector<ValueId> Fold::* member,
+                         std::size_t piece = 0) {
         std::vector<ValueId> values;
         for (const std::size_t index : pass.folds) {
             const Fold& fold = kernel_.folds[index];
-            std::ranges::copy(std::span(fold.*member).subspan(piece * fold.identity.size(), fold.identity.size()), std::back_inserter(values));
+            std::ranges::copy(
+                std::span(fold.*member).subspan(piece * fold.identity.size(), fold.identity.size()),
+                std::back_inserter(values));
         }
         return "{" + comma_separated(p_.names(values)) + "}";
     }
 
-    void declare_merge(const Pass& pass, std::size_t stage, std::string_view name, std::vector<ValueId> Fold::*merged) {
+    void declare_merge(const Pass& pass, std::size_t stage, std::string_view name,
+                       std::vector<ValueId> Fold::* merged) {
         for (const std::size_t fold : pass.folds) p_.hoist(kernel_.folds[fold].*merged);
         out_.open("const auto {0}{1} = [&](State{1} a, State{1} b) -> State{1}", name, stage);
         Names results;
         for (const std::size_t index : pass.folds) {
             const Fold& fold = kernel_.folds[index];
-            std::ranges::move(p_.merge(fold, fold.*merged, fields("a", index), fields("b", index)), std::back_inserter(results));
+            std::ranges::move(p_.merge(fold, fold.*merged, fields("a", index), fields("b", index)),
+                              std::back_inserter(results));
         }
         out_.line("return {{{}}};", comma_separated(results));
         out_.close(";");
@@ -153,7 +180,8 @@ private:
             const std::vector<ValueId>& parts = kernel_.folds[fold].identity;
             for (std::size_t part = 0; part < parts.size(); ++part) {
                 const bool is_narrow = size_of(kernel_.values[parts[part]].dtype) < 4;
-                out_.line("{}{} f{}_{};", is_narrow ? "alignas(4) " : "", p_.type_of(parts[part]), fold, part);
+                out_.line("{}{} f{}_{};", is_narrow ? "alignas(4) " : "", p_.type_of(parts[part]),
+                          fold, part);
             }
         }
         out_.close(";");
@@ -173,20 +201,28 @@ private:
         out_.line("State{0} state{0} = identity{0};", stage);
         each_step(pass, [&] {
             const std::string inputs = gathered(pass, &Fold::inputs);
-            out_.line("state{} = {};", stage, schedule_.steps ? fmt::format("append{0}(state{0}, {1})", stage, inputs) : inputs);
+            out_.line(
+                "state{} = {};", stage,
+                schedule_.steps ? fmt::format("append{0}(state{0}, {1})", stage, inputs) : inputs);
             for (const Sink* sink : pass.sinks) p_.print(*sink);
         });
-        if (has_leftovers) out_.line("state{0} = append{0}(state{0}, {1});", stage, gathered(pass, &Fold::leftover));
+        if (has_leftovers)
+            out_.line("state{0} = append{0}(state{0}, {1});", stage,
+                      gathered(pass, &Fold::leftover));
         out_.line("state{0} = Row::reduce<{0}>(state{0}, combine{0});", stage);
         if (schedule_.cluster > 1) {
-            out_.line("state{0} = reduce_cluster<{1}, -{2}>(state{0}, combine{0}, {3});", stage, schedule_.cluster, stage + 1, stage == 0);
+            out_.line("state{0} = reduce_cluster<{1}, -{2}>(state{0}, combine{0}, {3});", stage,
+                      schedule_.cluster, stage + 1, stage == 0);
         }
         if (schedule_.split) {
             p_.headers.insert("split.cuh");
             print_rare_sinks(Sink::When::leftover);
-            out_.line("if (!reduce_parts<Row>(state0, identity0, combine0, {}, counters, {})) return;", p_.buffer(schedule_.split->scratch), split_place());
+            out_.line(
+                "if (!reduce_parts<Row>(state0, identity0, combine0, {}, counters, {})) return;",
+                p_.buffer(schedule_.split->scratch), split_place());
         }
-        for (const std::size_t fold : pass.folds) p_.bind_folded(fold, fields(fmt::format("state{}", stage), fold));
+        for (const std::size_t fold : pass.folds)
+            p_.bind_folded(fold, fields(fmt::format("state{}", stage), fold));
     }
 
     void print_reductions() {
@@ -217,18 +253,23 @@ private:
         out_.line("State0 carry = identity0;");
         each_step(pass, [&] {
             Names states;
-            for (std::size_t piece = 0; piece < pieces; ++piece) states.push_back(gathered(pass, &Fold::inputs, piece));
+            for (std::size_t piece = 0; piece < pieces; ++piece)
+                states.push_back(gathered(pass, &Fold::inputs, piece));
             out_.line("State0 pieces[] = {{{}}};", comma_separated(states));
             out_.line("const auto tile = scan_tile<Row>(pieces, identity0, combine0);");
             if (const auto& split = schedule_.split) {
-                out_.line("carry = look_back<Row, {}>(tile.total, identity0, combine0, {}, {});", split->window, p_.buffer(split->scratch), split_place());
+                out_.line("carry = look_back<Row, {}>(tile.total, identity0, combine0, {}, {});",
+                          split->window, p_.buffer(split->scratch), split_place());
             }
             out_.line("const State0 before = combine0(carry, tile.before);");
             out_.line("carry = combine0(carry, tile.total);");
-            for (std::size_t piece = 0; piece < pieces; ++piece) out_.line("const State0 prefix{0} = combine0(before, pieces[{0}]);", piece);
+            for (std::size_t piece = 0; piece < pieces; ++piece)
+                out_.line("const State0 prefix{0} = combine0(before, pieces[{0}]);", piece);
             for (const std::size_t fold : pass.folds) {
                 Names prefixes;
-                for (std::size_t piece = 0; piece < pieces; ++piece) std::ranges::move(fields(fmt::format("prefix{}", piece), fold), std::back_inserter(prefixes));
+                for (std::size_t piece = 0; piece < pieces; ++piece)
+                    std::ranges::move(fields(fmt::format("prefix{}", piece), fold),
+                                      std::back_inserter(prefixes));
                 p_.bind_folded(fold, prefixes);
             }
             for (const Sink* sink : pass.sinks) p_.print(*sink);

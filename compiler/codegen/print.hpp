@@ -12,7 +12,8 @@ std::string print_cpu(const plan::Launch& launch);
 
 /// Self-contained CUDA C++ or C++, by the launch's schedule. Its entry point is `gk_kernel`.
 inline std::string print(const plan::Launch& launch) {
-    return std::holds_alternative<plan::CudaSchedule>(launch.schedule) ? print_cuda(launch) : print_cpu(launch);
+    return std::holds_alternative<plan::CudaSchedule>(launch.schedule) ? print_cuda(launch)
+                                                                       : print_cpu(launch);
 }
 
 }  // namespace gk::codegen

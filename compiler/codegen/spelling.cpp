@@ -36,10 +36,12 @@ std::string cast(DType to, DType from, std::string x, Headers& headers) {
     }
     if (is_half(to)) {
         const bool f32_holds_it = from == DType::f32 || size_of(from) <= 2;
-        return fmt::format("to_{}({})", name_of(to), f32_holds_it ? x : fmt::format("round_to_odd({})", x));
+        return fmt::format("to_{}({})", name_of(to),
+                           f32_holds_it ? x : fmt::format("round_to_odd({})", x));
     }
     if (to == DType::boolean) return x + " != 0";
-    if (!is_float(from) || is_float(to)) return to == from ? x : fmt::format("{}({})", name_of(to), x);
+    if (!is_float(from) || is_float(to))
+        return to == from ? x : fmt::format("{}({})", name_of(to), x);
     headers.insert("arithmetic.cuh");
     return fmt::format("saturate<{}>({})", name_of(to), x);
 }
@@ -71,14 +73,21 @@ std::string function_name(Op op, DType type, Headers& headers) {
         headers.insert("random.cuh");
         return std::string(name);
     }
-    const bool is_ours = op == Op::minimum || op == Op::maximum || op == Op::sign || op == Op::floor_divide || op == Op::modulo;
+    const bool is_ours = op == Op::minimum || op == Op::maximum || op == Op::sign ||
+                         op == Op::floor_divide || op == Op::modulo;
     if (is_float(type) && !is_ours) {
         headers.insert("math.cuh");
-        if (type == DType::f64 && (op >= Op::exp || op == Op::pow)) headers.insert("accurate_f64.cuh");
-        return fmt::format("{}{}", op == Op::abs ? "fabs" : op == Op::round ? "rint" : name, type == DType::f32 ? "f" : "");
+        if (type == DType::f64 && (op >= Op::exp || op == Op::pow))
+            headers.insert("accurate_f64.cuh");
+        return fmt::format("{}{}",
+                           op == Op::abs     ? "fabs"
+                           : op == Op::round ? "rint"
+                                             : name,
+                           type == DType::f32 ? "f" : "");
     }
     headers.insert("arithmetic.cuh");
-    if (op == Op::floor_divide || op == Op::modulo) return fmt::format("{}{}", is_float(type) ? "float_" : "", name);
+    if (op == Op::floor_divide || op == Op::modulo)
+        return fmt::format("{}{}", is_float(type) ? "float_" : "", name);
     return std::string(op == Op::abs ? "magnitude" : op == Op::pow ? "power" : name);
 }
 
@@ -91,15 +100,18 @@ std::string literal(Scalar value) {
     if (is_float(type)) {
         const double number = value.as_float();
         if (!std::isfinite(number)) {
-            return fmt::format("bit_cast<{}>({:#x}{})", name_of(type), value.bits, type == DType::f32 ? "u" : "ull");
+            return fmt::format("bit_cast<{}>({:#x}{})", name_of(type), value.bits,
+                               type == DType::f32 ? "u" : "ull");
         }
-        std::string digits = type == DType::f32 ? fmt::format("{}", static_cast<float>(number)) : fmt::format("{}", number);
+        std::string digits = type == DType::f32 ? fmt::format("{}", static_cast<float>(number))
+                                                : fmt::format("{}", number);
         if (digits.find_first_of(".e") == std::string::npos) digits += ".0";
         if (type == DType::f32) digits += 'f';
         return std::signbit(number) ? "(" + digits + ")" : digits;
     }
     if (type == DType::i32 && value.as_int() >= 0) return std::to_string(value.as_int());
-    if (is_unsigned(type) || value.as_int() == INT64_MIN) return fmt::format("{}({}u)", name_of(type), value.bits);
+    if (is_unsigned(type) || value.as_int() == INT64_MIN)
+        return fmt::format("{}({}u)", name_of(type), value.bits);
     return fmt::format("{}({})", name_of(type), value.as_int());
 }
 
@@ -113,23 +125,29 @@ std::string operation(const Value& value, DType from, const Names& operands, Hea
         case Op::cast: return cast(value.dtype, from, a, headers);
         case Op::bitcast: return fmt::format("bit_cast<{}>({})", type, a);
         case Op::select: return fmt::format("{} ? {} : {}", a, operands[1], b);
-        case Op::negate: return is_float(from) ? "-" + a : fmt::format("{}(0 - {}({}))", type, bits, a);
+        case Op::negate:
+            return is_float(from) ? "-" + a : fmt::format("{}(0 - {}({}))", type, bits, a);
         case Op::bit_not: return from == DType::boolean ? "!" + a : fmt::format("{}(~{})", type, a);
         case Op::isnan: return fmt::format("{0} != {0}", a);
         case Op::isinf:
         case Op::isfinite:
-            return fmt::format("{}({}) {} {}", function_name(Op::abs, from, headers), a, value.op == Op::isinf ? "==" : "<",
-                               literal(Scalar::highest(from)));
+            return fmt::format("{}({}) {} {}", function_name(Op::abs, from, headers), a,
+                               value.op == Op::isinf ? "==" : "<", literal(Scalar::highest(from)));
         case Op::quotient: return fmt::format("{0}({1}({2}) / {1}({3}))", type, bits, a, b);
-        case Op::scaled_product: return fmt::format("i32(u64(u32({})) * u32({}) >> {})", a, operands[1], b);
+        case Op::scaled_product:
+            return fmt::format("i32(u64(u32({})) * u32({}) >> {})", a, operands[1], b);
         default: break;
     }
-    if (const std::string_view special = is_float(from) ? intrinsic(value.op, value.math, from) : ""; !special.empty()) {
+    if (const std::string_view special =
+            is_float(from) ? intrinsic(value.op, value.math, from) : "";
+        !special.empty()) {
         headers.insert("math.cuh");
         return fmt::format("{}({})", special, comma_separated(operands));
     }
     const std::string_view sign = infix(value.op);
-    if (sign.empty()) return fmt::format("{}({})", function_name(value.op, from, headers), comma_separated(operands));
+    if (sign.empty())
+        return fmt::format("{}({})", function_name(value.op, from, headers),
+                           comma_separated(operands));
     if (is_integer(value.dtype) && info(value.op).rule == TypeRule::arithmetic) {
         return fmt::format("{0}({1}({2}) {3} {1}({4}))", type, bits, a, sign, b);
     }
@@ -141,7 +159,9 @@ Names argument_names(std::span<const plan::Argument> arguments) {
     std::map<std::string_view, int> counts;
     Names names;
     for (const plan::Argument& argument : arguments) {
-        const std::string_view stem = argument.kind == scalar ? "arg" : argument.written ? "out" : "in";
+        const std::string_view stem = argument.kind == scalar ? "arg"
+                                      : argument.written      ? "out"
+                                                              : "in";
         switch (argument.kind) {
             case counters: names.emplace_back("counters"); break;
             case fault_record: names.emplace_back("fault_record"); break;
@@ -153,6 +173,8 @@ Names argument_names(std::span<const plan::Argument> arguments) {
     return names;
 }
 
-std::string comma_separated(const Names& items) { return fmt::format("{}", fmt::join(items, ", ")); }
+std::string comma_separated(const Names& items) {
+    return fmt::format("{}", fmt::join(items, ", "));
+}
 
 }  // namespace gk::codegen

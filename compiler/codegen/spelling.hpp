@@ -18,7 +18,8 @@ using Headers = std::set<std::string_view>;
 std::string literal(ir::Scalar value);
 
 /// An `apply` value, whose last operand has the type `from`. Notes the headers that the text needs.
-std::string operation(const ir::Value& value, ir::DType from, const Names& operands, Headers& headers);
+std::string operation(const ir::Value& value, ir::DType from, const Names& operands,
+                      Headers& headers);
 
 /// `in0`, `out0`, `arg0` and so on, by order alone, so that equal kernels have equal text.
 Names argument_names(std::span<const plan::Argument> arguments);

@@ -9,15 +9,20 @@ namespace gk::codegen {
 using namespace ir;
 
 ValuePrinter::ValuePrinter(const plan::Launch& launch)
-    : launch_(launch), values_(launch.kernel.values), dependence_(dependence_of(launch.kernel)),
-      arguments_(argument_names(launch.arguments)), names_(values_.size()) {
+    : launch_(launch),
+      values_(launch.kernel.values),
+      dependence_(dependence_of(launch.kernel)),
+      arguments_(argument_names(launch.arguments)),
+      names_(values_.size()) {
     for (ValueId id = 0; id < values_.size(); ++id) {
         const Value& value = values_[id];
         if (value.kind == ValueKind::constant) names_[id] = literal({value.dtype, value.immediate});
         if (is_half(value.dtype)) headers.insert("half.cuh");
         for (std::size_t i = 0; value.kind == ValueKind::argument && i < arguments_.size(); ++i) {
             const plan::Argument& passed = launch.arguments[i];
-            if (passed.kind == plan::Argument::Kind::scalar && passed.id == value.immediate && passed.dtype == value.dtype) names_[id] = arguments_[i];
+            if (passed.kind == plan::Argument::Kind::scalar && passed.id == value.immediate &&
+                passed.dtype == value.dtype)
+                names_[id] = arguments_[i];
         }
     }
 }
@@ -25,14 +30,20 @@ ValuePrinter::ValuePrinter(const plan::Launch& launch)
 std::string_view ValuePrinter::type_of(ValueId id) { return name_of(values_[id].dtype); }
 
 std::string ValuePrinter::buffer(BufferId id) const {
-    const auto is_it = [&](const plan::Argument& passed) { return passed.kind == plan::Argument::Kind::buffer && passed.id == id; };
-    return arguments_.at(std::ranges::find_if(launch_.arguments, is_it) - launch_.arguments.begin());
+    const auto is_it = [&](const plan::Argument& passed) {
+        return passed.kind == plan::Argument::Kind::buffer && passed.id == id;
+    };
+    return arguments_.at(std::ranges::find_if(launch_.arguments, is_it) -
+                         launch_.arguments.begin());
 }
 
-void ValuePrinter::set(ValueId id, std::string text) { history_.push_back({id, std::exchange(names_[id], std::move(text))}); }
+void ValuePrinter::set(ValueId id, std::string text) {
+    history_.push_back({id, std::exchange(names_[id], std::move(text))});
+}
 
 void ValuePrinter::forget_since(std::size_t mark) {
-    for (; history_.size() > mark; history_.pop_back()) names_[history_.back().id] = std::move(history_.back().name);
+    for (; history_.size() > mark; history_.pop_back())
+        names_[history_.back().id] = std::move(history_.back().name);
 }
 
 void ValuePrinter::bind(Ids ids, const Names& texts) {
@@ -47,7 +58,8 @@ void ValuePrinter::bind(const Axis& axis, const std::string& text) {
 
 void ValuePrinter::bind_folded(std::size_t fold, const Names& state) {
     for (ValueId id = 0; id < values_.size(); ++id) {
-        if (values_[id].kind == ValueKind::folded && fold_index(values_[id]) == fold) set(id, state[fold_part(values_[id])]);
+        if (values_[id].kind == ValueKind::folded && fold_index(values_[id]) == fold)
+            set(id, state[fold_part(values_[id])]);
     }
 }
 
@@ -68,10 +80,14 @@ std::vector<ValueId> ValuePrinter::printable(Ids roots) const {
     std::erase_if(wanted, [&](ValueId id) {
         const Value& value = values_[id];
         const bool is_blocked = value.kind == ValueKind::axis || value.kind == ValueKind::folded ||
-                                std::ranges::any_of(value.operands, [&](ValueId operand) { return blocked.contains(operand); });
+                                std::ranges::any_of(value.operands, [&](ValueId operand) {
+                                    return blocked.contains(operand);
+                                });
         if (is_blocked) blocked.insert(id);
         // What depends on a loop's variables is printed inside that loop.
-        return is_blocked || !std::ranges::all_of(dependence_[id].variables, [&](ValueId variable) { return is_known(variable); });
+        return is_blocked || !std::ranges::all_of(dependence_[id].variables, [&](ValueId variable) {
+                   return is_known(variable);
+               });
     });
     return wanted;
 }
@@ -89,7 +105,8 @@ void ValuePrinter::hoist_loads(Ids roots) {
 Names ValuePrinter::known(Ids ids) const {
     Names texts;
     for (const ValueId id : ids) {
-        if (!is_known(id)) throw std::logic_error("a kernel's value is used where it cannot be computed");
+        if (!is_known(id))
+            throw std::logic_error("a kernel's value is used where it cannot be computed");
         texts.push_back(names_[id]);
     }
     return texts;
@@ -107,8 +124,11 @@ std::string ValuePrinter::affine(const Value& value) const {
     const bool may_wrap = value.dtype == DType::i32 && texts.size() > 3;
     std::string sum;
     for (std::size_t i = 1; i < texts.size(); i += 2) {
-        const bool is_unit = values_[value.operands[i]].kind == ValueKind::constant && values_[value.operands[i]].immediate == 1;
-        sum += fmt::format("{}{}{}", i > 1 ? " + " : "", may_wrap ? "u32(" + texts[i + 1] + ")" : texts[i + 1], is_unit ? "" : " * " + texts[i]);
+        const bool is_unit = values_[value.operands[i]].kind == ValueKind::constant &&
+                             values_[value.operands[i]].immediate == 1;
+        sum += fmt::format("{}{}{}", i > 1 ? " + " : "",
+                           may_wrap ? "u32(" + texts[i + 1] + ")" : texts[i + 1],
+                           is_unit ? "" : " * " + texts[i]);
     }
     if (may_wrap) sum = "i32(" + sum + ")";
     return values_[value.operands[0]].immediate == 0 ? sum : sum + " + " + texts[0];
@@ -120,16 +140,22 @@ std::string ValuePrinter::expression(const Value& value) {
     switch (value.kind) {
         case ValueKind::affine: return affine(value);
         case ValueKind::load:
-            if (value.lanes == 1) return fmt::format("{}[{}]", buffer(value.immediate), operands[0]);
+            if (value.lanes == 1)
+                return fmt::format("{}[{}]", buffer(value.immediate), operands[0]);
             headers.insert("vector.cuh");
-            return fmt::format("*reinterpret_cast<const Run<{}>*>({} + {})", value.lanes * size_of(value.dtype), buffer(value.immediate), operands[0]);
+            return fmt::format("*reinterpret_cast<const Run<{}>*>({} + {})",
+                               value.lanes * size_of(value.dtype), buffer(value.immediate),
+                               operands[0]);
         case ValueKind::position:
             headers.insert("fault.cuh");
-            return fmt::format("{}(position<{}>({}, fault_record, fault_tag + {}))", type, value.immediate % 2 != 0, comma_separated(operands), value.immediate / 2);
+            return fmt::format("{}(position<{}>({}, fault_record, fault_tag + {}))", type,
+                               value.immediate % 2 != 0, comma_separated(operands),
+                               value.immediate / 2);
         default: break;
     }
     const Value& first = values_[value.operands[0]];
-    if (value.op == Op::cast && value.dtype == DType::f32 && first.dtype == DType::bf16 && first.kind == ValueKind::lane) {
+    if (value.op == Op::cast && value.dtype == DType::f32 && first.dtype == DType::bf16 &&
+        first.kind == ValueKind::lane) {
         headers.insert("half_pairs.cuh");
         return fmt::format("widen_bf16_lane({}, {})", names_[first.operands[0]], first.immediate);
     }
@@ -141,8 +167,13 @@ void ValuePrinter::define(ValueId id) {
     switch (value.kind) {
         case ValueKind::loop: define_loop(id); return;
         case ValueKind::checked: set(id, names_[value.operands[0]]); return;
-        case ValueKind::result: set(id, fmt::format("{}_{}", names_[value.operands[0]], value.immediate)); return;
-        case ValueKind::lane: set(id, fmt::format("lane<{}>({}, {})", type_of(id), names_[value.operands[0]], value.immediate)); return;
+        case ValueKind::result:
+            set(id, fmt::format("{}_{}", names_[value.operands[0]], value.immediate));
+            return;
+        case ValueKind::lane:
+            set(id, fmt::format("lane<{}>({}, {})", type_of(id), names_[value.operands[0]],
+                                value.immediate));
+            return;
         default: break;
     }
     std::string text = expression(value);
@@ -168,7 +199,8 @@ void ValuePrinter::define_loop(ValueId id) {
         out.line("if (!{}) break;", name(loop.condition));
         const Names next = names(loop.next);
         // A next value may be another variable, so all are read before any is written.
-        for (std::size_t i = 0; i < next.size(); ++i) out.line("const auto {}_next = {};", variables[i], next[i]);
+        for (std::size_t i = 0; i < next.size(); ++i)
+            out.line("const auto {}_next = {};", variables[i], next[i]);
         for (const std::string& variable : variables) out.line("{0} = {0}_next;", variable);
         out.close();
     }
@@ -186,13 +218,15 @@ void ValuePrinter::print_store(const Sink& sink, const std::string& place) {
     std::vector<ValueId> unrounded;
     for (const ValueId id : sink.values) {
         const Value& value = values_[id];
-        if (is_half(value.dtype) && value.kind == ValueKind::apply && value.op == Op::cast && values_[value.operands[0]].dtype == DType::f32) {
+        if (is_half(value.dtype) && value.kind == ValueKind::apply && value.op == Op::cast &&
+            values_[value.operands[0]].dtype == DType::f32) {
             unrounded.push_back(value.operands[0]);
         }
     }
     const bool in_pairs = unrounded.size() == sink.values.size();
     headers.insert(in_pairs ? "half_pairs.cuh" : "vector.cuh");
-    out.line("{}({}, {{{}}});", in_pairs ? "store_rounded" : "store_run", place, comma_separated(names(in_pairs ? unrounded : sink.values)));
+    out.line("{}({}, {{{}}});", in_pairs ? "store_rounded" : "store_run", place,
+             comma_separated(names(in_pairs ? unrounded : sink.values)));
 }
 
 void ValuePrinter::print(const Sink& sink, std::string pointer) {
@@ -204,8 +238,11 @@ void ValuePrinter::print(const Sink& sink, std::string pointer) {
         out.line("report(fault_record, fault_tag + {}, 0, 0);", sink.site);
     } else if (sink.combiner != Combiner::replace) {
         headers.insert("scatter.cuh");
-        const std::string_view merge = sink.combiner == Combiner::sum ? "sum" : sink.combiner == Combiner::minimum ? "minimum" : "maximum";
-        out.line("scatter_{}({} + {}, decltype(+*{})({}));", merge, pointer, name(sink.offset), pointer, name(sink.values[0]));
+        const std::string_view merge = sink.combiner == Combiner::sum       ? "sum"
+                                       : sink.combiner == Combiner::minimum ? "minimum"
+                                                                            : "maximum";
+        out.line("scatter_{}({} + {}, decltype(+*{})({}));", merge, pointer, name(sink.offset),
+                 pointer, name(sink.values[0]));
     } else if (sink.values.size() == 1) {
         out.line("{}[{}] = {};", pointer, name(sink.offset), name(sink.values[0]));
     } else {
@@ -228,13 +265,15 @@ std::vector<Pass> ValuePrinter::passes() const {
     const std::vector<Fold>& folds = launch_.kernel.folds;
     std::vector<Pass> passes;
     const auto pass_for = [&](const std::vector<ValueId>& values) -> Pass& {
-        const std::size_t stage = !folds.empty() && folds[0].is_scan ? 0 : stage_of(values, dependence_);
+        const std::size_t stage =
+            !folds.empty() && folds[0].is_scan ? 0 : stage_of(values, dependence_);
         passes.resize(std::max(passes.size(), stage + 1));
         std::ranges::copy(values, std::back_inserter(passes[stage].values));
         return passes[stage];
     };
     for (std::size_t i = 0; i < folds.size(); ++i) pass_for(folds[i].inputs).folds.push_back(i);
-    for (const Sink* sink : sinks(Sink::When::each_point).sinks) pass_for(operands_of(*sink)).sinks.push_back(sink);
+    for (const Sink* sink : sinks(Sink::When::each_point).sinks)
+        pass_for(operands_of(*sink)).sinks.push_back(sink);
     return passes;
 }
 

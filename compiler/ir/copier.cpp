@@ -3,7 +3,8 @@
 namespace gk::ir {
 
 void Copier::replace(std::span<const Axis> axes, const Index& coordinates) {
-    for (std::size_t i = 0; i < axes.size(); ++i) coordinates_[axes[i].id] = to_.value(coordinates[i]);
+    for (std::size_t i = 0; i < axes.size(); ++i)
+        coordinates_[axes[i].id] = to_.value(coordinates[i]);
 }
 
 void Copier::replace(std::span<const ValueId> originals, std::span<const ValueId> copies) {
@@ -20,18 +21,24 @@ ValueId Copier::rebuild(ValueId original) {
         return folded_.at(fold)[fold_part(value)];
     }
     for (ValueId& operand : value.operands) operand = copies_.at(operand);
-    if (const std::optional<ValueId> special = hook_ ? hook_(original, value) : std::nullopt) return *special;
+    if (const std::optional<ValueId> special = hook_ ? hook_(original, value) : std::nullopt)
+        return *special;
 
     const Values& operands = value.operands;
     switch (value.kind) {
-        case ValueKind::axis: return coordinates_.contains(value.immediate) ? coordinates_.at(value.immediate) : to_.add(value);
+        case ValueKind::axis:
+            return coordinates_.contains(value.immediate) ? coordinates_.at(value.immediate)
+                                                          : to_.add(value);
         case ValueKind::affine: {
             Affine sum = to_.affine(operands[0]);
-            for (std::size_t i = 1; i < operands.size(); i += 2) sum += to_.affine(operands[i + 1]) * to_.affine(operands[i]).offset;
+            for (std::size_t i = 1; i < operands.size(); i += 2)
+                sum += to_.affine(operands[i + 1]) * to_.affine(operands[i]).offset;
             return to_.value(sum);
         }
         case ValueKind::apply:
-            if (value.op == Op::quotient) return to_.value(to_.quotient(to_.affine(operands[0]), to_.affine(operands[1]).offset));
+            if (value.op == Op::quotient)
+                return to_.value(
+                    to_.quotient(to_.affine(operands[0]), to_.affine(operands[1]).offset));
             return to_.apply(value.op, value.dtype, operands, value.math);
         default: return to_.add(value);
     }
@@ -44,7 +51,8 @@ ValueId Copier::operator()(ValueId original) {
         const std::size_t before = pending.size();
         if (!copies_.contains(id)) {
             const Value& value = from_.values[id];
-            for (std::size_t i = value.kind == ValueKind::folded ? 0 : value.operands.size(); i-- > 0;) {
+            for (std::size_t i = value.kind == ValueKind::folded ? 0 : value.operands.size();
+                 i-- > 0;) {
                 if (!copies_.contains(value.operands[i])) pending.push_back(value.operands[i]);
             }
             if (pending.size() > before) continue;
@@ -70,7 +78,9 @@ Sink Copier::operator()(Sink sink) {
 }
 
 Fold Copier::without_inputs(Fold fold) {
-    for (Values* part : {&fold.identity, &fold.earlier, &fold.later, &fold.combined, &fold.appended}) *part = (*this)(*part);
+    for (Values* part :
+         {&fold.identity, &fold.earlier, &fold.later, &fold.combined, &fold.appended})
+        *part = (*this)(*part);
     fold.inputs.clear();
     fold.leftover.clear();
     return fold;

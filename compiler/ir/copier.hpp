@@ -15,7 +15,8 @@ public:
     using Hook = std::function<std::optional<ValueId>(ValueId original, const Value& value)>;
 
     /// `from` may be the builder's own kernel.
-    Copier(KernelBuilder& to, const Kernel& from, Hook hook = {}) : to_(to), from_(from), hook_(std::move(hook)) {}
+    Copier(KernelBuilder& to, const Kernel& from, Hook hook = {})
+        : to_(to), from_(from), hook_(std::move(hook)) {}
 
     void replace(std::span<const Axis> axes, const Index& coordinates);
     void replace(std::span<const ValueId> originals, std::span<const ValueId> copies);

@@ -18,18 +18,22 @@ void extend_dependence(const Kernel& kernel, std::vector<Dependence>& known) {
         for (const ValueId operand : value.operands) {
             own.axes |= known[operand].axes;
             own.stage = std::max(own.stage, known[operand].stage);
-            own.variables.insert(own.variables.end(), known[operand].variables.begin(), known[operand].variables.end());
+            own.variables.insert(own.variables.end(), known[operand].variables.begin(),
+                                 known[operand].variables.end());
         }
         std::ranges::sort(own.variables);
-        own.variables.erase(std::unique(own.variables.begin(), own.variables.end()), own.variables.end());
+        own.variables.erase(std::unique(own.variables.begin(), own.variables.end()),
+                            own.variables.end());
         if (value.kind == ValueKind::axis) own.axes = AxisSet{1} << value.immediate;
         if (value.kind == ValueKind::variable) own.variables = {id};
         if (value.kind == ValueKind::loop) {
-            for (const ValueId variable : LoopParts(value.operands).variables) std::erase(own.variables, variable);
+            for (const ValueId variable : LoopParts(value.operands).variables)
+                std::erase(own.variables, variable);
         }
         if (value.kind == ValueKind::folded) {
             const AxisSet inner = axis_set(kernel.inner);
-            own.axes = kernel.folds[fold_index(value)].is_scan ? own.axes | inner : own.axes & ~inner;
+            own.axes =
+                kernel.folds[fold_index(value)].is_scan ? own.axes | inner : own.axes & ~inner;
             ++own.stage;
         }
         known.push_back(std::move(own));
@@ -71,9 +75,13 @@ std::vector<ValueId> needed_for(const Kernel& kernel, std::span<const ValueId> r
 }
 
 std::vector<ValueId> live_values(const Kernel& kernel, std::vector<ValueId> more) {
-    const auto add = [&](const std::vector<ValueId>& values) { more.insert(more.end(), values.begin(), values.end()); };
+    const auto add = [&](const std::vector<ValueId>& values) {
+        more.insert(more.end(), values.begin(), values.end());
+    };
     for (const Fold& fold : kernel.folds) {
-        for (const auto* part : {&fold.inputs, &fold.identity, &fold.combined, &fold.appended, &fold.leftover}) add(*part);
+        for (const auto* part :
+             {&fold.inputs, &fold.identity, &fold.combined, &fold.appended, &fold.leftover})
+            add(*part);
     }
     for (const Sink& sink : kernel.sinks) add(operands_of(sink));
     return needed_for(kernel, more);

@@ -28,14 +28,18 @@ Fold by_operation(KernelBuilder& b, Op op, Scalar identity) {
 
 /// A row that never beats the identity's value gives position 0, which is right.
 Fold position_fold(KernelBuilder& b, bool greatest, DType type) {
-    Fold fold = with_identity(b, {b.constant(greatest ? Scalar::lowest(type) : Scalar::highest(type)), b.value(b.fixed(0))});
+    Fold fold = with_identity(
+        b,
+        {b.constant(greatest ? Scalar::lowest(type) : Scalar::highest(type)), b.value(b.fixed(0))});
     const auto beats = [&](const Values& x, const Values& y) {
         if (!is_float(type)) return b.apply(greatest ? Op::greater : Op::less, {x[0], y[0]});
-        const ValueId no_better = b.apply(greatest ? Op::less_equal : Op::greater_equal, {x[0], y[0]});
+        const ValueId no_better =
+            b.apply(greatest ? Op::less_equal : Op::greater_equal, {x[0], y[0]});
         return *b.both(b.apply(Op::bit_not, {no_better}), b.apply(Op::equal, {y[0], y[0]}));
     };
     const auto choose = [&](ValueId later_wins) {
-        return Values{b.select(later_wins, fold.later[0], fold.earlier[0]), b.select(later_wins, fold.later[1], fold.earlier[1])};
+        return Values{b.select(later_wins, fold.later[0], fold.earlier[0]),
+                      b.select(later_wins, fold.later[1], fold.earlier[1])};
     };
     const ValueId better = beats(fold.later, fold.earlier);
     const ValueId wins_a_tie = *b.both(b.apply(Op::bit_not, {beats(fold.earlier, fold.later)}),
@@ -53,7 +57,8 @@ Fold deviation_fold(KernelBuilder& b, DType type) {
     const Values& y = fold.later;
     const ValueId count = b.apply(Op::add, {x[0], y[0]});
     const ValueId gap = b.apply(Op::subtract, {y[1], x[1]});
-    const ValueId share = b.apply(Op::divide, {y[0], b.apply(Op::maximum, {count, b.number(1, type)})});
+    const ValueId share =
+        b.apply(Op::divide, {y[0], b.apply(Op::maximum, {count, b.number(1, type)})});
     const ValueId shift = b.apply(Op::multiply, {gap, share});
     const ValueId between = b.apply(Op::multiply, {b.apply(Op::multiply, {gap, x[0]}), shift});
     fold.kind = Fold::Kind::deviation;
@@ -79,7 +84,8 @@ Values fold_masked(KernelBuilder& b, const Fold& fold, std::span<const PointStat
     for (std::size_t next = 0; next < points.size();) {
         const std::optional<ValueId> valid = points[next].valid;
         std::vector<Values> run;
-        for (; next < points.size() && points[next].valid == valid; ++next) run.push_back(points[next].state);
+        for (; next < points.size() && points[next].valid == valid; ++next)
+            run.push_back(points[next].state);
         Values& state = runs.emplace_back(tree(b, fold, run));
         for (std::size_t part = 0; valid && part < state.size(); ++part) {
             state[part] = b.select(*valid, state[part], fold.identity[part]);
@@ -119,7 +125,8 @@ Fold standard_fold(KernelBuilder& builder, Combiner combiner, DType type) {
     }
 }
 
-Values append(KernelBuilder& builder, const Fold& fold, const Values& earlier, const Values& later) {
+Values append(KernelBuilder& builder, const Fold& fold, const Values& earlier,
+              const Values& later) {
     Copier inlined(builder, builder.kernel);
     inlined.replace(fold.earlier, earlier);
     inlined.replace(fold.later, later);
@@ -132,17 +139,23 @@ Values fold_points(KernelBuilder& builder, const Fold& fold, std::span<const Poi
         const std::optional<Scalar> count = builder.constant_of(point.state[0]);
         return count && count->as_float() == 1;
     });
-    if (fold.kind == Fold::Kind::deviation && are_single && points.size() > 1) return deviation_of(builder, points);
+    if (fold.kind == Fold::Kind::deviation && are_single && points.size() > 1)
+        return deviation_of(builder, points);
     return fold_masked(builder, fold, points);
 }
 
 std::optional<Fold> widened(KernelBuilder& builder, const Fold& fold) {
-    if (fold.kind == Fold::Kind::general || fold.is_scan || builder.dtype(fold.identity[0]) != DType::f32) return std::nullopt;
-    return standard_fold(builder, fold.kind == Fold::Kind::float_sum ? Combiner::sum : Combiner::deviation, DType::f64);
+    if (fold.kind == Fold::Kind::general || fold.is_scan ||
+        builder.dtype(fold.identity[0]) != DType::f32)
+        return std::nullopt;
+    return standard_fold(builder,
+                         fold.kind == Fold::Kind::float_sum ? Combiner::sum : Combiner::deviation,
+                         DType::f64);
 }
 
 Values cast_like(KernelBuilder& builder, Values values, const Values& like) {
-    for (std::size_t i = 0; i < values.size(); ++i) values[i] = builder.cast(values[i], builder.dtype(like[i % like.size()]));
+    for (std::size_t i = 0; i < values.size(); ++i)
+        values[i] = builder.cast(values[i], builder.dtype(like[i % like.size()]));
     return values;
 }
 

@@ -47,8 +47,9 @@ NodeId GraphBuilder::add(Node node) {
         }
     }
     if (node.rank > max_rank) {
-        fail_at(program.sites, site, dsl::ErrorKind::limit,
-                fmt::format("this needs {} axes, and an array has at most {}", node.rank, max_rank));
+        fail_at(
+            program.sites, site, dsl::ErrorKind::limit,
+            fmt::format("this needs {} axes, and an array has at most {}", node.rank, max_rank));
     }
     if (graph.size() >= max_nodes) {
         fail_at(program.sites, site, dsl::ErrorKind::limit,
@@ -72,7 +73,8 @@ NodeId GraphBuilder::table(const Attributes& shape, std::span<const Scalar> elem
 
 NodeId GraphBuilder::opaque(NodeId value) {
     if (!constant_of(value)) return value;
-    return add({.kind = NodeKind::opaque, .dtype = dtype(value), .operands = {value}, .host = true});
+    return add(
+        {.kind = NodeKind::opaque, .dtype = dtype(value), .operands = {value}, .host = true});
 }
 
 NodeId GraphBuilder::variable(DType type) {
@@ -80,7 +82,8 @@ NodeId GraphBuilder::variable(DType type) {
 }
 
 NodeId GraphBuilder::apply(Op op, Nodes operands) {
-    const bool gives_bool = info(op).rule == TypeRule::comparison || info(op).rule == TypeRule::predicate;
+    const bool gives_bool =
+        info(op).rule == TypeRule::comparison || info(op).rule == TypeRule::predicate;
     const DType result = gives_bool ? DType::boolean : dtype(operands.back());
     return apply(op, result, std::move(operands));
 }
@@ -125,8 +128,8 @@ std::optional<NodeId> GraphBuilder::simplified(Op op, DType result, const Nodes&
     switch (op) {
         case Op::cast:
             if (dtype(a) == result) return a;
-            if (repeats && is_half(result) && dtype(first.operands[0]) == result && is_float(dtype(a)) &&
-                !is_half(dtype(a))) {
+            if (repeats && is_half(result) && dtype(first.operands[0]) == result &&
+                is_float(dtype(a)) && !is_half(dtype(a))) {
                 return first.operands[0];
             }
             break;
@@ -164,7 +167,8 @@ std::optional<NodeId> GraphBuilder::simplified(Op op, DType result, const Nodes&
     return std::nullopt;
 }
 
-NodeId GraphBuilder::broadcasting(NodeKind kind, DType type, Nodes operands, Attributes attributes) {
+NodeId GraphBuilder::broadcasting(NodeKind kind, DType type, Nodes operands,
+                                  Attributes attributes) {
     int greatest = 0;
     for (const NodeId operand : operands) greatest = std::max(greatest, rank(operand));
     return add({kind, type, greatest, std::move(operands), std::move(attributes)});
@@ -173,7 +177,8 @@ NodeId GraphBuilder::broadcasting(NodeKind kind, DType type, Nodes operands, Att
 NodeId GraphBuilder::stretch(NodeId x, const Nodes& others) {
     Nodes operands{x};
     for (const NodeId other : others) {
-        if (other != x && rank(other) > 0) operands.push_back(broadcast(boolean(false), shape(other)));
+        if (other != x && rank(other) > 0)
+            operands.push_back(broadcast(boolean(false), shape(other)));
     }
     return operands.size() == 1 ? x : broadcasting(NodeKind::stretch, dtype(x), operands);
 }
@@ -186,7 +191,8 @@ NodeId GraphBuilder::dim(NodeId x, int axis) {
         case NodeKind::broadcast:
         case NodeKind::reshape: return node.operands[1 + axis];
         default:
-            return add({.kind = NodeKind::dim, .operands = {x}, .attributes = {axis}, .host = true});
+            return add(
+                {.kind = NodeKind::dim, .operands = {x}, .attributes = {axis}, .host = true});
     }
 }
 
@@ -210,7 +216,8 @@ NodeId GraphBuilder::along(NodeId vector, int axis, int rank) {
     return rearrange(vector, std::move(axes));
 }
 
-NodeId GraphBuilder::view(NodeKind kind, int rank, NodeId x, const Nodes& others, Attributes attributes) {
+NodeId GraphBuilder::view(NodeKind kind, int rank, NodeId x, const Nodes& others,
+                          Attributes attributes) {
     Nodes operands{x};
     operands.insert(operands.end(), others.begin(), others.end());
     return add({kind, dtype(x), rank, std::move(operands), std::move(attributes)});
@@ -274,8 +281,11 @@ NodeId GraphBuilder::reduce(NodeId x, Combiner combiner, const Attributes& axes)
     Attributes attributes{static_cast<std::int64_t>(combiner)};
     attributes.insert(attributes.end(), axes.begin(), axes.end());
     const bool is_position = combiner == Combiner::argmin || combiner == Combiner::argmax;
-    return add({NodeKind::reduce, is_position ? DType::i64 : dtype(x),
-                rank(x) - static_cast<int>(axes.size()), {x}, std::move(attributes)});
+    return add({NodeKind::reduce,
+                is_position ? DType::i64 : dtype(x),
+                rank(x) - static_cast<int>(axes.size()),
+                {x},
+                std::move(attributes)});
 }
 
 NodeId GraphBuilder::scan(NodeId x, Combiner combiner, int axis) {
@@ -305,7 +315,11 @@ SlotId GraphBuilder::new_slot(Slot slot) {
 
 NodeId GraphBuilder::input(SlotId slot) {
     const auto [type, slot_rank, host] = program.slots[slot];
-    return add({.kind = NodeKind::input, .dtype = type, .rank = slot_rank, .attributes = {slot}, .host = host});
+    return add({.kind = NodeKind::input,
+                .dtype = type,
+                .rank = slot_rank,
+                .attributes = {slot},
+                .host = host});
 }
 
 void GraphBuilder::assign(SlotId slot, NodeId value) {

@@ -53,7 +53,9 @@ public:
     NodeId apply(Op op, Nodes operands);
     NodeId apply(Op op, DType result, Nodes operands);
     NodeId cast(NodeId x, DType type) { return apply(Op::cast, type, {x}); }
-    NodeId select(NodeId condition, NodeId a, NodeId b) { return apply(Op::select, {condition, a, b}); }
+    NodeId select(NodeId condition, NodeId a, NodeId b) {
+        return apply(Op::select, {condition, a, b});
+    }
     NodeId both(NodeId a, NodeId b) { return apply(Op::bit_and, {a, b}); }
     NodeId either(NodeId a, NodeId b) { return apply(Op::bit_or, {a, b}); }
     NodeId negation(NodeId a) { return apply(Op::bit_not, {a}); }
@@ -82,7 +84,8 @@ public:
     NodeId gather(NodeId x, const Nodes& positions);
     NodeId reduce(NodeId x, Combiner combiner, const Attributes& axes);
     NodeId scan(NodeId x, Combiner combiner, int axis);
-    NodeId scatter(NodeId base, Combiner combiner, NodeId values, NodeId guard, const Nodes& positions);
+    NodeId scatter(NodeId base, Combiner combiner, NodeId values, NodeId guard,
+                   const Nodes& positions);
     NodeId result(NodeId of, int index, DType type);
 
     BlockId new_block();

@@ -37,12 +37,12 @@ enum class ValueKind : std::uint8_t {
     /// (i64 index, i64 size, guard) the number of its fault site, times two, plus 1 if negatives
     /// count from the end. As NodeKind::position, but giving the index type.
     position,
-    checked,   ///< (x, positions...): x, which keeps the positions' checks alive
+    checked,  ///< (x, positions...): x, which keeps the positions' checks alive
     /// A serial number: bound by a `loop` or a Fold. Copies of a loop share their variables.
     variable,
-    loop,      ///< (k initial values, k variables, k next values, condition); used only by `result`
-    result,    ///< (a loop) which of its variables, after the last pass
-    folded,    ///< (the fold's inputs...) the fold's index times 2^16, plus which part of its state
+    loop,    ///< (k initial values, k variables, k next values, condition); used only by `result`
+    result,  ///< (a loop) which of its variables, after the last pass
+    folded,  ///< (the fold's inputs...) the fold's index times 2^16, plus which part of its state
 };
 
 struct Value {

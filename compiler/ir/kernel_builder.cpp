@@ -45,7 +45,8 @@ ValueId KernelBuilder::add(Value value) {
 }
 
 ValueId KernelBuilder::apply(Op op, Values operands) {
-    const bool gives_bool = info(op).rule == TypeRule::comparison || info(op).rule == TypeRule::predicate;
+    const bool gives_bool =
+        info(op).rule == TypeRule::comparison || info(op).rule == TypeRule::predicate;
     const DType result = gives_bool ? DType::boolean : dtype(operands.back());
     return apply(op, result, std::move(operands));
 }
@@ -55,7 +56,8 @@ ValueId KernelBuilder::apply(Op op, DType result, Values operands, MathMode math
     for (const ValueId operand : operands) {
         if (const auto known = constant_of(operand)) constants.push_back(*known);
     }
-    if (constants.size() == operands.size() && is_foldable(op)) return constant(evaluate(op, result, constants));
+    if (constants.size() == operands.size() && is_foldable(op))
+        return constant(evaluate(op, result, constants));
     if (const auto simpler = simplified(op, result, operands)) return *simpler;
     return add({ValueKind::apply, result, std::move(operands), 0, op, math});
 }
@@ -77,8 +79,9 @@ std::optional<ValueId> KernelBuilder::simplified(Op op, DType result, const Valu
     const Value& inner = kernel.values[a];
     if (inner.kind != ValueKind::apply || inner.op != Op::cast) return std::nullopt;
     const DType from = dtype(inner.operands[0]);
-    const bool kept_value = inner.dtype == DType::i64 ? !is_float(from) && from != DType::u64
-                                                      : inner.dtype == DType::f32 && is_half(from) && result == from;
+    const bool kept_value = inner.dtype == DType::i64
+                                ? !is_float(from) && from != DType::u64
+                                : inner.dtype == DType::f32 && is_half(from) && result == from;
     if (kept_value) return cast(inner.operands[0], result);
     return std::nullopt;
 }
@@ -89,7 +92,11 @@ std::optional<ValueId> KernelBuilder::both(std::optional<ValueId> a, std::option
 }
 
 ValueId KernelBuilder::load(BufferId buffer, DType type, const Affine& offset, int lanes) {
-    return add({.kind = ValueKind::load, .dtype = type, .operands = {value(offset)}, .immediate = buffer, .lanes = lanes});
+    return add({.kind = ValueKind::load,
+                .dtype = type,
+                .operands = {value(offset)},
+                .immediate = buffer,
+                .lanes = lanes});
 }
 
 Values KernelBuilder::add_fold(Fold fold) {
@@ -100,7 +107,8 @@ Values KernelBuilder::add_fold(Fold fold) {
     if (index == kernel.folds.size()) kernel.folds.push_back(std::move(fold));
     Values folded;
     for (std::size_t part = 0; part < parts; ++part) {
-        folded.push_back(add({ValueKind::folded, dtype(operands[part]), operands, (index << fold_part_bits) + part}));
+        folded.push_back(add({ValueKind::folded, dtype(operands[part]), operands,
+                              (index << fold_part_bits) + part}));
     }
     return folded;
 }
@@ -116,7 +124,8 @@ Affine KernelBuilder::coordinate(const Axis& axis) {
 
 ValueId KernelBuilder::literal_or_argument(Size value) {
     const std::optional<std::int64_t> known = value.constant();
-    if (known && *known >= -max_literal && *known <= max_literal) return constant(Scalar::of_int(*known, kernel.index_type));
+    if (known && *known >= -max_literal && *known <= max_literal)
+        return constant(Scalar::of_int(*known, kernel.index_type));
     return argument(value, kernel.index_type);
 }
 
@@ -124,7 +133,8 @@ ValueId KernelBuilder::value(Affine index) {
     // Sizes that are equal only by a guard leave a quotient whose factor is 0 in all but name.
     std::erase_if(index.terms, [&](const auto& term) {
         const Value& divided = kernel.values[term.first];
-        return divided.kind == ValueKind::apply && divided.op == Op::quotient && holds(term.second == 0);
+        return divided.kind == ValueKind::apply && divided.op == Op::quotient &&
+               holds(term.second == 0);
     });
     if (index.terms.empty() && index.offset.constant()) {
         const ValueId alone = literal_or_argument(index.offset);
@@ -136,15 +146,19 @@ ValueId KernelBuilder::value(Affine index) {
     const Size base = index.offset - shift;
 
     Values operands{literal_or_argument(tracer.size(shift))};
-    if (!base.is(0)) operands.insert(operands.end(), {literal_or_argument(tracer.size(1)), argument(base, kernel.index_type)});
-    for (const auto& [term, factor] : index.terms) operands.insert(operands.end(), {literal_or_argument(factor), term});
+    if (!base.is(0))
+        operands.insert(operands.end(),
+                        {literal_or_argument(tracer.size(1)), argument(base, kernel.index_type)});
+    for (const auto& [term, factor] : index.terms)
+        operands.insert(operands.end(), {literal_or_argument(factor), term});
     return add({ValueKind::affine, kernel.index_type, std::move(operands)});
 }
 
 std::optional<ValueId> KernelBuilder::cast_index(ValueId id) const {
     const Value& value = kernel.values[id];
     if (value.kind == ValueKind::affine || value.kind == ValueKind::position) return id;
-    if (value.kind != ValueKind::apply || value.op != Op::cast || size_of(value.dtype) < 8 || !is_integer(value.dtype)) {
+    if (value.kind != ValueKind::apply || value.op != Op::cast || size_of(value.dtype) < 8 ||
+        !is_integer(value.dtype)) {
         return std::nullopt;
     }
     return cast_index(value.operands[0]);
@@ -157,7 +171,8 @@ Affine KernelBuilder::affine(ValueId id) {
     if (value.kind == ValueKind::argument && tracer.expr(value.immediate).dtype == DType::i64) {
         return {tracer.at(value.immediate)};
     }
-    if (value.kind != ValueKind::affine) return {tracer.size(0), {{cast(id, kernel.index_type), tracer.size(1)}}};
+    if (value.kind != ValueKind::affine)
+        return {tracer.size(0), {{cast(id, kernel.index_type), tracer.size(1)}}};
     Affine sum = affine(value.operands[0]);
     for (std::size_t i = 1; i < value.operands.size(); i += 2) {
         sum += affine(value.operands[i + 1]) * affine(value.operands[i]).offset;
@@ -167,7 +182,9 @@ Affine KernelBuilder::affine(ValueId id) {
 
 /// `(i * n + j) / n` is `i` when `j` is an axis that stays below `n`.
 std::optional<Affine> KernelBuilder::exact_quotient(const Affine& index, Size divisor) {
-    const auto is_axis = [&](const auto& term) { return kernel.values[term.first].kind == ValueKind::axis; };
+    const auto is_axis = [&](const auto& term) {
+        return kernel.values[term.first].kind == ValueKind::axis;
+    };
     if (!std::ranges::all_of(index.terms, is_axis)) return std::nullopt;
     Affine whole = fixed(index.offset / divisor);
     Size least = index.offset % divisor;
@@ -189,15 +206,20 @@ std::optional<Affine> KernelBuilder::exact_quotient(const Affine& index, Size di
 std::optional<Affine> KernelBuilder::quotient_of_runs(const Affine& index, Size divisor) {
     const auto divides_all = [&](std::int64_t run) {
         const auto divides = [&](Size size) { return holds(size % run == 0); };
-        const auto constant_fits = [&](const auto& term) { return !term.second.constant() || divides(term.second); };
+        const auto constant_fits = [&](const auto& term) {
+            return !term.second.constant() || divides(term.second);
+        };
         return std::ranges::all_of(index.terms, constant_fits) && divides(divisor) &&
-               std::ranges::all_of(index.terms, [&](const auto& term) { return divides(term.second); });
+               std::ranges::all_of(index.terms,
+                                   [&](const auto& term) { return divides(term.second); });
     };
     for (std::int64_t run = 16; run > 1; run /= 2) {
         if (!divides_all(run)) continue;
         const std::int64_t shift = tracer.constant_term(index.offset);
         const Size base = index.offset - shift;
-        Affine runs = fixed(base.is(0) || !holds(base % run == 0) ? index.offset / run : base / run + tracer.size(shift) / run);
+        Affine runs =
+            fixed(base.is(0) || !holds(base % run == 0) ? index.offset / run
+                                                        : base / run + tracer.size(shift) / run);
         for (const auto& [term, factor] : index.terms) runs.terms[term] = factor / run;
         return quotient(runs, divisor / run);
     }
@@ -228,7 +250,8 @@ ValueId KernelBuilder::less(const Affine& index, SizeOperand bound) {
 
 Index KernelBuilder::unflatten(Affine position, std::span<const Size> extents) {
     Index index(extents.size(), fixed(0));
-    const std::size_t first = std::ranges::find_if(extents, [](Size extent) { return !extent.is(1); }) - extents.begin();
+    const std::size_t first =
+        std::ranges::find_if(extents, [](Size extent) { return !extent.is(1); }) - extents.begin();
     for (std::size_t axis = extents.size(); axis-- > first;) {
         const Affine rest = axis == first ? fixed(0) : quotient(position, extents[axis]);
         index[axis] = position - rest * extents[axis];
@@ -239,7 +262,8 @@ Index KernelBuilder::unflatten(Affine position, std::span<const Size> extents) {
 
 Affine KernelBuilder::flatten(const Index& index, std::span<const Size> extents) const {
     Affine position = fixed(0);
-    for (std::size_t axis = 0; axis < index.size(); ++axis) position = position * extents[axis] + index[axis];
+    for (std::size_t axis = 0; axis < index.size(); ++axis)
+        position = position * extents[axis] + index[axis];
     return position;
 }
 

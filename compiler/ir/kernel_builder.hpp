@@ -1,4 +1,5 @@
-// Appends values to a kernel: folds constants, simplifies index arithmetic, and merges equal values.
+// Appends values to a kernel: folds constants, simplifies index arithmetic, and merges equal
+// values.
 #pragma once
 
 #include <unordered_map>
@@ -16,7 +17,9 @@ inline constexpr std::int64_t max_literal = 64;
 
 class KernelBuilder {
 public:
-    KernelBuilder(Tracer& tracer, DType index_type) : tracer(tracer) { kernel.index_type = index_type; }
+    KernelBuilder(Tracer& tracer, DType index_type) : tracer(tracer) {
+        kernel.index_type = index_type;
+    }
 
     Tracer& tracer;
     Kernel kernel;
@@ -30,15 +33,23 @@ public:
     Dependence dependence(const Index& index);
 
     ValueId add(Value value);
-    ValueId constant(Scalar value) { return add({ValueKind::constant, value.dtype, {}, value.bits}); }
+    ValueId constant(Scalar value) {
+        return add({ValueKind::constant, value.dtype, {}, value.bits});
+    }
     ValueId number(double value, DType type) { return constant(Scalar::of_float(value, type)); }
-    ValueId argument(Size value, DType type) { return add({ValueKind::argument, type, {}, value.id}); }
-    ValueId variable(DType type, std::uint64_t serial) { return add({ValueKind::variable, type, {}, serial}); }
+    ValueId argument(Size value, DType type) {
+        return add({ValueKind::argument, type, {}, value.id});
+    }
+    ValueId variable(DType type, std::uint64_t serial) {
+        return add({ValueKind::variable, type, {}, serial});
+    }
     /// The result has the last operand's type, or is `bool` for comparisons and predicates.
     ValueId apply(Op op, Values operands);
     ValueId apply(Op op, DType result, Values operands, MathMode math = MathMode::standard);
     ValueId cast(ValueId x, DType type) { return apply(Op::cast, type, {x}); }
-    ValueId select(ValueId condition, ValueId a, ValueId b) { return apply(Op::select, {condition, a, b}); }
+    ValueId select(ValueId condition, ValueId a, ValueId b) {
+        return apply(Op::select, {condition, a, b});
+    }
     /// A missing condition is true.
     std::optional<ValueId> both(std::optional<ValueId> a, std::optional<ValueId> b);
     ValueId load(BufferId buffer, DType type, const Affine& offset, int lanes = 1);
@@ -60,8 +71,11 @@ public:
 
     /// `index` is not negative, and `divisor` is positive.
     Affine quotient(const Affine& index, Size divisor);
-    /// As `index` less a multiple of the quotient, so that the two recombine wherever strides allow.
-    Affine remainder(const Affine& index, Size divisor) { return index - quotient(index, divisor) * divisor; }
+    /// As `index` less a multiple of the quotient, so that the two recombine wherever strides
+    /// allow.
+    Affine remainder(const Affine& index, Size divisor) {
+        return index - quotient(index, divisor) * divisor;
+    }
     Affine at_most(const Affine& index, SizeOperand bound);
     Affine at_least(const Affine& index, SizeOperand bound);
     ValueId less(const Affine& index, SizeOperand bound);

@@ -46,7 +46,8 @@ std::uint64_t Tape::compute(const Expr& expr, std::span<const InputFacts> inputs
             case Op::subtract: return a - b;
             case Op::multiply: return a * b;
             case Op::equal: return a == b ? 1 : 0;
-            case Op::less: return static_cast<std::int64_t>(a) < static_cast<std::int64_t>(b) ? 1 : 0;
+            case Op::less:
+                return static_cast<std::int64_t>(a) < static_cast<std::int64_t>(b) ? 1 : 0;
             default: break;
         }
     }

@@ -14,7 +14,9 @@ Size binary(Op op, DType result, Size a, SizeOperand b) {
     return a.tracer->apply(op, result, std::array{a, b.on(*a.tracer)});
 }
 
-Size negation(Size condition) { return condition.tracer->apply(Op::bit_not, DType::boolean, std::array{condition}); }
+Size negation(Size condition) {
+    return condition.tracer->apply(Op::bit_not, DType::boolean, std::array{condition});
+}
 
 }  // namespace
 
@@ -43,7 +45,9 @@ Size Tracer::fact(Expr::Kind kind, DType dtype, std::uint32_t input, std::uint32
     return intern({.kind = kind, .dtype = dtype, .operands = {input, axis}});
 }
 
-Size Tracer::opaque(Size value) { return intern({Expr::Kind::apply, Op::cast, expr(value.id).dtype, 1, {value.id}}); }
+Size Tracer::opaque(Size value) {
+    return intern({Expr::Kind::apply, Op::cast, expr(value.id).dtype, 1, {value.id}});
+}
 
 Tracer::Polynomial Tracer::polynomial(ExprId id) const {
     if (const auto known = polynomials_.find(id); known != polynomials_.end()) return known->second;
@@ -51,7 +55,9 @@ Tracer::Polynomial Tracer::polynomial(ExprId id) const {
     return expr(id).bits == 0 ? Polynomial{} : Polynomial{{{}, expr(id).bits}};
 }
 
-std::int64_t Tracer::constant_term(Size value) const { return static_cast<std::int64_t>(polynomial(value.id)[{}]); }
+std::int64_t Tracer::constant_term(Size value) const {
+    return static_cast<std::int64_t>(polynomial(value.id)[{}]);
+}
 
 Tracer::Polynomial Tracer::expanded(const Expr& expr) const {
     Polynomial left = polynomial(expr.operands[0]);
@@ -89,11 +95,13 @@ std::optional<Size> Tracer::simplified(Op op, std::span<const Size> operands) {
 Size Tracer::apply(Op op, DType dtype, std::span<const Size> operands) {
     Expr made{Expr::Kind::apply, op, dtype, static_cast<std::uint8_t>(operands.size())};
     for (std::size_t i = 0; i < operands.size(); ++i) made.operands[i] = operands[i].id;
-    if (std::ranges::all_of(operands, [](Size operand) { return operand.constant().has_value(); })) {
+    if (std::ranges::all_of(operands,
+                            [](Size operand) { return operand.constant().has_value(); })) {
         return constant({dtype, tape_.compute(made, inputs_, values_)});
     }
     if (const std::optional<Size> simpler = simplified(op, operands)) return *simpler;
-    if (dtype != DType::i64 || (op != Op::add && op != Op::subtract && op != Op::multiply)) return intern(made);
+    if (dtype != DType::i64 || (op != Op::add && op != Op::subtract && op != Op::multiply))
+        return intern(made);
 
     const Polynomial form = expanded(made);
     if (form.empty()) return size(0);
@@ -102,9 +110,12 @@ Size Tracer::apply(Op op, DType dtype, std::span<const Size> operands) {
         if (factors.empty()) return constant({DType::i64, coefficient});
         if (factors.size() == 1 && coefficient == 1) return at(factors[0]);
     }
-    if (const auto known = by_polynomial_.find(form); known != by_polynomial_.end()) return at(known->second);
+    if (const auto known = by_polynomial_.find(form); known != by_polynomial_.end())
+        return at(known->second);
     const Size result = intern(made);
-    if (form.size() <= max_terms && std::ranges::all_of(form, [](const auto& term) { return term.first.size() <= max_degree; })) {
+    if (form.size() <= max_terms && std::ranges::all_of(form, [](const auto& term) {
+            return term.first.size() <= max_degree;
+        })) {
         polynomials_[result.id] = form;
         by_polynomial_[form] = result.id;
     }

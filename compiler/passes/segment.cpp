@@ -12,10 +12,13 @@ using namespace ir;
 class Segmenter {
 public:
     explicit Segmenter(const Program& program)
-        : program_(program), needed_(program.blocks.size()), outputs_(program.blocks.size()),
+        : program_(program),
+          needed_(program.blocks.size()),
+          outputs_(program.blocks.size()),
           result_{{}, program.slots, program.arguments, program.results, program.sites} {
         for (BlockId block = 0; block < program.blocks.size(); ++block) {
-            for (const auto& [slot, value] : program.blocks[block].assignments) writes_[slot].push_back({block, value});
+            for (const auto& [slot, value] : program.blocks[block].assignments)
+                writes_[slot].push_back({block, value});
         }
     }
 
@@ -25,14 +28,16 @@ public:
             if (block.exit.condition) need_slot(*block.exit.condition);
         }
         for (NodeId id = 0; id < program_.graph.size(); ++id) {
-            if (has_effect(program_.graph[id].kind)) pending_.push_back({program_.block_of[id], id});
+            if (has_effect(program_.graph[id].kind))
+                pending_.push_back({program_.block_of[id], id});
         }
         while (!pending_.empty()) {
             const Use use = pending_.back();
             pending_.pop_back();
             need(use);
         }
-        for (BlockId block = 0; block < needed_.size(); ++block) result_.segments.push_back(extract(block));
+        for (BlockId block = 0; block < needed_.size(); ++block)
+            result_.segments.push_back(extract(block));
         mark_last_uses();
         return std::move(result_);
     }
@@ -53,12 +58,14 @@ private:
             case NodeKind::broadcast:
             case NodeKind::slice:
             case NodeKind::windows: return true;
-            case NodeKind::elementwise: return node.op == Op::cast && is_half(program_.graph[node.operands[0]].dtype);
+            case NodeKind::elementwise:
+                return node.op == Op::cast && is_half(program_.graph[node.operands[0]].dtype);
             default: return false;
         }
     }
 
-    /// The block that computes the node for a use in `block`. A size is read where its array is made.
+    /// The block that computes the node for a use in `block`. A size is read where its array is
+    /// made.
     [[nodiscard]] BlockId home(NodeId id, BlockId block) const {
         const Node& node = program_.graph[id];
         if (is_made_again(node)) return block;
@@ -93,8 +100,12 @@ private:
         for (const NodeId id : needed_[block]) {
             Node node = program_.graph[id];
             if (home(id, block) != block) {
-                node = {.kind = NodeKind::input, .dtype = node.dtype, .rank = node.rank,
-                        .attributes = {carriers_.at(id)}, .host = node.host, .site = node.site};
+                node = {.kind = NodeKind::input,
+                        .dtype = node.dtype,
+                        .rank = node.rank,
+                        .attributes = {carriers_.at(id)},
+                        .host = node.host,
+                        .site = node.site};
             }
             if (node.kind == NodeKind::input) {
                 segment.inputs.push_back({static_cast<SlotId>(node.attributes[0])});
@@ -104,15 +115,20 @@ private:
             local[id] = segment.graph.size();
             segment.graph.push_back(std::move(node));
         }
-        for (const auto& [slot, value] : outputs_[block]) segment.outputs.push_back({slot, local.at(value)});
+        for (const auto& [slot, value] : outputs_[block])
+            segment.outputs.push_back({slot, local.at(value)});
         return segment;
     }
 
     /// The slots whose value, as the segment found it, is read after it.
-    [[nodiscard]] std::set<SlotId> live_through(const Segment& segment, const std::vector<std::set<SlotId>>& live_in) const {
+    [[nodiscard]] std::set<SlotId> live_through(
+        const Segment& segment, const std::vector<std::set<SlotId>>& live_in) const {
         const Exit& exit = segment.exit;
-        std::set<SlotId> live = exit.next ? live_in[*exit.next] : std::set(result_.results.begin(), result_.results.end());
-        if (exit.condition) live.insert(live_in[exit.otherwise].begin(), live_in[exit.otherwise].end());
+        std::set<SlotId> live = exit.next
+                                    ? live_in[*exit.next]
+                                    : std::set(result_.results.begin(), result_.results.end());
+        if (exit.condition)
+            live.insert(live_in[exit.otherwise].begin(), live_in[exit.otherwise].end());
         for (const Assignment& output : segment.outputs) live.erase(output.slot);
         return live;
     }
@@ -124,7 +140,8 @@ private:
             for (BlockId block = live_in.size(); block-- > 0;) {
                 Segment& segment = result_.segments[block];
                 std::set<SlotId> live = live_through(segment, live_in);
-                for (Segment::Input& input : segment.inputs) input.last_use = live.insert(input.slot).second;
+                for (Segment::Input& input : segment.inputs)
+                    input.last_use = live.insert(input.slot).second;
                 changed = changed || live != live_in[block];
                 live_in[block] = std::move(live);
             }

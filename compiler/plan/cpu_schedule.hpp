@@ -1,8 +1,8 @@
 // How a kernel is cut into tasks and loops on the CPU.
 //
-// The kernel has two parallel axes, and two inner ones if it has folds. A *strip* is a run along the
-// second of a pair at one point of the first. A task takes a range of the parallel strips, and a
-// range of the inner ones.
+// The kernel has two parallel axes, and two inner ones if it has folds. A *strip* is a run along
+// the second of a pair at one point of the first. A task takes a range of the parallel strips, and
+// a range of the inner ones.
 #pragma once
 
 #include <optional>

@@ -19,7 +19,7 @@ struct CudaSchedule {
         ir::ValueId parts = 0;
         ir::ValueId blocks = 0;  ///< in the grid
         ir::BufferId scratch = 0;
-        int window = 0; ///< how many blocks a scan looks at in one go
+        int window = 0;  ///< how many blocks a scan looks at in one go
     };
 
     /// The only scatter goes to a copy in shared memory, which each block merges at its end.
@@ -31,8 +31,9 @@ struct CudaSchedule {
 
     // A team is the threads of a block that share a row.
     int team_size = 1;
-    int team_stride = 1;  ///< between its threads: 1 along rows, and the rows of a block across them
-    int cluster = 1;      ///< blocks whose teams share a row through their shared memory
+    int team_stride =
+        1;            ///< between its threads: 1 along rows, and the rows of a block across them
+    int cluster = 1;  ///< blocks whose teams share a row through their shared memory
     /// Without it there is no loop, and a thread keeps its points in registers from pass to pass.
     std::optional<ir::ValueId> steps;
     /// In a kernel without barriers, false for threads that have nothing but leftovers to do.
@@ -46,7 +47,8 @@ struct CudaSchedule {
         std::vector<ir::ValueId*> all;
         if (steps) all.push_back(&*steps);
         if (active) all.push_back(&*active);
-        if (split) all.insert(all.end(), {&split->group, &split->part, &split->parts, &split->blocks});
+        if (split)
+            all.insert(all.end(), {&split->group, &split->part, &split->parts, &split->blocks});
         if (bins) all.push_back(&bins->count);
         return all;
     }

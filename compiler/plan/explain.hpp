@@ -9,6 +9,7 @@
 namespace gk::plan {
 
 /// `values` are those of the plan's tape for some call.
-std::string explain(const Plan& plan, std::span<const std::uint64_t> values, const ir::Sites& sites);
+std::string explain(const Plan& plan, std::span<const std::uint64_t> values,
+                    const ir::Sites& sites);
 
 }  // namespace gk::plan

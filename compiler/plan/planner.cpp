@@ -28,7 +28,8 @@ void add_lifetimes(Plan& plan) {
     }
     std::set<BufferId> allocated;
     const auto allocate = [&](BufferId buffer) {
-        if (plan.buffers[buffer].kind == Buffer::Kind::allocated && allocated.insert(buffer).second) {
+        if (plan.buffers[buffer].kind == Buffer::Kind::allocated &&
+            allocated.insert(buffer).second) {
             plan.steps.emplace_back(Allocate{buffer});
         }
     };
@@ -40,7 +41,8 @@ void add_lifetimes(Plan& plan) {
         std::ranges::for_each(used, allocate);
         plan.steps.push_back(std::move(work[i]));
         for (const BufferId buffer : used) {
-            if (last_use[buffer] == i && plan.buffers[buffer].kind != Buffer::Kind::table) plan.steps.emplace_back(Release{buffer});
+            if (last_use[buffer] == i && plan.buffers[buffer].kind != Buffer::Kind::table)
+                plan.steps.emplace_back(Release{buffer});
         }
     }
     for (const Result& result : plan.results) {
@@ -56,7 +58,8 @@ std::vector<ExprId> expressions_used(const Plan& plan) {
         used.insert(used.end(), result.shape.begin(), result.shape.end());
     }
     for (const Step& step : plan.steps) {
-        if (const auto* fill = std::get_if<Fill>(&step); fill != nullptr && fill->value) used.push_back(*fill->value);
+        if (const auto* fill = std::get_if<Fill>(&step); fill != nullptr && fill->value)
+            used.push_back(*fill->value);
         const auto* launch = std::get_if<Launch>(&step);
         if (launch == nullptr) continue;
         used.push_back(launch->blocks);
@@ -69,8 +72,8 @@ std::vector<ExprId> expressions_used(const Plan& plan) {
 
 }  // namespace
 
-Plan make_plan(const SegmentedProgram& program, const Segment& segment, std::span<const InputFacts> inputs,
-               const DeviceLimits& limits) {
+Plan make_plan(const SegmentedProgram& program, const Segment& segment,
+               std::span<const InputFacts> inputs, const DeviceLimits& limits) {
     Plan plan;
     Tracer tracer(inputs);
     const Size zero = tracer.size(0);
@@ -87,7 +90,8 @@ Plan make_plan(const SegmentedProgram& program, const Segment& segment, std::spa
         result.buffer = storage.place(node).buffer;
         for (const Size size : shapes[node]) result.shape.push_back(size.id);
     }
-    for (Task& task : merge_siblings(make_tasks({segment.graph, shapes, cuts, storage, tracer, limits}), tracer)) {
+    for (Task& task : merge_siblings(
+             make_tasks({segment.graph, shapes, cuts, storage, tracer, limits}), tracer)) {
         if (task.fill) {
             plan.steps.emplace_back(*task.fill);
             continue;
@@ -103,13 +107,15 @@ Plan make_plan(const SegmentedProgram& program, const Segment& segment, std::spa
     return plan;
 }
 
-std::vector<InputFacts> infer_outputs(const SegmentedProgram& program, const Segment& segment, std::span<const InputFacts> inputs) {
+std::vector<InputFacts> infer_outputs(const SegmentedProgram& program, const Segment& segment,
+                                      std::span<const InputFacts> inputs) {
     Tracer tracer(inputs);
     const Shapes shapes(segment.graph, program.sites, tracer);
     std::vector<InputFacts> outputs;
     for (const Assignment& output : segment.outputs) {
         InputFacts& facts = outputs.emplace_back();
-        if (segment.graph[output.value].host) facts.bits = tracer.peek(shapes.host(output.value)).bits;
+        if (segment.graph[output.value].host)
+            facts.bits = tracer.peek(shapes.host(output.value)).bits;
         const Shape strides = row_major_strides(tracer, shapes[output.value]);
         for (std::size_t axis = 0; axis < strides.size(); ++axis) {
             facts.sizes[axis] = tracer.peek(shapes[output.value][axis]).as_int();

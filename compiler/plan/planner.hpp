@@ -18,7 +18,8 @@ Plan make_plan(const ir::SegmentedProgram& program, const ir::Segment& segment,
 
 /// The shape of each output, with the same errors and no more planning. Where an output is a host
 /// scalar, its bits.
-std::vector<ir::InputFacts> infer_outputs(const ir::SegmentedProgram& program, const ir::Segment& segment,
+std::vector<ir::InputFacts> infer_outputs(const ir::SegmentedProgram& program,
+                                          const ir::Segment& segment,
                                           std::span<const ir::InputFacts> inputs);
 
 }  // namespace gk::plan

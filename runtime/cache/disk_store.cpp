@@ -30,10 +30,14 @@ struct Header {
 };
 
 Header header_of(Key key, std::uint64_t binary_bytes, std::string_view payload) {
-    return {.key = key, .binary_bytes = binary_bytes, .checksum = XXH3_64bits_withSeed(payload.data(), payload.size(), binary_bytes)};
+    return {.key = key,
+            .binary_bytes = binary_bytes,
+            .checksum = XXH3_64bits_withSeed(payload.data(), payload.size(), binary_bytes)};
 }
 
-bool is_ours_alone(const struct stat& status) { return status.st_uid == geteuid() && (status.st_mode & (S_IWGRP | S_IWOTH)) == 0; }
+bool is_ours_alone(const struct stat& status) {
+    return status.st_uid == geteuid() && (status.st_mode & (S_IWGRP | S_IWOTH)) == 0;
+}
 
 struct File {
     fs::path path;
@@ -47,11 +51,15 @@ std::vector<File> list(const std::string& directory) {
     constexpr std::size_t key_digits = 32;
     std::vector<File> files;
     std::error_code error;
-    for (fs::directory_iterator entry(directory, error), end; !error && entry != end; entry.increment(error)) {
+    for (fs::directory_iterator entry(directory, error), end; !error && entry != end;
+         entry.increment(error)) {
         const std::string name = entry->path().filename();
-        if (name.find_first_not_of("0123456789abcdef") != key_digits || name.find(entry_suffix) != key_digits) continue;
+        if (name.find_first_not_of("0123456789abcdef") != key_digits ||
+            name.find(entry_suffix) != key_digits)
+            continue;
         std::error_code gone;
-        const File file{entry->path(), entry->file_size(gone), entry->last_write_time(gone), name.find(partial_mark) == key_digits};
+        const File file{entry->path(), entry->file_size(gone), entry->last_write_time(gone),
+                        name.find(partial_mark) == key_digits};
         if (!gone) files.push_back(file);
     }
     return files;
@@ -71,26 +79,34 @@ std::optional<Module> decode_entry(Key key, std::string_view bytes) {
     std::memcpy(&found, bytes.data(), sizeof found);
     const std::string_view payload = bytes.substr(sizeof found);
     const Header expected = header_of(key, found.binary_bytes, payload);
-    if (std::memcmp(&found, &expected, sizeof found) != 0 || found.binary_bytes > payload.size()) return std::nullopt;
-    return Module{std::string(payload.substr(0, found.binary_bytes)), std::string(payload.substr(found.binary_bytes))};
+    if (std::memcmp(&found, &expected, sizeof found) != 0 || found.binary_bytes > payload.size())
+        return std::nullopt;
+    return Module{std::string(payload.substr(0, found.binary_bytes)),
+                  std::string(payload.substr(found.binary_bytes))};
 }
 
-std::string DiskStore::path_of(Key key) const { return fmt::format("{}/{:016x}{:016x}{}", options_.directory, key.high, key.low, entry_suffix); }
+std::string DiskStore::path_of(Key key) const {
+    return fmt::format("{}/{:016x}{:016x}{}", options_.directory, key.high, key.low, entry_suffix);
+}
 
 void DiskStore::warn(const std::string& problem) {
-    if (!warned_.exchange(true) && options_.warn) options_.warn(fmt::format("the cache folder {} {}", options_.directory, problem));
+    if (!warned_.exchange(true) && options_.warn)
+        options_.warn(fmt::format("the cache folder {} {}", options_.directory, problem));
 }
 
 bool DiskStore::is_usable() {
     std::call_once(checked_, [&] {
         if (options_.directory.empty()) return;
         std::error_code error;
-        if (fs::create_directories(options_.directory, error)) fs::permissions(options_.directory, fs::perms::owner_all, error);
-        struct stat status {};
+        if (fs::create_directories(options_.directory, error))
+            fs::permissions(options_.directory, fs::perms::owner_all, error);
+        struct stat status{};
         if (error || stat(options_.directory.c_str(), &status) != 0) {
-            warn(fmt::format("cannot be made ({}), so kernels are compiled again in each run", error.message()));
+            warn(fmt::format("cannot be made ({}), so kernels are compiled again in each run",
+                             error.message()));
         } else if (!is_ours_alone(status)) {
-            warn("belongs to another user, or others can write to it, so no code is loaded from it");
+            warn(
+                "belongs to another user, or others can write to it, so no code is loaded from it");
         } else {
             usable_ = true;
         }
@@ -101,15 +117,18 @@ bool DiskStore::is_usable() {
 std::optional<Module> DiskStore::read(Key key) {
     if (!is_usable()) return std::nullopt;
     const std::string path = path_of(key);
-    struct stat status {};
+    struct stat status{};
     if (lstat(path.c_str(), &status) != 0 || !S_ISREG(status.st_mode)) return std::nullopt;
     if (!is_ours_alone(status)) {
-        warn("has an entry that belongs to another user, or that others can write to, so it is not loaded");
+        warn(
+            "has an entry that belongs to another user, or that others can write to, so it is not "
+            "loaded");
         return std::nullopt;
     }
     if (static_cast<std::uint64_t>(status.st_size) > options_.disk_bytes) return std::nullopt;
     std::string bytes(status.st_size, '\0');
-    if (!std::ifstream(path, std::ios::binary).read(bytes.data(), status.st_size)) return std::nullopt;
+    if (!std::ifstream(path, std::ios::binary).read(bytes.data(), status.st_size))
+        return std::nullopt;
     // The time of last use only orders eviction, so a read-only folder is no problem.
     std::ignore = utimensat(AT_FDCWD, path.c_str(), nullptr, 0);
     return decode_entry(key, bytes);
@@ -124,7 +143,8 @@ void DiskStore::write(Key key, const Module& module) {
     errno = file < 0 ? errno : ENOSPC;  // what a short write means
     const bool filled = file >= 0 && ::write(file, bytes.data(), bytes.size()) == std::ssize(bytes);
     if (file < 0 || close(file) != 0 || !filled || rename(partial.c_str(), path.c_str()) != 0) {
-        warn(fmt::format("cannot be written ({}), so new kernels are compiled again in each run", std::strerror(errno)));
+        warn(fmt::format("cannot be written ({}), so new kernels are compiled again in each run",
+                         std::strerror(errno)));
         if (file >= 0) unlink(partial.c_str());
         return;
     }
@@ -140,8 +160,9 @@ void DiskStore::evict() const {
     std::uint64_t kept = 0;
     for (const File& file : files) {
         kept += file.is_partial ? 0 : file.bytes;
-        const bool goes = file.is_partial ? fs::file_time_type::clock::now() - file.used > abandoned_after
-                                          : kept > options_.disk_bytes - options_.disk_bytes / 16;
+        const bool goes = file.is_partial
+                              ? fs::file_time_type::clock::now() - file.used > abandoned_after
+                              : kept > options_.disk_bytes - options_.disk_bytes / 16;
         if (goes) unlink(file.path.c_str());
     }
 }
@@ -152,7 +173,8 @@ void DiskStore::remove(Key key) const {
 
 DiskUsage DiskStore::usage() const {
     DiskUsage usage;
-    for (const File& file : list(options_.directory)) usage = {usage.entries + (file.is_partial ? 0 : 1), usage.bytes + file.bytes};
+    for (const File& file : list(options_.directory))
+        usage = {usage.entries + (file.is_partial ? 0 : 1), usage.bytes + file.bytes};
     return usage;
 }
 

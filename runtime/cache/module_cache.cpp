@@ -32,13 +32,17 @@ Key Key::of(const Compiler& compiler, std::string_view source) {
 
 Options Options::from_environment() {
     Options options{environment("GK_CACHE_DIR")};
-    if (options.directory.empty() && !environment("XDG_CACHE_HOME").empty()) options.directory = environment("XDG_CACHE_HOME") + "/gk";
-    if (options.directory.empty() && !environment("HOME").empty()) options.directory = environment("HOME") + "/.cache/gk";
+    if (options.directory.empty() && !environment("XDG_CACHE_HOME").empty())
+        options.directory = environment("XDG_CACHE_HOME") + "/gk";
+    if (options.directory.empty() && !environment("HOME").empty())
+        options.directory = environment("HOME") + "/.cache/gk";
     if (const std::string size = environment("GK_CACHE_MB"); !size.empty()) {
         std::uint32_t megabytes = 0;
-        const auto [end, error] = std::from_chars(size.data(), size.data() + size.size(), megabytes);
+        const auto [end, error] =
+            std::from_chars(size.data(), size.data() + size.size(), megabytes);
         if (error != std::errc{} || end != size.data() + size.size()) {
-            throw std::invalid_argument("GK_CACHE_MB must be a whole number of megabytes, not '" + size + "'");
+            throw std::invalid_argument("GK_CACHE_MB must be a whole number of megabytes, not '" +
+                                        size + "'");
         }
         options.disk_bytes = std::uint64_t{megabytes} << 20;
     }
@@ -84,14 +88,17 @@ private:
         const bool was_on_disk = module.has_value();
         const auto start = std::chrono::steady_clock::now();
         if (!was_on_disk) module = compiler.compile(source);
-        const std::chrono::duration<double, std::milli> took = std::chrono::steady_clock::now() - start;
+        const std::chrono::duration<double, std::milli> took =
+            std::chrono::steady_clock::now() - start;
         if (!was_on_disk) disk.write(key, *module);
 
         const std::scoped_lock lock(mutex);
         ++(was_on_disk ? counters.disk_hits : counters.compiles);
         if (!was_on_disk) counters.compile_ms += took.count();
-        bytes_ += oldest_first_.emplace_back(key, module->binary.size() + module->ptx.size()).second;
-        for (; bytes_ > options.memory_bytes && oldest_first_.size() > 1; oldest_first_.pop_front()) {
+        bytes_ +=
+            oldest_first_.emplace_back(key, module->binary.size() + module->ptx.size()).second;
+        for (; bytes_ > options.memory_bytes && oldest_first_.size() > 1;
+             oldest_first_.pop_front()) {
             modules.erase(oldest_first_.front().first);
             bytes_ -= oldest_first_.front().second;
         }
@@ -105,16 +112,21 @@ private:
 ModuleCache::ModuleCache(Options options) : state_(std::make_unique<State>(std::move(options))) {}
 ModuleCache::~ModuleCache() = default;
 
-ModulePtr ModuleCache::get(const Compiler& compiler, const std::string& source) { return state_->get(compiler, source); }
+ModulePtr ModuleCache::get(const Compiler& compiler, const std::string& source) {
+    return state_->get(compiler, source);
+}
 
-std::vector<ModulePtr> ModuleCache::get(const Compiler& compiler, std::span<const std::string> sources) {
+std::vector<ModulePtr> ModuleCache::get(const Compiler& compiler,
+                                        std::span<const std::string> sources) {
     std::vector<ModulePtr> modules(sources.size());
     std::atomic<std::size_t> next = 0;
     const auto work = [&] {
-        for (std::size_t i = next++; i < sources.size(); i = next++) modules[i] = get(compiler, sources[i]);
+        for (std::size_t i = next++; i < sources.size(); i = next++)
+            modules[i] = get(compiler, sources[i]);
     };
     std::vector<std::future<void>> helpers;
-    while (helpers.size() + 1 < std::min<std::size_t>(sources.size(), std::thread::hardware_concurrency())) {
+    while (helpers.size() + 1 <
+           std::min<std::size_t>(sources.size(), std::thread::hardware_concurrency())) {
         helpers.push_back(std::async(std::launch::async, work));
     }
     work();

@@ -24,7 +24,8 @@ using Kind = check::Description::Kind;
 
 std::pair<std::string, std::string> split_pair(const std::string& text) {
     const std::size_t equals = text.find('=');
-    if (equals == 0 || equals == std::string::npos) throw std::invalid_argument(fmt::format("expected name=value, found '{}'", text));
+    if (equals == 0 || equals == std::string::npos)
+        throw std::invalid_argument(fmt::format("expected name=value, found '{}'", text));
     return {text.substr(0, equals), text.substr(equals + 1)};
 }
 
@@ -38,21 +39,30 @@ std::optional<Value> described_array(const std::string& text) {
     std::istringstream sizes(text.substr(open + 1, text.size() - open - 2));
     for (std::string item; std::getline(sizes >> std::ws, item, ',');) {
         const std::optional<ir::Scalar> size = runtime::parse_scalar(item);
-        if (size && size->dtype == ir::DType::i64) elements *= std::max(static_cast<double>(size->as_int()), 1.0);
-        if (!size || size->dtype != ir::DType::i64 || size->as_int() < 0 || shape.size() == ir::max_rank || elements > 0x1p48) {
-            throw std::invalid_argument(fmt::format("'{}' is not a type and a shape, such as f32[4096,512]", text));
+        if (size && size->dtype == ir::DType::i64)
+            elements *= std::max(static_cast<double>(size->as_int()), 1.0);
+        if (!size || size->dtype != ir::DType::i64 || size->as_int() < 0 ||
+            shape.size() == ir::max_rank || elements > 0x1p48) {
+            throw std::invalid_argument(
+                fmt::format("'{}' is not a type and a shape, such as f32[4096,512]", text));
         }
         shape.push_back(size->as_int());
     }
-    return Value{check::Description::array(*type, static_cast<int>(shape.size())), {{runtime::dense_facts(shape)}}};
+    return Value{check::Description::array(*type, static_cast<int>(shape.size())),
+                 {{runtime::dense_facts(shape)}}};
 }
 
 plan::DeviceLimits limits_of(const std::string& architecture) {
-    const std::optional<ir::Scalar> number = architecture.starts_with("sm_") ? runtime::parse_scalar(architecture.substr(3)) : std::nullopt;
-    if (!number || number->dtype != ir::DType::i64 || number->as_int() < 70 || number->as_int() > 999) {
-        throw std::invalid_argument(fmt::format("'{}' is not an architecture such as sm_90", architecture));
+    const std::optional<ir::Scalar> number = architecture.starts_with("sm_")
+                                                 ? runtime::parse_scalar(architecture.substr(3))
+                                                 : std::nullopt;
+    if (!number || number->dtype != ir::DType::i64 || number->as_int() < 70 ||
+        number->as_int() > 999) {
+        throw std::invalid_argument(
+            fmt::format("'{}' is not an architecture such as sm_90", architecture));
     }
-    return {.architecture = static_cast<int>(number->as_int()), .blocks_per_cluster = number->as_int() >= 90 ? 8 : 1};
+    return {.architecture = static_cast<int>(number->as_int()),
+            .blocks_per_cluster = number->as_int() >= 90 ? 8 : 1};
 }
 
 void print_line(const std::string& line) { std::cout << line << '\n' << std::flush; }
@@ -61,38 +71,51 @@ void print_line(const std::string& line) { std::cout << line << '\n' << std::flu
 
 void report(const dsl::ScriptError& error) {
     const char* const no_colour = std::getenv("NO_COLOR");
-    std::cerr << dsl::render(error.diagnostic(), isatty(STDERR_FILENO) != 0 && (no_colour == nullptr || *no_colour == '\0')) << '\n';
+    std::cerr << dsl::render(error.diagnostic(), isatty(STDERR_FILENO) != 0 &&
+                                                     (no_colour == nullptr || *no_colour == '\0'))
+              << '\n';
 }
 
-Commands::Commands(Settings settings, std::atomic<bool>& interrupt) : settings_(std::move(settings)), interrupt_(interrupt) {
+Commands::Commands(Settings settings, std::atomic<bool>& interrupt)
+    : settings_(std::move(settings)), interrupt_(interrupt) {
     cache::Options options = cache::Options::from_environment();
     if (!settings_.cache_directory.empty()) options.directory = settings_.cache_directory;
     if (settings_.no_cache) options.directory.clear();
-    options.warn = [](const std::string& problem) { std::cerr << "gk: warning: " << problem << '\n'; };
+    options.warn = [](const std::string& problem) {
+        std::cerr << "gk: warning: " << problem << '\n';
+    };
     cache_ = std::make_shared<cache::ModuleCache>(std::move(options));
 }
 
 ir::MathMode Commands::math() const {
-    return settings_.math == "exact" ? ir::MathMode::exact : settings_.math == "fast" ? ir::MathMode::fast : ir::MathMode::standard;
+    return settings_.math == "exact"  ? ir::MathMode::exact
+           : settings_.math == "fast" ? ir::MathMode::fast
+                                      : ir::MathMode::standard;
 }
 
 runtime::Session& Commands::session() {
     if (session_) return *session_;
-    std::shared_ptr<device::Device> device = device::open(settings_.device, {cache_, settings_.load == "ptx"});
+    std::shared_ptr<device::Device> device =
+        device::open(settings_.device, {cache_, settings_.load == "ptx"});
     if (settings_.device == "auto" && device->name() == "cpu" && isatty(STDERR_FILENO) != 0) {
         std::cerr << "gk: running on the CPU, as no GPU is usable ('gk devices' says why)\n";
     }
-    session_ = std::make_unique<runtime::Session>(std::move(device), runtime::SessionOptions{math(), print_line, &interrupt_});
+    session_ = std::make_unique<runtime::Session>(
+        std::move(device), runtime::SessionOptions{math(), print_line, &interrupt_});
     return *session_;
 }
 
 std::vector<std::pair<std::string, Value>> Commands::arguments(bool types_stand_in) {
     const auto value_of = [&](const std::string& text) -> Value {
-        if (const std::optional<ir::Scalar> number = runtime::parse_scalar(text)) return Value::number(*number);
-        if (const std::optional<ir::DType> type = ir::dtype_named(text)) return {{Kind::dtype, *type}};
+        if (const std::optional<ir::Scalar> number = runtime::parse_scalar(text))
+            return Value::number(*number);
+        if (const std::optional<ir::DType> type = ir::dtype_named(text))
+            return {{Kind::dtype, *type}};
         if (text == "None") return {};
         if (types_stand_in) return described_array(text).value_or(Value::string(text));
-        return io::has_known_extension(text) || text.find_first_of("./") != std::string::npos ? session().load_file(text) : Value::string(text);
+        return io::has_known_extension(text) || text.find_first_of("./") != std::string::npos
+                   ? session().load_file(text)
+                   : Value::string(text);
     };
     std::vector<std::pair<std::string, Value>> values;
     for (const std::string& pair : settings_.rest) {
@@ -104,18 +127,21 @@ std::vector<std::pair<std::string, Value>> Commands::arguments(bool types_stand_
 
 void Commands::show_or_save(const Value& value) {
     if (settings_.output.empty()) {
-        if (value.description.kind != Kind::none) print_line(format_value(session().executor(), value));
+        if (value.description.kind != Kind::none)
+            print_line(format_value(session().executor(), value));
         return;
     }
     std::vector<std::pair<std::string, Value>> arrays;
-    for (Value& item : value.items()) arrays.emplace_back(fmt::format("arr_{}", arrays.size()), std::move(item));
+    for (Value& item : value.items())
+        arrays.emplace_back(fmt::format("arr_{}", arrays.size()), std::move(item));
     if (arrays.empty()) arrays.emplace_back("", value);
     session().save(settings_.output, arrays);
 }
 
 int Commands::run() {
     runtime::RunOptions options;
-    for (const std::string& pair : settings_.rest) options.params.insert_or_assign(split_pair(pair).first, split_pair(pair).second);
+    for (const std::string& pair : settings_.rest)
+        options.params.insert_or_assign(split_pair(pair).first, split_pair(pair).second);
     const dsl::SourcePtr source = runtime::read_source(settings_.subject);
     session().run(source, options);
     return success;
@@ -128,8 +154,11 @@ int Commands::eval() {
         has_value = is_last;
         if (is_last) show_or_save(value);
     };
-    session().run(dsl::make_source("<eval>", settings_.subject), {{}, on_value, settings_.output.empty() ? check::Use::print : check::Use::store});
-    if (!has_value && !settings_.output.empty()) throw std::invalid_argument("there is nothing to save: the last statement is not an expression");
+    session().run(dsl::make_source("<eval>", settings_.subject),
+                  {{}, on_value, settings_.output.empty() ? check::Use::print : check::Use::store});
+    if (!has_value && !settings_.output.empty())
+        throw std::invalid_argument(
+            "there is nothing to save: the last statement is not an expression");
     return success;
 }
 
@@ -147,8 +176,11 @@ int Commands::call() {
 int Commands::repl() {
     const bool interactive = isatty(STDIN_FILENO) != 0;
     runtime::Session& state = session();
-    if (interactive) std::cerr << fmt::format("gk on {} ({}). Ctrl-D quits.\n", state.executor().device().name(), state.executor().device().model());
-    const runtime::RunOptions options{{}, [&](const Value& value, bool /*is_last*/) { show_or_save(value); }};
+    if (interactive)
+        std::cerr << fmt::format("gk on {} ({}). Ctrl-D quits.\n", state.executor().device().name(),
+                                 state.executor().device().model());
+    const runtime::RunOptions options{
+        {}, [&](const Value& value, bool /*is_last*/) { show_or_save(value); }};
     bool failed = false;
     std::string entry;
     for (bool more = true; more;) {
@@ -194,12 +226,14 @@ int Commands::emit() {
     module.add(dsl::parse(runtime::read_source(settings_.subject)));
     plan::DeviceLimits limits = limits_of(settings_.architecture);
     if (settings_.stage == "cpu") limits.kind = plan::DeviceLimits::Kind::cpu;
-    const runtime::PlannedCall planned = runtime::plan_call(module, settings_.definition, arguments(true), math(), limits);
+    const runtime::PlannedCall planned =
+        runtime::plan_call(module, settings_.definition, arguments(true), math(), limits);
     if (settings_.stage == "ir") {
         std::cout << listing(planned.program);
         return success;
     }
-    const auto nvrtc = settings_.stage == "ptx" ? device::cuda_compiler(limits.architecture) : nullptr;
+    const auto nvrtc =
+        settings_.stage == "ptx" ? device::cuda_compiler(limits.architecture) : nullptr;
     for (const auto& [block, part] : planned.parts) {
         if (settings_.stage == "plan") {
             if (planned.parts.size() > 1) std::cout << fmt::format("segment {}\n", block);
@@ -225,17 +259,20 @@ int Commands::cache() {
     const bool clears = settings_.subject == "clear";
     const cache::DiskUsage usage = clears ? cache_->clear() : cache_->disk_usage();
     const cache::Options& options = cache_->options();
-    print_line(fmt::format("{}: {}{} kernels, {:.1f} MB of at most {}", options.directory.empty() ? "no cache folder" : options.directory,
-                           clears ? "removed " : "", usage.entries, static_cast<double>(usage.bytes) / (1 << 20), options.disk_bytes >> 20));
+    print_line(fmt::format("{}: {}{} kernels, {:.1f} MB of at most {}",
+                           options.directory.empty() ? "no cache folder" : options.directory,
+                           clears ? "removed " : "", usage.entries,
+                           static_cast<double>(usage.bytes) / (1 << 20), options.disk_bytes >> 20));
     return success;
 }
 
 std::string Commands::statistics() const {
     const cache::Counters counters = cache_->counters();
     const runtime::Usage usage = session_ ? session_->executor().usage() : runtime::Usage{};
-    return fmt::format(R"({{"device": "{}", "compiles": {}, "compile_ms": {:.1f}, "disk_hits": {}, "launches": {}, "peak_bytes": {}}})",
-                       session_ ? session_->executor().device().name() : "none", counters.compiles, counters.compile_ms, counters.disk_hits,
-                       usage.launches, usage.peak_bytes);
+    return fmt::format(
+        R"({{"device": "{}", "compiles": {}, "compile_ms": {:.1f}, "disk_hits": {}, "launches": {}, "peak_bytes": {}}})",
+        session_ ? session_->executor().device().name() : "none", counters.compiles,
+        counters.compile_ms, counters.disk_hits, usage.launches, usage.peak_bytes);
 }
 
 }  // namespace gk::cli

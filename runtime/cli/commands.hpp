@@ -10,7 +10,13 @@
 
 namespace gk::cli {
 
-enum ExitStatus : std::uint8_t { success = 0, script_error = 1, usage_error = 2, system_error = 3, interrupted = 130 };
+enum ExitStatus : std::uint8_t {
+    success = 0,
+    script_error = 1,
+    usage_error = 2,
+    system_error = 3,
+    interrupted = 130
+};
 
 struct Settings {
     std::string device = "auto";

@@ -15,7 +15,8 @@ using cli::Commands;
 /// A signal handler can reach nothing else.
 std::atomic<bool> interrupt_requested = false;
 
-/// The first Ctrl-C stops at the next launch or statement. A kernel cannot be stopped, so the second exits.
+/// The first Ctrl-C stops at the next launch or statement. A kernel cannot be stopped, so the
+/// second exits.
 void on_interrupt(int /*signal*/) {
     if (interrupt_requested.exchange(true)) _exit(cli::interrupted);
 }
@@ -47,16 +48,27 @@ public:
 
 private:
     void add_options() {
-        app_.add_option("--device", settings.device, "auto, cpu, cuda or cuda:N")->envname("GK_DEVICE");
-        app_.add_option("--math", settings.math, "how floats are worked on")->envname("GK_MATH")->check(CLI::IsMember({"default", "exact", "fast"}));
-        app_.add_option("--cache-dir", settings.cache_directory, "where compiled kernels are kept (GK_CACHE_DIR)");
+        app_.add_option("--device", settings.device, "auto, cpu, cuda or cuda:N")
+            ->envname("GK_DEVICE");
+        app_.add_option("--math", settings.math, "how floats are worked on")
+            ->envname("GK_MATH")
+            ->check(CLI::IsMember({"default", "exact", "fast"}));
+        app_.add_option("--cache-dir", settings.cache_directory,
+                        "where compiled kernels are kept (GK_CACHE_DIR)");
         app_.add_flag("--no-cache", settings.no_cache, "keep compiled kernels in memory only");
-        app_.add_option("--load", settings.load, "hand the driver PTX even where a CUBIN would serve")->envname("GK_LOAD")->check(CLI::IsMember({"auto", "ptx"}));
-        app_.add_flag("--stats", settings.stats, "end standard error with a line of JSON: compiles, launches, memory");
+        app_.add_option("--load", settings.load,
+                        "hand the driver PTX even where a CUBIN would serve")
+            ->envname("GK_LOAD")
+            ->check(CLI::IsMember({"auto", "ptx"}));
+        app_.add_flag("--stats", settings.stats,
+                      "end standard error with a line of JSON: compiles, launches, memory");
     }
 
-    CLI::App* add(const std::string& name, const std::string& summary, const std::string& example, int (Commands::*action)()) {
-        return app_.add_subcommand(name, summary)->footer("Example: " + example)->callback([this, action] { command = action; });
+    CLI::App* add(const std::string& name, const std::string& summary, const std::string& example,
+                  int (Commands::*action)()) {
+        return app_.add_subcommand(name, summary)
+            ->footer("Example: " + example)
+            ->callback([this, action] { command = action; });
     }
 
     void add_definition(CLI::App* parent, const std::string& values) {
@@ -66,29 +78,44 @@ private:
     }
 
     void add_commands() {
-        CLI::App* run = add("run", "Run a script", "gk run examples/mandelbrot.gk side=4096", &Commands::run);
-        run->add_option("file", settings.subject, "the script, or - for standard input")->required();
+        CLI::App* run =
+            add("run", "Run a script", "gk run examples/mandelbrot.gk side=4096", &Commands::run);
+        run->add_option("file", settings.subject, "the script, or - for standard input")
+            ->required();
         run->add_option("name=value", settings.rest, "new values for its params");
 
-        CLI::App* eval = add("eval", "Run statements, and print or save the last value", "gk eval 'mean(x, axis=0)' x=data.npy", &Commands::eval);
+        CLI::App* eval = add("eval", "Run statements, and print or save the last value",
+                             "gk eval 'mean(x, axis=0)' x=data.npy", &Commands::eval);
         eval->add_option("expression", settings.subject)->required();
         eval->add_option("name=value", settings.rest, "numbers, or files to load");
 
-        CLI::App* call = add("call", "Call one definition", "gk call model.gk predict x=data.npy -o y.npy", &Commands::call);
+        CLI::App* call = add("call", "Call one definition",
+                             "gk call model.gk predict x=data.npy -o y.npy", &Commands::call);
         add_definition(call, "numbers, or files to load");
-        for (CLI::App* parent : {eval, call}) parent->add_option("-o,--output", settings.output, "save the result to this file");
+        for (CLI::App* parent : {eval, call})
+            parent->add_option("-o,--output", settings.output, "save the result to this file");
 
-        add("repl", "Read, run and print, entry by entry", "echo 'sum(arange(10))' | gk repl", &Commands::repl);
-        add("check", "Report errors, and run nothing", "gk check examples/*.gk", &Commands::check)->add_option("files", settings.rest)->required();
+        add("repl", "Read, run and print, entry by entry", "echo 'sum(arange(10))' | gk repl",
+            &Commands::repl);
+        add("check", "Report errors, and run nothing", "gk check examples/*.gk", &Commands::check)
+            ->add_option("files", settings.rest)
+            ->required();
 
-        CLI::App* emit = add("emit", "Show a stage of compiling; needs no GPU", "gk emit model.gk softmax x='f32[4096,512]' --stage cuda", &Commands::emit);
+        CLI::App* emit =
+            add("emit", "Show a stage of compiling; needs no GPU",
+                "gk emit model.gk softmax x='f32[4096,512]' --stage cuda", &Commands::emit);
         add_definition(emit, "numbers, or types such as f32[4096,512]");
-        emit->add_option("--stage", settings.stage)->check(CLI::IsMember({"ir", "plan", "cuda", "ptx", "cpu"}))->capture_default_str();
+        emit->add_option("--stage", settings.stage)
+            ->check(CLI::IsMember({"ir", "plan", "cuda", "ptx", "cpu"}))
+            ->capture_default_str();
         emit->add_option("--arch", settings.architecture)->capture_default_str();
 
-        add("devices", "List the devices and compilers, or say what to install", "gk devices", &Commands::devices);
+        add("devices", "List the devices and compilers, or say what to install", "gk devices",
+            &Commands::devices);
         add("cache", "Show or clear the module cache", "gk cache info", &Commands::cache)
-            ->add_option("action", settings.subject)->required()->check(CLI::IsMember({"info", "clear"}));
+            ->add_option("action", settings.subject)
+            ->required()
+            ->check(CLI::IsMember({"info", "clear"}));
     }
 
     /// The first word that is no option and no option's value is a command, or else a script.
@@ -96,15 +123,20 @@ private:
         for (auto word = words.begin(); word != words.end(); ++word) {
             if (word->starts_with('-') && *word != "-") {
                 const CLI::Option* option = app_.get_option_no_throw(*word);
-                if (option != nullptr && option->get_expected_min() > 0 && word + 1 != words.end()) ++word;
+                if (option != nullptr && option->get_expected_min() > 0 && word + 1 != words.end())
+                    ++word;
                 continue;
             }
             std::vector<std::string> commands;
-            for (const CLI::App* known : app_.get_subcommands({})) commands.push_back(known->get_name());
+            for (const CLI::App* known : app_.get_subcommands({}))
+                commands.push_back(known->get_name());
             if (std::ranges::count(commands, *word) > 0) return;
-            if (*word != "-" && word->find_first_of("./") == std::string::npos && access(word->c_str(), F_OK) != 0) {
+            if (*word != "-" && word->find_first_of("./") == std::string::npos &&
+                access(word->c_str(), F_OK) != 0) {
                 const auto near = dsl::nearest_name(*word, commands);
-                throw std::invalid_argument("there is no command or file '" + *word + "'; " + (near ? "did you mean '" + *near + "'?" : "see gk --help"));
+                throw std::invalid_argument(
+                    "there is no command or file '" + *word + "'; " +
+                    (near ? "did you mean '" + *near + "'?" : "see gk --help"));
             }
             words.insert(word, "run");
             return;
@@ -129,7 +161,9 @@ int main(int count, char** words) {
         CommandLine line;
         if (const std::optional<int> early = line.parse({words + 1, words + count})) return *early;
         // A write past the file size limit then fails as on a full disk, and is cleaned up.
-        if (std::signal(SIGINT, on_interrupt) == SIG_ERR || std::signal(SIGXFSZ, SIG_IGN) == SIG_ERR) throw std::runtime_error("cannot handle signals");
+        if (std::signal(SIGINT, on_interrupt) == SIG_ERR ||
+            std::signal(SIGXFSZ, SIG_IGN) == SIG_ERR)
+            throw std::runtime_error("cannot handle signals");
         wants_statistics = line.settings.stats;
         status = (commands.emplace(line.settings, interrupt_requested).*line.command)();
         if (!std::cout.flush()) status = fail("cannot write to standard output", cli::system_error);

@@ -9,12 +9,15 @@ constexpr std::size_t max_idle_kernels = 2048;
 }  // namespace
 
 KernelTable::KernelTable(std::shared_ptr<cache::ModuleCache> cache, Loader loader)
-    : cache_(cache ? std::move(cache) : std::make_shared<cache::ModuleCache>()), loader_(std::move(loader)) {}
+    : cache_(cache ? std::move(cache) : std::make_shared<cache::ModuleCache>()),
+      loader_(std::move(loader)) {}
 
-std::vector<KernelPtr> KernelTable::load(const cache::Compiler& compiler, std::span<const std::string> sources) {
+std::vector<KernelPtr> KernelTable::load(const cache::Compiler& compiler,
+                                         std::span<const std::string> sources) {
     const auto modules = cache_->get(compiler, sources);
     const std::scoped_lock lock(mutex_);
-    if (loaded_.size() > max_idle_kernels) std::erase_if(loaded_, [](const auto& entry) { return entry.second.use_count() <= 1; });
+    if (loaded_.size() > max_idle_kernels)
+        std::erase_if(loaded_, [](const auto& entry) { return entry.second.use_count() <= 1; });
     std::vector<KernelPtr> kernels;
     for (std::size_t i = 0; i < sources.size(); ++i) {
         const cache::Key key = cache::Key::of(compiler, sources[i]);

@@ -18,7 +18,8 @@ public:
     KernelTable(std::shared_ptr<cache::ModuleCache> cache, Loader loader);
 
     /// A module that is refused is compiled again, once.
-    std::vector<KernelPtr> load(const cache::Compiler& compiler, std::span<const std::string> sources);
+    std::vector<KernelPtr> load(const cache::Compiler& compiler,
+                                std::span<const std::string> sources);
 
 private:
     std::shared_ptr<cache::ModuleCache> cache_;

@@ -20,12 +20,17 @@ std::shared_ptr<Device> open(const std::string& name, const Options& options) {
     }
     if (name.starts_with(prefix)) {
         unsigned short ordinal = 0;
-        const auto [end, error] = std::from_chars(name.data() + prefix.size(), name.data() + name.size(), ordinal);
-        if (error == std::errc{} && end == name.data() + name.size()) return open_cuda(ordinal, options);
+        const auto [end, error] =
+            std::from_chars(name.data() + prefix.size(), name.data() + name.size(), ordinal);
+        if (error == std::errc{} && end == name.data() + name.size())
+            return open_cuda(ordinal, options);
     }
-    throw std::invalid_argument(fmt::format("there is no device '{}': choose auto, cpu, cuda or cuda:N", name));
+    throw std::invalid_argument(
+        fmt::format("there is no device '{}': choose auto, cpu, cuda or cuda:N", name));
 }
 
-std::string describe_devices(const Options& options) { return describe_cuda(options) + describe_cpu(options); }
+std::string describe_devices(const Options& options) {
+    return describe_cuda(options) + describe_cpu(options);
+}
 
 }  // namespace gk::device

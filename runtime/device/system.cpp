@@ -9,7 +9,8 @@
 namespace gk::device {
 
 OutOfMemory::OutOfMemory(std::size_t bytes)
-    : Error(fmt::format("out of memory: the device has no room for {} bytes ({:.2f} GB)", bytes, static_cast<double>(bytes) / 1e9)),
+    : Error(fmt::format("out of memory: the device has no room for {} bytes ({:.2f} GB)", bytes,
+                        static_cast<double>(bytes) / 1e9)),
       bytes_(bytes) {}
 
 std::string environment(const char* name) {
@@ -28,17 +29,21 @@ std::vector<std::string> search_path(const char* name) {
 
 std::string file_identity(const std::string& path) {
     namespace fs = std::filesystem;
-    return fmt::format("{} {} {}", fs::canonical(path).string(), fs::file_size(path), fs::last_write_time(path).time_since_epoch().count());
+    return fmt::format("{} {} {}", fs::canonical(path).string(), fs::file_size(path),
+                       fs::last_write_time(path).time_since_epoch().count());
 }
 
 Library::Library(const std::string& path, std::string advice)
-    : handle_(dlopen(path.c_str(), RTLD_NOW | RTLD_LOCAL)), path_(path), advice_(std::move(advice)) {
+    : handle_(dlopen(path.c_str(), RTLD_NOW | RTLD_LOCAL)),
+      path_(path),
+      advice_(std::move(advice)) {
     if (handle_ == nullptr) throw Unavailable(fmt::format("{}; {}", dlerror(), advice_));
 }
 
 void* Library::address_of(const char* name) const {
     void* const address = dlsym(handle_, name);
-    if (address == nullptr) throw Unavailable(fmt::format("{} is too old, for it lacks {}; {}", path_, name, advice_));
+    if (address == nullptr)
+        throw Unavailable(fmt::format("{} is too old, for it lacks {}; {}", path_, name, advice_));
     return address;
 }
 

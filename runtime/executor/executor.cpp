@@ -14,7 +14,8 @@ using plan::Buffer;
 
 class Allocation {
 public:
-    Allocation(device::Stream& stream, std::size_t bytes, Usage& usage) : memory_(stream, bytes), usage_(usage) {
+    Allocation(device::Stream& stream, std::size_t bytes, Usage& usage)
+        : memory_(stream, bytes), usage_(usage) {
         usage.live_bytes += bytes;
         usage.peak_bytes = std::max(usage.peak_bytes, usage.live_bytes);
     }
@@ -60,7 +61,8 @@ ir::InputFacts dense_facts(std::span<const std::int64_t> shape) {
 }
 
 Executable::Executable(const ir::Program& checked)
-    : program(std::make_shared<ir::SegmentedProgram>(passes::segment(checked))), plans(program->segments.size()) {}
+    : program(std::make_shared<ir::SegmentedProgram>(passes::segment(checked))),
+      plans(program->segments.size()) {}
 
 void Executor::check_interrupt() const {
     if (interrupt_ != nullptr && *interrupt_) throw Interrupted{};
@@ -81,23 +83,31 @@ Datum Executor::upload(const io::HostArray& array) {
     return datum;
 }
 
-void Executor::download(const Datum& array, ir::DType type, std::int64_t first, std::int64_t count, void* to) {
+void Executor::download(const Datum& array, ir::DType type, std::int64_t first, std::int64_t count,
+                        void* to) {
     stream_.download(to, array.data() + first * size_of(type), count * size_of(type));
 }
 
-std::shared_ptr<LoadedPlan> Executor::load_plan(const Executable& executable, const ir::Segment& segment) {
-    auto loaded = std::make_shared<LoadedPlan>(LoadedPlan{plan::make_plan(*executable.program, segment, facts_, device_->limits()), executable.program});
+std::shared_ptr<LoadedPlan> Executor::load_plan(const Executable& executable,
+                                                const ir::Segment& segment) {
+    auto loaded = std::make_shared<LoadedPlan>(
+        LoadedPlan{plan::make_plan(*executable.program, segment, facts_, device_->limits()),
+                   executable.program});
     const plan::Plan& plan = loaded->plan;
     loaded->values = plan.tape.initial_values();
-    if (!plan.tape.replay(facts_, loaded->values)) throw std::logic_error("a plan's guards refuse the inputs that it was made for");
+    if (!plan.tape.replay(facts_, loaded->values))
+        throw std::logic_error("a plan's guards refuse the inputs that it was made for");
 
     std::vector<std::string> sources;
     for (const plan::Step& step : plan.steps) {
-        if (const auto* launch = std::get_if<plan::Launch>(&step)) sources.push_back(codegen::print(*launch));
+        if (const auto* launch = std::get_if<plan::Launch>(&step))
+            sources.push_back(codegen::print(*launch));
     }
     loaded->kernels = device_->load(sources);
     for (const Buffer& buffer : plan.buffers) {
-        loaded->tables.push_back(buffer.kind == Buffer::Kind::table ? upload({buffer.dtype, {}, buffer.contents}) : Datum{});
+        loaded->tables.push_back(buffer.kind == Buffer::Kind::table
+                                     ? upload({buffer.dtype, {}, buffer.contents})
+                                     : Datum{});
     }
     loaded->fault_tag = std::exchange(next_fault_tag_, next_fault_tag_ + plan.fault_sites.size());
     return loaded;
@@ -105,7 +115,9 @@ std::shared_ptr<LoadedPlan> Executor::load_plan(const Executable& executable, co
 
 const std::shared_ptr<LoadedPlan>& Executor::plan_for(Executable& executable, ir::BlockId block) {
     std::vector<std::shared_ptr<LoadedPlan>>& plans = executable.plans[block];
-    auto found = std::ranges::find_if(plans, [&](const auto& loaded) { return loaded->plan.tape.replay(facts_, loaded->values); });
+    auto found = std::ranges::find_if(plans, [&](const auto& loaded) {
+        return loaded->plan.tape.replay(facts_, loaded->values);
+    });
     if (found == plans.end()) {
         if (plans.size() == max_plans) plans.pop_back();
         // A failed check in earlier work comes first, and may be why these sizes are wrong.
@@ -117,20 +129,27 @@ const std::shared_ptr<LoadedPlan>& Executor::plan_for(Executable& executable, ir
     return plans.front();
 }
 
-void Executor::launch(const LoadedPlan& loaded, const plan::Launch& launch, const device::Kernel& kernel, const std::vector<Datum>& buffers) {
+void Executor::launch(const LoadedPlan& loaded, const plan::Launch& launch,
+                      const device::Kernel& kernel, const std::vector<Datum>& buffers) {
     using enum plan::Argument::Kind;
     const auto blocks = static_cast<std::int64_t>(loaded.values[launch.blocks]);
     const plan::DeviceLimits& limits = device_->limits();
     const bool in_turns = !launch.arguments.empty() && launch.arguments.back().kind == first_block;
-    const std::int64_t per_turn = in_turns ? limits.blocks_per_grid / limits.blocks_per_cluster * limits.blocks_per_cluster : blocks;
+    const std::int64_t per_turn =
+        in_turns ? limits.blocks_per_grid / limits.blocks_per_cluster * limits.blocks_per_cluster
+                 : blocks;
     for (std::int64_t first = 0; first < blocks; first += per_turn) {
         arguments_.clear();
         for (const plan::Argument& argument : launch.arguments) {
             switch (argument.kind) {
                 case scalar: arguments_.push_back(loaded.values[argument.id]); break;
                 case buffer: arguments_.push_back(buffers[argument.id].facts.address); break;
-                case counters: arguments_.push_back(reinterpret_cast<std::uint64_t>(stream_.counters())); break;
-                case fault_record: arguments_.push_back(reinterpret_cast<std::uint64_t>(stream_.fault_record())); break;
+                case counters:
+                    arguments_.push_back(reinterpret_cast<std::uint64_t>(stream_.counters()));
+                    break;
+                case fault_record:
+                    arguments_.push_back(reinterpret_cast<std::uint64_t>(stream_.fault_record()));
+                    break;
                 case fault_tag: arguments_.push_back(loaded.fault_tag); break;
                 case first_block: arguments_.push_back(first); break;
             }
@@ -141,14 +160,17 @@ void Executor::launch(const LoadedPlan& loaded, const plan::Launch& launch, cons
             stream_.upload(spilled.data(), arguments_.data(), std::span(arguments_).size_bytes());
             arguments_ = {spilled.facts.address};
         }
-        stream_.launch(kernel, std::min(per_turn, blocks - first), launch.threads, std::as_bytes(std::span(arguments_)));
+        stream_.launch(kernel, std::min(per_turn, blocks - first), launch.threads,
+                       std::as_bytes(std::span(arguments_)));
         ++usage_.launches;
     }
 }
 
 void Executor::run_steps(LoadedPlan& loaded, std::vector<Datum>& buffers) {
     const plan::Plan& plan = loaded.plan;
-    const auto bytes_of = [&](ir::BufferId id) { return loaded.values[plan.buffers[id].elements] * size_of(plan.buffers[id].dtype); };
+    const auto bytes_of = [&](ir::BufferId id) {
+        return loaded.values[plan.buffers[id].elements] * size_of(plan.buffers[id].dtype);
+    };
     auto kernel = loaded.kernels.begin();
     for (const plan::Step& step : plan.steps) {
         if (const auto* launched = std::get_if<plan::Launch>(&step)) {
@@ -157,7 +179,8 @@ void Executor::run_steps(LoadedPlan& loaded, std::vector<Datum>& buffers) {
             buffers[release->buffer].memory.reset();
         } else if (const auto* fill = std::get_if<plan::Fill>(&step)) {
             if (fill->value) {
-                stream_.upload(buffers[fill->buffer].data(), &loaded.values[*fill->value], bytes_of(fill->buffer));
+                stream_.upload(buffers[fill->buffer].data(), &loaded.values[*fill->value],
+                               bytes_of(fill->buffer));
             } else {
                 stream_.clear(buffers[fill->buffer].data(), bytes_of(fill->buffer));
             }
@@ -166,7 +189,8 @@ void Executor::run_steps(LoadedPlan& loaded, std::vector<Datum>& buffers) {
             try {
                 buffers[id] = allocate(bytes_of(id));
             } catch (const device::OutOfMemory& error) {
-                ir::fail_at(loaded.program->sites, plan.buffers[id].site, dsl::ErrorKind::memory, error.what());
+                ir::fail_at(loaded.program->sites, plan.buffers[id].site, dsl::ErrorKind::memory,
+                            error.what());
             }
         }
     }
@@ -178,7 +202,8 @@ void Executor::run_segment(Executable& executable, ir::BlockId block, std::vecto
     facts_.clear();
     for (const auto& [slot, last_use] : segment.inputs) {
         const Datum& input = slots[slot];
-        facts_.emplace_back(input.facts).expiring = last_use && input.memory.use_count() == 1 && is_dense(input.facts, program.slots[slot].rank);
+        facts_.emplace_back(input.facts).expiring = last_use && input.memory.use_count() == 1 &&
+                                                    is_dense(input.facts, program.slots[slot].rank);
     }
     const std::shared_ptr<LoadedPlan>& loaded = plan_for(executable, block);
     const plan::Plan& plan = loaded->plan;
@@ -186,7 +211,8 @@ void Executor::run_segment(Executable& executable, ir::BlockId block, std::vecto
 
     std::vector<Datum> buffers = loaded->tables;
     for (std::size_t id = 0; id < buffers.size(); ++id) {
-        if (plan.buffers[id].kind == Buffer::Kind::input) buffers[id] = slots[segment.inputs[plan.buffers[id].input].slot];
+        if (plan.buffers[id].kind == Buffer::Kind::input)
+            buffers[id] = slots[segment.inputs[plan.buffers[id].input].slot];
     }
     for (const auto& [slot, last_use] : segment.inputs) {
         if (last_use) slots[slot].memory.reset();
@@ -208,7 +234,8 @@ void Executor::run_segment(Executable& executable, ir::BlockId block, std::vecto
             output = buffers[*result.buffer];
             if (plan.buffers[*result.buffer].kind == Buffer::Kind::input) continue;
             std::array<std::int64_t, ir::max_rank> shape{};
-            std::ranges::transform(result.shape, shape.begin(), [&](ir::ExprId size) { return loaded->values[size]; });
+            std::ranges::transform(result.shape, shape.begin(),
+                                   [&](ir::ExprId size) { return loaded->values[size]; });
             output.facts = dense_facts(std::span(shape).first(form.rank));
             output.facts.address = buffers[*result.buffer].facts.address;
         }
@@ -218,12 +245,14 @@ void Executor::run_segment(Executable& executable, ir::BlockId block, std::vecto
 std::vector<Datum> Executor::run(Executable& executable, std::vector<Datum> arguments) {
     const ir::SegmentedProgram& program = *executable.program;
     std::vector<Datum> slots(program.slots.size());
-    for (std::size_t i = 0; i < arguments.size(); ++i) slots[program.arguments[i]] = std::move(arguments[i]);
+    for (std::size_t i = 0; i < arguments.size(); ++i)
+        slots[program.arguments[i]] = std::move(arguments[i]);
     for (std::optional<ir::BlockId> block = 0; block;) {
         check_interrupt();
         run_segment(executable, *block, slots);
         const ir::Exit& exit = program.segments[*block].exit;
-        block = exit.condition && slots[*exit.condition].facts.bits == 0 ? exit.otherwise : exit.next;
+        block =
+            exit.condition && slots[*exit.condition].facts.bits == 0 ? exit.otherwise : exit.next;
     }
     arguments.clear();
     for (const ir::SlotId slot : program.results) arguments.push_back(std::move(slots[slot]));
@@ -237,9 +266,11 @@ void Executor::report_faults() {
     if (fault.tag == 0) return;
     const LoadedPlan& loaded = *std::prev(suspects.upper_bound(fault.tag))->second;
     const plan::FaultSite& site = loaded.plan.fault_sites.at(fault.tag - loaded.fault_tag);
-    if (site.kind == plan::FaultSite::Kind::assertion) ir::fail_at(loaded.program->sites, site.site, dsl::ErrorKind::assertion, site.text);
-    ir::fail_at(loaded.program->sites, site.site, dsl::ErrorKind::index,
-                fmt::format("index {} is out of range for an axis of size {}", fault.index, fault.size));
+    if (site.kind == plan::FaultSite::Kind::assertion)
+        ir::fail_at(loaded.program->sites, site.site, dsl::ErrorKind::assertion, site.text);
+    ir::fail_at(
+        loaded.program->sites, site.site, dsl::ErrorKind::index,
+        fmt::format("index {} is out of range for an axis of size {}", fault.index, fault.size));
 }
 
 }  // namespace gk::runtime

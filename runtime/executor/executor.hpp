@@ -33,7 +33,8 @@ struct Executable {
     explicit Executable(const ir::Program& checked);
 
     std::shared_ptr<const ir::SegmentedProgram> program;
-    std::vector<std::vector<std::shared_ptr<LoadedPlan>>> plans;  ///< by segment, the latest used first
+    std::vector<std::vector<std::shared_ptr<LoadedPlan>>>
+        plans;  ///< by segment, the latest used first
 };
 
 struct Usage {
@@ -48,7 +49,8 @@ struct Interrupted {};
 class Executor {
 public:
     /// It must outlive every Datum and Executable that it has worked on.
-    explicit Executor(std::shared_ptr<device::Device> device, const std::atomic<bool>* interrupt = nullptr)
+    explicit Executor(std::shared_ptr<device::Device> device,
+                      const std::atomic<bool>* interrupt = nullptr)
         : device_(std::move(device)), stream_(device_->stream()), interrupt_(interrupt) {}
 
     /// Queues the work. An argument's memory may be overwritten if nothing else shares it.
@@ -60,7 +62,8 @@ public:
 
     Datum upload(const io::HostArray& array);
     /// Some of a dense array's elements, in row-major order.
-    void download(const Datum& array, ir::DType type, std::int64_t first, std::int64_t count, void* to);
+    void download(const Datum& array, ir::DType type, std::int64_t first, std::int64_t count,
+                  void* to);
 
     [[nodiscard]] device::Device& device() const { return *device_; }
     [[nodiscard]] const Usage& usage() const { return usage_; }
@@ -71,7 +74,8 @@ private:
     std::shared_ptr<LoadedPlan> load_plan(const Executable& executable, const ir::Segment& segment);
     void run_segment(Executable& executable, ir::BlockId block, std::vector<Datum>& slots);
     void run_steps(LoadedPlan& loaded, std::vector<Datum>& buffers);
-    void launch(const LoadedPlan& loaded, const plan::Launch& launch, const device::Kernel& kernel, const std::vector<Datum>& buffers);
+    void launch(const LoadedPlan& loaded, const plan::Launch& launch, const device::Kernel& kernel,
+                const std::vector<Datum>& buffers);
 
     std::shared_ptr<device::Device> device_;
     device::Stream& stream_;

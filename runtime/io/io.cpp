@@ -27,7 +27,8 @@ std::string extension_of(std::string_view path) {
 }
 
 void require_known_extension(const std::string& path) {
-    if (!has_known_extension(path)) throw Error("the extension must be .npy, .npz, .csv, .tsv, .txt or .png");
+    if (!has_known_extension(path))
+        throw Error("the extension must be .npy, .npz, .csv, .tsv, .txt or .png");
 }
 
 File open(const fs::path& path, const char* mode) {
@@ -39,13 +40,15 @@ File open(const fs::path& path, const char* mode) {
 HostArray load_by_extension(const std::string& path, const Selector& part) {
     require_known_extension(path);
     const std::string extension = extension_of(path);
-    if (extension != ".npy" && extension != ".npz" && extension != ".png") return read_table(read_file(path), part);
+    if (extension != ".npy" && extension != ".npz" && extension != ".png")
+        return read_table(read_file(path), part);
     const File file = open(path, "rbe");
     if (extension == ".npz") return read_npz(path, part);
     if (part.index() != 0) throw Error("this format holds one array, which has no name or number");
     if (extension == ".png") return read_png(read_file(path));
     return read_npy({fs::file_size(path), [&](void* to, std::size_t count) {
-                         if (count > 0 && std::fread(to, count, 1, file.get()) != 1) throw Error("the file ends early");
+                         if (count > 0 && std::fread(to, count, 1, file.get()) != 1)
+                             throw Error("the file ends early");
                      }});
 }
 
@@ -53,9 +56,13 @@ HostArray load_by_extension(const std::string& path, const Selector& part) {
 class Replacement {
 public:
     explicit Replacement(const std::string& path)
-        : target_(fs::weakly_canonical(path)), partial_(target_.parent_path() / fmt::format(".gk-{:08x}.partial", std::random_device()())) {
-        if (fs::exists(target_) && !fs::is_regular_file(target_)) throw Error("it is not a plain file");
-        if (fs::exists(target_) && access(target_.c_str(), W_OK) != 0) throw Error(std::strerror(errno));
+        : target_(fs::weakly_canonical(path)),
+          partial_(target_.parent_path() /
+                   fmt::format(".gk-{:08x}.partial", std::random_device()())) {
+        if (fs::exists(target_) && !fs::is_regular_file(target_))
+            throw Error("it is not a plain file");
+        if (fs::exists(target_) && access(target_.c_str(), W_OK) != 0)
+            throw Error(std::strerror(errno));
         open(partial_, "wbxe");
     }
     ~Replacement() { unlink(partial_.c_str()); }
@@ -67,7 +74,8 @@ public:
     void write(std::string_view head, std::span<const std::byte> rest = {}) const {
         const File file = open(partial_, "wbe");
         if (std::fwrite(head.data(), 1, head.size(), file.get()) != head.size() ||
-            (!rest.empty() && std::fwrite(rest.data(), rest.size(), 1, file.get()) != 1) || std::fflush(file.get()) != 0) {
+            (!rest.empty() && std::fwrite(rest.data(), rest.size(), 1, file.get()) != 1) ||
+            std::fflush(file.get()) != 0) {
             throw Error(std::strerror(errno));
         }
     }
@@ -85,20 +93,25 @@ private:
 
 NamedArray without_bf16(const NamedArray& named) {
     if (named.array.dtype != ir::DType::bf16) return named;
-    NamedArray wide{named.name, {ir::DType::f32, named.array.shape, std::vector<std::byte>(2 * named.array.bytes.size())}};
-    for (std::size_t i = 0; i < named.array.bytes.size(); i += 2) std::memcpy(&wide.array.bytes[2 * i + 2], &named.array.bytes[i], 2);
+    NamedArray wide{
+        named.name,
+        {ir::DType::f32, named.array.shape, std::vector<std::byte>(2 * named.array.bytes.size())}};
+    for (std::size_t i = 0; i < named.array.bytes.size(); i += 2)
+        std::memcpy(&wide.array.bytes[2 * i + 2], &named.array.bytes[i], 2);
     return wide;
 }
 
 void save_by_extension(const std::string& path, std::span<const NamedArray> arrays) {
     require_known_extension(path);
     std::vector<NamedArray> widened;
-    if (std::ranges::any_of(arrays, [](const NamedArray& named) { return named.array.dtype == ir::DType::bf16; })) {
+    if (std::ranges::any_of(
+            arrays, [](const NamedArray& named) { return named.array.dtype == ir::DType::bf16; })) {
         std::ranges::transform(arrays, std::back_inserter(widened), without_bf16);
         arrays = widened;
     }
     const std::string extension = extension_of(path);
-    if ((extension == ".npy" || extension == ".png") && (arrays.size() != 1 || !arrays[0].name.empty())) {
+    if ((extension == ".npy" || extension == ".png") &&
+        (arrays.size() != 1 || !arrays[0].name.empty())) {
         throw Error("this format holds one array, without a name; save several to .npz or .csv");
     }
     const Replacement file(path);
@@ -109,14 +122,18 @@ void save_by_extension(const std::string& path, std::span<const NamedArray> arra
     } else if (extension == ".png") {
         file.write(png_bytes(arrays[0].array));
     } else {
-        file.write(table_text(arrays, extension == ".csv" ? ',' : extension == ".tsv" ? '\t' : ' '));
+        file.write(table_text(arrays, extension == ".csv"   ? ','
+                                      : extension == ".tsv" ? '\t'
+                                                            : ' '));
     }
     file.commit();
 }
 
 template <typename Action>
 auto naming_the_file(std::string_view verb, const std::string& path, Action action) {
-    const auto failure = [&](std::string_view cause) { return Error(fmt::format("cannot {} '{}': {}", verb, path, cause)); };
+    const auto failure = [&](std::string_view cause) {
+        return Error(fmt::format("cannot {} '{}': {}", verb, path, cause));
+    };
     try {
         return action();
     } catch (const Error& error) {

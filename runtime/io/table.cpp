@@ -71,7 +71,8 @@ Sample best_sample(std::string_view text) {
 
 class Table {
 public:
-    Table(std::string_view text, const Selector& wanted) : text_(text), wanted_(wanted), sample_(best_sample(text)), width_(sample_.width) {
+    Table(std::string_view text, const Selector& wanted)
+        : text_(text), wanted_(wanted), sample_(best_sample(text)), width_(sample_.width) {
         if (sample_.data_rows == 0) throw Error("it has no rows");
         find_header();
     }
@@ -86,27 +87,36 @@ public:
             if (row.is_comment || row.line < first_line_) continue;
             while (row.cells.size() > width_ && row.cells.back().empty()) row.cells.pop_back();
             if (row.cells.size() != width_) {
-                throw Error(fmt::format("row {} has {} cells, and the others have {}", row.line, row.cells.size(), width_));
+                throw Error(fmt::format("row {} has {} cells, and the others have {}", row.line,
+                                        row.cells.size(), width_));
             }
             last_is_used = last_is_used || !row.cells.back().empty();
-            for (std::size_t column = only.value_or(0); column < (only ? *only + 1 : width_); ++column) values.push_back(value(row, column));
+            for (std::size_t column = only.value_or(0); column < (only ? *only + 1 : width_);
+                 ++column)
+                values.push_back(value(row, column));
             ++rows;
         }
         if (!unsure_.empty() && !sure_of_comma_) {
-            throw Error(unsure_ + ", where the comma could mark decimals or thousands; save it without grouping, or with a decimal point");
+            throw Error(unsure_ +
+                        ", where the comma could mark decimals or thousands; save it without "
+                        "grouping, or with a decimal point");
         }
         // A separator at the end of every row makes no column.
         const std::size_t kept = only ? 1 : width_ - (last_is_used || width_ == 1 ? 0 : 1);
-        HostArray array{ir::DType::f64, {static_cast<std::int64_t>(rows)}, std::vector<std::byte>(rows * kept * sizeof(double))};
+        HostArray array{ir::DType::f64,
+                        {static_cast<std::int64_t>(rows)},
+                        std::vector<std::byte>(rows * kept * sizeof(double))};
         if (!only) array.shape.push_back(static_cast<std::int64_t>(kept));
         for (std::size_t row = 0; row < rows; ++row) {
-            std::memcpy(&array.bytes[row * kept * sizeof(double)], &values[row * (only ? 1 : width_)], kept * sizeof(double));
+            std::memcpy(&array.bytes[row * kept * sizeof(double)],
+                        &values[row * (only ? 1 : width_)], kept * sizeof(double));
         }
         return array;
     }
 
 private:
-    [[nodiscard]] std::vector<std::size_t> matches(const std::vector<std::string_view>& names) const {
+    [[nodiscard]] std::vector<std::size_t> matches(
+        const std::vector<std::string_view>& names) const {
         std::vector<std::size_t> exact;
         std::vector<std::size_t> near;
         const auto* name = std::get_if<std::string>(&wanted_);
@@ -128,10 +138,14 @@ private:
     [[nodiscard]] bool is_title(const Row& row, const Row* next) const {
         if (next == nullptr || !has_text(row)) return false;
         const bool next_names_columns = has_text(*next) && !has_number(*next);
-        const auto filled = std::ranges::count_if(row.cells, [](std::string_view cell) { return !cell.empty(); });
-        if (width_ == 1) return next_names_columns && (next->follows_gap || !matches(next->cells).empty());
-        if (filled == 1 && is_text(row.cells[0])) return row.cells.size() != width_ || next_names_columns;
-        return next_names_columns && (row.cells.size() != width_ || next->follows_gap) && sample_.numbers > 0 && matches(row.cells).empty();
+        const auto filled =
+            std::ranges::count_if(row.cells, [](std::string_view cell) { return !cell.empty(); });
+        if (width_ == 1)
+            return next_names_columns && (next->follows_gap || !matches(next->cells).empty());
+        if (filled == 1 && is_text(row.cells[0]))
+            return row.cells.size() != width_ || next_names_columns;
+        return next_names_columns && (row.cells.size() != width_ || next->follows_gap) &&
+               sample_.numbers > 0 && matches(row.cells).empty();
     }
 
     void find_header() {
@@ -145,17 +159,24 @@ private:
         std::size_t first = 0;
         while (is_title(*rows[first], rows[first + 1])) ++first;
         first_line_ = rows[first]->line;
-        if (is_header(*rows[first], rows[first + 1]) || (!has_number(*rows[first]) && !matches(rows[first]->cells).empty())) {
+        if (is_header(*rows[first], rows[first + 1]) ||
+            (!has_number(*rows[first]) && !matches(rows[first]->cells).empty())) {
             names_ = rows[first]->cells;
             while (names_.size() > width_ && names_.back().empty()) names_.pop_back();
-            if (names_.size() + 1 == width_ && rows[first + 1] != nullptr && rows[first + 1]->cells.back().empty()) names_.emplace_back();
+            if (names_.size() + 1 == width_ && rows[first + 1] != nullptr &&
+                rows[first + 1]->cells.back().empty())
+                names_.emplace_back();
             if (names_.size() != width_) {
-                throw Error(fmt::format("the header in row {} has {} cells, and the rows below have {}", first_line_, names_.size(), width_));
+                throw Error(
+                    fmt::format("the header in row {} has {} cells, and the rows below have {}",
+                                first_line_, names_.size(), width_));
             }
             ++first_line_;
         } else if (first > 0 && sample_.separator == ',' && width_ == 2) {
-            throw Error(fmt::format("row {} has one cell and those below have two: it could be a title, or head one column with decimal commas",
-                                    rows[first - 1]->line));
+            throw Error(
+                fmt::format("row {} has one cell and those below have two: it could be a title, or "
+                            "head one column with decimal commas",
+                            rows[first - 1]->line));
         } else if (comment != nullptr) {
             read_names_from(*comment);
         }
@@ -166,7 +187,8 @@ private:
         const std::string_view line(comment.cells.front().begin(), comment.cells.back().end());
         for (const char separator : {sample_.separator, ',', ' '}) {
             Row row;
-            if (line.find('"') == std::string_view::npos && RowReader(line, separator).next(row) && row.cells.size() == width_) {
+            if (line.find('"') == std::string_view::npos && RowReader(line, separator).next(row) &&
+                row.cells.size() == width_) {
                 names_ = row.cells;
                 return;
             }
@@ -176,20 +198,28 @@ private:
     [[nodiscard]] std::optional<std::size_t> chosen_column() const {
         if (const auto* number = std::get_if<std::int64_t>(&wanted_)) {
             if (*number >= 0 && *number < static_cast<std::int64_t>(width_)) return *number;
-            throw Error(fmt::format("it has no column {}: its {} are numbered from 0", *number, width_));
+            throw Error(
+                fmt::format("it has no column {}: its {} are numbered from 0", *number, width_));
         }
         const auto* name = std::get_if<std::string>(&wanted_);
         if (name == nullptr) return std::nullopt;
         const std::vector<std::size_t> found = matches(names_);
         if (found.size() == 1) return found[0];
-        if (names_.empty()) throw Error(fmt::format("it has no header, so no column '{}'; give the column's number", *name));
-        if (!found.empty()) throw Error(fmt::format("'{}' is ambiguous: it names the columns {}", *name, fmt::join(found, " and ")));
-        throw Error(fmt::format("it has no column '{}'; its columns are {:.400}", *name, fmt::format("{}", fmt::join(names_, ", "))));
+        if (names_.empty())
+            throw Error(fmt::format("it has no header, so no column '{}'; give the column's number",
+                                    *name));
+        if (!found.empty())
+            throw Error(fmt::format("'{}' is ambiguous: it names the columns {}", *name,
+                                    fmt::join(found, " and ")));
+        throw Error(fmt::format("it has no column '{}'; its columns are {:.400}", *name,
+                                fmt::format("{}", fmt::join(names_, ", "))));
     }
 
     [[nodiscard]] std::string place(const Row& row, std::size_t column) const {
         const bool is_named = !names_.empty() && !names_[column].empty();
-        return fmt::format("row {}, column {} holds '{:.40}'", row.line, is_named ? fmt::format("'{}'", names_[column]) : std::to_string(column), row.cells[column]);
+        return fmt::format("row {}, column {} holds '{:.40}'", row.line,
+                           is_named ? fmt::format("'{}'", names_[column]) : std::to_string(column),
+                           row.cells[column]);
     }
 
     double value(const Row& row, std::size_t column) {
@@ -198,13 +228,16 @@ private:
         const std::size_t mark = cell.find_first_of(".,");
         const char used = mark == std::string_view::npos ? '.' : cell[mark];
         const std::optional<double> number = parse_number(cell, used);
-        if (!number) throw Error(place(row, column) + ", which is not a number" + (wanted_.index() == 0 ? "; load the numeric columns by name" : ""));
+        if (!number)
+            throw Error(place(row, column) + ", which is not a number" +
+                        (wanted_.index() == 0 ? "; load the numeric columns by name" : ""));
         if (mark == std::string_view::npos) return *number;
         if (std::exchange(decimal_mark_, used) == (used == '.' ? ',' : '.')) {
             throw Error(place(row, column) + ", but other cells have the other decimal mark");
         }
         if (used == ',' && !sure_of_comma_) {
-            const bool could_group = cell.size() - mark == 4 && std::abs(*number) >= 1 && std::abs(*number) < 1000;
+            const bool could_group =
+                cell.size() - mark == 4 && std::abs(*number) >= 1 && std::abs(*number) < 1000;
             sure_of_comma_ = !could_group || sample_.separator == ';';
             if (unsure_.empty()) unsure_ = place(row, column);
         }
@@ -227,7 +260,8 @@ std::string header_cell(const std::string& name) {
     std::string cell;
     for (const char c : name) cell.append(c == '"' ? 2 : 1, c);
     if (cell.find_first_of("=+-@") == 0) cell.insert(0, "'");
-    return is_text(cell) && cell.find_first_of(",;\t\n \"") == std::string::npos ? cell : '"' + cell + '"';
+    return is_text(cell) && cell.find_first_of(",;\t\n \"") == std::string::npos ? cell
+                                                                                 : '"' + cell + '"';
 }
 
 }  // namespace
@@ -245,9 +279,12 @@ std::string table_text(std::span<const NamedArray> columns, char separator) {
     const std::int64_t rows = shape.empty() ? 1 : shape[0];
     std::string text;
     for (const auto& [name, array] : columns) {
-        if (array.shape.size() > (is_named ? 1 : 2)) throw Error(is_named ? fmt::format("the column '{}' is not a vector", name) : "a table has at most two axes");
+        if (array.shape.size() > (is_named ? 1 : 2))
+            throw Error(is_named ? fmt::format("the column '{}' is not a vector", name)
+                                 : "a table has at most two axes");
         if (const std::int64_t length = array.shape.empty() ? 1 : array.shape[0]; length != rows) {
-            throw Error(fmt::format("the column '{}' has {} rows, and '{}' has {}", name, length, columns[0].name, rows));
+            throw Error(fmt::format("the column '{}' has {} rows, and '{}' has {}", name, length,
+                                    columns[0].name, rows));
         }
         if (is_named) text += header_cell(name) + separator;
     }
@@ -257,8 +294,10 @@ std::string table_text(std::span<const NamedArray> columns, char separator) {
         for (const NamedArray& column : columns) {
             const HostArray& array = column.array;
             for (std::int64_t i = row * per_row; i < (row + 1) * per_row; ++i) {
-                const ir::Scalar value = ir::Scalar::read(&array.bytes[i * size_of(array.dtype)], array.dtype);
-                text.append(to_string(array.dtype == ir::DType::boolean ? value.cast(ir::DType::u8) : value)) += separator;
+                const ir::Scalar value =
+                    ir::Scalar::read(&array.bytes[i * size_of(array.dtype)], array.dtype);
+                text.append(to_string(array.dtype == ir::DType::boolean ? value.cast(ir::DType::u8)
+                                                                        : value)) += separator;
             }
         }
         text.back() = '\n';

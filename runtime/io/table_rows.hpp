@@ -15,7 +15,7 @@ std::string normalise_text(std::string bytes);
 std::string_view trimmed(std::string_view text);
 
 struct Row {
-    std::size_t line = 0;  ///< from 1
+    std::size_t line = 0;                 ///< from 1
     std::vector<std::string_view> cells;  ///< trimmed, and without their quotes
     bool is_comment = false;              ///< its first cell has lost the '#'
     bool follows_gap = false;

@@ -14,36 +14,48 @@ constexpr std::int64_t chunk = 1 << 18;
 /// Holds every integer and float of the language exactly.
 long double exact(ir::Scalar value) {
     if (is_float(value.dtype)) return value.as_float();
-    return is_signed(value.dtype) ? static_cast<long double>(value.as_int()) : static_cast<long double>(value.bits);
+    return is_signed(value.dtype) ? static_cast<long double>(value.as_int())
+                                  : static_cast<long double>(value.bits);
 }
 
 bool is_close(long double a, long double b, Tolerance tolerance) {
     if (a == b || (std::isnan(a) && std::isnan(b))) return true;
-    return std::isfinite(a) && std::isfinite(b) && std::abs(a - b) <= tolerance.absolute + tolerance.relative * std::abs(b);
+    return std::isfinite(a) && std::isfinite(b) &&
+           std::abs(a - b) <= tolerance.absolute + tolerance.relative * std::abs(b);
 }
 
 std::string place_of(std::int64_t position, const std::vector<std::int64_t>& shape) {
     std::vector<std::int64_t> index(shape.size());
-    for (std::size_t axis = shape.size(); axis-- > 0; position /= shape[axis]) index[axis] = position % shape[axis];
+    for (std::size_t axis = shape.size(); axis-- > 0; position /= shape[axis])
+        index[axis] = position % shape[axis];
     return shape.empty() ? "" : fmt::format("at [{}], ", fmt::join(index, ", "));
 }
 
-std::optional<std::string> first_numeric_difference(Executor& executor, const Value& a, const Value& b, Tolerance tolerance) {
+std::optional<std::string> first_numeric_difference(Executor& executor, const Value& a,
+                                                    const Value& b, Tolerance tolerance) {
     const bool against_scalar = b.description.rank == 0;
     if (!against_scalar && a.shape() != b.shape()) {
-        return fmt::format("the shapes are [{}] and [{}]", fmt::join(a.shape(), ", "), fmt::join(b.shape(), ", "));
+        return fmt::format("the shapes are [{}] and [{}]", fmt::join(a.shape(), ", "),
+                           fmt::join(b.shape(), ", "));
     }
-    const bool rounds = b.description.untyped && is_float(b.description.dtype) && is_float(a.description.dtype);
+    const bool rounds =
+        b.description.untyped && is_float(b.description.dtype) && is_float(a.description.dtype);
     for (std::int64_t first = 0; first < a.size(); first += chunk) {
         const std::int64_t count = std::min(chunk, a.size() - first);
         const std::vector<ir::Scalar> found = a.elements(executor, first, count);
-        const std::vector<ir::Scalar> wanted = against_scalar ? b.elements(executor, 0, 1) : b.elements(executor, first, count);
+        const std::vector<ir::Scalar> wanted =
+            against_scalar ? b.elements(executor, 0, 1) : b.elements(executor, first, count);
         for (std::int64_t i = 0; i < count; ++i) {
             ir::Scalar expected = wanted[against_scalar ? 0 : i];
             if (rounds) expected = expected.cast(found[i].dtype);
-            if (found[i] == expected || is_close(exact(found[i]), exact(expected), tolerance)) continue;
-            std::string text = fmt::format("{}found {} and expected {}", place_of(first + i, a.shape()), to_string(found[i]), to_string(expected));
-            if (found[i].dtype != expected.dtype && !b.description.untyped) text += fmt::format(" ({} and {})", name_of(found[i].dtype), name_of(expected.dtype));
+            if (found[i] == expected || is_close(exact(found[i]), exact(expected), tolerance))
+                continue;
+            std::string text =
+                fmt::format("{}found {} and expected {}", place_of(first + i, a.shape()),
+                            to_string(found[i]), to_string(expected));
+            if (found[i].dtype != expected.dtype && !b.description.untyped)
+                text +=
+                    fmt::format(" ({} and {})", name_of(found[i].dtype), name_of(expected.dtype));
             return text;
         }
     }
@@ -52,16 +64,20 @@ std::optional<std::string> first_numeric_difference(Executor& executor, const Va
 
 }  // namespace
 
-std::optional<std::string> first_difference(Executor& executor, const Value& a, const Value& b, Tolerance tolerance) {
-    if (a.is_numeric() && b.is_numeric()) return first_numeric_difference(executor, a, b, tolerance);
+std::optional<std::string> first_difference(Executor& executor, const Value& a, const Value& b,
+                                            Tolerance tolerance) {
+    if (a.is_numeric() && b.is_numeric())
+        return first_numeric_difference(executor, a, b, tolerance);
     const std::vector<Value> left = a.items();
     const std::vector<Value> right = b.items();
     if (left.empty() || left.size() != right.size()) {
         if (a.description == b.description) return std::nullopt;
-        return fmt::format("found {:.200} and expected {:.200}", format_value(executor, a), format_value(executor, b));
+        return fmt::format("found {:.200} and expected {:.200}", format_value(executor, a),
+                           format_value(executor, b));
     }
     for (std::size_t i = 0; i < left.size(); ++i) {
-        if (const auto difference = first_difference(executor, left[i], right[i], tolerance)) return fmt::format("in item {}, {}", i, *difference);
+        if (const auto difference = first_difference(executor, left[i], right[i], tolerance))
+            return fmt::format("in item {}, {}", i, *difference);
     }
     return std::nullopt;
 }

@@ -13,6 +13,7 @@ struct Tolerance {
 };
 
 /// Says where `a` first differs from `b`, if it does. Numbers are compared whatever their types.
-std::optional<std::string> first_difference(Executor& executor, const Value& a, const Value& b, Tolerance tolerance);
+std::optional<std::string> first_difference(Executor& executor, const Value& a, const Value& b,
+                                            Tolerance tolerance);
 
 }  // namespace gk::runtime

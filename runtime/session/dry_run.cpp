@@ -45,12 +45,14 @@ public:
         return found;
     }
 
-    check::Description load(const dsl::Span& /*call*/, const std::string& /*variable*/, const std::string& /*path*/, const check::FilePart& /*part*/) override {
+    check::Description load(const dsl::Span& /*call*/, const std::string& /*variable*/,
+                            const std::string& /*path*/, const check::FilePart& /*part*/) override {
         throw Unknown{};
     }
 
     /// The facts of a program's slots as it starts, if its inputs' are all known.
-    [[nodiscard]] std::optional<std::vector<ir::InputFacts>> starting_facts(const check::Checked& checked, std::size_t slots) const {
+    [[nodiscard]] std::optional<std::vector<ir::InputFacts>> starting_facts(
+        const check::Checked& checked, std::size_t slots) const {
         std::vector<ir::InputFacts> facts(slots);
         auto argument = checked.program.arguments.begin();
         for (const check::Checked::Input& input : checked.inputs) {
@@ -62,14 +64,17 @@ public:
     }
 };
 
-std::vector<ir::InputFacts> inputs_of(const ir::Segment& segment, const std::vector<ir::InputFacts>& slots) {
+std::vector<ir::InputFacts> inputs_of(const ir::Segment& segment,
+                                      const std::vector<ir::InputFacts>& slots) {
     std::vector<ir::InputFacts> inputs;
     for (const ir::Segment::Input& input : segment.inputs) inputs.push_back(slots[input.slot]);
     return inputs;
 }
 
-void note_outputs(const ir::SegmentedProgram& program, const ir::Segment& segment, std::vector<ir::InputFacts>& slots) {
-    const std::vector<ir::InputFacts> outputs = plan::infer_outputs(program, segment, inputs_of(segment, slots));
+void note_outputs(const ir::SegmentedProgram& program, const ir::Segment& segment,
+                  std::vector<ir::InputFacts>& slots) {
+    const std::vector<ir::InputFacts> outputs =
+        plan::infer_outputs(program, segment, inputs_of(segment, slots));
     for (std::size_t i = 0; i < outputs.size(); ++i) {
         const auto [slot, node] = segment.outputs[i];
         slots[slot] = outputs[i];
@@ -77,57 +82,83 @@ void note_outputs(const ir::SegmentedProgram& program, const ir::Segment& segmen
     }
 }
 
-std::vector<std::pair<std::string, Value>> with_annotated_arguments(const dsl::Definition& definition, std::vector<std::pair<std::string, Value>> arguments) {
+std::vector<std::pair<std::string, Value>> with_annotated_arguments(
+    const dsl::Definition& definition, std::vector<std::pair<std::string, Value>> arguments) {
     std::map<std::string, std::int64_t> sizes;
     const auto given = [&](const dsl::Parameter& parameter) {
-        return std::ranges::find(arguments, parameter.name.text, [](const auto& argument) { return argument.first; });
+        return std::ranges::find(arguments, parameter.name.text,
+                                 [](const auto& argument) { return argument.first; });
     };
     for (const dsl::Parameter& parameter : definition.parameters) {
-        if (!parameter.annotation || given(parameter) == arguments.end() || !given(parameter)->second.is_numeric()) continue;
+        if (!parameter.annotation || given(parameter) == arguments.end() ||
+            !given(parameter)->second.is_numeric())
+            continue;
         std::vector<std::int64_t> shape = given(parameter)->second.shape();
-        for (auto size = parameter.annotation->dimensions.rbegin(); size != parameter.annotation->dimensions.rend() && !shape.empty(); ++size, shape.pop_back()) {
+        for (auto size = parameter.annotation->dimensions.rbegin();
+             size != parameter.annotation->dimensions.rend() && !shape.empty();
+             ++size, shape.pop_back()) {
             sizes[size->name] = shape.back();
         }
     }
     for (const dsl::Parameter& parameter : definition.parameters) {
-        const std::optional<ir::DType> type = parameter.annotation ? ir::dtype_named(parameter.annotation->element.text) : std::nullopt;
+        const std::optional<ir::DType> type =
+            parameter.annotation ? ir::dtype_named(parameter.annotation->element.text)
+                                 : std::nullopt;
         if (!type || given(parameter) != arguments.end() || parameter.default_value) continue;
         const dsl::Annotation& annotation = *parameter.annotation;
-        const bool has_open_axis = annotation.leading_axes || (definition.kind == dsl::DefinitionKind::fn && !annotation.has_shape);
+        const bool has_open_axis =
+            annotation.leading_axes ||
+            (definition.kind == dsl::DefinitionKind::fn && !annotation.has_shape);
         std::vector<std::int64_t> shape(has_open_axis ? 1 : 0, example_size);
         for (const dsl::Dimension& size : annotation.dimensions) {
-            shape.push_back(size.size.value_or(sizes.try_emplace(size.name, annotation.dimensions.size() > 2 ? 32 : example_size).first->second));
+            shape.push_back(size.size.value_or(
+                sizes.try_emplace(size.name, annotation.dimensions.size() > 2 ? 32 : example_size)
+                    .first->second));
         }
-        if (shape.size() > ir::max_rank) dsl::fail(dsl::ErrorKind::limit, annotation.span, fmt::format("an array has at most {} axes", ir::max_rank));
-        arguments.emplace_back(parameter.name.text, Value{check::Description::array(*type, static_cast<int>(shape.size())), {{dense_facts(shape)}}});
+        if (shape.size() > ir::max_rank)
+            dsl::fail(dsl::ErrorKind::limit, annotation.span,
+                      fmt::format("an array has at most {} axes", ir::max_rank));
+        arguments.emplace_back(
+            parameter.name.text,
+            Value{check::Description::array(*type, static_cast<int>(shape.size())),
+                  {{dense_facts(shape)}}});
     }
     return arguments;
 }
 
-check::Checked check_call(const check::Module& module, const std::string& name, const std::vector<std::pair<std::string, Value>>& arguments,
+check::Checked check_call(const check::Module& module, const std::string& name,
+                          const std::vector<std::pair<std::string, Value>>& arguments,
                           ir::MathMode math, Variables& variables) {
     std::vector<check::CallArgument> given;
-    for (const auto& [parameter, value] : arguments) variables.all[given.emplace_back(check::CallArgument{parameter, fmt::format("#{}", given.size())}).variable] = value;
+    for (const auto& [parameter, value] : arguments)
+        variables
+            .all[given
+                     .emplace_back(check::CallArgument{parameter, fmt::format("#{}", given.size())})
+                     .variable] = value;
     return check::check_call({module, variables, math}, name, given);
 }
 
 class ScriptChecker {
 public:
-    ScriptChecker(const check::Module& module, ir::MathMode math) : request_{module, variables_, math} {}
+    ScriptChecker(const check::Module& module, ir::MathMode math)
+        : request_{module, variables_, math} {}
 
     void check(const dsl::Block& block) {
-        for (const dsl::Stmt& statement : block) std::visit([&](const auto& node) { check(node); }, statement.node);
+        for (const dsl::Stmt& statement : block)
+            std::visit([&](const auto& node) { check(node); }, statement.node);
     }
 
 private:
     /// Only what is sure to run is held to its sizes.
     std::vector<Value> results_of(const check::Checked& checked) const {
         const ir::SegmentedProgram program = passes::segment(checked.program);
-        std::optional<std::vector<ir::InputFacts>> slots = variables_.starting_facts(checked, program.slots.size());
+        std::optional<std::vector<ir::InputFacts>> slots =
+            variables_.starting_facts(checked, program.slots.size());
         if (slots && depth_ == 0) note_outputs(program, program.segments[0], *slots);
         if (!slots || depth_ > 0 || program.segments.size() > 1) {
             std::vector<Value> values;
-            for (const check::Description& description : checked.results) values.push_back({description});
+            for (const check::Description& description : checked.results)
+                values.push_back({description});
             return values;
         }
         std::vector<Datum> results;
@@ -171,7 +202,8 @@ private:
         try {
             const check::Checked checked = check::check_assignment(request_, assignment);
             const std::vector<Value> values = results_of(checked);
-            for (std::size_t i = 0; i < values.size(); ++i) variables_.all[checked.targets[i]] = values[i];
+            for (std::size_t i = 0; i < values.size(); ++i)
+                variables_.all[checked.targets[i]] = values[i];
         } catch (const Unknown&) {
             std::vector<std::string> targets;
             check::collect_targets(assignment.target, targets);
@@ -200,7 +232,9 @@ private:
         check_nested(loop.body, true);
     }
 
-    void check(const dsl::Param& param) { variables_.all[param.name.text] = check(param.value, Use::bind); }
+    void check(const dsl::Param& param) {
+        variables_.all[param.name.text] = check(param.value, Use::bind);
+    }
     void check(const dsl::Break& /*statement*/) {}
     void check(const dsl::Continue& /*statement*/) {}
     void check(const dsl::Return& /*statement*/) {}
@@ -218,22 +252,28 @@ void check_script(const dsl::SourcePtr& source, ir::MathMode math) {
     for (const dsl::Definition& definition : script.definitions) {
         check::check_names(module, definition);
         const auto arguments = with_annotated_arguments(definition, {});
-        const auto needed = std::ranges::count_if(definition.parameters, [](const dsl::Parameter& parameter) { return !parameter.default_value; });
+        const auto needed = std::ranges::count_if(
+            definition.parameters,
+            [](const dsl::Parameter& parameter) { return !parameter.default_value; });
         Variables variables;
-        if (std::ssize(arguments) == needed) check_call(module, definition.name.text, arguments, math, variables);
+        if (std::ssize(arguments) == needed)
+            check_call(module, definition.name.text, arguments, math, variables);
     }
     ScriptChecker(module, math).check(script.statements);
 }
 
-PlannedCall plan_call(const check::Module& module, const std::string& definition, std::vector<std::pair<std::string, Value>> arguments,
-                      ir::MathMode math, const plan::DeviceLimits& limits) {
-    if (const dsl::Definition* found = module.find(definition)) arguments = with_annotated_arguments(*found, std::move(arguments));
+PlannedCall plan_call(const check::Module& module, const std::string& definition,
+                      std::vector<std::pair<std::string, Value>> arguments, ir::MathMode math,
+                      const plan::DeviceLimits& limits) {
+    if (const dsl::Definition* found = module.find(definition))
+        arguments = with_annotated_arguments(*found, std::move(arguments));
     Variables variables;
     const check::Checked checked = check_call(module, definition, arguments, math, variables);
     PlannedCall planned{passes::segment(checked.program)};
     const ir::SegmentedProgram& program = planned.program;
 
-    std::vector<std::pair<ir::BlockId, std::vector<ir::InputFacts>>> pending{{0, *variables.starting_facts(checked, program.slots.size())}};
+    std::vector<std::pair<ir::BlockId, std::vector<ir::InputFacts>>> pending{
+        {0, *variables.starting_facts(checked, program.slots.size())}};
     while (!pending.empty()) {
         auto [block, slots] = std::move(pending.back());
         pending.pop_back();

@@ -22,9 +22,10 @@ struct PlannedCall {
     std::map<ir::BlockId, Part> parts;
 };
 
-/// Plans each segment of a call once. Arrays need only their facts, and a parameter that is left out
-/// gets them from its annotation. An integer that would come from the device is taken to be 1.
-PlannedCall plan_call(const check::Module& module, const std::string& definition, std::vector<std::pair<std::string, Value>> arguments,
-                      ir::MathMode math, const plan::DeviceLimits& limits);
+/// Plans each segment of a call once. Arrays need only their facts, and a parameter that is left
+/// out gets them from its annotation. An integer that would come from the device is taken to be 1.
+PlannedCall plan_call(const check::Module& module, const std::string& definition,
+                      std::vector<std::pair<std::string, Value>> arguments, ir::MathMode math,
+                      const plan::DeviceLimits& limits);
 
 }  // namespace gk::runtime

@@ -14,7 +14,10 @@ constexpr std::int64_t edge = 3;
 class ArrayFormatter {
 public:
     ArrayFormatter(Executor& executor, const Value& value)
-        : executor_(executor), value_(value), shape_(value.shape()), shortened_(value.size() > max_shown) {}
+        : executor_(executor),
+          value_(value),
+          shape_(value.shape()),
+          shortened_(value.size() > max_shown) {}
 
     std::string text() {
         if (value_.size() == 0) return "[]";
@@ -25,16 +28,21 @@ public:
         }
         if (shape_.size() > 1) {
             widths_.resize(is_cut(shape_.size() - 1) ? 2 * edge : shape_.back());
-            for (std::size_t i = 0; i < cells_.size(); ++i) widths_[i % widths_.size()] = std::max(widths_[i % widths_.size()], cells_[i].size());
+            for (std::size_t i = 0; i < cells_.size(); ++i)
+                widths_[i % widths_.size()] =
+                    std::max(widths_[i % widths_.size()], cells_[i].size());
         }
         return nested(0);
     }
 
 private:
-    [[nodiscard]] bool is_cut(std::size_t axis) const { return shortened_ && shape_[axis] > 2 * edge; }
+    [[nodiscard]] bool is_cut(std::size_t axis) const {
+        return shortened_ && shape_[axis] > 2 * edge;
+    }
 
     void add_cells(std::int64_t first, std::int64_t count) {
-        for (const ir::Scalar& element : value_.elements(executor_, first, count)) cells_.push_back(to_string(element));
+        for (const ir::Scalar& element : value_.elements(executor_, first, count))
+            cells_.push_back(to_string(element));
     }
 
     void collect(std::size_t axis, std::int64_t position) {
@@ -51,7 +59,8 @@ private:
     std::string nested(std::size_t axis) {
         if (axis == shape_.size()) {
             const std::size_t cell = next_++;
-            return fmt::format("{:>{}}", cells_[cell], widths_.empty() ? 0 : widths_[cell % widths_.size()]);
+            return fmt::format("{:>{}}", cells_[cell],
+                               widths_.empty() ? 0 : widths_[cell % widths_.size()]);
         }
         std::vector<std::string> items;
         for (std::int64_t i = 0; i < (is_cut(axis) ? 2 * edge : shape_[axis]); ++i) {
@@ -59,7 +68,10 @@ private:
             items.push_back(nested(axis + 1));
         }
         const std::size_t below = shape_.size() - axis - 1;
-        const std::string separator = below == 0 ? ", " : "," + std::string(std::min<std::size_t>(below, 2), '\n') + std::string(axis + 1, ' ');
+        const std::string separator =
+            below == 0 ? ", "
+                       : "," + std::string(std::min<std::size_t>(below, 2), '\n') +
+                             std::string(axis + 1, ' ');
         return fmt::format("[{}]", fmt::join(items, separator));
     }
 

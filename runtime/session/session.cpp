@@ -23,12 +23,14 @@ constexpr std::size_t max_forms = 16;
 void refuse_unknown_params(const dsl::Script& script, const RunOptions& options) {
     std::vector<std::string> params;
     for (const dsl::Stmt& statement : script.statements) {
-        if (const auto* param = std::get_if<dsl::Param>(&statement.node)) params.push_back(param->name.text);
+        if (const auto* param = std::get_if<dsl::Param>(&statement.node))
+            params.push_back(param->name.text);
     }
     for (const auto& given : options.params) {
         if (std::ranges::find(params, given.first) != params.end()) continue;
-        throw std::invalid_argument(fmt::format("the script has no param '{}'; {}", given.first,
-                                                params.empty() ? "it has none" : fmt::format("it has {}", fmt::join(params, ", "))));
+        throw std::invalid_argument(fmt::format(
+            "the script has no param '{}'; {}", given.first,
+            params.empty() ? "it has none" : fmt::format("it has {}", fmt::join(params, ", "))));
     }
 }
 
@@ -44,8 +46,10 @@ std::optional<ir::Scalar> parse_scalar(const std::string& text) {
     if (digits == "nan") return Scalar::of_float(std::numeric_limits<double>::quiet_NaN());
     if (digits.find_first_of("0123456789.") != 0) return std::nullopt;
     try {
-        const dsl::Expr number = dsl::number_literal({dsl::make_source("", digits), 0, static_cast<std::uint32_t>(digits.size())});
-        if (const auto* real = std::get_if<dsl::FloatLiteral>(&number.node)) return Scalar::of_float(sign * real->value);
+        const dsl::Expr number = dsl::number_literal(
+            {dsl::make_source("", digits), 0, static_cast<std::uint32_t>(digits.size())});
+        if (const auto* real = std::get_if<dsl::FloatLiteral>(&number.node))
+            return Scalar::of_float(sign * real->value);
         const std::uint64_t magnitude = std::get<dsl::IntLiteral>(number.node).value;
         if (magnitude > std::uint64_t{INT64_MAX} + (negative ? 1 : 0)) return std::nullopt;
         return Scalar{ir::DType::i64, negative ? 0 - magnitude : magnitude};
@@ -56,7 +60,8 @@ std::optional<ir::Scalar> parse_scalar(const std::string& text) {
 
 Value Call::operator()(std::span<const Value> arguments) {
     std::vector<Datum> slots;
-    for (const Value& argument : arguments) slots.insert(slots.end(), argument.slots.begin(), argument.slots.end());
+    for (const Value& argument : arguments)
+        slots.insert(slots.end(), argument.slots.begin(), argument.slots.end());
     return {result_, executor_.run(executable_, std::move(slots))};
 }
 
@@ -78,7 +83,8 @@ std::vector<std::string> Session::names() const {
     return all;
 }
 
-Value Session::load_file(const std::string& path, const check::FilePart& part, const dsl::Span& blame) {
+Value Session::load_file(const std::string& path, const check::FilePart& part,
+                         const dsl::Span& blame) {
     try {
         return Value::array(executor_, io::load(path, part));
     } catch (const io::Error& error) {
@@ -88,7 +94,8 @@ Value Session::load_file(const std::string& path, const check::FilePart& part, c
     }
 }
 
-check::Description Session::load(const dsl::Span& call, const std::string& variable, const std::string& path, const check::FilePart& part) {
+check::Description Session::load(const dsl::Span& call, const std::string& variable,
+                                 const std::string& path, const check::FilePart& part) {
     return (variables_[variable] = load_file(path, part, call)).description;
 }
 
@@ -97,11 +104,15 @@ void Session::set(const std::string& name, Value value) {
     variables_[name] = std::move(value);
 }
 
-Call Session::prepare(std::string_view definition, const std::vector<std::pair<std::string, Value>>& arguments) {
+Call Session::prepare(std::string_view definition,
+                      const std::vector<std::pair<std::string, Value>>& arguments) {
     const check::Setting restored(variables_, {});
     std::vector<check::CallArgument> given;
     for (const auto& [parameter, value] : arguments) {
-        variables_[given.emplace_back(check::CallArgument{parameter, fmt::format("#{}", given.size())}).variable] = value;
+        variables_[given
+                       .emplace_back(
+                           check::CallArgument{parameter, fmt::format("#{}", given.size())})
+                       .variable] = value;
     }
     return {executor_, check::check_call(request(), definition, given)};
 }
@@ -113,14 +124,19 @@ bool Session::still_fits(const check::Checked& checked) const {
         if (found == variables_.end() || found->second.description != description) return false;
         for (const Datum& slot : found->second.slots) bits.push_back(slot.facts.bits);
     }
-    return !checked.loads && std::ranges::none_of(checked.absent, [&](const std::string& name) { return variables_.contains(name); }) &&
-           std::ranges::all_of(checked.pins, [&](const check::Checked::Pin& pin) { return bits[pin.argument] == pin.value.bits; });
+    return !checked.loads && std::ranges::none_of(checked.absent, [&](const std::string& name) {
+        return variables_.contains(name);
+    }) && std::ranges::all_of(checked.pins, [&](const check::Checked::Pin& pin) {
+        return bits[pin.argument] == pin.value.bits;
+    });
 }
 
-std::vector<Value> Session::run_checked(const void* syntax, const std::function<check::Checked()>& check) {
+std::vector<Value> Session::run_checked(const void* syntax,
+                                        const std::function<check::Checked()>& check) {
     std::vector<Compiled> once;
     std::vector<Compiled>& forms = loops_ > 0 ? compiled_[syntax] : once;
-    auto form = std::ranges::find_if(forms, [&](const Compiled& compiled) { return still_fits(compiled.checked); });
+    auto form = std::ranges::find_if(
+        forms, [&](const Compiled& compiled) { return still_fits(compiled.checked); });
     if (form == forms.end()) {
         check::Checked checked = check();
         Executable executable(std::exchange(checked.program, {}));
@@ -133,17 +149,22 @@ std::vector<Value> Session::run_checked(const void* syntax, const std::function<
         const auto variable = variables_.find(input.variable);
         std::ranges::copy(variable->second.slots, std::back_inserter(arguments));
         // A value that is about to be replaced gives up its memory, so it can be changed in place.
-        if (input.variable.starts_with('#') || std::ranges::count(checked.targets, input.variable) > 0) variables_.erase(variable);
+        if (input.variable.starts_with('#') ||
+            std::ranges::count(checked.targets, input.variable) > 0)
+            variables_.erase(variable);
     }
-    std::vector<Value> values = values_of(checked.results, executor_.run(form->executable, std::move(arguments)));
+    std::vector<Value> values =
+        values_of(checked.results, executor_.run(form->executable, std::move(arguments)));
     executor_.report_faults();
-    for (std::size_t i = 0; i < checked.targets.size(); ++i) variables_[checked.targets[i]] = std::move(values[i]);
+    for (std::size_t i = 0; i < checked.targets.size(); ++i)
+        variables_[checked.targets[i]] = std::move(values[i]);
     return values;
 }
 
 std::vector<Value> Session::evaluate(std::span<const dsl::Expr* const> expressions, Use use) {
     if (expressions.empty()) return {};
-    return run_checked(expressions[0], [&] { return check::check_expressions(request(), expressions, use); });
+    return run_checked(expressions[0],
+                       [&] { return check::check_expressions(request(), expressions, use); });
 }
 
 ir::Scalar Session::evaluate_scalar(const dsl::Expr& expression, Use use) {
@@ -161,14 +182,16 @@ void Session::execute(const dsl::For& loop) {
     const check::Setting inside(loops_, loops_ + 1);
     for (__int128 i = start; step > 0 ? i < stop : i > stop; i += step) {
         executor_.check_interrupt();
-        variables_[loop.counter.text] = Value::number(ir::Scalar::of_int(static_cast<std::int64_t>(i)));
+        variables_[loop.counter.text] =
+            Value::number(ir::Scalar::of_int(static_cast<std::int64_t>(i)));
         if (execute(loop.body) == Flow::leave_loop) break;
     }
 }
 
 void Session::execute(const dsl::While& loop) {
     const check::Setting inside(loops_, loops_ + 1);
-    while (evaluate_scalar(loop.condition, Use::condition).bits != 0 && execute(loop.body) != Flow::leave_loop) {
+    while (evaluate_scalar(loop.condition, Use::condition).bits != 0 &&
+           execute(loop.body) != Flow::leave_loop) {
     }
 }
 
@@ -181,7 +204,8 @@ Session::Flow Session::execute(const dsl::Stmt& statement) {
         run_checked(assignment, [&] { return check::check_assignment(request(), *assignment); });
     } else if (const auto* choice = std::get_if<dsl::If>(&statement.node)) {
         for (const dsl::Branch& branch : choice->branches) {
-            if (evaluate_scalar(branch.condition, Use::condition).bits != 0) return execute(branch.body);
+            if (evaluate_scalar(branch.condition, Use::condition).bits != 0)
+                return execute(branch.body);
         }
         return execute(choice->otherwise);
     } else if (const auto* counted = std::get_if<dsl::For>(&statement.node)) {
@@ -189,7 +213,8 @@ Session::Flow Session::execute(const dsl::Stmt& statement) {
     } else if (const auto* loop = std::get_if<dsl::While>(&statement.node)) {
         execute(*loop);
     } else {
-        return std::holds_alternative<dsl::Break>(statement.node) ? Flow::leave_loop : Flow::next_pass;
+        return std::holds_alternative<dsl::Break>(statement.node) ? Flow::leave_loop
+                                                                  : Flow::next_pass;
     }
     return Flow::onward;
 }
@@ -205,25 +230,35 @@ void Session::set_param(const dsl::Param& param, const RunOptions& options) {
     Value value = evaluate(std::array{&param.value}, Use::bind)[0];
     const check::Description& kind = value.description;
     const bool is_bool = kind.dtype == ir::DType::boolean;
-    if (kind.kind != Kind::string && !(value.is_numeric() && kind.rank == 0 && (kind.untyped || is_bool))) {
-        dsl::fail(ErrorKind::type, param.value.span, fmt::format("a param is a plain number, a bool or a string, not {}", to_string(kind)));
+    if (kind.kind != Kind::string &&
+        !(value.is_numeric() && kind.rank == 0 && (kind.untyped || is_bool))) {
+        dsl::fail(
+            ErrorKind::type, param.value.span,
+            fmt::format("a param is a plain number, a bool or a string, not {}", to_string(kind)));
     }
     if (const auto given = options.params.find(param.name.text); given != options.params.end()) {
         const std::optional<ir::Scalar> number = parse_scalar(given->second);
         const bool is_real = is_float(kind.dtype);
         if (kind.kind == Kind::string) {
             value = Value::string(given->second);
-        } else if (number && (number->dtype == ir::DType::boolean) == is_bool && (is_real || !is_float(number->dtype))) {
+        } else if (number && (number->dtype == ir::DType::boolean) == is_bool &&
+                   (is_real || !is_float(number->dtype))) {
             value = Value::number(is_real ? number->cast(ir::DType::f64) : *number);
         } else {
-            throw std::invalid_argument(fmt::format("the param '{}' takes {}, not '{}'", given->first,
-                                                    is_bool ? "true or false" : is_real ? "a number" : "an integer", given->second));
+            throw std::invalid_argument(fmt::format("the param '{}' takes {}, not '{}'",
+                                                    given->first,
+                                                    is_bool   ? "true or false"
+                                                    : is_real ? "a number"
+                                                              : "an integer",
+                                                    given->second));
         }
     }
     variables_[param.name.text] = std::move(value);
 }
 
-const dsl::Script& Session::define(const dsl::SourcePtr& source) { return module_.add(dsl::parse(source)); }
+const dsl::Script& Session::define(const dsl::SourcePtr& source) {
+    return module_.add(dsl::parse(source));
+}
 
 void Session::run(const dsl::SourcePtr& source, const RunOptions& options) {
     const dsl::Script& script = define(source);
@@ -234,7 +269,8 @@ void Session::run(const dsl::SourcePtr& source, const RunOptions& options) {
         if (const auto* param = std::get_if<dsl::Param>(&statement.node)) {
             set_param(*param, options);
         } else if (expression != nullptr && options.on_value && host_call(statement) == nullptr) {
-            options.on_value(evaluate(std::array{&expression->value}, options.use)[0], &statement == &script.statements.back());
+            options.on_value(evaluate(std::array{&expression->value}, options.use)[0],
+                             &statement == &script.statements.back());
         } else {
             execute(statement);
         }

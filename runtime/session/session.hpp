@@ -33,7 +33,8 @@ public:
 
 private:
     friend class Session;
-    Call(Executor& executor, const check::Checked& checked) : executor_(executor), executable_(checked.program), result_(checked.results[0]) {}
+    Call(Executor& executor, const check::Checked& checked)
+        : executor_(executor), executable_(checked.program), result_(checked.results[0]) {}
 
     Executor& executor_;
     Executable executable_;
@@ -52,7 +53,8 @@ public:
     void run_or_undo(const dsl::SourcePtr& source, const RunOptions& options);
 
     /// An argument without a name goes by position.
-    Call prepare(std::string_view definition, const std::vector<std::pair<std::string, Value>>& arguments);
+    Call prepare(std::string_view definition,
+                 const std::vector<std::pair<std::string, Value>>& arguments);
 
     void set(const std::string& name, Value value);
     [[nodiscard]] const Value& get(const std::string& name) const { return variables_.at(name); }
@@ -60,9 +62,11 @@ public:
     [[nodiscard]] const check::Module& module() const { return module_; }
 
     /// Writes one value without a name, or several with names.
-    void save(const std::string& path, const std::vector<std::pair<std::string, Value>>& values, const dsl::Span& blame = {});
+    void save(const std::string& path, const std::vector<std::pair<std::string, Value>>& values,
+              const dsl::Span& blame = {});
     /// Throws a script error, which stands at `blame`.
-    Value load_file(const std::string& path, const check::FilePart& part = {}, const dsl::Span& blame = {});
+    Value load_file(const std::string& path, const check::FilePart& part = {},
+                    const dsl::Span& blame = {});
 
 private:
     enum class Flow : std::uint8_t { onward, next_pass, leave_loop };
@@ -75,12 +79,14 @@ private:
     [[nodiscard]] std::optional<check::Description> describe(std::string_view name) const override;
     [[nodiscard]] std::uint64_t peek(std::string_view name, std::size_t slot) const override;
     [[nodiscard]] std::vector<std::string> names() const override;
-    check::Description load(const dsl::Span& call, const std::string& variable, const std::string& path, const check::FilePart& part) override;
+    check::Description load(const dsl::Span& call, const std::string& variable,
+                            const std::string& path, const check::FilePart& part) override;
 
     [[nodiscard]] check::Request request() { return {module_, *this, options_.math}; }
     [[nodiscard]] bool still_fits(const check::Checked& checked) const;
     /// Runs what `check` gives, or in a loop what it gave for this piece of syntax before.
-    std::vector<Value> run_checked(const void* syntax, const std::function<check::Checked()>& check);
+    std::vector<Value> run_checked(const void* syntax,
+                                   const std::function<check::Checked()>& check);
     std::vector<Value> evaluate(std::span<const dsl::Expr* const> expressions, check::Use use);
     ir::Scalar evaluate_scalar(const dsl::Expr& expression, check::Use use);
 

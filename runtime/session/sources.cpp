@@ -11,9 +11,11 @@ namespace gk::runtime {
 
 dsl::SourcePtr read_source(const std::string& path, const dsl::Span& blame) {
     try {
-        return dsl::make_source(path, io::read_file(path == "-" ? "/dev/stdin" : path, dsl::max_source_bytes + 1));
+        return dsl::make_source(
+            path, io::read_file(path == "-" ? "/dev/stdin" : path, dsl::max_source_bytes + 1));
     } catch (const io::Error& error) {
-        dsl::fail(dsl::ErrorKind::file, blame, fmt::format("cannot read '{}': {}", path, error.what()));
+        dsl::fail(dsl::ErrorKind::file, blame,
+                  fmt::format("cannot read '{}': {}", path, error.what()));
     }
 }
 

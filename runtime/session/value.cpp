@@ -7,7 +7,8 @@ namespace gk::runtime {
 
 using Kind = check::Description::Kind;
 
-std::vector<Value> values_of(const std::vector<check::Description>& descriptions, std::vector<Datum> slots) {
+std::vector<Value> values_of(const std::vector<check::Description>& descriptions,
+                             std::vector<Datum> slots) {
     std::vector<Value> values;
     auto next = std::make_move_iterator(slots.begin());
     for (const check::Description& description : descriptions) {
@@ -19,9 +20,11 @@ std::vector<Value> values_of(const std::vector<check::Description>& descriptions
 }
 
 Value Value::array(Executor& executor, const io::HostArray& array) {
-    Value value{check::Description::array(array.dtype, static_cast<int>(array.shape.size())), {executor.upload(array)}};
+    Value value{check::Description::array(array.dtype, static_cast<int>(array.shape.size())),
+                {executor.upload(array)}};
     // A short list of integers may serve as a shape.
-    if (is_integer(array.dtype) && array.shape.size() == 1 && array.shape[0] <= ir::max_rank) value.description.shape = array.shape;
+    if (is_integer(array.dtype) && array.shape.size() == 1 && array.shape[0] <= ir::max_rank)
+        value.description.shape = array.shape;
     return value;
 }
 
@@ -37,13 +40,15 @@ std::int64_t Value::size() const {
     return std::accumulate(sizes.begin(), sizes.end(), std::int64_t{1}, std::multiplies());
 }
 
-std::vector<ir::Scalar> Value::elements(Executor& executor, std::int64_t first, std::int64_t count) const {
+std::vector<ir::Scalar> Value::elements(Executor& executor, std::int64_t first,
+                                        std::int64_t count) const {
     const ir::DType type = description.dtype;
     std::vector<std::byte> bytes(description.kind == Kind::array ? count * size_of(type) : 0);
     if (!bytes.empty()) executor.download(slots[0], type, first, count, bytes.data());
     std::vector<ir::Scalar> found(count);
     for (std::int64_t i = 0; i < count; ++i) {
-        found[i] = description.kind == Kind::array  ? ir::Scalar::read(&bytes[i * size_of(type)], type)
+        found[i] = description.kind == Kind::array
+                       ? ir::Scalar::read(&bytes[i * size_of(type)], type)
                    : description.kind == Kind::host ? ir::Scalar{type, slots[first + i].facts.bits}
                                                     : description.elements[first + i];
     }
@@ -58,7 +63,8 @@ io::HostArray Value::to_host(Executor& executor) const {
         return array;
     }
     std::byte* next = array.bytes.data();
-    for (const ir::Scalar& element : elements(executor, 0, size())) std::memcpy(std::exchange(next, next + width), &element.bits, width);
+    for (const ir::Scalar& element : elements(executor, 0, size()))
+        std::memcpy(std::exchange(next, next + width), &element.bits, width);
     return array;
 }
 

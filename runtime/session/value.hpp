@@ -11,11 +11,15 @@ struct Value {
     std::vector<Datum> slots;
 
     /// An untyped i64 or f64, or a `bool`.
-    static Value number(ir::Scalar value) { return {check::Description::number(value.dtype), {Datum::of(value)}}; }
+    static Value number(ir::Scalar value) {
+        return {check::Description::number(value.dtype), {Datum::of(value)}};
+    }
     static Value string(std::string text) { return {check::Description::string(std::move(text))}; }
     static Value array(Executor& executor, const io::HostArray& array);
 
-    [[nodiscard]] bool is_numeric() const { return description.kind <= check::Description::Kind::constant; }
+    [[nodiscard]] bool is_numeric() const {
+        return description.kind <= check::Description::Kind::constant;
+    }
     /// Of a tuple.
     [[nodiscard]] std::vector<Value> items() const;
 
@@ -23,11 +27,13 @@ struct Value {
     [[nodiscard]] std::vector<std::int64_t> shape() const;
     [[nodiscard]] std::int64_t size() const;
     /// A run of the elements in row-major order.
-    [[nodiscard]] std::vector<ir::Scalar> elements(Executor& executor, std::int64_t first, std::int64_t count) const;
+    [[nodiscard]] std::vector<ir::Scalar> elements(Executor& executor, std::int64_t first,
+                                                   std::int64_t count) const;
     [[nodiscard]] io::HostArray to_host(Executor& executor) const;
 };
 
 /// Deals the slots out to values with these descriptions.
-std::vector<Value> values_of(const std::vector<check::Description>& descriptions, std::vector<Datum> slots);
+std::vector<Value> values_of(const std::vector<check::Description>& descriptions,
+                             std::vector<Datum> slots);
 
 }  // namespace gk::runtime

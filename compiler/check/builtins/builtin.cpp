@@ -10,8 +10,8 @@ namespace {
 
 std::vector<Builtin> all_builtins() {
     std::vector<Builtin> all;
-    for (const auto family : {elementwise_builtins, reduction_builtins, shape_builtins, maker_builtins,
-                              scatter_builtins, effect_builtins}) {
+    for (const auto family : {elementwise_builtins, reduction_builtins, shape_builtins,
+                              maker_builtins, scatter_builtins, effect_builtins}) {
         std::ranges::move(family(), std::back_inserter(all));
     }
     std::ranges::sort(all, {}, &Builtin::name);
@@ -29,7 +29,8 @@ std::vector<Parameter> parameters_of(const Builtin& builtin, std::size_t given) 
         } else if (item == "...") {
             parameters.resize(std::max(parameters.size(), given), Parameter(parameters.back()));
         } else {
-            parameters.push_back({item.substr(0, item.find('=')), item.find('=') != std::string_view::npos, name_only});
+            parameters.push_back({item.substr(0, item.find('=')),
+                                  item.find('=') != std::string_view::npos, name_only});
         }
     }
     return parameters;
@@ -38,15 +39,19 @@ std::vector<Parameter> parameters_of(const Builtin& builtin, std::size_t given) 
 void refuse_misplaced(Context& cx, const Builtin& builtin) {
     const bool at_top = cx.frame == &cx.top;
     if (builtin.place == Place::statement && at_top) {
-        cx.fail(ErrorKind::context, fmt::format("'{}' gives no value: it is a statement of its own", builtin.name));
+        cx.fail(ErrorKind::context,
+                fmt::format("'{}' gives no value: it is a statement of its own", builtin.name));
     }
     if (builtin.place >= Place::top_level && !at_top) {
         cx.fail(ErrorKind::context, fmt::format("'{}' is for the top level only", builtin.name),
-                builtin.place == Place::top_level ? "pass its result as an argument" : "return the value, and use it there");
+                builtin.place == Place::top_level ? "pass its result as an argument"
+                                                  : "return the value, and use it there");
     }
     if (builtin.place == Place::arrays && cx.in_fn()) {
-        cx.fail(ErrorKind::context, fmt::format("a fn sees one element at a time, so it cannot call '{}'", builtin.name),
-                "make the definition a kernel");
+        cx.fail(
+            ErrorKind::context,
+            fmt::format("a fn sees one element at a time, so it cannot call '{}'", builtin.name),
+            "make the definition a kernel");
     }
 }
 
@@ -54,9 +59,14 @@ void refuse_misplaced(Context& cx, const Builtin& builtin) {
 
 Arguments::Arguments(Context& cx, std::string_view callee, std::vector<Parameter> parameters,
                      std::span<const Argument> given)
-    : cx_(cx), callee_(callee), parameters_(std::move(parameters)), matched_(match_arguments(cx, callee, parameters_, given)) {}
+    : cx_(cx),
+      callee_(callee),
+      parameters_(std::move(parameters)),
+      matched_(match_arguments(cx, callee, parameters_, given)) {}
 
-std::string Arguments::role(std::size_t i) const { return fmt::format("'{}' of '{}'", parameters_[i].name, callee_); }
+std::string Arguments::role(std::size_t i) const {
+    return fmt::format("'{}' of '{}'", parameters_[i].name, callee_);
+}
 
 Array Arguments::array(std::size_t i) const { return as_array(cx_, (*this)[i], role(i)); }
 
@@ -65,26 +75,32 @@ Array Arguments::data(std::size_t i) const {
     return convert(cx_, x, settled_type(cx_, x.type));
 }
 
-NodeId Arguments::integer(std::size_t i) const { return integer_argument(cx_, (*this)[i], role(i)); }
+NodeId Arguments::integer(std::size_t i) const {
+    return integer_argument(cx_, (*this)[i], role(i));
+}
 
 std::optional<DType> Arguments::dtype(std::size_t i) const {
     if (!has(i) && parameters_[i].optional) return std::nullopt;
     if (const auto* type = (*this)[i].as<DType>()) return *type;
-    cx_.fail(ErrorKind::type, fmt::format("expected an element type as {}, found {}", role(i), to_string((*this)[i])),
-             "element types are names, such as f32 and i64");
+    cx_.fail(
+        ErrorKind::type,
+        fmt::format("expected an element type as {}, found {}", role(i), to_string((*this)[i])),
+        "element types are names, such as f32 and i64");
 }
 
 std::string Arguments::string(std::size_t i, std::string missing) const {
     if (!has(i) && parameters_[i].optional) return missing;
     if (const auto* text = (*this)[i].as<std::string>()) return *text;
-    cx_.fail(ErrorKind::type, fmt::format("expected a string as {}, found {}", role(i), to_string((*this)[i])));
+    cx_.fail(ErrorKind::type,
+             fmt::format("expected a string as {}, found {}", role(i), to_string((*this)[i])));
 }
 
 std::span<const Function> builtin_functions() {
     static const std::vector<Builtin> builtins = all_builtins();
     static const std::vector<Function> functions = [] {
         std::vector<Function> all;
-        for (const Builtin& builtin : builtins) all.push_back({.name = std::string(builtin.name), .builtin = &builtin});
+        for (const Builtin& builtin : builtins)
+            all.push_back({.name = std::string(builtin.name), .builtin = &builtin});
         return all;
     }();
     return functions;
@@ -98,8 +114,10 @@ const Function* find_builtin(std::string_view name) {
 
 Value call_builtin(Context& cx, const Builtin& builtin, const std::vector<Argument>& arguments) {
     refuse_misplaced(cx, builtin);
-    const Setting<NodeId> guard(cx.guard, builtin.place == Place::anywhere ? cx.guard : cx.scalar_guard());
-    return builtin.check(cx, Arguments(cx, builtin.name, parameters_of(builtin, arguments.size()), arguments));
+    const Setting<NodeId> guard(cx.guard,
+                                builtin.place == Place::anywhere ? cx.guard : cx.scalar_guard());
+    return builtin.check(
+        cx, Arguments(cx, builtin.name, parameters_of(builtin, arguments.size()), arguments));
 }
 
 }  // namespace gk::check

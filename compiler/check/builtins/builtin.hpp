@@ -20,9 +20,12 @@ enum class Place : std::uint8_t {
 /// One call's arguments, by the position of their parameters. One left out is `None`.
 class Arguments {
 public:
-    Arguments(Context& cx, std::string_view callee, std::vector<Parameter> parameters, std::span<const Argument> given);
+    Arguments(Context& cx, std::string_view callee, std::vector<Parameter> parameters,
+              std::span<const Argument> given);
 
-    const Value& operator[](std::size_t i) const { return matched_[i] != nullptr ? matched_[i]->value : none_; }
+    const Value& operator[](std::size_t i) const {
+        return matched_[i] != nullptr ? matched_[i]->value : none_;
+    }
     [[nodiscard]] bool has(std::size_t i) const { return (*this)[i].as<None>() == nullptr; }
     [[nodiscard]] const dsl::Expr* written(std::size_t i) const { return matched_[i]->written; }
     [[nodiscard]] std::size_t size() const { return matched_.size(); }

@@ -8,7 +8,8 @@ namespace {
 Value assertion(Context& cx, const Arguments& a) {
     const Array condition = as_condition(cx, a[0], "what is asserted");
     std::string message = a.string(1);
-    if (!cx.frame->scope->is_library) message = message.empty() ? "assertion failed" : "assertion failed: " + message;
+    if (!cx.frame->scope->is_library)
+        message = message.empty() ? "assertion failed" : "assertion failed: " + message;
     if (condition.host) {
         cx.require_if_needed(condition.node, ErrorKind::assertion, message);
     } else {
@@ -23,12 +24,16 @@ Value load(Context& cx, const Arguments& a) {
         part = *name;
     } else if (a.has(1)) {
         const std::optional<Scalar> number = cx.fixed_value(a.integer(1));
-        if (!number) cx.fail(ErrorKind::argument, "a column's number must be known before the statement runs", "give it a name first");
+        if (!number)
+            cx.fail(ErrorKind::argument,
+                    "a column's number must be known before the statement runs",
+                    "give it a name first");
         part = number->as_int();
     }
     cx.checked.loads = true;
     const std::string variable = fmt::format("#loaded{}", cx.checked.inputs.size());
-    return cx.add_input(variable, cx.request.environment.load(cx.here(), variable, a.string(0), part));
+    return cx.add_input(variable,
+                        cx.request.environment.load(cx.here(), variable, a.string(0), part));
 }
 
 }  // namespace
@@ -36,12 +41,27 @@ Value load(Context& cx, const Arguments& a) {
 std::vector<Builtin> effect_builtins() {
     using enum Place;
     return {
-        {"assert", "condition, message=\"\"", arrays, assertion, "fails unless all of the condition is true."},
-        {"load", "path, name=None", top_level, load, "the array in a .npy, .npz, .csv, .tsv, .txt or .png file, or its member or column."},
-        {"save", "path, x", statement, {}, "writes x in the format of the path's extension. Arrays given by name become members or columns."},
+        {"assert", "condition, message=\"\"", arrays, assertion,
+         "fails unless all of the condition is true."},
+        {"load", "path, name=None", top_level, load,
+         "the array in a .npy, .npz, .csv, .tsv, .txt or .png file, or its member or column."},
+        {"save",
+         "path, x",
+         statement,
+         {},
+         "writes x in the format of the path's extension. Arrays given by name become members or "
+         "columns."},
         {"print", "value, ...", statement, {}, "writes the values on a line, separated by spaces."},
-        {"assert_equal", "a, b", statement, {}, "fails unless the shapes and values are equal, or b is a scalar that all of a equals."},
-        {"assert_close", "a, b, rtol=1e-5, atol=1e-8", statement, {}, "as assert_equal, but each a may be atol + rtol * abs(b) from b."},
+        {"assert_equal",
+         "a, b",
+         statement,
+         {},
+         "fails unless the shapes and values are equal, or b is a scalar that all of a equals."},
+        {"assert_close",
+         "a, b, rtol=1e-5, atol=1e-8",
+         statement,
+         {},
+         "as assert_equal, but each a may be atol + rtol * abs(b) from b."},
     };
 }
 

@@ -9,8 +9,8 @@ namespace {
 /// A help line in the table of operations reads "name(parameters): text".
 Builtin from_table(const ir::OpInfo& op, std::function<Value(Context&, const Arguments&)> check) {
     const std::size_t close = op.help.find("): ");
-    return {op.name, op.help.substr(op.name.size() + 1, close - op.name.size() - 1), Place::anywhere,
-            std::move(check), op.help.substr(close + 3)};
+    return {op.name, op.help.substr(op.name.size() + 1, close - op.name.size() - 1),
+            Place::anywhere, std::move(check), op.help.substr(close + 3)};
 }
 
 Array random_at(Context& cx, Op op, DType type, const Array& seed, const Array& position) {
@@ -22,7 +22,9 @@ Value bitcast(Context& cx, const Arguments& arguments) {
     const Array x = arguments.data(0);
     const DType type = *arguments.dtype(1);
     if (size_of(type) != size_of(x.type.dtype) || type == DType::boolean) {
-        cx.fail(ErrorKind::type, fmt::format("the bits of {} cannot be read as {}", name_of(x.type.dtype), name_of(type)),
+        cx.fail(ErrorKind::type,
+                fmt::format("the bits of {} cannot be read as {}", name_of(x.type.dtype),
+                            name_of(type)),
                 "bitcast goes between numbers of one width");
     }
     const NodeId bits = cx.graph.apply(Op::bitcast, type, {stored(cx, x)});
@@ -60,7 +62,8 @@ Array uniform_at(Context& cx, const Array& seed, const Array& position) {
     ir::GraphBuilder& g = cx.graph;
     const NodeId bits = random_at(cx, Op::bits_at, DType::u32, seed, position).node;
     const NodeId top = g.apply(Op::shift_right, {bits, g.constant({DType::u32, 8})});
-    return cx.typed(g.apply(Op::multiply, {g.cast(top, DType::f32), g.number(0x1p-24, DType::f32)}));
+    return cx.typed(
+        g.apply(Op::multiply, {g.cast(top, DType::f32), g.number(0x1p-24, DType::f32)}));
 }
 
 Array normal_at(Context& cx, const Array& seed, const Array& position) {
@@ -70,32 +73,38 @@ Array normal_at(Context& cx, const Array& seed, const Array& position) {
 std::vector<Builtin> elementwise_builtins() {
     using enum Place;
     std::vector<Builtin> rows{
-        from_table(info(Op::cast),
-                   [](Context& cx, const Arguments& a) { return call(cx, *a.dtype(1), {{"", a[0]}}); }),
+        from_table(
+            info(Op::cast),
+            [](Context& cx, const Arguments& a) { return call(cx, *a.dtype(1), {{"", a[0]}}); }),
         from_table(info(Op::bitcast), bitcast),
-        from_table(info(Op::bits_at), [](Context& cx, const Arguments& a) {
-            return random_at(cx, Op::bits_at, DType::u32, a.array(0), a.array(1));
-        }),
-        from_table(info(Op::normal_at),
-                   [](Context& cx, const Arguments& a) { return normal_at(cx, a.array(0), a.array(1)); }),
+        from_table(info(Op::bits_at),
+                   [](Context& cx, const Arguments& a) {
+                       return random_at(cx, Op::bits_at, DType::u32, a.array(0), a.array(1));
+                   }),
+        from_table(
+            info(Op::normal_at),
+            [](Context& cx, const Arguments& a) { return normal_at(cx, a.array(0), a.array(1)); }),
         {"uniform_at", "seed, i", anywhere,
          [](Context& cx, const Arguments& a) { return uniform_at(cx, a.array(0), a.array(1)); },
          "the random f32 in [0, 1) at position i of that seed's stream."},
         {"where", "condition, a, b", anywhere,
          [](Context& cx, const Arguments& a) {
-             return where(cx, as_condition(cx, a[0], "the condition of 'where'"), a.array(1), a.array(2));
+             return where(cx, as_condition(cx, a[0], "the condition of 'where'"), a.array(1),
+                          a.array(2));
          },
          "a where the condition holds, and b elsewhere."},
         {"clip", "x, low, high", anywhere, clip, "x, kept from low to high. Either may be None."},
         {"dtype", "x", anywhere,
-         [](Context& cx, const Arguments& a) { return settled_type(cx, queried(a).type).dtype; }, "x's element type."},
+         [](Context& cx, const Arguments& a) { return settled_type(cx, queried(a).type).dtype; },
+         "x's element type."},
         {"ndim", "x", anywhere, rank_of, "x's number of axes."},
     };
     for (const ir::OpInfo& op : ir::all_ops()) {
         if (op.help.empty() || op.rule == ir::TypeRule::special) continue;
         rows.push_back(from_table(op, [&op](Context& cx, const Arguments& arguments) {
             std::vector<Array> operands;
-            for (std::size_t i = 0; i < arguments.size(); ++i) operands.push_back(arguments.array(i));
+            for (std::size_t i = 0; i < arguments.size(); ++i)
+                operands.push_back(arguments.array(i));
             return elementwise(cx, op.op, operands);
         }));
     }

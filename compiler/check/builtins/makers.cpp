@@ -8,7 +8,9 @@ namespace {
 auto filled_with(double value) {
     return [=](Context& cx, const Arguments& a) -> Value {
         const DType type = a.dtype(1).value_or(DType::f32);
-        return cx.array(cx.graph.broadcast(cx.graph.number(value, working_type(type)), shape_argument(cx, a[0])), {type});
+        return cx.array(cx.graph.broadcast(cx.graph.number(value, working_type(type)),
+                                           shape_argument(cx, a[0])),
+                        {type});
     };
 }
 
@@ -16,7 +18,9 @@ auto filled_like(double value) {
     return [=](Context& cx, const Arguments& a) -> Value {
         const Array x = a.array(0);
         const DType type = a.dtype(1).value_or(settled_type(cx, x.type).dtype);
-        return cx.array(cx.graph.broadcast(cx.graph.number(value, working_type(type)), cx.graph.shape(x.node)), {type});
+        return cx.array(
+            cx.graph.broadcast(cx.graph.number(value, working_type(type)), cx.graph.shape(x.node)),
+            {type});
     };
 }
 
@@ -24,17 +28,21 @@ Value full(Context& cx, const Arguments& a) {
     const Nodes sizes = shape_argument(cx, a[0]);
     Array value = a.array(1);
     if (const std::optional<DType> type = a.dtype(2)) {
-        const bool must_fit = value.type.untyped && is_integer(value.type.dtype) && is_integer(*type);
+        const bool must_fit =
+            value.type.untyped && is_integer(value.type.dtype) && is_integer(*type);
         value = must_fit ? convert(cx, value, {*type}) : cast(cx, value, *type);
     }
     value = settle(cx, value);
-    if (value.rank > std::ssize(sizes)) cx.fail(ErrorKind::rank, "the value of 'full' has more axes than the shape");
+    if (value.rank > std::ssize(sizes))
+        cx.fail(ErrorKind::rank, "the value of 'full' has more axes than the shape");
     return cx.array(cx.graph.broadcast(value.node, sizes), value.type);
 }
 
 Array scalar_argument(Context& cx, const Arguments& a, std::size_t i) {
     Array x = a.array(i);
-    if (x.rank != 0) cx.fail(ErrorKind::rank, fmt::format("expected a scalar as a bound, found {}", to_string(x)));
+    if (x.rank != 0)
+        cx.fail(ErrorKind::rank,
+                fmt::format("expected a scalar as a bound, found {}", to_string(x)));
     return x;
 }
 
@@ -42,7 +50,8 @@ Array scalar_argument(Context& cx, const Arguments& a, std::size_t i) {
 NodeId progression(Context& cx, NodeId first, NodeId step, NodeId count) {
     ir::GraphBuilder& g = cx.graph;
     const Setting<ir::MathMode> unfused(g.math, ir::MathMode::exact);
-    return g.apply(Op::add, {first, g.apply(Op::multiply, {g.cast(g.iota(count), g.dtype(step)), step})});
+    return g.apply(Op::add,
+                   {first, g.apply(Op::multiply, {g.cast(g.iota(count), g.dtype(step)), step})});
 }
 
 /// Rounds once, to the type that was asked for or else to an f32 that arose by default.
@@ -57,20 +66,24 @@ Value arange(Context& cx, const Arguments& a) {
     ir::GraphBuilder& g = cx.graph;
     DType working = DType::i64;
     for (std::size_t i = 0; i < 3; ++i) {
-        if ((i == 0 || a.has(i)) && is_float(scalar_argument(cx, a, i).type.dtype)) working = DType::f64;
+        if ((i == 0 || a.has(i)) && is_float(scalar_argument(cx, a, i).type.dtype))
+            working = DType::f64;
     }
     const auto bound = [&](std::size_t i) { return g.to_host(g.cast(a.array(i).node, working)); };
     const NodeId start = a.has(1) ? bound(0) : g.number(0, working);
     const NodeId stop = bound(a.has(1) ? 1 : 0);
     const NodeId step = a.has(2) ? bound(2) : g.number(1, working);
-    cx.require(g.apply(Op::not_equal, {step, g.number(0, working)}), ErrorKind::value, "the step of 'arange' cannot be 0");
+    cx.require(g.apply(Op::not_equal, {step, g.number(0, working)}), ErrorKind::value,
+               "the step of 'arange' cannot be 0");
 
     NodeId count = g.apply(Op::subtract, {stop, start});
     if (working == DType::f64) {
         count = g.apply(Op::ceil, {g.apply(Op::divide, {count, step})});
-        cx.require(g.apply(Op::isfinite, {count}), ErrorKind::value, "the bounds of 'arange' must be finite");
+        cx.require(g.apply(Op::isfinite, {count}), ErrorKind::value,
+                   "the bounds of 'arange' must be finite");
     } else if (!g.is(step, 1)) {
-        count = g.apply(Op::negate, {g.apply(Op::floor_divide, {g.apply(Op::negate, {count}), step})});
+        count =
+            g.apply(Op::negate, {g.apply(Op::floor_divide, {g.apply(Op::negate, {count}), step})});
     }
     count = g.apply(Op::maximum, {g.cast(count, DType::i64), g.integer(0)});
     return rounded(cx, progression(cx, start, step, count), a.dtype(3));
@@ -81,9 +94,12 @@ Value linspace(Context& cx, const Arguments& a) {
     const NodeId first = g.cast(scalar_argument(cx, a, 0).node, DType::f64);
     const NodeId last = g.cast(scalar_argument(cx, a, 1).node, DType::f64);
     const NodeId count = shape_argument(cx, cx.untyped(a.integer(2)))[0];
-    const NodeId steps = g.apply(Op::maximum, {g.apply(Op::subtract, {count, g.integer(1)}), g.integer(1)});
-    const NodeId step = g.apply(Op::divide, {g.apply(Op::subtract, {last, first}), g.cast(steps, DType::f64)});
-    NodeId values = g.select(g.apply(Op::equal, {g.iota(count), steps}), last, progression(cx, first, step, count));
+    const NodeId steps =
+        g.apply(Op::maximum, {g.apply(Op::subtract, {count, g.integer(1)}), g.integer(1)});
+    const NodeId step =
+        g.apply(Op::divide, {g.apply(Op::subtract, {last, first}), g.cast(steps, DType::f64)});
+    NodeId values = g.select(g.apply(Op::equal, {g.iota(count), steps}), last,
+                             progression(cx, first, step, count));
     if (is_integer(a.dtype(3).value_or(DType::f32))) values = g.apply(Op::floor, {values});
     return rounded(cx, values, a.dtype(3));
 }
@@ -93,7 +109,9 @@ auto drawn_by(Array (*draw)(Context&, const Array&, const Array&)) {
         ir::GraphBuilder& g = cx.graph;
         const Nodes sizes = shape_argument(cx, a[0]);
         const Array seed = a.array(1);
-        if (seed.rank != 0) cx.fail(ErrorKind::rank, "the seed must be a scalar", "uniform_at and normal_at take arrays of seeds");
+        if (seed.rank != 0)
+            cx.fail(ErrorKind::rank, "the seed must be a scalar",
+                    "uniform_at and normal_at take arrays of seeds");
         const Array hidden = cx.array(g.opaque(seed.node), seed.type);
         return draw(cx, hidden, cx.typed(g.reshape(g.iota(g.product(sizes)), sizes)));
     };
@@ -111,9 +129,12 @@ std::vector<Builtin> maker_builtins() {
         {"full", "shape, value, dtype=None", arrays, full, "an array with the value everywhere."},
         {"arange", "start, stop=None, step=1, dtype=None", arrays, arange,
          "the numbers from start up to, but without, stop. arange(n) counts from 0."},
-        {"linspace", "a, b, n, dtype=f32", arrays, linspace, "n evenly spaced numbers from a to b, both included."},
-        {"uniform", "shape, *, seed", arrays, drawn_by(uniform_at), "random f32 in [0, 1), the same for a seed on every device."},
-        {"normal", "shape, *, seed", arrays, drawn_by(normal_at), "standard normal f32, the same for a seed on every device."},
+        {"linspace", "a, b, n, dtype=f32", arrays, linspace,
+         "n evenly spaced numbers from a to b, both included."},
+        {"uniform", "shape, *, seed", arrays, drawn_by(uniform_at),
+         "random f32 in [0, 1), the same for a seed on every device."},
+        {"normal", "shape, *, seed", arrays, drawn_by(normal_at),
+         "standard normal f32, the same for a seed on every device."},
     };
 }
 

@@ -14,7 +14,10 @@ using ir::Combiner;
 class Reduced {
 public:
     Reduced(Context& cx, NodeId x, const Value& axis, const Value& keepdims)
-        : axes(axes_argument(cx, axis, cx.graph.rank(x))), cx_(cx), x_(x), keeps_(flag_argument(cx, keepdims, "keepdims")) {
+        : axes(axes_argument(cx, axis, cx.graph.rank(x))),
+          cx_(cx),
+          x_(x),
+          keeps_(flag_argument(cx, keepdims, "keepdims")) {
         std::ranges::sort(axes);
     }
 
@@ -22,13 +25,15 @@ public:
 
     [[nodiscard]] NodeId count() const {
         Nodes sizes;
-        for (const std::int64_t axis : axes) sizes.push_back(cx_.graph.dim(x_, static_cast<int>(axis)));
+        for (const std::int64_t axis : axes)
+            sizes.push_back(cx_.graph.dim(x_, static_cast<int>(axis)));
         return cx_.graph.product(sizes);
     }
 
     [[nodiscard]] Array finish(NodeId result, const Type& type) const {
         if (keeps_) {
-            for (const std::int64_t axis : axes) result = cx_.graph.expand(result, 1, static_cast<int>(axis));
+            for (const std::int64_t axis : axes)
+                result = cx_.graph.expand(result, 1, static_cast<int>(axis));
         }
         return cx_.array(result, type);
     }
@@ -42,16 +47,18 @@ private:
 /// Sums and products of integers are done in 64 bits.
 Array accumulated(Context& cx, const Array& x, Combiner combiner) {
     const bool widens = combiner == Combiner::sum || combiner == Combiner::product;
-    return widens && !is_float(x.type.dtype) && x.type.dtype != DType::u64 ? cast(cx, x, DType::i64) : x;
+    return widens && !is_float(x.type.dtype) && x.type.dtype != DType::u64 ? cast(cx, x, DType::i64)
+                                                                           : x;
 }
 
-Value reduce(Context& cx, const Array& given, const Value& axis, const Value& keepdims, Combiner combiner,
-             std::string_view if_empty = {}) {
+Value reduce(Context& cx, const Array& given, const Value& axis, const Value& keepdims,
+             Combiner combiner, std::string_view if_empty = {}) {
     ir::GraphBuilder& g = cx.graph;
     const Array x = accumulated(cx, given, combiner);
     const Reduced reduced(cx, x.node, axis, keepdims);
     if (!if_empty.empty()) {
-        cx.require_if_needed(g.apply(Op::greater, {reduced.count(), g.integer(0)}), ErrorKind::value,
+        cx.require_if_needed(g.apply(Op::greater, {reduced.count(), g.integer(0)}),
+                             ErrorKind::value,
                              fmt::format("'{}' has no value over no elements", if_empty));
     }
     const NodeId result = g.reduce(x.node, combiner, reduced.axes);
@@ -59,11 +66,15 @@ Value reduce(Context& cx, const Array& given, const Value& axis, const Value& ke
 }
 
 auto plain(Combiner combiner) {
-    return [=](Context& cx, const Arguments& a) { return reduce(cx, a.data(0), a[1], a[2], combiner); };
+    return [=](Context& cx, const Arguments& a) {
+        return reduce(cx, a.data(0), a[1], a[2], combiner);
+    };
 }
 
 auto logical(Combiner combiner, std::string_view role) {
-    return [=](Context& cx, const Arguments& a) { return reduce(cx, as_condition(cx, a[0], role), a[1], a[2], combiner); };
+    return [=](Context& cx, const Arguments& a) {
+        return reduce(cx, as_condition(cx, a[0], role), a[1], a[2], combiner);
+    };
 }
 
 auto position_of(Combiner combiner, std::string_view name) {
@@ -81,9 +92,12 @@ Value mean(Context& cx, const Arguments& arguments) {
     const Type type = float_type(cx, x.type);
     // Integers add exactly where they cannot overflow, and are rounded to f32 only at the end.
     const bool floats = is_float(x.type.dtype);
-    const DType summed = floats ? g.dtype(x.node) : size_of(x.type.dtype) < 8 ? DType::i64 : DType::f64;
+    const DType summed = floats                      ? g.dtype(x.node)
+                         : size_of(x.type.dtype) < 8 ? DType::i64
+                                                     : DType::f64;
     const DType divided = floats ? summed : DType::f64;
-    const NodeId total = g.cast(g.reduce(g.cast(x.node, summed), Combiner::sum, reduced.axes), divided);
+    const NodeId total =
+        g.cast(g.reduce(g.cast(x.node, summed), Combiner::sum, reduced.axes), divided);
     const NodeId quotient = g.apply(Op::divide, {total, g.cast(reduced.count(), divided)});
     return reduced.finish(g.cast(quotient, working_type(type.dtype)), type);
 }
@@ -93,12 +107,16 @@ Array variance(Context& cx, const Arguments& arguments, bool root) {
     const Array x = arguments.data(0);
     const Reduced reduced(cx, x.node, arguments[1], arguments[2]);
     const Type type = float_type(cx, x.type);
-    const DType working = is_integer(x.type.dtype) && size_of(x.type.dtype) > 2 ? DType::f64 : working_type(type.dtype);
+    const DType working = is_integer(x.type.dtype) && size_of(x.type.dtype) > 2
+                              ? DType::f64
+                              : working_type(type.dtype);
     NodeId divisor = g.cast(reduced.count(), DType::f64);
     if (arguments.has(3)) {
         const Array ddof = arguments.array(3);
         if (ddof.rank != 0) cx.fail(ErrorKind::rank, "ddof must be a scalar");
-        divisor = g.apply(Op::maximum, {g.apply(Op::subtract, {divisor, g.cast(ddof.node, DType::f64)}), g.number(0, DType::f64)});
+        divisor =
+            g.apply(Op::maximum, {g.apply(Op::subtract, {divisor, g.cast(ddof.node, DType::f64)}),
+                                  g.number(0, DType::f64)});
     }
     const NodeId squares = g.reduce(g.cast(x.node, working), Combiner::deviation, reduced.axes);
     NodeId result = g.apply(Op::divide, {squares, g.cast(divisor, working)});
@@ -109,7 +127,8 @@ Array variance(Context& cx, const Arguments& arguments, bool root) {
 int scan_axis(Context& cx, const Value& axis, int rank) {
     if (axis.as<None>() == nullptr) return axis_argument(cx, axis, rank);
     if (rank != 1) {
-        cx.fail(ErrorKind::argument, fmt::format("a scan of an array of rank {} needs an axis", rank),
+        cx.fail(ErrorKind::argument,
+                fmt::format("a scan of an array of rank {} needs an axis", rank),
                 rank == 0 ? "" : "write axis=0 or axis=-1, or reshape it to a vector");
     }
     return 0;
@@ -125,14 +144,18 @@ auto running(Combiner combiner) {
 /// A user's fn over k values, as the operands of a custom `reduce` or `scan`.
 class Combination {
 public:
-    Combination(Context& cx, const Value& function, const Value& x, const std::vector<Value>& initial)
+    Combination(Context& cx, const Value& function, const Value& x,
+                const std::vector<Value>& initial)
         : cx_(cx), function_(function), is_tuple_(x.as<Tuple>() != nullptr) {
         if (function.as<const Function*>() == nullptr) {
-            cx.fail(ErrorKind::type, fmt::format("expected a fn to combine with, found {}", to_string(function)));
+            cx.fail(ErrorKind::type,
+                    fmt::format("expected a fn to combine with, found {}", to_string(function)));
         }
-        for (const Value& item : items_of(x)) arrays_.push_back(as_array(cx, item, "what is combined"));
+        for (const Value& item : items_of(x))
+            arrays_.push_back(as_array(cx, item, "what is combined"));
         if (arrays_.empty() || (!initial.empty() && initial.size() != arrays_.size())) {
-            cx.fail(ErrorKind::argument, fmt::format("{} values are combined, but 'init' has {}", arrays_.size(), initial.size()));
+            cx.fail(ErrorKind::argument, fmt::format("{} values are combined, but 'init' has {}",
+                                                     arrays_.size(), initial.size()));
         }
         for (std::size_t i = 0; i < arrays_.size(); ++i) {
             types.push_back(arrays_[i].type);
@@ -146,7 +169,8 @@ public:
         Nodes all;
         for (const Array& array : arrays_) all.push_back(array.node);
         for (std::size_t i = 0; i < arrays_.size(); ++i) {
-            operands.insert(operands.begin() + i, cx.graph.stretch(convert(cx, arrays_[i], types[i]).node, all));
+            operands.insert(operands.begin() + i,
+                            cx.graph.stretch(convert(cx, arrays_[i], types[i]).node, all));
             if (!initial.empty()) operands.push_back(convert(cx, identities_[i], types[i]).node);
         }
     }
@@ -154,12 +178,14 @@ public:
     Nodes operands;
     std::vector<Type> types;
 
-    Value results(ir::NodeKind kind, int rank, ir::Attributes axes, const std::function<Array(NodeId, const Type&)>& finish) {
+    Value results(ir::NodeKind kind, int rank, ir::Attributes axes,
+                  const std::function<Array(NodeId, const Type&)>& finish) {
         axes.insert(axes.begin(), static_cast<std::int64_t>(Combiner::custom));
         const NodeId whole = cx_.graph.add({kind, DType::boolean, rank, operands, std::move(axes)});
         Tuple parts;
         for (const Type& type : types) {
-            const NodeId part = cx_.graph.result(whole, static_cast<int>(parts.items.size()), working_type(type.dtype));
+            const NodeId part = cx_.graph.result(whole, static_cast<int>(parts.items.size()),
+                                                 working_type(type.dtype));
             parts.items.emplace_back(finish(part, type));
         }
         return is_tuple_ ? Value{parts} : parts.items[0];
@@ -177,18 +203,21 @@ private:
                 arguments.push_back({"", cx_.array(operands.back(), type)});
             }
         }
-        Frame per_element{Frame::Kind::fn, cx_.frame->scope, nullptr, cx_.frame->name, cx_.frame->call, cx_.frame};
+        Frame per_element{Frame::Kind::fn, cx_.frame->scope, nullptr,
+                          cx_.frame->name, cx_.frame->call,  cx_.frame};
         const Setting<Frame*> inside(cx_.frame, &per_element);
         const Setting<NodeId> everywhere(cx_.guard, g.boolean(true));
         const std::vector<Value> combined = items_of(call(cx_, function_, arguments));
         if (combined.size() != types.size()) {
-            cx_.fail(ErrorKind::type, fmt::format("{} values are combined, but the fn returns {}", types.size(), combined.size()));
+            cx_.fail(ErrorKind::type, fmt::format("{} values are combined, but the fn returns {}",
+                                                  types.size(), combined.size()));
         }
         bool is_final = true;
         for (std::size_t i = 0; i < types.size(); ++i) {
             const Array result = as_array(cx_, combined[i], "the fn's result");
             const Type wider = promote(cx_, types[i], result.type);
-            is_final = is_final && wider.dtype == types[i].dtype && wider.untyped == types[i].untyped;
+            is_final =
+                is_final && wider.dtype == types[i].dtype && wider.untyped == types[i].untyped;
             types[i] = wider;
             if (is_final) operands.push_back(convert(cx_, result, wider).node);
         }
@@ -211,8 +240,9 @@ Value custom_reduce(Context& cx, const Arguments& a) {
     Combination combination(cx, a[0], a[1], items_of(a[2]));
     const NodeId first = combination.operands[0];
     const Reduced reduced(cx, first, a[3], a[4]);
-    return combination.results(ir::NodeKind::reduce, cx.graph.rank(first) - static_cast<int>(reduced.axes.size()),
-                               reduced.axes, [&](NodeId part, const Type& type) { return reduced.finish(part, type); });
+    return combination.results(
+        ir::NodeKind::reduce, cx.graph.rank(first) - static_cast<int>(reduced.axes.size()),
+        reduced.axes, [&](NodeId part, const Type& type) { return reduced.finish(part, type); });
 }
 
 Value custom_scan(Context& cx, const Arguments& a) {
@@ -225,7 +255,8 @@ Value custom_scan(Context& cx, const Arguments& a) {
 bool is_integer_literal(const dsl::Expr* written) {
     if (written == nullptr) return false;
     const auto* signed_number = std::get_if<dsl::Unary>(&written->node);
-    return std::holds_alternative<dsl::IntLiteral>((signed_number != nullptr ? *signed_number->operand : *written).node);
+    return std::holds_alternative<dsl::IntLiteral>(
+        (signed_number != nullptr ? *signed_number->operand : *written).node);
 }
 
 auto extreme(Combiner combiner, Op op) {
@@ -233,19 +264,25 @@ auto extreme(Combiner combiner, Op op) {
         const std::string_view name = op == Op::maximum ? "max" : "min";
         if (!a.has(1)) {
             if (cx.in_fn()) {
-                cx.fail(ErrorKind::context, fmt::format("a fn sees one element at a time, so '{}' needs two arguments", name),
+                cx.fail(ErrorKind::context,
+                        fmt::format("a fn sees one element at a time, so '{}' needs two arguments",
+                                    name),
                         "to reduce an array, make the definition a kernel");
             }
             return reduce(cx, a.data(0), a[2], a[3], combiner, name);
         }
-        if (a.has(2) || a.has(3)) cx.fail(ErrorKind::argument, fmt::format("'{}' of two arrays takes no axis", name));
+        if (a.has(2) || a.has(3))
+            cx.fail(ErrorKind::argument, fmt::format("'{}' of two arrays takes no axis", name));
         const Array x = a.array(0);
         const Array y = a.array(1);
         if (!cx.in_fn() && is_integer_literal(a.written(1))) {
             const __int128 value = exact_value(*cx.graph.constant_of(y.node));
             if (-x.rank <= value && value < x.rank) {
-                cx.fail(ErrorKind::argument, fmt::format("{} could be a number to compare with, or an axis", static_cast<int>(value)),
-                        fmt::format("write {}(x, {}) or {}(x, axis={})", info(op).name, static_cast<int>(value), name, static_cast<int>(value)));
+                cx.fail(ErrorKind::argument,
+                        fmt::format("{} could be a number to compare with, or an axis",
+                                    static_cast<int>(value)),
+                        fmt::format("write {}(x, {}) or {}(x, axis={})", info(op).name,
+                                    static_cast<int>(value), name, static_cast<int>(value)));
             }
         }
         return elementwise(cx, op, {x, y});
@@ -261,25 +298,39 @@ std::vector<Builtin> reduction_builtins() {
     constexpr std::string_view with_ddof = "x, *, axis=None, keepdims=false, ddof=0";
     constexpr std::string_view along = "x, *, axis=None";
     return {
-        {"sum", over_axes, arrays, plain(Combiner::sum), "the sum, of all elements or along the axes."},
-        {"prod", over_axes, arrays, plain(Combiner::product), "the product, of all elements or along the axes."},
-        {"min", or_pair, anywhere, extreme(Combiner::minimum, Op::minimum), "the least element, or NaN if any is; with y, minimum(x, y)."},
-        {"max", or_pair, anywhere, extreme(Combiner::maximum, Op::maximum), "the greatest element, or NaN if any is; with y, maximum(x, y)."},
-        {"argmin", over_axes, arrays, position_of(Combiner::argmin, "argmin"), "the position of the first least element, or of the first NaN."},
-        {"argmax", over_axes, arrays, position_of(Combiner::argmax, "argmax"), "the position of the first greatest element, or of the first NaN."},
-        {"any", over_axes, arrays, logical(Combiner::maximum, "'x' of 'any'"), "whether some element is true."},
-        {"all", over_axes, arrays, logical(Combiner::minimum, "'x' of 'all'"), "whether every element is true."},
+        {"sum", over_axes, arrays, plain(Combiner::sum),
+         "the sum, of all elements or along the axes."},
+        {"prod", over_axes, arrays, plain(Combiner::product),
+         "the product, of all elements or along the axes."},
+        {"min", or_pair, anywhere, extreme(Combiner::minimum, Op::minimum),
+         "the least element, or NaN if any is; with y, minimum(x, y)."},
+        {"max", or_pair, anywhere, extreme(Combiner::maximum, Op::maximum),
+         "the greatest element, or NaN if any is; with y, maximum(x, y)."},
+        {"argmin", over_axes, arrays, position_of(Combiner::argmin, "argmin"),
+         "the position of the first least element, or of the first NaN."},
+        {"argmax", over_axes, arrays, position_of(Combiner::argmax, "argmax"),
+         "the position of the first greatest element, or of the first NaN."},
+        {"any", over_axes, arrays, logical(Combiner::maximum, "'x' of 'any'"),
+         "whether some element is true."},
+        {"all", over_axes, arrays, logical(Combiner::minimum, "'x' of 'all'"),
+         "whether every element is true."},
         {"mean", over_axes, arrays, mean, "the average."},
-        {"var", with_ddof, arrays, [](Context& cx, const Arguments& a) { return variance(cx, a, false); },
+        {"var", with_ddof, arrays,
+         [](Context& cx, const Arguments& a) { return variance(cx, a, false); },
          "the variance: the squared distances from the mean, divided by their count less ddof."},
-        {"std", with_ddof, arrays, [](Context& cx, const Arguments& a) { return variance(cx, a, true); },
+        {"std", with_ddof, arrays,
+         [](Context& cx, const Arguments& a) { return variance(cx, a, true); },
          "the standard deviation, the root of var."},
         {"cumsum", along, arrays, running(Combiner::sum), "the running sum along an axis."},
-        {"cumprod", along, arrays, running(Combiner::product), "the running product along an axis."},
-        {"cummin", along, arrays, running(Combiner::minimum), "the least element so far along an axis."},
-        {"cummax", along, arrays, running(Combiner::maximum), "the greatest element so far along an axis."},
+        {"cumprod", along, arrays, running(Combiner::product),
+         "the running product along an axis."},
+        {"cummin", along, arrays, running(Combiner::minimum),
+         "the least element so far along an axis."},
+        {"cummax", along, arrays, running(Combiner::maximum),
+         "the greatest element so far along an axis."},
         {"reduce", "f, x, init, *, axis=None, keepdims=false", arrays, custom_reduce,
-         "x combined by the associative and commutative fn f, whose identity is init. x and init may be tuples."},
+         "x combined by the associative and commutative fn f, whose identity is init. x and init "
+         "may be tuples."},
         {"scan", "f, x, *, axis=None", arrays, custom_scan,
          "x combined by the associative fn f up to each position along an axis. x may be a tuple."},
     };

@@ -28,10 +28,12 @@ Array size_value(Context& cx, NodeId node) {
 }
 
 Value length(Context& cx, const Arguments& a) {
-    if (const auto* tuple = a[0].as<Tuple>()) return cx.untyped(cx.graph.integer(std::ssize(tuple->items)));
+    if (const auto* tuple = a[0].as<Tuple>())
+        return cx.untyped(cx.graph.integer(std::ssize(tuple->items)));
     const Array x = a.array(0);
     if (x.rank == 0) cx.fail(ErrorKind::rank, "a scalar has no length");
-    return size_value(cx, x.elements ? cx.graph.integer(x.elements->shape[0]) : cx.graph.dim(x.node, 0));
+    return size_value(
+        cx, x.elements ? cx.graph.integer(x.elements->shape[0]) : cx.graph.dim(x.node, 0));
 }
 
 Value reshape(Context& cx, const Arguments& a) {
@@ -52,7 +54,8 @@ Value reshape(Context& cx, const Arguments& a) {
         valid = g.both(valid, g.apply(Op::greater_equal, {size, g.integer(-1)}));
     }
     for (NodeId& size : sizes) {
-        size = g.select(g.apply(Op::equal, {size, g.integer(-1)}), g.apply(Op::floor_divide, {total, known}), size);
+        size = g.select(g.apply(Op::equal, {size, g.integer(-1)}),
+                        g.apply(Op::floor_divide, {total, known}), size);
     }
     const NodeId most_unknowns = g.cast(g.apply(Op::not_equal, {known, g.integer(0)}), DType::i64);
     valid = g.both(valid, g.apply(Op::less_equal, {unknowns, most_unknowns}));
@@ -71,7 +74,8 @@ Value transpose(Context& cx, const Arguments& a) {
     ir::Attributes axes = axes_argument(cx, a[1], x.rank);
     if (!a.has(1)) std::ranges::reverse(axes);
     if (std::ssize(axes) != x.rank) {
-        cx.fail(ErrorKind::rank, fmt::format("'axes' must name all {} axes, and names {}", x.rank, axes.size()));
+        cx.fail(ErrorKind::rank,
+                fmt::format("'axes' must name all {} axes, and names {}", x.rank, axes.size()));
     }
     return rearranged(cx, x, cx.graph.rearrange(x.node, axes));
 }
@@ -80,38 +84,47 @@ Value broadcast_to(Context& cx, const Arguments& a) {
     const Array x = view_argument(cx, a);
     const Nodes sizes = shape_argument(cx, a[1]);
     if (std::ssize(sizes) < x.rank) {
-        cx.fail(ErrorKind::rank, fmt::format("an array of rank {} does not broadcast to rank {}", x.rank, sizes.size()));
+        cx.fail(ErrorKind::rank, fmt::format("an array of rank {} does not broadcast to rank {}",
+                                             x.rank, sizes.size()));
     }
     return cx.array(cx.graph.broadcast(x.node, sizes), x.type);
 }
 
 /// The items of `[a, b]` or `(a, b)`. A written list reaches here as a tuple.
 std::vector<Array> parts_argument(Context& cx, const Value& value, std::string_view callee) {
-    if (value.as<Tuple>() == nullptr && (value.as<Array>() == nullptr || !value.as<Array>()->elements)) {
-        cx.fail(ErrorKind::type, fmt::format("'{}' takes a list or a tuple of arrays, not {}", callee, to_string(value)),
-                fmt::format("write {}([a, b])", callee));
+    if (value.as<Tuple>() == nullptr &&
+        (value.as<Array>() == nullptr || !value.as<Array>()->elements)) {
+        cx.fail(
+            ErrorKind::type,
+            fmt::format("'{}' takes a list or a tuple of arrays, not {}", callee, to_string(value)),
+            fmt::format("write {}([a, b])", callee));
     }
     std::vector<Array> parts;
     for (const Value& item : unpack(cx, value)) parts.push_back(as_array(cx, item, "a part"));
-    if (parts.empty()) cx.fail(ErrorKind::value, fmt::format("'{}' needs at least one array", callee));
+    if (parts.empty())
+        cx.fail(ErrorKind::value, fmt::format("'{}' needs at least one array", callee));
     return parts;
 }
 
 Value concat(Context& cx, const Arguments& a) {
     const std::vector<Array> parts = in_common_type(cx, parts_argument(cx, a[0], "concat"));
-    if (parts[0].rank == 0) cx.fail(ErrorKind::rank, "scalars have no axis to be joined along", "write a list: [a, b]");
+    if (parts[0].rank == 0)
+        cx.fail(ErrorKind::rank, "scalars have no axis to be joined along", "write a list: [a, b]");
     Nodes nodes;
     for (const Array& part : parts) {
         if (part.rank != parts[0].rank) {
-            cx.fail(ErrorKind::rank, fmt::format("the parts of 'concat' have the ranks {} and {}", parts[0].rank, part.rank));
+            cx.fail(ErrorKind::rank, fmt::format("the parts of 'concat' have the ranks {} and {}",
+                                                 parts[0].rank, part.rank));
         }
         nodes.push_back(part.node);
     }
     const int axis = a.has(1) ? axis_argument(cx, a[1], parts[0].rank) : 0;
     Array result = cx.array(cx.graph.concat(nodes, axis), parts[0].type);
-    if (result.rank == 1 && std::ranges::all_of(parts, [&](const Array& part) { return is_host_list(cx, part); })) {
+    if (result.rank == 1 &&
+        std::ranges::all_of(parts, [&](const Array& part) { return is_host_list(cx, part); })) {
         Elements joined;
-        for (const Array& part : parts) std::ranges::copy(part.elements->items, std::back_inserter(joined.items));
+        for (const Array& part : parts)
+            std::ranges::copy(part.elements->items, std::back_inserter(joined.items));
         joined.shape = {std::ssize(joined.items)};
         result.elements = std::make_shared<Elements>(std::move(joined));
     }
@@ -126,13 +139,15 @@ Value stack_along(Context& cx, const Arguments& a) {
 Value flip(Context& cx, const Arguments& a) {
     const Array x = view_argument(cx, a);
     NodeId node = x.node;
-    for (const std::int64_t axis : axes_argument(cx, a[1], x.rank)) node = cx.graph.flip(node, static_cast<int>(axis));
+    for (const std::int64_t axis : axes_argument(cx, a[1], x.rank))
+        node = cx.graph.flip(node, static_cast<int>(axis));
     return rearranged(cx, x, node);
 }
 
 NodeId roll_axis(ir::GraphBuilder& g, NodeId x, int axis, NodeId shift) {
     const NodeId size = g.dim(x, axis);
-    const NodeId padded = g.pad(x, axis, g.apply(Op::modulo, {shift, size}), g.integer(0), ir::PadMode::wrap);
+    const NodeId padded =
+        g.pad(x, axis, g.apply(Op::modulo, {shift, size}), g.integer(0), ir::PadMode::wrap);
     return g.slice(padded, axis, g.integer(0), g.integer(1), size);
 }
 
@@ -147,10 +162,12 @@ Value roll(Context& cx, const Arguments& a) {
     const Nodes shifts = integers_argument(cx, a[1], "a shift");
     const ir::Attributes axes = axes_argument(cx, a[2], x.rank);
     if (shifts.size() != 1 && shifts.size() != axes.size()) {
-        cx.fail(ErrorKind::argument, fmt::format("{} shifts are given for {} axes", shifts.size(), axes.size()));
+        cx.fail(ErrorKind::argument,
+                fmt::format("{} shifts are given for {} axes", shifts.size(), axes.size()));
     }
     NodeId node = x.node;
-    for (std::size_t i = 0; i < axes.size(); ++i) node = roll_axis(g, node, static_cast<int>(axes[i]), shifts[i % shifts.size()]);
+    for (std::size_t i = 0; i < axes.size(); ++i)
+        node = roll_axis(g, node, static_cast<int>(axes[i]), shifts[i % shifts.size()]);
     return cx.array(node, x.type);
 }
 
@@ -167,7 +184,8 @@ std::vector<Nodes> pad_widths(Context& cx, const Value& value, int rank) {
     if (widths.size() == 1) widths.resize(rank, Nodes(widths[0]));
     const auto is_pair = [](const Nodes& sides) { return sides.size() == 1 || sides.size() == 2; };
     if (std::ssize(widths) != rank || !std::ranges::all_of(widths, is_pair)) {
-        cx.fail(ErrorKind::argument, "the width of 'pad' is a number, a pair (before, after), or a pair for each axis");
+        cx.fail(ErrorKind::argument,
+                "the width of 'pad' is a number, a pair (before, after), or a pair for each axis");
     }
     return widths;
 }
@@ -178,7 +196,8 @@ Value pad(Context& cx, const Arguments& a) {
     const std::string name = a.string(2, "constant");
     const auto* const found = std::ranges::find(modes, name);
     if (found == modes.end()) {
-        cx.fail(ErrorKind::value, fmt::format("'pad' has no mode '{}'", name), "the modes are constant, edge, reflect and wrap");
+        cx.fail(ErrorKind::value, fmt::format("'pad' has no mode '{}'", name),
+                "the modes are constant, edge, reflect and wrap");
     }
     const auto mode = static_cast<ir::PadMode>(found - modes.begin());
     Array x = a.array(0);
@@ -186,15 +205,18 @@ Value pad(Context& cx, const Arguments& a) {
     x = settle(cx, x);
     std::optional<NodeId> value;
     if (mode == ir::PadMode::constant) {
-        value = a.has(3) ? convert_for_storing(cx, a.array(3), x.type).node : g.number(0, g.dtype(x.node));
+        value = a.has(3) ? convert_for_storing(cx, a.array(3), x.type).node
+                         : g.number(0, g.dtype(x.node));
         if (g.rank(*value) != 0) cx.fail(ErrorKind::rank, "the value of 'pad' must be a scalar");
     }
     NodeId node = x.node;
     int axis = 0;
     for (const Nodes& sides : pad_widths(cx, a[1], x.rank)) {
         if (!value) {
-            const NodeId adds = g.apply(Op::greater, {g.apply(Op::maximum, {sides.front(), sides.back()}), g.integer(0)});
-            cx.require(g.either(g.negation(adds), g.apply(Op::greater, {g.dim(x.node, axis), g.integer(0)})),
+            const NodeId adds = g.apply(
+                Op::greater, {g.apply(Op::maximum, {sides.front(), sides.back()}), g.integer(0)});
+            cx.require(g.either(g.negation(adds),
+                                g.apply(Op::greater, {g.dim(x.node, axis), g.integer(0)})),
                        ErrorKind::value, "an empty axis can be padded only with a constant");
         }
         node = g.pad(node, axis++, sides.front(), sides.back(), mode, value);
@@ -207,14 +229,17 @@ Value windows(Context& cx, const Arguments& a) {
     const Array x = view_argument(cx, a);
     const Nodes lengths = shape_argument(cx, a[1]);
     ir::Attributes axes = axes_argument(cx, a[2], x.rank);
-    if (!a.has(2) && axes.size() > lengths.size()) axes.erase(axes.begin(), axes.end() - std::ssize(lengths));
+    if (!a.has(2) && axes.size() > lengths.size())
+        axes.erase(axes.begin(), axes.end() - std::ssize(lengths));
     if (axes.size() != lengths.size()) {
-        cx.fail(ErrorKind::rank, fmt::format("{} window sizes are given for {} axes", lengths.size(), axes.size()));
+        cx.fail(ErrorKind::rank,
+                fmt::format("{} window sizes are given for {} axes", lengths.size(), axes.size()));
     }
     NodeId node = x.node;
     for (std::size_t i = 0; i < axes.size(); ++i) {
         const Nodes sizes{lengths[i], g.dim(x.node, static_cast<int>(axes[i]))};
-        cx.require(g.apply(Op::less_equal, sizes), ErrorKind::shape, "a window of {} does not fit an axis of size {}", sizes);
+        cx.require(g.apply(Op::less_equal, sizes), ErrorKind::shape,
+                   "a window of {} does not fit an axis of size {}", sizes);
         node = g.windows(node, static_cast<int>(axes[i]), lengths[i]);
     }
     return cx.array(node, x.type);
@@ -233,17 +258,27 @@ std::vector<Builtin> shape_builtins() {
          "the list of x's sizes."},
         {"len", "x", arrays, length, "the size of x's first axis."},
         {"size", "x", arrays,
-         [](Context& cx, const Arguments& a) { return size_value(cx, cx.graph.product(cx.graph.shape(a.array(0).node))); },
+         [](Context& cx, const Arguments& a) {
+             return size_value(cx, cx.graph.product(cx.graph.shape(a.array(0).node)));
+         },
          "the number of x's elements."},
-        {"reshape", "x, shape", arrays, reshape, "x's elements, in row-major order, in another shape. One size may be -1."},
-        {"transpose", "x, axes=None", arrays, transpose, "x with its axes reversed, or in the order given."},
+        {"reshape", "x, shape", arrays, reshape,
+         "x's elements, in row-major order, in another shape. One size may be -1."},
+        {"transpose", "x, axes=None", arrays, transpose,
+         "x with its axes reversed, or in the order given."},
         {"broadcast_to", "x, shape", arrays, broadcast_to, "x, repeated to fill the shape."},
-        {"concat", "parts, axis=0", arrays, concat, "the arrays of a list, joined along an axis that they have."},
-        {"stack", "parts, axis=0", arrays, stack_along, "the arrays of a list, joined along a new axis."},
+        {"concat", "parts, axis=0", arrays, concat,
+         "the arrays of a list, joined along an axis that they have."},
+        {"stack", "parts, axis=0", arrays, stack_along,
+         "the arrays of a list, joined along a new axis."},
         {"flip", "x, axis=None", arrays, flip, "x reversed, along every axis or those given."},
-        {"roll", "x, shift, axis=None", arrays, roll, "x shifted along an axis, or as one vector; what leaves at the end comes in at the start."},
-        {"pad", "x, width, mode=\"constant\", value=0", arrays, pad, "x with a border. The other modes are \"edge\", \"reflect\" and \"wrap\"."},
-        {"windows", "x, sizes, axis=None", arrays, windows, "the sliding windows over the last axes, or those given, as new last axes."},
+        {"roll", "x, shift, axis=None", arrays, roll,
+         "x shifted along an axis, or as one vector; what leaves at the end comes in at the "
+         "start."},
+        {"pad", "x, width, mode=\"constant\", value=0", arrays, pad,
+         "x with a border. The other modes are \"edge\", \"reflect\" and \"wrap\"."},
+        {"windows", "x, sizes, axis=None", arrays, windows,
+         "the sliding windows over the last axes, or those given, as new last axes."},
     };
 }
 

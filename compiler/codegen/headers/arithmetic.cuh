@@ -70,7 +70,8 @@ template <typename T>
 GK_INLINE T power(T base, T exponent) {
     if (exponent < T(0) && base != T(1) && base != T(-1)) return 0;
     u64 result = 1;
-    for (u64 x = u64(base), n = exponent < T(0) ? u64(exponent) & 1 : u64(exponent); n != 0; x *= x, n /= 2) {
+    for (u64 x = u64(base), n = exponent < T(0) ? u64(exponent) & 1 : u64(exponent); n != 0;
+         x *= x, n /= 2) {
         if (n % 2 != 0) result *= x;
     }
     return T(result);
@@ -104,8 +105,10 @@ GK_INLINE T saturate(Float x) {
     if (x != x) return 0;
 #ifdef __CUDA_ARCH__
     // The conversion itself saturates at 32 and 64 bits.
-    if constexpr (sizeof(T) == 4 && sizeof(Float) == 4) return is_signed<T> ? T(__float2int_rz(x)) : T(__float2uint_rz(x));
-    if constexpr (sizeof(T) == 4) return is_signed<T> ? T(__double2int_rz(x)) : T(__double2uint_rz(x));
+    if constexpr (sizeof(T) == 4 && sizeof(Float) == 4)
+        return is_signed<T> ? T(__float2int_rz(x)) : T(__float2uint_rz(x));
+    if constexpr (sizeof(T) == 4)
+        return is_signed<T> ? T(__double2int_rz(x)) : T(__double2uint_rz(x));
 #endif
     return x <= Float(least) ? least : x >= Float(most) ? most : T(x);
 }

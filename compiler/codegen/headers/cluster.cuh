@@ -1,7 +1,8 @@
 #include "team.cuh"
 
 // Combines the states of a cluster's blocks, in each of which all threads hold the same one. Before
-// the first use, every thread must have called cluster_arrive: a block's memory exists once it runs.
+// the first use, every thread must have called cluster_arrive: a block's memory exists once it
+// runs.
 template <int Blocks, int Tag, typename State, typename Combine>
 GK_INLINE State reduce_cluster(State state, Combine combine, bool is_first) {
     State* const states = shared_array<State, Blocks, Tag>();

@@ -18,7 +18,8 @@ GK_INLINE f32 widen(f16 x) {
 #else
     const u32 magnitude = u32(x.bits & 0x7fff) << 13;
     const u32 finite = bit_cast<u32>(bit_cast<f32>(magnitude) * 0x1p112f);
-    return bit_cast<f32>((magnitude >= 0x0f800000 ? magnitude | 0x7f800000 : finite) | u32(x.bits & 0x8000) << 16);
+    return bit_cast<f32>((magnitude >= 0x0f800000 ? magnitude | 0x7f800000 : finite) |
+                         u32(x.bits & 0x8000) << 16);
 #endif
 }
 
@@ -43,7 +44,10 @@ GK_INLINE f16 to_f16(f32 x) {
     // Adding a half leaves a subnormal's digits, rounded, in the low bits.
     const u32 subnormal = bit_cast<u32>(bit_cast<f32>(magnitude) + 0.5f) - 0x3f000000;
     const u32 normal = (magnitude - 0x38000000 + 0xfff + (magnitude >> 13 & 1)) >> 13;
-    const u32 bits = magnitude > 0x7f800000 ? 0x7fff : magnitude >= 0x47800000 ? 0x7c00 : magnitude < 0x38800000 ? subnormal : normal;
+    const u32 bits = magnitude > 0x7f800000    ? 0x7fff
+                     : magnitude >= 0x47800000 ? 0x7c00
+                     : magnitude < 0x38800000  ? subnormal
+                                               : normal;
     return {u16(bits | (bit_cast<u32>(x) >> 16 & 0x8000))};
 #endif
 }

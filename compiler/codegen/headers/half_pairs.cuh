@@ -31,6 +31,7 @@ template <typename Half, int Count>
 GK_INLINE void store_rounded(Half* to, const f32 (&lanes)[Count]) {
     Run<2 * Count> run;
 #pragma unroll
-    for (int i = 0; i < Count / 2; ++i) run.words[i] = round_pair(to, lanes[2 * i], lanes[2 * i + 1]);
+    for (int i = 0; i < Count / 2; ++i)
+        run.words[i] = round_pair(to, lanes[2 * i], lanes[2 * i + 1]);
     *reinterpret_cast<decltype(run)*>(to) = run;
 }

@@ -1,5 +1,6 @@
 // A scan of long rows in one pass. Each block publishes its tile's total, and then the total of the
-// row so far. Those fold strictly from the left, so whichever one a block finds, it gets the same bits.
+// row so far. Those fold strictly from the left, so whichever one a block finds, it gets the same
+// bits.
 #include "scan.cuh"
 
 // Blocks take their tiles in the order in which they start, so none waits for one that cannot run.
@@ -38,10 +39,12 @@ GK_INLINE u32 await(const u64* status, State& state) {
 
 // All that precedes this tile in its row. `scratch` starts as zeros.
 template <typename Team, int Window, typename State, typename Combine>
-GK_INLINE State look_back(State total, State identity, Combine combine, u8* scratch, i64 group, int tile, int tiles) {
+GK_INLINE State look_back(State total, State identity, Combine combine, u8* scratch, i64 group,
+                          int tile, int tiles) {
     constexpr int words = Words<State>::count;
     constexpr int pitch = Team::rows * words < 4 ? 4 : Team::rows * words;
-    u64* const status = reinterpret_cast<u64*>(scratch) + (group * tiles + tile) * pitch + Team::row() * words;
+    u64* const status =
+        reinterpret_cast<u64*>(scratch) + (group * tiles + tile) * pitch + Team::row() * words;
     const bool leads = Team::member() == 0;
     if (leads) publish(status, total, tile == 0 ? row_total : tile_total);
     if (tile == 0) return identity;
@@ -52,7 +55,8 @@ GK_INLINE State look_back(State total, State identity, Combine combine, u8* scra
         for (int i = Team::member(); i < Window; i += Team::size) {
             State state = identity;
             const int back = Window - i;
-            is_whole[i * Team::rows] = back <= tile && await(status - i64(back) * pitch, state) == row_total;
+            is_whole[i * Team::rows] =
+                back <= tile && await(status - i64(back) * pitch, state) == row_total;
             seen[i * Team::rows] = state;
         }
         __syncthreads();
@@ -60,7 +64,8 @@ GK_INLINE State look_back(State total, State identity, Combine combine, u8* scra
             State before = identity;
 #pragma unroll 16
             for (int i = 0; i < Window; ++i) {
-                before = is_whole[i * Team::rows] ? seen[i * Team::rows] : combine(before, seen[i * Team::rows]);
+                before = is_whole[i * Team::rows] ? seen[i * Team::rows]
+                                                  : combine(before, seen[i * Team::rows]);
                 found |= is_whole[i * Team::rows];
             }
             if (found) publish(status, combine(before, total), row_total);

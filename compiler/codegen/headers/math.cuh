@@ -15,20 +15,20 @@ GK_INLINE f32 fast_tanh(f32 x) {
 
 #else
 
-// glibc's vector functions may be 4 ulp off. That vanishes when an f32 is worked out in f64, so they
-// serve the kernels that need no more than f32.
+// glibc's vector functions may be 4 ulp off. That vanishes when an f32 is worked out in f64, so
+// they serve the kernels that need no more than f32.
 #if defined(GK_VECTOR_MATH) && !defined(GK_F64_MATH)
 #define GK_LIBM extern "C" __attribute__((const, simd("notinbranch")))
 #else
 #define GK_LIBM extern "C" __attribute__((const))
 #endif
-#define GK_UNARY(name) \
+#define GK_UNARY(name)              \
     GK_LIBM f64 name(f64) noexcept; \
     GK_INLINE f32 name##f(f32 x) { return f32(name(f64(x))); }
-#define GK_BINARY(name) \
+#define GK_BINARY(name)                  \
     GK_LIBM f64 name(f64, f64) noexcept; \
     GK_INLINE f32 name##f(f32 x, f32 y) { return f32(name(f64(x), f64(y))); }
-#define GK_EXACT(name) \
+#define GK_EXACT(name)                                        \
     GK_INLINE f64 name(f64 x) { return __builtin_##name(x); } \
     GK_INLINE f32 name##f(f32 x) { return __builtin_##name##f(x); }
 

@@ -27,7 +27,8 @@ GK_INLINE Philox philox(Philox counter, u32 key0, u32 key1) {
 
 template <int First>
 GK_INLINE u64 philox_pair(u64 seed, u64 counter) {
-    const Philox block = philox({{u32(counter), u32(counter >> 32), 0, 0}}, u32(seed), u32(seed >> 32));
+    const Philox block =
+        philox({{u32(counter), u32(counter >> 32), 0, 0}}, u32(seed), u32(seed >> 32));
     return block.words[First] | u64(block.words[First + 1]) << 32;
 }
 
@@ -48,11 +49,15 @@ GK_INLINE f32 normal_radius(u64 pair) {
 }
 
 // 2 pi v, taken from -pi to pi, where the quick sine and cosine are accurate.
-GK_INLINE f32 normal_angle(u64 pair) { return f32(i32(pair >> 32) >> 8) * (0x1p-23f * 3.14159265359f); }
+GK_INLINE f32 normal_angle(u64 pair) {
+    return f32(i32(pair >> 32) >> 8) * (0x1p-23f * 3.14159265359f);
+}
 GK_INLINE f32 normal_cos(u64 pair) { return __cosf(normal_angle(pair)); }
 #ifdef __CUDA_ARCH__
 GK_INLINE f32 normal_sin(u64 pair) { return __sinf(normal_angle(pair)); }
 #else
 // A sine beside a cosine would become sincos, which has no vector form.
-GK_INLINE f32 normal_sin(u64 pair) { return f32(cos(f64(normal_angle(pair)) - 1.5707963267948966)); }
+GK_INLINE f32 normal_sin(u64 pair) {
+    return f32(cos(f64(normal_angle(pair)) - 1.5707963267948966));
+}
 #endif

@@ -2,11 +2,12 @@
 
 template <int Width, typename State>
 GK_INLINE State from_earlier_lane(State state, int distance) {
-    return move_words(state, [=](u32 word, int) { return __shfl_up_sync(whole_warp, word, distance, Width); });
+    return move_words(
+        state, [=](u32 word, int) { return __shfl_up_sync(whole_warp, word, distance, Width); });
 }
 
-// A team's tile is made of stretches: a warp's along a row, and a thread's across rows. In a warp's,
-// the lanes take turns, once for each of their pieces.
+// A team's tile is made of stretches: a warp's along a row, and a thread's across rows. In a
+// warp's, the lanes take turns, once for each of their pieces.
 template <typename State>
 struct TileScan {
     State before;  // this thread's stretch, within the tile

@@ -28,7 +28,9 @@ GK_INLINE void scatter_sum(T* place, T value) {
     atomicAdd(place, value);
 }
 
-GK_INLINE void scatter_sum(i64* place, i64 value) { atomicAdd(reinterpret_cast<u64*>(place), u64(value)); }
+GK_INLINE void scatter_sum(i64* place, i64 value) {
+    atomicAdd(reinterpret_cast<u64*>(place), u64(value));
+}
 
 // The f32 atomic flushes subnormals, which only values this small can notice.
 GK_INLINE void scatter_sum(f32* place, f32 value) {

@@ -21,7 +21,8 @@ GK_INLINE State move_words(State state, Move move) {
 
 template <int Width, typename State>
 GK_INLINE State from_lane(State state, int lane) {
-    return move_words(state, [=](u32 word, int) { return __shfl_sync(whole_warp, word, lane, Width); });
+    return move_words(state,
+                      [=](u32 word, int) { return __shfl_sync(whole_warp, word, lane, Width); });
 }
 
 template <int Width, typename State, typename Combine>
@@ -61,7 +62,9 @@ struct Team {
             states[threadIdx.x] = state;
             __syncthreads();
             for (int half = Size / 2; half > 0; half /= 2) {
-                if (member() < half) states[threadIdx.x] = state = combine(state, states[threadIdx.x + half * Stride]);
+                if (member() < half)
+                    states[threadIdx.x] = state =
+                        combine(state, states[threadIdx.x + half * Stride]);
                 __syncthreads();
             }
             return states[row()];

@@ -42,21 +42,29 @@ int cost_of(const Node& node) {
 
 /// Tells apart the places at which one element of a kernel reads a node. Shifts commute, so the
 /// steps of a stencil have as many views as distinct offsets.
-std::uint64_t view_through(const Graph& graph, NodeId user, std::size_t operand, std::uint64_t view) {
+std::uint64_t view_through(const Graph& graph, NodeId user, std::size_t operand,
+                           std::uint64_t view) {
     const Node& node = graph[user];
     const auto number = [&](NodeId id) -> std::uint64_t {
         return graph[id].kind == NodeKind::constant ? graph[id].attributes[0] : Hash(id).value();
     };
     switch (node.kind) {
-        case NodeKind::slice: return view * number(node.operands[2]) + Hash(node.attributes).value() * number(node.operands[1]);
-        case NodeKind::pad: return view - Hash(std::span(node.attributes).first(1)).value() * number(node.operands[1]);
+        case NodeKind::slice:
+            return view * number(node.operands[2]) +
+                   Hash(node.attributes).value() * number(node.operands[1]);
+        case NodeKind::pad:
+            return view -
+                   Hash(std::span(node.attributes).first(1)).value() * number(node.operands[1]);
         case NodeKind::rearrange: {
             std::vector<std::int64_t> kept = node.attributes;
             std::erase(kept, -1);
             return std::ranges::is_sorted(kept) ? view : Hash(view, kept).value();
         }
         case NodeKind::gather: return operand == 0 ? Hash(view, user).value() : view;
-        case NodeKind::concat: return graph[node.operands[operand]].kind == NodeKind::rearrange ? view : Hash(view, user, operand).value();
+        case NodeKind::concat:
+            return graph[node.operands[operand]].kind == NodeKind::rearrange
+                       ? view
+                       : Hash(view, user, operand).value();
         case NodeKind::update: return operand == 1 ? Hash(view, user).value() : view;
         default: return view;
     }
@@ -66,16 +74,20 @@ std::uint64_t view_through(const Graph& graph, NodeId user, std::size_t operand,
 
 bool is_view(const Node& node) {
     using enum NodeKind;
-    return node.kind == rearrange || node.kind == broadcast || node.kind == reshape || node.kind == slice ||
-           node.kind == windows || node.kind == stretch;
+    return node.kind == rearrange || node.kind == broadcast || node.kind == reshape ||
+           node.kind == slice || node.kind == windows || node.kind == stretch;
 }
 
 Cuts::Cuts(const Segment& segment, const Sites& sites, const Shapes& shapes)
-    : graph_(segment.graph), shapes_(shapes), variables_(free_variables(graph_)), reasons_(graph_.size()) {
+    : graph_(segment.graph),
+      shapes_(shapes),
+      variables_(free_variables(graph_)),
+      reasons_(graph_.size()) {
     for (NodeId id = 0; id < graph_.size(); ++id) {
         const Node& node = graph_[id];
         if (node.kind == NodeKind::scatter) cut(id, "a scatter must be complete before it is read");
-        if (node.kind == NodeKind::concat && node.operands.size() > max_fused_parts) cut(id, "it joins many parts");
+        if (node.kind == NodeKind::concat && node.operands.size() > max_fused_parts)
+            cut(id, "it joins many parts");
         cut_repeated(id);
     }
     cut_shifted(segment);
@@ -90,10 +102,11 @@ bool Cuts::is_leaf(NodeId id) const {
 bool Cuts::can_cut(NodeId id) const {
     const Node& node = graph_[id];
     const bool has_parts = node.kind == NodeKind::loop ||
-                           ((node.kind == NodeKind::reduce || node.kind == NodeKind::scan) && FoldParts(node).combiner == Combiner::custom);
+                           ((node.kind == NodeKind::reduce || node.kind == NodeKind::scan) &&
+                            FoldParts(node).combiner == Combiner::custom);
     // A position is made with the gather that it serves.
-    return !is_leaf(id) && !is_view(node) && !has_parts && !has_effect(node.kind) && node.kind != NodeKind::iota &&
-           node.kind != NodeKind::position && variables_[id].empty();
+    return !is_leaf(id) && !is_view(node) && !has_parts && !has_effect(node.kind) &&
+           node.kind != NodeKind::iota && node.kind != NodeKind::position && variables_[id].empty();
 }
 
 Cuts::Cone Cuts::cone(NodeId id, int limit) const {
@@ -111,7 +124,8 @@ Cuts::Cone Cuts::cone(NodeId id, int limit) const {
         cone.cost += cost_of(node);
         cone.operations += 1;
         cone.folds = cone.folds || node.kind == NodeKind::reduce || node.kind == NodeKind::scan;
-        for (const NodeId operand : std::span(node.operands).first(is_view(node) ? 1 : node.operands.size())) {
+        for (const NodeId operand :
+             std::span(node.operands).first(is_view(node) ? 1 : node.operands.size())) {
             if (seen.insert(operand).second) pending.push_back(operand);
         }
     }
@@ -142,12 +156,16 @@ void Cuts::cut_repeated(NodeId user) {
     if (graph_[user].host || has_effect(graph_[user].kind) || is_view(graph_[user])) return;
     for (NodeId operand : graph_[user].operands) {
         while (is_view(graph_[operand])) operand = graph_[operand].operands[0];
-        if (!can_cut(operand) || std::ranges::equal(shapes_[operand], shapes_[user], {}, &Size::id, &Size::id)) continue;
+        if (!can_cut(operand) ||
+            std::ranges::equal(shapes_[operand], shapes_[user], {}, &Size::id, &Size::id))
+            continue;
         const Cone work = cone(operand, round_trip_cost);
         // Work on a scalar is done once a thread, and lowering places the results of folds.
-        if (work.folds || work.cost < (graph_[operand].rank == 0 ? loop_cost : round_trip_cost / 4)) continue;
+        if (work.folds || work.cost < (graph_[operand].rank == 0 ? loop_cost : round_trip_cost / 4))
+            continue;
         const Size uses = shapes_.elements(user) * (variables_[user].empty() ? 1 : 16);
-        if (holds(uses >= large) && holds(uses * work.cost > shapes_.elements(operand) * (work.cost + round_trip_cost)) &&
+        if (holds(uses >= large) &&
+            holds(uses * work.cost > shapes_.elements(operand) * (work.cost + round_trip_cost)) &&
             !is_expanding(operand)) {
             cut(operand, "each element is used many times");
         }
@@ -164,7 +182,8 @@ void Cuts::cut_shifted(const Segment& segment) {
         std::set<std::uint64_t> own = std::exchange(views[id], {});
         if (node.host) continue;
         const int repeats = static_cast<int>(own.size()) - 1;
-        if (repeats > 0 && can_cut(id) && repeats * cone(id, round_trip_cost).cost > round_trip_cost &&
+        if (repeats > 0 && can_cut(id) &&
+            repeats * cone(id, round_trip_cost).cost > round_trip_cost &&
             (own.size() >= many_views || !is_expanding(id))) {
             cut(id, "it is read at several offsets");
         }
@@ -185,16 +204,19 @@ void Cuts::cut_large(const Sites& sites) {
     for (NodeId id = 0; id < graph_.size(); ++id) {
         if (graph_[id].host) continue;
         for (const NodeId operand : graph_[id].operands) {
-            bound[id] = std::min(bound[id] + (is_leaf(operand) ? 1 : bound[operand]), max_operations);
+            bound[id] =
+                std::min(bound[id] + (is_leaf(operand) ? 1 : bound[operand]), max_operations);
             depth[id] = std::max(depth[id], is_leaf(operand) ? 1 : depth[operand] + 1);
         }
         if (bound[id] > max_leaves && can_cut(id)) {
             const Cone work = cone(id, max_operations);
-            if (work.operations > max_operations || work.leaves > max_leaves) cut(id, "the kernel would be too large");
+            if (work.operations > max_operations || work.leaves > max_leaves)
+                cut(id, "the kernel would be too large");
         }
         if (depth[id] > max_depth) {
             fail_at(sites, graph_[id].site, dsl::ErrorKind::limit,
-                    fmt::format("a loop's body or a chain of views is more than {} operations deep", max_depth));
+                    fmt::format("a loop's body or a chain of views is more than {} operations deep",
+                                max_depth));
         }
     }
 }

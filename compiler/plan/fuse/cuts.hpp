@@ -1,5 +1,5 @@
-// Which nodes to store rather than compute again, as far as the graph alone shows. Lowering adds the
-// reductions and scans that do not fit their users' kernels.
+// Which nodes to store rather than compute again, as far as the graph alone shows. Lowering adds
+// the reductions and scans that do not fit their users' kernels.
 #pragma once
 
 #include <map>

@@ -38,8 +38,11 @@ Fold Lowering::fold_of(NodeId id) {
         fold.is_scan = is_scan;
         return fold;
     }
-    fold = {.identity = broadcast_values(parts.identity, {}), .earlier = broadcast_values(parts.earlier, {}),
-            .later = broadcast_values(parts.later, {}), .combined = broadcast_values(parts.combined, {}), .is_scan = is_scan};
+    fold = {.identity = broadcast_values(parts.identity, {}),
+            .earlier = broadcast_values(parts.earlier, {}),
+            .later = broadcast_values(parts.later, {}),
+            .combined = broadcast_values(parts.combined, {}),
+            .is_scan = is_scan};
     if (is_scan) {
         // The user gives no identity, so the state says whether it holds any point.
         const std::uint64_t serial = std::uint64_t{id + 1} << fold_part_bits;
@@ -47,7 +50,8 @@ Fold Lowering::fold_of(NodeId id) {
         const ValueId has_later = b.variable(DType::boolean, serial + 1);
         for (std::size_t i = 0; i < parts.arrays.size(); ++i) {
             fold.identity.push_back(b.number(0, b.dtype(fold.earlier[i])));
-            fold.combined[i] = b.select(has_earlier, b.select(has_later, fold.combined[i], fold.earlier[i]), fold.later[i]);
+            fold.combined[i] = b.select(
+                has_earlier, b.select(has_later, fold.combined[i], fold.earlier[i]), fold.later[i]);
         }
         fold.identity.push_back(b.constant(Scalar::of_bool(false)));
         fold.earlier.push_back(has_earlier);
@@ -58,11 +62,14 @@ Fold Lowering::fold_of(NodeId id) {
     return fold;
 }
 
-Values Lowering::point_state(const Node& node, const Index& index, const Affine& position, const Index& first) {
+Values Lowering::point_state(const Node& node, const Index& index, const Affine& position,
+                             const Index& first) {
     const FoldParts parts(node);
     Values state = broadcast_values(parts.arrays, index);
-    if (parts.combiner == Combiner::argmin || parts.combiner == Combiner::argmax) state.push_back(builder.value(position));
-    if (parts.combiner == Combiner::custom && node.kind == NodeKind::scan) state.push_back(builder.constant(Scalar::of_bool(true)));
+    if (parts.combiner == Combiner::argmin || parts.combiner == Combiner::argmax)
+        state.push_back(builder.value(position));
+    if (parts.combiner == Combiner::custom && node.kind == NodeKind::scan)
+        state.push_back(builder.constant(Scalar::of_bool(true)));
     if (parts.combiner != Combiner::deviation) return state;
     // Measured from the row's first element, the running mean keeps its digits on offset data.
     const ValueId shifted = builder.apply(Op::subtract, {state[0], value(parts.arrays[0], first)});
@@ -72,16 +79,20 @@ Values Lowering::point_state(const Node& node, const Index& index, const Affine&
 Values Lowering::state_at(const Reduction& reduction, const Index& inner) {
     Index index = reduction.row;
     for (std::size_t i = 0; i < inner.size(); ++i) index[reduction.axes[i]] = inner[i];
-    return point_state(graph_[reduction.id], index, builder.flatten(inner, reduction.extents), reduction.row);
+    return point_state(graph_[reduction.id], index, builder.flatten(inner, reduction.extents),
+                       reduction.row);
 }
 
 /// Passes that depend on each other keep a row within one team of threads. That must not leave the
 /// device idle.
-bool Lowering::may_pass_twice(std::span<const Axis> rows, std::span<const Axis> inner, bool is_last) const {
+bool Lowering::may_pass_twice(std::span<const Axis> rows, std::span<const Axis> inner,
+                              bool is_last) const {
     const DeviceLimits& limits = fusion_.limits;
-    const std::int64_t short_row = limits.threads_per_block * (is_last ? 16 * limits.blocks_per_cluster : 1);
+    const std::int64_t short_row =
+        limits.threads_per_block * (is_last ? 16 * limits.blocks_per_cluster : 1);
     const bool is_cpu = limits.kind == DeviceLimits::Kind::cpu;
-    const std::int64_t enough_rows = is_cpu ? (is_last ? 8 : 1024) : limits.processors * (is_last ? 1 : 64);
+    const std::int64_t enough_rows =
+        is_cpu ? (is_last ? 8 : 1024) : limits.processors * (is_last ? 1 : 64);
     return holds(product(tracer_, extents_of(tracer_, inner)) <= short_row) ||
            holds(product(tracer_, extents_of(tracer_, rows)) >= enough_rows);
 }
@@ -92,15 +103,22 @@ bool Lowering::claim_inner_axes(const Reduction& reduction, AxisSet used) {
     Kernel& kernel = builder.kernel;
     std::vector<Axis> rows;
     std::vector<Axis> rest;
-    for (const Axis& axis : kernel.parallel) ((used >> axis.id & 1) != 0 ? rows : rest).push_back(axis);
-    if (reduction.id != root_ && !holds(product(tracer_, extents_of(tracer_, rows)) <= shapes_.elements(reduction.id))) return false;
+    for (const Axis& axis : kernel.parallel)
+        ((used >> axis.id & 1) != 0 ? rows : rest).push_back(axis);
+    if (reduction.id != root_ &&
+        !holds(product(tracer_, extents_of(tracer_, rows)) <= shapes_.elements(reduction.id)))
+        return false;
     const Shape& operand = shapes_[graph_[reduction.id].operands[0]];
-    inner_is_last_ = holds(product(tracer_, std::span(operand).subspan(reduction.axes.back() + 1)) <= 4);
+    inner_is_last_ =
+        holds(product(tracer_, std::span(operand).subspan(reduction.axes.back() + 1)) <= 4);
     if (rest.empty()) {
-        for (const Size extent : reduction.extents) kernel.inner.push_back(builder.new_axis(extent));
+        for (const Size extent : reduction.extents)
+            kernel.inner.push_back(builder.new_axis(extent));
         return true;
     }
-    if (!same_shape(extents_of(tracer_, rest), reduction.extents) || !may_pass_twice(rows, rest, inner_is_last_)) return false;
+    if (!same_shape(extents_of(tracer_, rest), reduction.extents) ||
+        !may_pass_twice(rows, rest, inner_is_last_))
+        return false;
     kernel.parallel = rows;
     kernel.inner = rest;
     inner_is_in_domain_ = true;
@@ -113,12 +131,16 @@ Values Lowering::reduce_across_kernel(const Reduction& reduction) {
     Fold fold = reduction.fold;
     fold.inputs = state_at(reduction, inner);
     Values read = fold.inputs;
-    for (const Values* part : {&fold.identity, &fold.combined}) read.insert(read.end(), part->begin(), part->end());
+    for (const Values* part : {&fold.identity, &fold.combined})
+        read.insert(read.end(), part->begin(), part->end());
     for (const ValueId id : needed_for(builder.kernel, read)) {
         if (builder[id].kind != ValueKind::folded) continue;
         if (may_pass_twice(builder.kernel.parallel, builder.kernel.inner, inner_is_last_)) break;
-        for (auto [unit, end] = fold_units_.equal_range(fold_index(builder[id])); unit != end; ++unit) {
-            fusion_.cuts.cut(unit->second, "another reduction needs it, and rows are too few and long for one launch");
+        for (auto [unit, end] = fold_units_.equal_range(fold_index(builder[id])); unit != end;
+             ++unit) {
+            fusion_.cuts.cut(
+                unit->second,
+                "another reduction needs it, and rows are too few and long for one launch");
             is_stale = true;
         }
     }
@@ -129,7 +151,9 @@ Values Lowering::reduce_unrolled(const Reduction& reduction, std::int64_t count)
     unrolled_ *= count;
     ++nested_;
     std::vector<PointState> points;
-    for (std::int64_t i = 0; i < count; ++i) points.push_back({state_at(reduction, builder.unflatten(builder.fixed(i), reduction.extents))});
+    for (std::int64_t i = 0; i < count; ++i)
+        points.push_back(
+            {state_at(reduction, builder.unflatten(builder.fixed(i), reduction.extents))});
     --nested_;
     unrolled_ /= count;
     return fold_points(builder, reduction.fold, points);
@@ -145,15 +169,20 @@ Values Lowering::reduce_serially(const Reduction& reduction) {
     std::vector<PointState> points;
     for (std::int64_t i = 0; i < serial_batch; ++i) {
         const Affine position = b.affine(counter) * serial_batch + i;
-        points.push_back({state_at(reduction, b.unflatten(is_even ? position : b.at_most(position, count - 1), reduction.extents))});
+        points.push_back(
+            {state_at(reduction, b.unflatten(is_even ? position : b.at_most(position, count - 1),
+                                             reduction.extents))});
         if (!is_even) points.back().valid = b.less(position, count);
     }
     --nested_;
-    const std::optional<Fold> wide = holds(count > 16 * serial_batch) ? widened(b, reduction.fold) : std::nullopt;
+    const std::optional<Fold> wide =
+        holds(count > 16 * serial_batch) ? widened(b, reduction.fold) : std::nullopt;
     const Fold& fold = wide ? *wide : reduction.fold;
     Values variables;
-    for (const ValueId part : fold.identity) variables.push_back(b.variable(b.dtype(part), serial + 1 + variables.size()));
-    const Values next = append(b, fold, variables, cast_like(b, fold_points(b, reduction.fold, points), variables));
+    for (const ValueId part : fold.identity)
+        variables.push_back(b.variable(b.dtype(part), serial + 1 + variables.size()));
+    const Values next =
+        append(b, fold, variables, cast_like(b, fold_points(b, reduction.fold, points), variables));
 
     Values operands = fold.identity;
     operands.push_back(b.value(b.fixed(0)));
@@ -164,7 +193,8 @@ Values Lowering::reduce_serially(const Reduction& reduction) {
     operands.push_back(b.less(b.affine(counter), ceil_div(count, serial_batch)));
     const ValueId loop = b.add({ValueKind::loop, DType::boolean, std::move(operands)});
     Values state;
-    for (const ValueId variable : variables) state.push_back(b.add({ValueKind::result, b.dtype(variable), {loop}, state.size()}));
+    for (const ValueId variable : variables)
+        state.push_back(b.add({ValueKind::result, b.dtype(variable), {loop}, state.size()}));
     return cast_like(b, state, reduction.fold.identity);
 }
 
@@ -191,18 +221,22 @@ std::optional<Values> Lowering::reduce(NodeId unit, NodeId id, const Index& inde
     const auto rows = [&] { return product(tracer_, extents_of(tracer_, kernel.parallel)); };
     if (per_row && nested_ == 0 && !scans_ && kernel.folds.size() < max_folds &&
         (kernel.inner.empty() ? claim_inner_axes(reduction, varies.axes)
-                              : same_shape(extents_of(tracer_, kernel.inner), reduction.extents) && holds(rows() <= shapes_.elements(id)))) {
+                              : same_shape(extents_of(tracer_, kernel.inner), reduction.extents) &&
+                                    holds(rows() <= shapes_.elements(id)))) {
         const Values state = reduce_across_kernel(reduction);
         fold_units_.emplace(fold_index(builder[state[0]]), unit);
         return state;
     }
 
-    const Size times = rows() * (per_row ? tracer_.size(1) : product(tracer_, extents_of(tracer_, kernel.inner))) * unrolled_;
+    const Size times =
+        rows() * (per_row ? tracer_.size(1) : product(tracer_, extents_of(tracer_, kernel.inner))) *
+        unrolled_;
     if (!varies.variables.empty() || kernel.values.size() > max_values_to_unroll ||
         !holds(times <= shapes_.elements(id) * max_redundancy)) {
         return std::nullopt;
     }
-    if (count.constant() && *count.constant() <= max_pinned_size) return reduce_unrolled(reduction, *count.constant());
+    if (count.constant() && *count.constant() <= max_pinned_size)
+        return reduce_unrolled(reduction, *count.constant());
     if (fusion_.cuts.is_expanding(id)) return reduce_serially(reduction);
     return std::nullopt;
 }
@@ -213,16 +247,22 @@ std::optional<Values> Lowering::scan(NodeId id, const Index& index) {
     const Node& node = graph_[id];
     const std::int64_t axis = node.attributes[1];
     if (shapes_[id][axis].is(1)) return point_state(node, index, index[axis], index);
-    if (nested_ > 0 || (!kernel.inner.empty() && !scans_) || kernel.folds.size() >= max_folds) return std::nullopt;
+    if (nested_ > 0 || (!kernel.inner.empty() && !scans_) || kernel.folds.size() >= max_folds)
+        return std::nullopt;
 
     // The kernel must run along the whole of the scanned axis, in step with it.
     const std::vector<Axis> candidates = scans_ ? kernel.inner : kernel.parallel;
-    const auto along = std::ranges::find(candidates, b.value(index[axis]), [&](const Axis& own) { return b.value(b.coordinate(own)); });
+    const auto along = std::ranges::find(candidates, b.value(index[axis]), [&](const Axis& own) {
+        return b.value(b.coordinate(own));
+    });
     Index row = index;
     row[axis] = b.fixed(0);
     const Dependence varies = b.dependence(row);
-    if (along == candidates.end() || (varies.axes >> along->id & 1) != 0 || !varies.variables.empty() || varies.stage > 0) return std::nullopt;
-    const Size points = product(tracer_, extents_of(tracer_, kernel.parallel)) * product(tracer_, extents_of(tracer_, kernel.inner));
+    if (along == candidates.end() || (varies.axes >> along->id & 1) != 0 ||
+        !varies.variables.empty() || varies.stage > 0)
+        return std::nullopt;
+    const Size points = product(tracer_, extents_of(tracer_, kernel.parallel)) *
+                        product(tracer_, extents_of(tracer_, kernel.inner));
     if (!holds(points <= shapes_.elements(id))) return std::nullopt;
 
     std::erase_if(kernel.parallel, [&](const Axis& own) { return own.id == along->id; });
@@ -232,7 +272,9 @@ std::optional<Values> Lowering::scan(NodeId id, const Index& index) {
     Fold fold = fold_of(id);
     fold.inputs = point_state(node, index, index[axis], index);
     --nested_;
-    if (std::ranges::any_of(fold.inputs, [&](ValueId input) { return b.dependence(input).stage > 0; })) return std::nullopt;
+    if (std::ranges::any_of(fold.inputs,
+                            [&](ValueId input) { return b.dependence(input).stage > 0; }))
+        return std::nullopt;
     return append(b, fold, b.add_fold(fold), fold.inputs);
 }
 
@@ -240,15 +282,18 @@ ValueId Lowering::folded(NodeId unit, NodeId fold, std::size_t part, const Index
     const bool is_scan = graph_[fold].kind == NodeKind::scan;
     const std::optional<Values> state = is_scan ? scan(fold, index) : reduce(unit, fold, index);
     if (!state) {
-        fusion_.cuts.cut(unit, is_scan ? "a scan is used other than along its axis, element for element"
-                                       : "a reduction is used over other axes than its own");
+        fusion_.cuts.cut(unit, is_scan
+                                   ? "a scan is used other than along its axis, element for element"
+                                   : "a reduction is used over other axes than its own");
         return load(unit, index);
     }
     switch (FoldParts(graph_[fold]).combiner) {
         case Combiner::argmin:
         case Combiner::argmax: return builder.cast((*state)[1], DType::i64);
         // A mean that is not finite makes the result NaN, even of a single element.
-        case Combiner::deviation: return builder.apply(Op::add, {(*state)[2], builder.apply(Op::subtract, {(*state)[1], (*state)[1]})});
+        case Combiner::deviation:
+            return builder.apply(
+                Op::add, {(*state)[2], builder.apply(Op::subtract, {(*state)[1], (*state)[1]})});
         default: return (*state)[part];
     }
 }

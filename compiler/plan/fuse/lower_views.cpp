@@ -9,11 +9,13 @@ namespace gk::plan {
 using namespace ir;
 
 Affine Lowering::clamped(const Affine& coordinate, Size size) {
-    return size.is(1) ? builder.fixed(0) : builder.at_most(builder.at_least(coordinate, 0), size - 1);
+    return size.is(1) ? builder.fixed(0)
+                      : builder.at_most(builder.at_least(coordinate, 0), size - 1);
 }
 
 ValueId Lowering::is_within(const Affine& coordinate, Size size) {
-    return *builder.both(builder.apply(Op::bit_not, {builder.less(coordinate, 0)}), builder.less(coordinate, size));
+    return *builder.both(builder.apply(Op::bit_not, {builder.less(coordinate, 0)}),
+                         builder.less(coordinate, size));
 }
 
 ValueId Lowering::view(const Node& node, NodeId id, Index index) {
@@ -28,7 +30,8 @@ ValueId Lowering::view(const Node& node, NodeId id, Index index) {
         }
         case NodeKind::reshape:
             note_magnitude(shapes_.elements(id));
-            return value(source, builder.unflatten(builder.flatten(index, shapes_[id]), shapes_[source]));
+            return value(source,
+                         builder.unflatten(builder.flatten(index, shapes_[id]), shapes_[source]));
         case NodeKind::slice: {
             Affine& coordinate = index[node.attributes[0]];
             note_magnitude(shapes_[source][node.attributes[0]]);
@@ -84,25 +87,30 @@ ValueId Lowering::pad(const Node& node, Index index) {
         // At most one turn, which needs no division.
         const bool wraps = mode == PadMode::wrap;
         const Affine beyond = wraps ? inside + -size : inside * -1 + (size * 2 - 2);
-        index[axis] = pick(b.less(inside, 0), wraps ? inside + size : inside * -1, pick(b.less(inside, size), inside, beyond));
+        index[axis] = pick(b.less(inside, 0), wraps ? inside + size : inside * -1,
+                           pick(b.less(inside, size), inside, beyond));
     } else {
         const Size period = mode == PadMode::wrap ? size : size * 2 - 2;
         const Affine phase = b.remainder(index[axis] + (-before) % period, period);
         index[axis] = pick(b.less(phase, size), phase, phase * -1 + period);
     }
     const ValueId element = value(source, index);
-    return mode == PadMode::constant ? b.select(is_within(inside, size), element, value(node.operands[3], {})) : element;
+    return mode == PadMode::constant
+               ? b.select(is_within(inside, size), element, value(node.operands[3], {}))
+               : element;
 }
 
 ValueId Lowering::update(const Node& node, const Index& index) {
     const NodeId base = node.operands[0];
     const Shape region = shapes_.region(node);
-    if (std::ranges::any_of(region, [](Size count) { return count.is(0); })) return value(base, index);
+    if (std::ranges::any_of(region, [](Size count) { return count.is(0); }))
+        return value(base, index);
     Index within;
     std::optional<ValueId> replaced;
     for (std::size_t axis = 0; axis < region.size(); ++axis) {
         const Size start = shapes_.host(node.operands[2 + 3 * axis]);
-        const Size step = region[axis].is(1) ? tracer_.size(1) : shapes_.host(node.operands[3 + 3 * axis]);
+        const Size step =
+            region[axis].is(1) ? tracer_.size(1) : shapes_.host(node.operands[3 + 3 * axis]);
         if (start.is(0) && step.is(1) && holds(region[axis] == shapes_[base][axis])) {
             within.push_back(index[axis]);
             continue;
@@ -113,7 +121,8 @@ ValueId Lowering::update(const Node& node, const Index& index) {
         const Affine nearest = clamped(distance, reach);
         within.push_back(builder.quotient(nearest, stride));
         replaced = builder.both(replaced, is_within(distance, reach));
-        if (!stride.is(1)) replaced = builder.both(replaced, builder.less(builder.remainder(nearest, stride), 1));
+        if (!stride.is(1))
+            replaced = builder.both(replaced, builder.less(builder.remainder(nearest, stride), 1));
     }
     const ValueId replacement = broadcast_value(node.operands[1], within);
     return replaced ? builder.select(*replaced, replacement, value(base, index)) : replacement;
@@ -124,7 +133,9 @@ ValueId Lowering::gather(const Node& node, const Index& index) {
     for (const Size size : shapes_[source]) note_magnitude(size);
     Values checks;
     const Index coordinates = positions(std::span(node.operands).subspan(1), index, checks);
-    return checked(shapes_.is_empty(source) ? builder.number(0, node.dtype) : broadcast_value(source, coordinates), checks);
+    return checked(shapes_.is_empty(source) ? builder.number(0, node.dtype)
+                                            : broadcast_value(source, coordinates),
+                   checks);
 }
 
 }  // namespace gk::plan

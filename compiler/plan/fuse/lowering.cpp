@@ -5,17 +5,24 @@ namespace gk::plan {
 using namespace ir;
 
 Lowering::Lowering(const Fusion& fusion, NodeId root, const Shape& domain, DType index_type)
-    : builder(fusion.tracer, index_type), fusion_(fusion), graph_(fusion.graph), shapes_(fusion.shapes),
-      tracer_(fusion.tracer), root_(root) {
+    : builder(fusion.tracer, index_type),
+      fusion_(fusion),
+      graph_(fusion.graph),
+      shapes_(fusion.shapes),
+      tracer_(fusion.tracer),
+      root_(root) {
     for (const Size extent : domain) {
         point.push_back(extent.is(1) ? builder.fixed(0)
-                                     : builder.coordinate(builder.kernel.parallel.emplace_back(builder.new_axis(extent))));
+                                     : builder.coordinate(builder.kernel.parallel.emplace_back(
+                                           builder.new_axis(extent))));
     }
     note_magnitude(product(tracer_, domain));
 }
 
 void Lowering::note_magnitude(Size magnitude) {
-    if (builder.kernel.index_type == DType::i32 && !holds(magnitude < fusion_.limits.narrow_index_limit)) needs_wide_index = true;
+    if (builder.kernel.index_type == DType::i32 &&
+        !holds(magnitude < fusion_.limits.narrow_index_limit))
+        needs_wide_index = true;
 }
 
 void Lowering::add_sink(Sink sink) {
@@ -27,7 +34,8 @@ Affine Lowering::offset(NodeId id, const Index& index) {
     const Placement& placement = fusion_.storage.place(id);
     note_magnitude(placement.span);
     Affine sum = builder.fixed(0);
-    for (std::size_t axis = 0; axis < index.size(); ++axis) sum += index[axis] * placement.strides[axis];
+    for (std::size_t axis = 0; axis < index.size(); ++axis)
+        sum += index[axis] * placement.strides[axis];
     return sum;
 }
 
@@ -39,7 +47,8 @@ ValueId Lowering::value(NodeId id, const Index& index) {
     const Node& node = graph_[id];
     if (node.kind == NodeKind::constant) return builder.constant(tracer_.peek(shapes_.host(id)));
     if (node.host) return builder.argument(shapes_.host(id), node.dtype);
-    if (node.kind == NodeKind::input || node.kind == NodeKind::table || (id != root_ && fusion_.cuts.is_cut(id))) {
+    if (node.kind == NodeKind::input || node.kind == NodeKind::table ||
+        (id != root_ && fusion_.cuts.is_cut(id))) {
         return load(id, index);
     }
     std::pair<NodeId, Values> key{id, {}};
@@ -96,17 +105,22 @@ ValueId Lowering::random(Op op, ValueId seed, ValueId position) {
     const auto has_bit = [&](std::uint64_t bit) {
         return b.cast(b.apply(Op::bit_and, {word, b.constant({DType::u32, bit})}), DType::boolean);
     };
-    const ValueId pair = b.select(has_bit(2), b.apply(Op::philox_high, {seed, counter}), b.apply(Op::philox_low, {seed, counter}));
-    if (op == Op::bits_at) return b.cast(b.select(has_bit(1), b.apply(Op::shift_right, {pair, u64(32)}), pair), DType::u32);
+    const ValueId pair = b.select(has_bit(2), b.apply(Op::philox_high, {seed, counter}),
+                                  b.apply(Op::philox_low, {seed, counter}));
+    if (op == Op::bits_at)
+        return b.cast(b.select(has_bit(1), b.apply(Op::shift_right, {pair, u64(32)}), pair),
+                      DType::u32);
     const auto factor = [&](Op part) { return b.apply(part, DType::f32, {pair}); };
     const ValueId direction = b.select(has_bit(1), factor(Op::normal_sin), factor(Op::normal_cos));
     // Unfused, so that a deviate is the same whether or not it is stored.
-    return b.apply(Op::multiply, DType::f32, {factor(Op::normal_radius), direction}, MathMode::exact);
+    return b.apply(Op::multiply, DType::f32, {factor(Op::normal_radius), direction},
+                   MathMode::exact);
 }
 
 ValueId Lowering::elementwise(const Node& node, const Index& index) {
     const Values operands = broadcast_values(node.operands, index);
-    if (node.op == Op::bits_at || node.op == Op::normal_at) return random(node.op, operands[0], operands[1]);
+    if (node.op == Op::bits_at || node.op == Op::normal_at)
+        return random(node.op, operands[0], operands[1]);
     return builder.apply(node.op, node.dtype, operands, node.math);
 }
 
@@ -119,15 +133,22 @@ ValueId Lowering::compute(NodeId id, const Index& index) {
             return builder.cast(builder.value(index[0]), DType::i64);
         case NodeKind::position: {
             const std::uint64_t site = fusion_.storage.fault_site(id);
-            return builder.cast(builder.add({ValueKind::position, builder.kernel.index_type, broadcast_values(node.operands, index),
-                                             2 * site + node.attributes[0]}), DType::i64);
+            return builder.cast(builder.add({ValueKind::position, builder.kernel.index_type,
+                                             broadcast_values(node.operands, index),
+                                             2 * site + node.attributes[0]}),
+                                DType::i64);
         }
-        case NodeKind::variable: return builder.variable(node.dtype, std::uint64_t{id + 1} << fold_part_bits);
-        case NodeKind::loop: return builder.add({ValueKind::loop, DType::boolean, broadcast_values(node.operands, index)});
+        case NodeKind::variable:
+            return builder.variable(node.dtype, std::uint64_t{id + 1} << fold_part_bits);
+        case NodeKind::loop:
+            return builder.add(
+                {ValueKind::loop, DType::boolean, broadcast_values(node.operands, index)});
         case NodeKind::result: {
             const auto part = static_cast<std::uint64_t>(node.attributes[0]);
-            if (graph_[node.operands[0]].kind != NodeKind::loop) return folded(id, node.operands[0], part, index);
-            return builder.add({ValueKind::result, node.dtype, {value(node.operands[0], index)}, part});
+            if (graph_[node.operands[0]].kind != NodeKind::loop)
+                return folded(id, node.operands[0], part, index);
+            return builder.add(
+                {ValueKind::result, node.dtype, {value(node.operands[0], index)}, part});
         }
         case NodeKind::reduce:
         case NodeKind::scan: return folded(id, id, 0, index);

@@ -40,7 +40,8 @@ public:
     /// Of an element of the stored node.
     ir::Affine offset(ir::NodeId id, const ir::Index& index);
     /// The coordinates that position nodes give, and `x` made to keep their checks.
-    ir::Index positions(std::span<const ir::NodeId> nodes, const ir::Index& index, ir::Values& checks);
+    ir::Index positions(std::span<const ir::NodeId> nodes, const ir::Index& index,
+                        ir::Values& checks);
     ir::ValueId checked(ir::ValueId x, const ir::Values& checks);
     /// Adds a sink that happens at each point of the domain.
     void add_sink(ir::Sink sink);
@@ -67,11 +68,13 @@ private:
     /// `unit` is the fold's own node, or one `result` of a custom fold.
     ir::ValueId folded(ir::NodeId unit, ir::NodeId fold, std::size_t part, const ir::Index& index);
     ir::Fold fold_of(ir::NodeId id);
-    ir::Values point_state(const ir::Node& node, const ir::Index& index, const ir::Affine& position, const ir::Index& first);
+    ir::Values point_state(const ir::Node& node, const ir::Index& index, const ir::Affine& position,
+                           const ir::Index& first);
     ir::Values state_at(const Reduction& reduction, const ir::Index& inner);
     std::optional<ir::Values> reduce(ir::NodeId unit, ir::NodeId id, const ir::Index& index);
     bool claim_inner_axes(const Reduction& reduction, ir::AxisSet used);
-    [[nodiscard]] bool may_pass_twice(std::span<const ir::Axis> rows, std::span<const ir::Axis> inner, bool is_last) const;
+    [[nodiscard]] bool may_pass_twice(std::span<const ir::Axis> rows,
+                                      std::span<const ir::Axis> inner, bool is_last) const;
     ir::Values reduce_across_kernel(const Reduction& reduction);
     ir::Values reduce_unrolled(const Reduction& reduction, std::int64_t count);
     ir::Values reduce_serially(const Reduction& reduction);

@@ -38,14 +38,17 @@ std::vector<Embedding> embeddings(const Kernel& host, const Kernel& guest, Trace
     };
     const std::vector<Axis> all = joined(host.parallel, host.inner);
     if (host.inner.empty() == guest.inner.empty()) {
-        if (is_scan(host) == is_scan(guest) && same(host.parallel, guest.parallel) && same(host.inner, guest.inner)) return {{all}};
+        if (is_scan(host) == is_scan(guest) && same(host.parallel, guest.parallel) &&
+            same(host.inner, guest.inner))
+            return {{all}};
         return {};
     }
     std::vector<Embedding> found;
     for (const std::vector<Axis>& order : {all, joined(host.inner, host.parallel)}) {
         if (same(order, guest.parallel)) found.push_back({order, Sink::When::each_point});
     }
-    if (!is_scan(host) && same(host.parallel, guest.parallel)) found.push_back({host.parallel, Sink::When::per_row});
+    if (!is_scan(host) && same(host.parallel, guest.parallel))
+        found.push_back({host.parallel, Sink::When::per_row});
     return found;
 }
 
@@ -53,8 +56,10 @@ Kernel embed(const Kernel& host, const Kernel& guest, const Embedding& embedding
     KernelBuilder builder(tracer, host.index_type);
     std::map<std::uint32_t, Affine> coordinates;
     for (const Axis& axis : joined(host.parallel, host.inner)) {
-        auto& axes = coordinates.size() < host.parallel.size() ? builder.kernel.parallel : builder.kernel.inner;
-        coordinates.emplace(axis.id, builder.coordinate(axes.emplace_back(builder.new_axis(builder.extent(axis)))));
+        auto& axes = coordinates.size() < host.parallel.size() ? builder.kernel.parallel
+                                                               : builder.kernel.inner;
+        coordinates.emplace(
+            axis.id, builder.coordinate(axes.emplace_back(builder.new_axis(builder.extent(axis)))));
     }
     const auto copy_sinks = [&](const Kernel& kernel, const Embedding& where) {
         Copier copy(builder, kernel);
@@ -86,12 +91,17 @@ std::optional<Kernel> merged(const Kernel& a, const Kernel& b, Tracer& tracer) {
     std::optional<Kernel> best;
     for (const Embedding& embedding : embeddings(host, guest, tracer)) {
         Kernel both = embed(host, guest, embedding, tracer);
-        if (!is_too_large(both) && (!best || count_loads(both) < count_loads(*best))) best = std::move(both);
+        if (!is_too_large(both) && (!best || count_loads(both) < count_loads(*best)))
+            best = std::move(both);
     }
     if (!best) return std::nullopt;
-    const bool shares = count_loads(*best) < count_loads(a) + count_loads(b) || best->folds.size() < a.folds.size() + b.folds.size() ||
-                        count_loads(a) + count_loads(b) == 0 || buffers_written(a) == buffers_written(b);
-    if (shares || holds(product(tracer, extents_of(tracer, joined(host.parallel, host.inner))) <= few_points)) return best;
+    const bool shares = count_loads(*best) < count_loads(a) + count_loads(b) ||
+                        best->folds.size() < a.folds.size() + b.folds.size() ||
+                        count_loads(a) + count_loads(b) == 0 ||
+                        buffers_written(a) == buffers_written(b);
+    if (shares ||
+        holds(product(tracer, extents_of(tracer, joined(host.parallel, host.inner))) <= few_points))
+        return best;
     return std::nullopt;
 }
 
@@ -102,17 +112,22 @@ std::vector<Task> merge_siblings(std::vector<Task> tasks, Tracer& tracer) {
     std::map<BufferId, std::size_t> ready_at;  // the first group that may read each buffer
     for (Task& task : tasks) {
         std::size_t first = groups.size() - std::min(groups.size(), candidates_tried);
-        for (const BufferId buffer : buffers_read(task.kernel)) first = std::max(first, ready_at[buffer]);
-        const std::set<BufferId> written = task.fill ? std::set{task.fill->buffer} : buffers_written(task.kernel);
+        for (const BufferId buffer : buffers_read(task.kernel))
+            first = std::max(first, ready_at[buffer]);
+        const std::set<BufferId> written =
+            task.fill ? std::set{task.fill->buffer} : buffers_written(task.kernel);
 
         std::size_t at = task.fill || task.overwrites ? groups.size() : first;
         for (; at < groups.size(); ++at) {
             Task& group = groups[at];
-            std::optional<Kernel> both = group.fill || group.overwrites ? std::nullopt : merged(group.kernel, task.kernel, tracer);
+            std::optional<Kernel> both = group.fill || group.overwrites
+                                             ? std::nullopt
+                                             : merged(group.kernel, task.kernel, tracer);
             if (!both) continue;
             group.kernel = std::move(*both);
             group.sites.merge(task.sites);
-            if (group.reason.find(task.reason) == std::string::npos) group.reason += "; " + task.reason;
+            if (group.reason.find(task.reason) == std::string::npos)
+                group.reason += "; " + task.reason;
             break;
         }
         if (at == groups.size()) groups.push_back(std::move(task));

@@ -18,7 +18,9 @@ std::string to_string(const Shape& shape) {
 
 }  // namespace
 
-Size pinned_if_small(Size size) { return holds(size <= max_pinned_size) ? size.tracer->size(pin(size)) : size; }
+Size pinned_if_small(Size size) {
+    return holds(size <= max_pinned_size) ? size.tracer->size(pin(size)) : size;
+}
 
 bool same_shape(const Shape& a, const Shape& b) {
     return std::ranges::equal(a, b, [](Size x, Size y) { return holds(x == y); });
@@ -26,11 +28,13 @@ bool same_shape(const Shape& a, const Shape& b) {
 
 Shape row_major_strides(Tracer& tracer, const Shape& shape) {
     Shape strides(shape.size(), tracer.size(1));
-    for (std::size_t axis = shape.size(); axis-- > 1;) strides[axis - 1] = strides[axis] * shape[axis];
+    for (std::size_t axis = shape.size(); axis-- > 1;)
+        strides[axis - 1] = strides[axis] * shape[axis];
     return strides;
 }
 
-Shapes::Shapes(const Graph& graph, const Sites& sites, Tracer& tracer) : graph_(graph), sites_(sites), tracer_(tracer) {
+Shapes::Shapes(const Graph& graph, const Sites& sites, Tracer& tracer)
+    : graph_(graph), sites_(sites), tracer_(tracer) {
     for (const Node& node : graph) {
         if (node.kind == NodeKind::require) check(node);
         values_.push_back(node.host ? value_of(node) : Size{});
@@ -56,20 +60,28 @@ void Shapes::require_countable(const Node& node, const Shape& shape) const {
     const auto is_operands = [&](NodeId operand) {
         return std::ranges::equal(shapes_[operand], shape, {}, &Size::id, &Size::id);
     };
-    if (node.kind == NodeKind::input || shape.empty() || std::ranges::any_of(node.operands, is_operands)) return;
+    if (node.kind == NodeKind::input || shape.empty() ||
+        std::ranges::any_of(node.operands, is_operands))
+        return;
     Size count = tracer_.constant(Scalar::of_float(1));
     for (const Size size : shape) {
-        const Size factor = tracer_.apply(Op::cast, DType::f64, std::array{size.is(0) ? tracer_.size(1) : size});
+        const Size factor =
+            tracer_.apply(Op::cast, DType::f64, std::array{size.is(0) ? tracer_.size(1) : size});
         count = tracer_.apply(Op::multiply, DType::f64, std::array{count, factor});
     }
-    if (holds(tracer_.apply(Op::less_equal, DType::boolean, std::array{count, tracer_.constant(Scalar::of_float(max_elements))}))) return;
-    fail_at(sites_, node.site, ErrorKind::limit, fmt::format("the shape {} has more than 2^48 elements", to_string(shape)));
+    if (holds(tracer_.apply(Op::less_equal, DType::boolean,
+                            std::array{count, tracer_.constant(Scalar::of_float(max_elements))})))
+        return;
+    fail_at(sites_, node.site, ErrorKind::limit,
+            fmt::format("the shape {} has more than 2^48 elements", to_string(shape)));
 }
 
 Size Shapes::value_of(const Node& node) const {
     switch (node.kind) {
-        case NodeKind::input: return tracer_.fact(Expr::Kind::scalar, node.dtype, node.attributes[0]);
-        case NodeKind::constant: return tracer_.constant({node.dtype, static_cast<std::uint64_t>(node.attributes[0])});
+        case NodeKind::input:
+            return tracer_.fact(Expr::Kind::scalar, node.dtype, node.attributes[0]);
+        case NodeKind::constant:
+            return tracer_.constant({node.dtype, static_cast<std::uint64_t>(node.attributes[0])});
         case NodeKind::opaque: return tracer_.opaque(values_[node.operands[0]]);
         case NodeKind::dim: return shapes_[node.operands[0]][node.attributes[0]];
         default: {
@@ -91,15 +103,18 @@ Shape Shapes::common(const Node& user, std::span<const NodeId> operands) const {
     for (const NodeId operand : operands) {
         const Shape& shape = shapes_[operand];
         const Shape before = result;
-        if (shape.size() > result.size()) result.insert(result.begin(), shape.size() - result.size(), tracer_.size(1));
+        if (shape.size() > result.size())
+            result.insert(result.begin(), shape.size() - result.size(), tracer_.size(1));
         auto own = result.end() - std::ssize(shape);
         for (const Size size : shape) {
             Size& known = *own++;
             if (known.is(1)) known = size;
             if (size.is(1) || holds(known == size)) continue;
-            fail_at(sites_, user.site, ErrorKind::shape,
-                    fmt::format("the shapes {} and {} do not broadcast together", to_string(before), to_string(shape)),
-                    "counted from the last axis, sizes must be equal or 1; x[:, None] adds an axis");
+            fail_at(
+                sites_, user.site, ErrorKind::shape,
+                fmt::format("the shapes {} and {} do not broadcast together", to_string(before),
+                            to_string(shape)),
+                "counted from the last axis, sizes must be equal or 1; x[:, None] adds an axis");
         }
     }
     return result;
@@ -109,13 +124,16 @@ void Shapes::require_broadcast(const Node& node, const Shape& from, const Shape&
     auto target = to.end() - std::ssize(from);
     for (const Size size : from) {
         if (const Size wanted = *target++; size.is(1) || holds(size == wanted)) continue;
-        fail_at(sites_, node.site, ErrorKind::shape, fmt::format("the shape {} does not broadcast to {}", to_string(from), to_string(to)));
+        fail_at(
+            sites_, node.site, ErrorKind::shape,
+            fmt::format("the shape {} does not broadcast to {}", to_string(from), to_string(to)));
     }
 }
 
 Shape Shapes::region(const Node& update) const {
     Shape counts;
-    for (int axis = 0; axis < update.rank; ++axis) counts.push_back(pinned_if_small(values_[update.operands[4 + 3 * axis]]));
+    for (int axis = 0; axis < update.rank; ++axis)
+        counts.push_back(pinned_if_small(values_[update.operands[4 + 3 * axis]]));
     return counts;
 }
 
@@ -128,11 +146,13 @@ Shape Shapes::concatenated(const Node& node) const {
         total = total + std::exchange(shape[axis], first[axis]);
         if (same_shape(shape, first)) continue;
         const auto written = [&](NodeId id) {
-            const bool is_stacked = graph_[id].kind == NodeKind::rearrange && graph_[id].attributes[axis] < 0;
+            const bool is_stacked =
+                graph_[id].kind == NodeKind::rearrange && graph_[id].attributes[axis] < 0;
             return to_string(shapes_[is_stacked ? graph_[id].operands[0] : id]);
         };
         fail_at(sites_, node.site, ErrorKind::shape,
-                fmt::format("arrays of the shapes {} and {} cannot be joined along axis {}", written(node.operands[0]), written(part), axis));
+                fmt::format("arrays of the shapes {} and {} cannot be joined along axis {}",
+                            written(node.operands[0]), written(part), axis));
     }
     Shape shape = first;
     shape[axis] = pinned_if_small(total);
@@ -145,7 +165,9 @@ Shape Shapes::shape_of(const Node& node) const {
     Shape shape = operands.empty() ? Shape{} : shapes_[operands[0]];
     switch (node.kind) {
         case NodeKind::input:
-            for (int i = 0; i < node.rank; ++i) shape.push_back(pinned_if_small(tracer_.fact(Expr::Kind::size, DType::i64, axis, i)));
+            for (int i = 0; i < node.rank; ++i)
+                shape.push_back(
+                    pinned_if_small(tracer_.fact(Expr::Kind::size, DType::i64, axis, i)));
             return shape;
         case NodeKind::table:
             for (int i = 0; i < node.rank; ++i) shape.push_back(tracer_.size(node.attributes[i]));
@@ -153,10 +175,13 @@ Shape Shapes::shape_of(const Node& node) const {
         case NodeKind::iota: return sizes(operands);
         case NodeKind::rearrange: {
             Shape arranged;
-            for (const std::int64_t source : node.attributes) arranged.push_back(source < 0 ? tracer_.size(1) : shape[source]);
+            for (const std::int64_t source : node.attributes)
+                arranged.push_back(source < 0 ? tracer_.size(1) : shape[source]);
             return arranged;
         }
-        case NodeKind::broadcast: require_broadcast(node, shape, sizes(operands.subspan(1))); [[fallthrough]];
+        case NodeKind::broadcast:
+            require_broadcast(node, shape, sizes(operands.subspan(1)));
+            [[fallthrough]];
         case NodeKind::reshape: return sizes(operands.subspan(1));
         case NodeKind::slice: shape[axis] = pinned_if_small(values_[operands[3]]); return shape;
         case NodeKind::concat: return concatenated(node);
@@ -171,10 +196,13 @@ Shape Shapes::shape_of(const Node& node) const {
             shape[axis] = pinned_if_small(shape[axis] - shape.back() + 1);
             return shape;
         case NodeKind::gather: return common(node, operands.subspan(1));
-        case NodeKind::update: require_broadcast(node, shapes_[operands[1]], region(node)); return shape;
+        case NodeKind::update:
+            require_broadcast(node, shapes_[operands[1]], region(node));
+            return shape;
         case NodeKind::reduce: {
             const FoldParts parts(node);
-            for (std::size_t i = parts.axes.size(); i-- > 0;) shape.erase(shape.begin() + parts.axes[i]);
+            for (std::size_t i = parts.axes.size(); i-- > 0;)
+                shape.erase(shape.begin() + parts.axes[i]);
             return shape;
         }
         case NodeKind::scatter: {

@@ -21,7 +21,8 @@ public:
     [[nodiscard]] ir::Size elements(ir::NodeId id) const { return product(tracer_, shapes_[id]); }
     [[nodiscard]] bool is_empty(ir::NodeId id) const;
     /// The shape that these broadcast to.
-    [[nodiscard]] ir::Shape common(const ir::Node& user, std::span<const ir::NodeId> operands) const;
+    [[nodiscard]] ir::Shape common(const ir::Node& user,
+                                   std::span<const ir::NodeId> operands) const;
     /// The sizes that an `update` replaces.
     [[nodiscard]] ir::Shape region(const ir::Node& update) const;
 

@@ -6,8 +6,14 @@ namespace gk::plan {
 
 using namespace ir;
 
-Storage::Storage(const Segment& segment, const Shapes& shapes, Cuts& cuts, Tracer& tracer, Plan& plan)
-    : graph_(segment.graph), shapes_(shapes), cuts_(cuts), tracer_(tracer), plan_(plan), readers_(graph_.size()) {
+Storage::Storage(const Segment& segment, const Shapes& shapes, Cuts& cuts, Tracer& tracer,
+                 Plan& plan)
+    : graph_(segment.graph),
+      shapes_(shapes),
+      cuts_(cuts),
+      tracer_(tracer),
+      plan_(plan),
+      readers_(graph_.size()) {
     for (NodeId id = 0; id < graph_.size(); ++id) {
         if (graph_[id].host) continue;
         for (const NodeId operand : graph_[id].operands) readers_[operand].push_back(id);
@@ -21,7 +27,8 @@ Placement Storage::add_dense(NodeId id, Buffer buffer) {
     buffer.elements = elements.id;
     buffer.site = graph_[id].site;
     plan_.buffers.push_back(std::move(buffer));
-    return {static_cast<BufferId>(plan_.buffers.size() - 1), row_major_strides(tracer_, shapes_[id]), elements};
+    return {static_cast<BufferId>(plan_.buffers.size() - 1),
+            row_major_strides(tracer_, shapes_[id]), elements};
 }
 
 Placement Storage::place_input(NodeId id) {
@@ -55,16 +62,22 @@ bool Storage::is_last_reader(NodeId update) const {
 bool Storage::can_overwrite_base(NodeId update) const {
     for (NodeId id = update; graph_[id].kind != NodeKind::input; id = graph_[id].operands[0]) {
         const Node& node = graph_[id];
-        if ((node.kind != NodeKind::update && node.kind != NodeKind::scatter) || !is_last_reader(id)) return false;
-        // A stencil would have to store its values and copy them back. One pass to a new array wins.
+        if ((node.kind != NodeKind::update && node.kind != NodeKind::scatter) ||
+            !is_last_reader(id))
+            return false;
+        // A stencil would have to store its values and copy them back. One pass to a new array
+        // wins.
         const std::size_t readers = readers_[node.operands[0]].size();
-        if (node.kind == NodeKind::scatter ? readers > 1
-                                           : readers > 2 && holds(product(tracer_, shapes_.region(node)) * 2 > shapes_.elements(id))) {
+        if (node.kind == NodeKind::scatter
+                ? readers > 1
+                : readers > 2 &&
+                      holds(product(tracer_, shapes_.region(node)) * 2 > shapes_.elements(id))) {
             return false;
         }
         const Node& base = graph_[node.operands[0]];
         if (base.kind == NodeKind::input) {
-            return !base.host && holds(tracer_.fact(Expr::Kind::expiring, DType::boolean, base.attributes[0]));
+            return !base.host &&
+                   holds(tracer_.fact(Expr::Kind::expiring, DType::boolean, base.attributes[0]));
         }
     }
     return false;
@@ -76,16 +89,20 @@ const Placement& Storage::place(NodeId id) {
     if (node.kind == NodeKind::input && !node.host) return placements_[id] = place_input(id);
     if (node.kind == NodeKind::table) {
         const std::size_t width = size_of(node.dtype);
-        const std::span<const std::int64_t> elements = std::span(node.attributes).subspan(node.rank);
+        const std::span<const std::int64_t> elements =
+            std::span(node.attributes).subspan(node.rank);
         std::vector<std::byte> contents(elements.size() * width);
-        for (std::size_t i = 0; i < elements.size(); ++i) std::memcpy(&contents[i * width], &elements[i], width);
-        return placements_[id] = add_dense(id, {.kind = Buffer::Kind::table, .contents = std::move(contents)});
+        for (std::size_t i = 0; i < elements.size(); ++i)
+            std::memcpy(&contents[i * width], &elements[i], width);
+        return placements_[id] =
+                   add_dense(id, {.kind = Buffer::Kind::table, .contents = std::move(contents)});
     }
     pending_.insert(id);
     if (!can_overwrite_base(id)) return placements_[id] = add_dense(id, {});
 
     std::vector<NodeId> chain{id};
-    while (graph_[chain.back()].kind != NodeKind::input) chain.push_back(graph_[chain.back()].operands[0]);
+    while (graph_[chain.back()].kind != NodeKind::input)
+        chain.push_back(graph_[chain.back()].operands[0]);
     const Placement shared = place(chain.back());
     chain.pop_back();
     for (const NodeId link : chain) {
@@ -106,7 +123,9 @@ std::uint32_t Storage::fault_site(NodeId id) {
     const Node& node = graph_[id];
     const auto [entry, is_new] = fault_sites_.emplace(id, plan_.fault_sites.size());
     if (is_new) {
-        plan_.fault_sites.push_back({node.kind == NodeKind::position ? FaultSite::Kind::index : FaultSite::Kind::assertion, node.site, node.text});
+        plan_.fault_sites.push_back(
+            {node.kind == NodeKind::position ? FaultSite::Kind::index : FaultSite::Kind::assertion,
+             node.site, node.text});
     }
     return entry->second;
 }

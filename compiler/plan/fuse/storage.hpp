@@ -17,7 +17,8 @@ struct Placement {
 
 class Storage {
 public:
-    Storage(const ir::Segment& segment, const Shapes& shapes, Cuts& cuts, ir::Tracer& tracer, Plan& plan);
+    Storage(const ir::Segment& segment, const Shapes& shapes, Cuts& cuts, ir::Tracer& tracer,
+            Plan& plan);
 
     /// The first call for a node that must be computed adds it to those that `take_pending` gives.
     const Placement& place(ir::NodeId id);

@@ -23,7 +23,8 @@ Kernel pruned(const Kernel& kernel, Tracer& tracer) {
     for (const Sink& sink : kernel.sinks) builder.kernel.sinks.push_back(copy(sink));
     Kernel result = std::move(builder.kernel);
     if (result.folds.empty()) {
-        if (result.sinks[0].when == Sink::When::each_point) result.parallel.insert(result.parallel.end(), result.inner.begin(), result.inner.end());
+        if (result.sinks[0].when == Sink::When::each_point)
+            result.parallel.insert(result.parallel.end(), result.inner.begin(), result.inner.end());
         result.inner.clear();
         for (Sink& sink : result.sinks) sink.when = Sink::When::each_point;
     }
@@ -32,7 +33,8 @@ Kernel pruned(const Kernel& kernel, Tracer& tracer) {
 
 class TaskMaker {
 public:
-    explicit TaskMaker(const Fusion& fusion) : fusion_(fusion), graph_(fusion.graph), shapes_(fusion.shapes), storage_(fusion.storage) {}
+    explicit TaskMaker(const Fusion& fusion)
+        : fusion_(fusion), graph_(fusion.graph), shapes_(fusion.shapes), storage_(fusion.storage) {}
 
     std::vector<Task> run() && {
         for (NodeId id = 0; id < graph_.size(); ++id) {
@@ -47,7 +49,8 @@ private:
     using Body = std::function<void(Lowering&)>;
 
     /// `computed` is not loaded, even if it is stored.
-    void add_kernel(NodeId root, NodeId computed, const Shape& domain, const Body& body, bool overwrites = false) {
+    void add_kernel(NodeId root, NodeId computed, const Shape& domain, const Body& body,
+                    bool overwrites = false) {
         if (std::ranges::any_of(domain, [](Size extent) { return extent.is(0); })) return;
         DType index_type = fusion_.limits.kind == DeviceLimits::Kind::cpu ? DType::i64 : DType::i32;
         while (true) {
@@ -57,21 +60,31 @@ private:
             if (lowering.needs_wide_index || lowering.is_stale) continue;
             lowering.sites.insert(graph_[root].site);
             std::string_view reason = fusion_.cuts.reason(root);
-            if (reason.empty()) reason = graph_[root].kind == NodeKind::assertion ? "it checks an assertion" : "it is a result";
-            tasks_.push_back({root, {}, pruned(lowering.builder.kernel, fusion_.tracer), std::move(lowering.sites), std::string(reason), overwrites});
+            if (reason.empty())
+                reason = graph_[root].kind == NodeKind::assertion ? "it checks an assertion"
+                                                                  : "it is a result";
+            tasks_.push_back({root,
+                              {},
+                              pruned(lowering.builder.kernel, fusion_.tracer),
+                              std::move(lowering.sites),
+                              std::string(reason),
+                              overwrites});
             return;
         }
     }
 
     Sink store(Lowering& lowering, NodeId target, const Index& index, ValueId value) {
-        return {.buffer = storage_.place(target).buffer, .offset = lowering.builder.value(lowering.offset(target, index)), .values = {value}};
+        return {.buffer = storage_.place(target).buffer,
+                .offset = lowering.builder.value(lowering.offset(target, index)),
+                .values = {value}};
     }
 
     void check(NodeId id) {
         const NodeId condition = graph_[id].operands[0];
         add_kernel(id, id, shapes_[condition], [&](Lowering& l) {
             const ValueId fails = l.builder.apply(Op::bit_not, {l.value(condition, l.point)});
-            l.add_sink({.kind = Sink::Kind::fault, .guard = fails, .site = storage_.fault_site(id)});
+            l.add_sink(
+                {.kind = Sink::Kind::fault, .guard = fails, .site = storage_.fault_site(id)});
         });
     }
 
@@ -83,12 +96,15 @@ private:
         if (graph_[scalar].host) {
             const bool is_zero = shapes_.host(scalar).is(0);
             if (is_zero || shapes_.elements(target).is(1)) {
-                const Fill fill{storage_.place(target).buffer, is_zero ? std::nullopt : std::optional(shapes_.host(scalar).id)};
+                const Fill fill{storage_.place(target).buffer,
+                                is_zero ? std::nullopt : std::optional(shapes_.host(scalar).id)};
                 tasks_.push_back({target, fill});
                 return;
             }
         }
-        add_kernel(target, target, shapes_[target], [&](Lowering& l) { l.add_sink(store(l, target, l.point, l.value(source, l.point))); });
+        add_kernel(target, target, shapes_[target], [&](Lowering& l) {
+            l.add_sink(store(l, target, l.point, l.value(source, l.point)));
+        });
     }
 
     void concatenate(NodeId id) {
@@ -109,18 +125,22 @@ private:
         const auto body = [&](Lowering& l) {
             Index place = l.point;
             for (std::size_t axis = 0; axis < place.size(); ++axis) {
-                place[axis] = place[axis] * shapes_.host(operands[3 + 3 * axis]) + shapes_.host(operands[2 + 3 * axis]);
+                place[axis] = place[axis] * shapes_.host(operands[3 + 3 * axis]) +
+                              shapes_.host(operands[2 + 3 * axis]);
             }
             const Sink sink = store(l, id, place, l.broadcast_value(operands[1], l.point));
             l.add_sink(sink);
             const Kernel& kernel = l.builder.kernel;
             const bool is_one_thread = kernel.parallel.empty() && kernel.inner.empty();
             for (const Value& value : kernel.values) {
-                if (value.kind != ValueKind::load || value.immediate != sink.buffer || is_one_thread) continue;
+                if (value.kind != ValueKind::load || value.immediate != sink.buffer ||
+                    is_one_thread)
+                    continue;
                 if (value.operands[0] == sink.offset && kernel.inner.empty()) continue;
                 l.is_stale = !fusion_.cuts.is_cut(operands[1]);
             }
-            if (l.is_stale) fusion_.cuts.cut(operands[1], "it reads the array that it is assigned into");
+            if (l.is_stale)
+                fusion_.cuts.cut(operands[1], "it reads the array that it is assigned into");
         };
         add_kernel(id, id, shapes_.region(graph_[id]), body, true);
     }
@@ -137,7 +157,9 @@ private:
             Sink sink = store(l, id, place, l.broadcast_value(operands[1], l.point));
             sink.kind = Sink::Kind::scatter;
             sink.combiner = combiner;
-            sink.guard = l.checked(shapes_.is_empty(id) ? l.builder.constant(Scalar::of_bool(false)) : l.broadcast_value(operands[2], l.point), checks);
+            sink.guard = l.checked(shapes_.is_empty(id) ? l.builder.constant(Scalar::of_bool(false))
+                                                        : l.broadcast_value(operands[2], l.point),
+                                   checks);
             l.add_sink(sink);
         };
         add_kernel(id, id, shapes_.common(node, operands.subspan(1)), body, true);

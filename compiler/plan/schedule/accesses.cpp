@@ -14,12 +14,15 @@ std::vector<AxisSet> adjacency(const Kernel& kernel) {
     std::vector<AxisSet> adjacent;
     for (const Value& value : kernel.values) {
         AxisSet axes = value.kind == ValueKind::axis ? AxisSet{1} << value.immediate : 0;
-        for (std::size_t i = 1; value.kind == ValueKind::affine && i < value.operands.size(); i += 2) {
+        for (std::size_t i = 1; value.kind == ValueKind::affine && i < value.operands.size();
+             i += 2) {
             const Value& factor = kernel.values[value.operands[i]];
             const auto step = static_cast<std::int64_t>(factor.immediate);
-            if (factor.kind == ValueKind::constant && std::abs(step) <= max_adjacent_step) axes |= adjacent[value.operands[i + 1]];
+            if (factor.kind == ValueKind::constant && std::abs(step) <= max_adjacent_step)
+                axes |= adjacent[value.operands[i + 1]];
         }
-        if (value.kind == ValueKind::apply && (value.op == Op::minimum || value.op == Op::maximum || value.op == Op::select)) {
+        if (value.kind == ValueKind::apply &&
+            (value.op == Op::minimum || value.op == Op::maximum || value.op == Op::select)) {
             for (const ValueId operand : value.operands) axes |= adjacent[operand];
         }
         adjacent.push_back(axes);
@@ -29,7 +32,8 @@ std::vector<AxisSet> adjacency(const Kernel& kernel) {
 
 }  // namespace
 
-Accesses::Accesses(const Kernel& kernel) : domain_(axis_set(kernel.parallel) | axis_set(kernel.inner)) {
+Accesses::Accesses(const Kernel& kernel)
+    : domain_(axis_set(kernel.parallel) | axis_set(kernel.inner)) {
     const std::vector<Dependence> dependence = dependence_of(kernel);
     const std::vector<AxisSet> adjacent = adjacency(kernel);
     const auto add = [&](BufferId buffer, DType type, bool is_store, ValueId offset) {
@@ -37,21 +41,30 @@ Accesses::Accesses(const Kernel& kernel) : domain_(axis_set(kernel.parallel) | a
     };
     for (const ValueId id : live_values(kernel)) {
         const Value& value = kernel.values[id];
-        if (value.kind == ValueKind::load) add(value.immediate, value.dtype, false, value.operands[0]);
-        const bool per_point = (dependence[id].axes & axis_set(kernel.inner.empty() ? kernel.parallel : kernel.inner)) != 0;
-        if (per_point || !dependence[id].variables.empty()) operations += value.kind == ValueKind::apply ? 1 + info(value.op).cost / 8 : 1;
+        if (value.kind == ValueKind::load)
+            add(value.immediate, value.dtype, false, value.operands[0]);
+        const bool per_point =
+            (dependence[id].axes &
+             axis_set(kernel.inner.empty() ? kernel.parallel : kernel.inner)) != 0;
+        if (per_point || !dependence[id].variables.empty())
+            operations += value.kind == ValueKind::apply ? 1 + info(value.op).cost / 8 : 1;
         has_loop = has_loop || value.kind == ValueKind::loop;
         has_position = has_position || value.kind == ValueKind::position;
         has_random = has_random || (value.kind == ValueKind::apply && value.op == Op::philox_low);
     }
-    for (const Fold& fold : kernel.folds) stages = std::max(stages, stage_of(fold.inputs, dependence) + 1);
+    for (const Fold& fold : kernel.folds)
+        stages = std::max(stages, stage_of(fold.inputs, dependence) + 1);
     for (const Sink& sink : kernel.sinks) {
-        if (sink.when == Sink::When::each_point) stages = std::max(stages, stage_of(operands_of(sink), dependence) + 1);
+        if (sink.when == Sink::When::each_point)
+            stages = std::max(stages, stage_of(operands_of(sink), dependence) + 1);
         if (sink.kind == Sink::Kind::fault) continue;
         has_scatter = has_scatter || sink.kind == Sink::Kind::scatter;
-        const auto reads_it = [&](const Access& access) { return !access.is_store && access.buffer == sink.buffer; };
+        const auto reads_it = [&](const Access& access) {
+            return !access.is_store && access.buffer == sink.buffer;
+        };
         reads_what_it_writes = reads_what_it_writes || std::ranges::any_of(all, reads_it);
-        if (sink.kind == Sink::Kind::store) add(sink.buffer, kernel.values[sink.values[0]].dtype, true, sink.offset);
+        if (sink.kind == Sink::Kind::store)
+            add(sink.buffer, kernel.values[sink.values[0]].dtype, true, sink.offset);
     }
     operations = std::max<std::int64_t>(operations, 1);
 }

@@ -11,8 +11,8 @@ struct Access {
     ir::BufferId buffer = 0;
     int bytes = 0;  ///< of an element
     bool is_store = false;
-    ir::AxisSet axes = 0;       ///< that its address varies with
-    ir::AxisSet adjacent = 0;   ///< along which it takes steps of a few elements
+    ir::AxisSet axes = 0;      ///< that its address varies with
+    ir::AxisSet adjacent = 0;  ///< along which it takes steps of a few elements
 };
 
 class Accesses {
@@ -28,7 +28,8 @@ public:
     bool reads_what_it_writes = false;
     int stages = 0;  ///< passes over a row
 
-    /// The bytes at each point that go by neighbours along the axis, of those that vary with all axes.
+    /// The bytes at each point that go by neighbours along the axis, of those that vary with all
+    /// axes.
     [[nodiscard]] int weight(const ir::Axis& axis) const;
     /// The bytes that are loaded afresh at each point.
     [[nodiscard]] int loaded_bytes() const;

@@ -25,7 +25,10 @@ constexpr int row_width = 4096;
 class CpuScheduler {
 public:
     CpuScheduler(const Kernel& kernel, const Target& target)
-        : kernel_(kernel), target_(target), accesses_(kernel), b_(target.tracer, kernel.index_type) {}
+        : kernel_(kernel),
+          target_(target),
+          accesses_(kernel),
+          b_(target.tracer, kernel.index_type) {}
 
     Launch run() && {
         const bool has_folds = !kernel_.folds.empty();
@@ -35,30 +38,44 @@ public:
         });
         schedule_.lanes_along = has_folds && !runs_across(scans);
         schedule_.downward = !has_folds && is_transposing();
-        schedule_.serial = collides || accesses_.has_loop || accesses_.has_position || (scans && schedule_.lanes_along) ||
+        schedule_.serial = collides || accesses_.has_loop || accesses_.has_position ||
+                           (scans && schedule_.lanes_along) ||
                            std::ranges::count(kernel_.sinks, Sink::Kind::fault, &Sink::kind) > 0;
 
-        const int width = schedule_.lanes_along ? 1 : has_folds ? column_width : schedule_.downward ? transposing_width : map_width;
+        const int width = schedule_.lanes_along ? 1
+                          : has_folds           ? column_width
+                          : schedule_.downward  ? transposing_width
+                                                : map_width;
         Spread layout{.folding = Spread::Folding::wide_moments};
-        const Size strips = add_axes(kernel_.parallel, b_.kernel.parallel, schedule_.rows, width, layout.rows.emplace_back());
+        const Size strips = add_axes(kernel_.parallel, b_.kernel.parallel, schedule_.rows, width,
+                                     layout.rows.emplace_back());
         Size pieces = target_.tracer.size(1);
-        if (has_folds) pieces = add_axes(kernel_.inner, b_.kernel.inner, schedule_.inner, schedule_.lanes_along ? row_width : 1, layout.points[0]);
+        if (has_folds)
+            pieces = add_axes(kernel_.inner, b_.kernel.inner, schedule_.inner,
+                              schedule_.lanes_along ? row_width : 1, layout.points[0]);
         spread(b_, kernel_, layout);
 
         const std::int64_t cost = accesses_.operations * (accesses_.has_loop ? 64 : 1);
         const Size points = target_.points(kernel_.parallel) * target_.points(kernel_.inner);
-        const Size wanted = collides ? target_.tracer.size(1) : min(ceil_div(points, std::max<std::int64_t>(task_operations / cost, 1)), most_tasks);
+        const Size wanted =
+            collides ? target_.tracer.size(1)
+                     : min(ceil_div(points, std::max<std::int64_t>(task_operations / cost, 1)),
+                           most_tasks);
         const Size per_task = ceil_div(strips, wanted);
         Size tasks = ceil_div(strips, per_task);
         Size per_part = pieces;
-        Launch launch{.layout = schedule_.lanes_along ? "along rows" : has_folds ? "across rows" : "elementwise"};
-        if (has_folds && !scans && accesses_.stages == 1 && holds(strips * 2 <= min(wanted, enough_tasks))) {
+        Launch launch{.layout = schedule_.lanes_along ? "along rows"
+                                : has_folds           ? "across rows"
+                                                      : "elementwise"};
+        if (has_folds && !scans && accesses_.stages == 1 &&
+            holds(strips * 2 <= min(wanted, enough_tasks))) {
             per_part = ceil_div(pieces, min(wanted, enough_tasks) / strips);
             const Size parts = ceil_div(pieces, per_part);
             schedule_.parts = scalar(parts);
             schedule_.scratch = target_.scratch(strips * parts * (width * 8 * state_parts()));
             schedule_.counters = target_.scratch(strips * 4, true);
-            for (const BufferId id : {schedule_.scratch, schedule_.counters}) launch.arguments.push_back({Argument::Kind::buffer, id, DType::u8, true});
+            for (const BufferId id : {schedule_.scratch, schedule_.counters})
+                launch.arguments.push_back({Argument::Kind::buffer, id, DType::u8, true});
             tasks = tasks * parts;
             launch.layout += ", split";
         }
@@ -73,7 +90,9 @@ public:
     }
 
 private:
-    ValueId scalar(Size size) { return scalars_.emplace_back(b_.argument(size, kernel_.index_type)); }
+    ValueId scalar(Size size) {
+        return scalars_.emplace_back(b_.argument(size, kernel_.index_type));
+    }
 
     [[nodiscard]] std::int64_t state_parts() const {
         std::int64_t parts = 0;
@@ -88,25 +107,31 @@ private:
         if (along != across) return across > along;
         const auto neighbours = [&](const Axis& axis) {
             return std::ranges::count_if(accesses_.all, [&](const Access& access) {
-                return (access.axes & axis_set(kernel_.inner)) != 0 && (access.axes >> axis.id & 1) != 0 && (access.adjacent >> axis.id & 1) == 0;
+                return (access.axes & axis_set(kernel_.inner)) != 0 &&
+                       (access.axes >> axis.id & 1) != 0 && (access.adjacent >> axis.id & 1) == 0;
             });
         };
         const Size rows = b_.extent(kernel_.parallel.back());
-        return !scans && neighbours(kernel_.parallel.back()) <= neighbours(kernel_.inner.back()) && holds(rows >= 16);
+        return !scans && neighbours(kernel_.parallel.back()) <= neighbours(kernel_.inner.back()) &&
+               holds(rows >= 16);
     }
 
     [[nodiscard]] bool is_transposing() const {
         if (kernel_.parallel.size() < 2) return false;
-        const auto follows = [](AxisSet axes, const Axis& axis) { return (axes >> axis.id & 1) != 0; };
+        const auto follows = [](AxisSet axes, const Axis& axis) {
+            return (axes >> axis.id & 1) != 0;
+        };
         return std::ranges::any_of(accesses_.all, [&](const Access& access) {
-            return accesses_.varies_fully(access) && !follows(access.adjacent, kernel_.parallel.back()) &&
+            return accesses_.varies_fully(access) &&
+                   !follows(access.adjacent, kernel_.parallel.back()) &&
                    follows(access.adjacent, kernel_.parallel[kernel_.parallel.size() - 2]);
         });
     }
 
     /// Makes a pair of axes, of which the second is the last of `axes` unless strips are 1 wide.
     /// Returns the number of strips.
-    Size add_axes(const std::vector<Axis>& axes, std::vector<Axis>& pair, CpuSchedule::Strips& strips, int width, Point& point) {
+    Size add_axes(const std::vector<Axis>& axes, std::vector<Axis>& pair,
+                  CpuSchedule::Strips& strips, int width, Point& point) {
         Tracer& tracer = target_.tracer;
         Shape outer = extents_of(tracer, axes);
         const bool has_last = width > 1 && !axes.empty();
@@ -116,7 +141,9 @@ private:
         pair = {b_.new_axis(count), b_.new_axis(length)};
         point.coordinates = b_.unflatten(b_.coordinate(pair[0]), outer);
         if (has_last) point.coordinates.push_back(b_.coordinate(pair[1]));
-        const auto extent = [&](Size size, bool is_one) { return is_one ? b_.value(b_.fixed(1)) : scalar(size); };
+        const auto extent = [&](Size size, bool is_one) {
+            return is_one ? b_.value(b_.fixed(1)) : scalar(size);
+        };
         strips = {extent(count, outer.empty()), extent(length, !has_last), 0, width};
         return count * ceil_div(length, width);
     }
@@ -131,6 +158,8 @@ private:
 
 }  // namespace
 
-Launch schedule_on_cpu(const Kernel& kernel, const Target& target) { return CpuScheduler(kernel, target).run(); }
+Launch schedule_on_cpu(const Kernel& kernel, const Target& target) {
+    return CpuScheduler(kernel, target).run();
+}
 
 }  // namespace gk::plan

@@ -24,17 +24,21 @@ struct RowTiling {
 
 class Grid {
 public:
-    Grid(const ir::Kernel& kernel, const Target& target, ir::Size blocks, int threads, std::optional<ir::Size> steps);
+    Grid(const ir::Kernel& kernel, const Target& target, ir::Size blocks, int threads,
+         std::optional<ir::Size> steps);
 
     ir::KernelBuilder builder;
     CudaSchedule schedule;
     Spread layout;
     ir::Affine block, thread, step;
 
-    /// The rows of one slot. Without a second axis, whole runs of lanes only: the rest is left over.
-    std::vector<Point> rows(const RowTiling& tiling, const ir::Affine& group, const ir::Affine& slot);
+    /// The rows of one slot. Without a second axis, whole runs of lanes only: the rest is left
+    /// over.
+    std::vector<Point> rows(const RowTiling& tiling, const ir::Affine& group,
+                            const ir::Affine& slot);
     /// Run number `run` of `lanes` points over these axes, flattened.
-    std::vector<Point> run(std::span<const ir::Axis> axes, const ir::Affine& run, int lanes, bool may_overhang = true);
+    std::vector<Point> run(std::span<const ir::Axis> axes, const ir::Affine& run, int lanes,
+                           bool may_overhang = true);
     /// The point at that offset after the last whole run.
     Point leftover(std::span<const ir::Axis> axes, const ir::Affine& offset, int lanes);
 
@@ -44,7 +48,8 @@ public:
     std::optional<Launch> finish(std::string description, bool fussy) &&;
 
 private:
-    std::vector<Point> tiled_rows(const RowTiling& tiling, const ir::Affine& group, const ir::Affine& slot);
+    std::vector<Point> tiled_rows(const RowTiling& tiling, const ir::Affine& group,
+                                  const ir::Affine& slot);
 
     const ir::Kernel& kernel_;
     const Target& target_;

@@ -14,24 +14,28 @@ constexpr std::int64_t max_unrolled_operations = 1000;
 
 /// Moves the axis that most traffic runs along to the end. Returns whether that changed the order.
 bool order(std::vector<Axis>& axes, const Accesses& accesses) {
-    const auto best = std::max_element(axes.rbegin(), axes.rend(), [&](const Axis& a, const Axis& b) {
-        return accesses.weight(a) < accesses.weight(b);
-    });
+    const auto best = std::max_element(
+        axes.rbegin(), axes.rend(),
+        [&](const Axis& a, const Axis& b) { return accesses.weight(a) < accesses.weight(b); });
     if (best == axes.rbegin()) return false;
     std::rotate(best.base() - 1, best.base(), axes.end());
     return true;
 }
 
 /// Whether a step along `outer` goes as far as all the steps along `inner`, in every use of them.
-bool walk_as_one(const Kernel& kernel, const Values& live, const Axis& outer, const Axis& inner, Tracer& tracer) {
+bool walk_as_one(const Kernel& kernel, const Values& live, const Axis& outer, const Axis& inner,
+                 Tracer& tracer) {
     return std::ranges::all_of(live, [&](ValueId id) {
         const Value& value = kernel.values[id];
         const auto factor_of = [&](const Axis& axis) {
-            for (std::size_t i = 1; value.kind == ValueKind::affine && i < value.operands.size(); i += 2) {
+            for (std::size_t i = 1; value.kind == ValueKind::affine && i < value.operands.size();
+                 i += 2) {
                 const Value& factor = kernel.values[value.operands[i]];
                 const Value& term = kernel.values[value.operands[i + 1]];
                 if (term.kind != ValueKind::axis || term.immediate != axis.id) continue;
-                return factor.kind == ValueKind::constant ? tracer.size(static_cast<std::int64_t>(factor.immediate)) : tracer.at(factor.immediate);
+                return factor.kind == ValueKind::constant
+                           ? tracer.size(static_cast<std::int64_t>(factor.immediate))
+                           : tracer.at(factor.immediate);
             }
             return tracer.size(0);
         };
@@ -53,7 +57,8 @@ Kernel merge_axes(const Kernel& kernel, Tracer& tracer) {
                 point.coordinates.push_back(builder.fixed(0));
                 continue;
             }
-            point.coordinates.push_back(builder.coordinate(merged.emplace_back(builder.new_axis(std::exchange(extent, tracer.size(1))))));
+            point.coordinates.push_back(builder.coordinate(
+                merged.emplace_back(builder.new_axis(std::exchange(extent, tracer.size(1))))));
         }
         return point;
     };
@@ -63,10 +68,14 @@ Kernel merge_axes(const Kernel& kernel, Tracer& tracer) {
 }
 
 /// The same axes in the builder, but for `skipped`, whose coordinate is left at 0.
-Point copy_axes(KernelBuilder& builder, const std::vector<Axis>& axes, std::vector<Axis>& copies, const Axis* skipped = nullptr) {
+Point copy_axes(KernelBuilder& builder, const std::vector<Axis>& axes, std::vector<Axis>& copies,
+                const Axis* skipped = nullptr) {
     Point point;
     for (const Axis& axis : axes) {
-        point.coordinates.push_back(&axis == skipped ? builder.fixed(0) : builder.coordinate(copies.emplace_back(builder.new_axis(builder.extent(axis)))));
+        point.coordinates.push_back(
+            &axis == skipped
+                ? builder.fixed(0)
+                : builder.coordinate(copies.emplace_back(builder.new_axis(builder.extent(axis)))));
     }
     return point;
 }
@@ -76,16 +85,23 @@ std::optional<Kernel> unroll_inner(const Kernel& kernel, const Target& target) {
     const std::optional<std::int64_t> count = target.points(kernel.inner).constant();
     if (kernel.folds.empty() || !count) return std::nullopt;
     const Accesses accesses(kernel);
-    const bool has_teams = target.limits.kind == DeviceLimits::Kind::cuda && kernel.inner.size() == 1;
+    const bool has_teams =
+        target.limits.kind == DeviceLimits::Kind::cuda && kernel.inner.size() == 1;
     const int row_weight = kernel.parallel.empty() ? 0 : accesses.weight(kernel.parallel.back());
     const int weight = accesses.weight(kernel.inner.back());
-    const bool is_contiguous = has_teams && weight > 0 && *count >= 8 && *count * weight >= 32 && weight > row_weight;
-    if (is_contiguous || *count > 32 || *count * accesses.operations > max_unrolled_operations) return std::nullopt;
+    const bool is_contiguous =
+        has_teams && weight > 0 && *count >= 8 && *count * weight >= 32 && weight > row_weight;
+    if (is_contiguous || *count > 32 || *count * accesses.operations > max_unrolled_operations)
+        return std::nullopt;
 
     KernelBuilder builder(target.tracer, kernel.index_type);
-    Spread layout{{copy_axes(builder, kernel.parallel, builder.kernel.parallel)}, {}, {}, Spread::Folding::inlined};
+    Spread layout{{copy_axes(builder, kernel.parallel, builder.kernel.parallel)},
+                  {},
+                  {},
+                  Spread::Folding::inlined};
     for (std::int64_t i = 0; i < *count; ++i) {
-        layout.points.push_back({builder.unflatten(builder.fixed(i), extents_of(target.tracer, kernel.inner))});
+        layout.points.push_back(
+            {builder.unflatten(builder.fixed(i), extents_of(target.tracer, kernel.inner))});
     }
     spread(builder, kernel, layout);
     return std::move(builder.kernel);
@@ -96,7 +112,8 @@ bool is_compared(const Kernel& kernel, const Axis& axis) {
     const std::vector<Dependence> dependence = dependence_of(kernel);
     return std::ranges::any_of(live_values(kernel), [&](ValueId id) {
         const Value& value = kernel.values[id];
-        return value.kind == ValueKind::apply && value.op == Op::less && kernel.values[value.operands[0]].kind == ValueKind::affine &&
+        return value.kind == ValueKind::apply && value.op == Op::less &&
+               kernel.values[value.operands[0]].kind == ValueKind::affine &&
                dependence[id].axes == AxisSet{1} << axis.id;
     });
 }
@@ -106,13 +123,18 @@ std::optional<Kernel> unroll_parallel(const Kernel& kernel, const Target& target
     const Accesses accesses(kernel);
     for (const Axis& axis : kernel.parallel) {
         const std::optional<std::int64_t> count = target.tracer.at(axis.extent).constant();
-        if (!count || *count * accesses.operations > max_unrolled_operations || *count * state_bytes(kernel) > 64) continue;
+        if (!count || *count * accesses.operations > max_unrolled_operations ||
+            *count * state_bytes(kernel) > 64)
+            continue;
         const auto is_shared = [&](const Access& access) {
             const bool per_point = (access.axes & axis_set(kernel.inner)) != 0;
-            return per_point && ((access.axes >> axis.id & 1) == 0 || (access.adjacent >> axis.id & 1) != 0);
+            return per_point &&
+                   ((access.axes >> axis.id & 1) == 0 || (access.adjacent >> axis.id & 1) != 0);
         };
-        const bool spoils_vectors = target.limits.kind == DeviceLimits::Kind::cpu && &axis == &kernel.parallel.back() && kernel.parallel.size() > 1;
-        const bool pays = *count <= 4 && (spoils_vectors || std::ranges::any_of(accesses.all, is_shared));
+        const bool spoils_vectors = target.limits.kind == DeviceLimits::Kind::cpu &&
+                                    &axis == &kernel.parallel.back() && kernel.parallel.size() > 1;
+        const bool pays =
+            *count <= 4 && (spoils_vectors || std::ranges::any_of(accesses.all, is_shared));
         if (!pays && !(*count <= 8 && is_compared(kernel, axis))) continue;
 
         KernelBuilder builder(target.tracer, kernel.index_type);
@@ -140,8 +162,10 @@ Kernel normalise(Kernel kernel, const Target& target) {
     }
     kernel = merge_axes(kernel, target.tracer);
     if (target.is_small(kernel)) return kernel;
-    if (std::optional<Kernel> flat = unroll_inner(kernel, target)) kernel = merge_axes(*flat, target.tracer);
-    while (std::optional<Kernel> jammed = unroll_parallel(kernel, target)) kernel = merge_axes(*jammed, target.tracer);
+    if (std::optional<Kernel> flat = unroll_inner(kernel, target))
+        kernel = merge_axes(*flat, target.tracer);
+    while (std::optional<Kernel> jammed = unroll_parallel(kernel, target))
+        kernel = merge_axes(*jammed, target.tracer);
     return kernel;
 }
 

@@ -17,7 +17,9 @@ BufferId Target::scratch(Size bytes, bool zeroed) const {
 }
 
 bool Target::is_small(const Kernel& kernel) const {
-    const std::int64_t few = limits.kind == DeviceLimits::Kind::cpu ? 4096 : limits.processors * limits.threads_per_block / 4;
+    const std::int64_t few = limits.kind == DeviceLimits::Kind::cpu
+                                 ? 4096
+                                 : limits.processors * limits.threads_per_block / 4;
     return holds(points(kernel.parallel) * points(kernel.inner) <= few);
 }
 
@@ -35,12 +37,16 @@ void pass_operands(Launch& launch, const Target& target, Values more) {
     }
     std::set<BufferId> passed;
     const auto pass_buffer = [&](BufferId id) {
-        if (passed.insert(id).second) launch.arguments.push_back({Kind::buffer, id, target.plan.buffers[id].dtype, written.contains(id)});
+        if (passed.insert(id).second)
+            launch.arguments.push_back(
+                {Kind::buffer, id, target.plan.buffers[id].dtype, written.contains(id)});
     };
     bool reports = false;
     for (const ValueId id : live_values(launch.kernel, std::move(more))) {
         const Value& value = launch.kernel.values[id];
-        if (value.kind == ValueKind::argument) launch.arguments.push_back({Kind::scalar, static_cast<ExprId>(value.immediate), value.dtype});
+        if (value.kind == ValueKind::argument)
+            launch.arguments.push_back(
+                {Kind::scalar, static_cast<ExprId>(value.immediate), value.dtype});
         if (value.kind == ValueKind::load) pass_buffer(value.immediate);
         reports = reports || value.kind == ValueKind::position;
     }
@@ -48,9 +54,11 @@ void pass_operands(Launch& launch, const Target& target, Values more) {
         if (sink.kind != Sink::Kind::fault) pass_buffer(sink.buffer);
         reports = reports || sink.kind == Sink::Kind::fault;
     }
-    if (reports) launch.arguments.insert(launch.arguments.end(), {{Kind::fault_record}, {Kind::fault_tag}});
+    if (reports)
+        launch.arguments.insert(launch.arguments.end(), {{Kind::fault_record}, {Kind::fault_tag}});
     if (target.limits.kind == DeviceLimits::Kind::cpu) return;
-    if (holds(target.tracer.at(launch.blocks) > target.limits.blocks_per_grid)) launch.arguments.push_back({Kind::first_block});
+    if (holds(target.tracer.at(launch.blocks) > target.limits.blocks_per_grid))
+        launch.arguments.push_back({Kind::first_block});
     launch.indirect = 8 * std::ssize(launch.arguments) > target.limits.argument_bytes;
 }
 

@@ -14,8 +14,11 @@ struct Target {
 
     /// Bytes that live for one launch.
     [[nodiscard]] ir::BufferId scratch(ir::Size bytes, bool zeroed = false) const;
-    [[nodiscard]] ir::Size points(std::span<const ir::Axis> axes) const { return product(tracer, extents_of(tracer, axes)); }
-    /// Work this small is over before a tuned kernel would have compiled, so all sizes share a plain one.
+    [[nodiscard]] ir::Size points(std::span<const ir::Axis> axes) const {
+        return product(tracer, extents_of(tracer, axes));
+    }
+    /// Work this small is over before a tuned kernel would have compiled, so all sizes share a
+    /// plain one.
     [[nodiscard]] bool is_small(const ir::Kernel& kernel) const;
 };
 

@@ -14,9 +14,15 @@ using Folding = Spread::Folding;
 class RowCopy {
 public:
     RowCopy(KernelBuilder& builder, const Kernel& kernel, const Spread& layout, const Point& row)
-        : b_(builder), kernel_(kernel), layout_(layout), row_(row), once_(builder, kernel), points_(layout.points) {
+        : b_(builder),
+          kernel_(kernel),
+          layout_(layout),
+          row_(row),
+          once_(builder, kernel),
+          points_(layout.points) {
         once_.replace(kernel.parallel, row.coordinates);
-        if (!kernel.folds.empty()) points_.insert(points_.end(), layout.leftovers.begin(), layout.leftovers.end());
+        if (!kernel.folds.empty())
+            points_.insert(points_.end(), layout.leftovers.begin(), layout.leftovers.end());
         for (const Point& point : points_) {
             Copier& copy = copies_.emplace_back(builder, kernel);
             copy.replace(kernel.parallel, row.coordinates);
@@ -27,7 +33,8 @@ public:
     void add(Sink::When when) {
         for (std::size_t fold = 0; fold < kernel_.folds.size(); ++fold) {
             std::vector<PointState> states;
-            for (std::size_t i = 0; i < points_.size(); ++i) states.push_back({copies_[i](kernel_.folds[fold].inputs), points_[i].valid});
+            for (std::size_t i = 0; i < points_.size(); ++i)
+                states.push_back({copies_[i](kernel_.folds[fold].inputs), points_[i].valid});
             if (kernel_.folds[fold].is_scan) {
                 add_scan(fold, states);
             } else {
@@ -35,9 +42,11 @@ public:
             }
         }
         for (std::size_t i = 0; i < points_.size(); ++i) {
-            add_sinks(copies_[i], Sink::When::each_point, i < layout_.points.size() ? when : Sink::When::leftover, points_[i].valid);
+            add_sinks(copies_[i], Sink::When::each_point,
+                      i < layout_.points.size() ? when : Sink::When::leftover, points_[i].valid);
         }
-        add_sinks(once_, Sink::When::per_row, layout_.folding == Folding::inlined ? when : Sink::When::per_row, layout_.leader);
+        add_sinks(once_, Sink::When::per_row,
+                  layout_.folding == Folding::inlined ? when : Sink::When::per_row, layout_.leader);
     }
 
 private:
@@ -55,12 +64,15 @@ private:
         const Fold narrow = once_.without_inputs(kernel_.folds[index]);
         Values state = fold_points(b_, narrow, states.first(layout_.points.size()));
         if (layout_.folding != Folding::inlined) {
-            const bool widens = layout_.folding == Folding::wide_moments ||
-                                (layout_.folding == Folding::wide_sums && narrow.kind == Fold::Kind::float_sum);
+            const bool widens =
+                layout_.folding == Folding::wide_moments ||
+                (layout_.folding == Folding::wide_sums && narrow.kind == Fold::Kind::float_sum);
             Fold fold = (widens ? widened(b_, narrow) : std::nullopt).value_or(narrow);
             fold.inputs = cast_like(b_, state, fold.identity);
             if (!layout_.leftovers.empty()) {
-                fold.leftover = cast_like(b_, fold_points(b_, narrow, states.subspan(layout_.points.size())), fold.identity);
+                fold.leftover =
+                    cast_like(b_, fold_points(b_, narrow, states.subspan(layout_.points.size())),
+                              fold.identity);
             }
             state = cast_like(b_, b_.add_fold(std::move(fold)), narrow.identity);
         }
@@ -78,7 +90,8 @@ private:
         Values prefixes = fold.identity;
         if (layout_.folding != Folding::inlined) {
             for (std::size_t piece = 0; piece < layout_.pieces; ++piece) {
-                const Values total = fold_points(b_, fold, std::span(states).subspan(piece * run, run));
+                const Values total =
+                    fold_points(b_, fold, std::span(states).subspan(piece * run, run));
                 fold.inputs.insert(fold.inputs.end(), total.begin(), total.end());
             }
             prefixes = b_.add_fold(fold);
@@ -89,7 +102,8 @@ private:
             const auto piece = prefixes.begin() + std::min(i / run, layout_.pieces - 1) * parts;
             if (i < layout_.points.size() && i % run == 0) before.assign(piece, piece + parts);
             if (i == layout_.points.size()) {
-                before = append(b_, fold, {piece, piece + parts}, {fold.inputs.end() - parts, fold.inputs.end()});
+                before = append(b_, fold, {piece, piece + parts},
+                                {fold.inputs.end() - parts, fold.inputs.end()});
             }
             copies_[i].replace_folded(index, before);
             before = append(b_, fold, before, states[i].state);
@@ -108,9 +122,11 @@ private:
 }  // namespace
 
 void spread(KernelBuilder& builder, const Kernel& kernel, const Spread& layout) {
-    for (const Point& row : layout.rows) RowCopy(builder, kernel, layout, row).add(Sink::When::each_point);
+    for (const Point& row : layout.rows)
+        RowCopy(builder, kernel, layout, row).add(Sink::When::each_point);
     if (!kernel.folds.empty()) return;
-    for (const Point& row : layout.leftovers) RowCopy(builder, kernel, layout, row).add(Sink::When::leftover);
+    for (const Point& row : layout.leftovers)
+        RowCopy(builder, kernel, layout, row).add(Sink::When::leftover);
 }
 
 }  // namespace gk::plan

@@ -23,6 +23,7 @@ struct Teams {
 };
 
 /// No run is longer than `most_lanes`.
-Teams choose_teams(const ir::Kernel& kernel, const Accesses& accesses, const Target& target, int most_lanes);
+Teams choose_teams(const ir::Kernel& kernel, const Accesses& accesses, const Target& target,
+                   int most_lanes);
 
 }  // namespace gk::plan

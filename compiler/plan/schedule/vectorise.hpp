@@ -12,6 +12,7 @@ struct Vectorised {
 
 /// Also turns division by an argument into multiplication, and drops dead values. The `kept` values
 /// are renumbered.
-Vectorised vectorise(const ir::Kernel& kernel, const Target& target, const std::vector<ir::ValueId*>& kept);
+Vectorised vectorise(const ir::Kernel& kernel, const Target& target,
+                     const std::vector<ir::ValueId*>& kept);
 
 }  // namespace gk::plan

@@ -20,7 +20,8 @@ struct CpuKernel final : Kernel {
     explicit CpuKernel(const cache::Module& module) : object(module.binary) {}
 
     SharedObject object;
-    void (*entry)(const void*, long long) = reinterpret_cast<decltype(entry)>(object.symbol("gk_kernel"));
+    void (*entry)(const void*,
+                  long long) = reinterpret_cast<decltype(entry)>(object.symbol("gk_kernel"));
 };
 
 /// Fresh pages cost more than the work on them, so the last few large blocks are kept for reuse.
@@ -29,7 +30,8 @@ public:
     std::byte* allocate(std::size_t bytes) {
         if (bytes >= large) {
             const std::scoped_lock lock(mutex_);
-            if (const auto kept = std::ranges::find(spare_, bytes, &Spare::bytes); kept != spare_.end()) {
+            if (const auto kept = std::ranges::find(spare_, bytes, &Spare::bytes);
+                kept != spare_.end()) {
                 std::byte* const memory = kept->memory.release();
                 spare_.erase(kept);
                 return memory;
@@ -39,7 +41,9 @@ public:
         // The system would promise more than it has, and kill the process on first use.
         static const std::size_t installed = sysconf(_SC_PHYS_PAGES) * sysconf(_SC_PAGESIZE);
         void* memory = nullptr;
-        if (bytes > installed || posix_memalign(&memory, bytes >= large ? huge_page : allocation_alignment, bytes) != 0) throw OutOfMemory(bytes);
+        if (bytes > installed ||
+            posix_memalign(&memory, bytes >= large ? huge_page : allocation_alignment, bytes) != 0)
+            throw OutOfMemory(bytes);
         if (bytes >= large) std::ignore = madvise(memory, bytes, MADV_HUGEPAGE);
         return static_cast<std::byte*>(memory);
     }
@@ -68,20 +72,34 @@ private:
 
 class CpuStream final : public Stream {
 public:
-    std::byte* allocate(std::size_t bytes) override { return bytes == 0 ? nullptr : pool_.allocate(bytes); }
+    std::byte* allocate(std::size_t bytes) override {
+        return bytes == 0 ? nullptr : pool_.allocate(bytes);
+    }
     void free(std::byte* memory, std::size_t bytes) noexcept override { pool_.free(memory, bytes); }
-    void clear(std::byte* memory, std::size_t bytes) override { std::fill_n(memory, bytes, std::byte{}); }
-    void upload(std::byte* to, const void* host, std::size_t bytes) override { copy(to, static_cast<const std::byte*>(host), bytes); }
-    void download(void* host, const std::byte* from, std::size_t bytes) override { copy(static_cast<std::byte*>(host), from, bytes); }
-    void copy(std::byte* to, const std::byte* from, std::size_t bytes) override { std::copy_n(from, bytes, to); }
+    void clear(std::byte* memory, std::size_t bytes) override {
+        std::fill_n(memory, bytes, std::byte{});
+    }
+    void upload(std::byte* to, const void* host, std::size_t bytes) override {
+        copy(to, static_cast<const std::byte*>(host), bytes);
+    }
+    void download(void* host, const std::byte* from, std::size_t bytes) override {
+        copy(static_cast<std::byte*>(host), from, bytes);
+    }
+    void copy(std::byte* to, const std::byte* from, std::size_t bytes) override {
+        std::copy_n(from, bytes, to);
+    }
 
-    void launch(const Kernel& kernel, std::int64_t blocks, int /*threads*/, std::span<const std::byte> arguments) override {
-        workers_.run(blocks, [entry = static_cast<const CpuKernel&>(kernel).entry, slots = arguments.data()](std::int64_t task) { entry(slots, task); });
+    void launch(const Kernel& kernel, std::int64_t blocks, int /*threads*/,
+                std::span<const std::byte> arguments) override {
+        workers_.run(blocks, [entry = static_cast<const CpuKernel&>(kernel).entry,
+                              slots = arguments.data()](std::int64_t task) { entry(slots, task); });
     }
 
     void synchronize() override {}
     [[nodiscard]] std::byte* counters() const override { return nullptr; }
-    [[nodiscard]] std::byte* fault_record() const override { return reinterpret_cast<std::byte*>(fault_.get()); }
+    [[nodiscard]] std::byte* fault_record() const override {
+        return reinterpret_cast<std::byte*>(fault_.get());
+    }
     plan::FaultRecord take_fault() override { return std::exchange(*fault_, {}); }
 
 private:
@@ -94,7 +112,9 @@ class CpuDevice final : public Device {
 public:
     explicit CpuDevice(const Options& options)
         : wanted_compiler_(options.host_compiler),
-          kernels_(options.cache, [](const cache::Module& module) { return std::make_shared<CpuKernel>(module); }) {
+          kernels_(options.cache, [](const cache::Module& module) {
+              return std::make_shared<CpuKernel>(module);
+          }) {
         if (options.adjust_limits) options.adjust_limits(limits_);
     }
 
@@ -123,7 +143,9 @@ private:
 
 }  // namespace
 
-std::shared_ptr<Device> open_cpu(const Options& options) { return std::make_shared<CpuDevice>(options); }
+std::shared_ptr<Device> open_cpu(const Options& options) {
+    return std::make_shared<CpuDevice>(options);
+}
 
 std::string describe_cpu(const Options& options) {
     std::string compiler;
@@ -132,7 +154,8 @@ std::string describe_cpu(const Options& options) {
     } catch (const Unavailable& problem) {
         compiler = problem.what();
     }
-    return fmt::format("cpu     {}\n        {} cores\n        {}\n", cpu_fact("model name"), usable_cores(), compiler);
+    return fmt::format("cpu     {}\n        {} cores\n        {}\n", cpu_fact("model name"),
+                       usable_cores(), compiler);
 }
 
 }  // namespace gk::device

@@ -21,9 +21,11 @@ namespace fs = std::filesystem;
 /// A folder that only this user can enter, removed with all in it.
 class PrivateFolder {
 public:
-    PrivateFolder() : path_((environment("TMPDIR").empty() ? "/tmp" : environment("TMPDIR")) + "/gk-XXXXXX") {
+    PrivateFolder()
+        : path_((environment("TMPDIR").empty() ? "/tmp" : environment("TMPDIR")) + "/gk-XXXXXX") {
         if (mkdtemp(path_.data()) == nullptr) {
-            throw Error(fmt::format("cannot make a folder such as {}: {}; set TMPDIR", path_, std::strerror(errno)));
+            throw Error(fmt::format("cannot make a folder such as {}: {}; set TMPDIR", path_,
+                                    std::strerror(errno)));
         }
     }
     ~PrivateFolder() {
@@ -33,12 +35,15 @@ public:
     PrivateFolder(const PrivateFolder&) = delete;
     PrivateFolder& operator=(const PrivateFolder&) = delete;
 
-    [[nodiscard]] std::string path(std::string_view name) const { return fmt::format("{}/{}", path_, name); }
+    [[nodiscard]] std::string path(std::string_view name) const {
+        return fmt::format("{}/{}", path_, name);
+    }
 
     [[nodiscard]] std::string write(std::string_view name, const std::string& contents) const {
         std::ofstream file(path(name), std::ios::binary);
         if (!file.write(contents.data(), std::ssize(contents)).flush()) {
-            throw Error(fmt::format("cannot write {}: {}; set TMPDIR", path(name), std::strerror(errno)));
+            throw Error(
+                fmt::format("cannot write {}: {}; set TMPDIR", path(name), std::strerror(errno)));
         }
         return path(name);
     }
@@ -55,15 +60,21 @@ private:
 
 std::string find_compiler(std::string wanted) {
     if (wanted.empty()) wanted = environment("GK_CXX");
-    const std::vector<std::string> names = wanted.empty() ? std::vector<std::string>{"g++", "c++", "clang++"} : std::vector{wanted};
+    const std::vector<std::string> names =
+        wanted.empty() ? std::vector<std::string>{"g++", "c++", "clang++"} : std::vector{wanted};
     for (const std::string& name : names) {
-        for (const std::string& folder : name.find('/') == std::string::npos ? search_path("PATH") : std::vector<std::string>{"."}) {
+        for (const std::string& folder : name.find('/') == std::string::npos
+                                             ? search_path("PATH")
+                                             : std::vector<std::string>{"."}) {
             const fs::path path = fs::path(folder) / name;
-            if (access(path.c_str(), X_OK) == 0 && !fs::is_directory(path)) return fs::absolute(path);
+            if (access(path.c_str(), X_OK) == 0 && !fs::is_directory(path))
+                return fs::absolute(path);
         }
     }
-    throw Unavailable(fmt::format("the CPU device needs a C++ compiler, and {} was not found; install g++ "
-                                  "(apt install g++), or name one in GK_CXX", names[0]));
+    throw Unavailable(
+        fmt::format("the CPU device needs a C++ compiler, and {} was not found; install g++ "
+                    "(apt install g++), or name one in GK_CXX",
+                    names[0]));
 }
 
 /// Returns whether the command succeeded. All that it prints goes to the file `log`.
@@ -73,11 +84,15 @@ bool run(std::vector<std::string> command, const std::string& log) {
     posix_spawn_file_actions_t actions;
     int error = posix_spawn_file_actions_init(&actions);
     if (error != 0) throw Error(std::strerror(error));
-    const std::unique_ptr<posix_spawn_file_actions_t, int (*)(posix_spawn_file_actions_t*)> owner(&actions, posix_spawn_file_actions_destroy);
-    error = posix_spawn_file_actions_addopen(&actions, STDOUT_FILENO, log.c_str(), O_WRONLY | O_CREAT, 0600);
-    if (error == 0) error = posix_spawn_file_actions_adddup2(&actions, STDOUT_FILENO, STDERR_FILENO);
+    const std::unique_ptr<posix_spawn_file_actions_t, int (*)(posix_spawn_file_actions_t*)> owner(
+        &actions, posix_spawn_file_actions_destroy);
+    error = posix_spawn_file_actions_addopen(&actions, STDOUT_FILENO, log.c_str(),
+                                             O_WRONLY | O_CREAT, 0600);
+    if (error == 0)
+        error = posix_spawn_file_actions_adddup2(&actions, STDOUT_FILENO, STDERR_FILENO);
     pid_t child = 0;
-    if (error == 0) error = posix_spawn(&child, arguments[0], &actions, nullptr, arguments.data(), environ);
+    if (error == 0)
+        error = posix_spawn(&child, arguments[0], &actions, nullptr, arguments.data(), environ);
     if (error != 0) throw Error(fmt::format("cannot run {}: {}", command[0], std::strerror(error)));
     int status = 0;
     while (waitpid(child, &status, 0) < 0 && errno == EINTR) {
@@ -96,31 +111,49 @@ std::string cpu_fact(std::string_view label) {
 }
 
 HostCompiler::HostCompiler(std::string wanted, std::vector<std::string> more_options)
-    : command_{find_compiler(std::move(wanted)), "-std=c++17", "-O2", "-march=native", "-fopenmp-simd", "-ffp-contract=off",
-               "-fno-math-errno", "-fno-trapping-math", "-fno-strict-aliasing", "-fno-exceptions", "-w", "-pipe", "-fPIC",
-               "-shared", "-nostdlib"} {
+    : command_{find_compiler(std::move(wanted)),
+               "-std=c++17",
+               "-O2",
+               "-march=native",
+               "-fopenmp-simd",
+               "-ffp-contract=off",
+               "-fno-math-errno",
+               "-fno-trapping-math",
+               "-fno-strict-aliasing",
+               "-fno-exceptions",
+               "-w",
+               "-pipe",
+               "-fPIC",
+               "-shared",
+               "-nostdlib"} {
 #if defined(__x86_64__) && defined(__GLIBC__)
     command_.emplace_back("-mprefer-vector-width=512");
     if (__GLIBC_PREREQ(2, 35)) command_.emplace_back("-DGK_VECTOR_MATH");
 #endif
     command_.insert(command_.end(), more_options.begin(), more_options.end());
-    identity_ = fmt::format("{} {} {} {} {}", file_identity(path()), fmt::join(command_, " "), cpu_fact("model name"), cpu_fact("flags"), cpu_fact("Features"));
+    identity_ = fmt::format("{} {} {} {} {}", file_identity(path()), fmt::join(command_, " "),
+                            cpu_fact("model name"), cpu_fact("flags"), cpu_fact("Features"));
 }
 
 cache::Module HostCompiler::compile(const std::string& source) const {
     const PrivateFolder folder;
     std::vector<std::string> command = command_;
-    command.insert(command.end(), {folder.write("kernel.cpp", source), "-o", folder.path("kernel.so"), "-lm", "-lgcc"});
+    command.insert(command.end(), {folder.write("kernel.cpp", source), "-o",
+                                   folder.path("kernel.so"), "-lm", "-lgcc"});
     const bool succeeded = run(command, folder.path("log"));
     cache::Module module{folder.read("kernel.so")};
-    if (!succeeded || module.binary.empty()) throw Error(fmt::format("{} failed on a generated kernel:\n{:.2000}", path(), folder.read("log")));
+    if (!succeeded || module.binary.empty())
+        throw Error(
+            fmt::format("{} failed on a generated kernel:\n{:.2000}", path(), folder.read("log")));
     return module;
 }
 
 SharedObject::SharedObject(const std::string& image) {
     const PrivateFolder folder;
     handle_ = dlopen(folder.write("kernel.so", image).c_str(), RTLD_NOW | RTLD_LOCAL);
-    if (handle_ == nullptr) throw Error(fmt::format("cannot load a compiled kernel: {}; TMPDIR must allow programs to run", dlerror()));
+    if (handle_ == nullptr)
+        throw Error(fmt::format(
+            "cannot load a compiled kernel: {}; TMPDIR must allow programs to run", dlerror()));
 }
 
 SharedObject::~SharedObject() { dlclose(handle_); }

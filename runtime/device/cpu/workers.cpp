@@ -43,7 +43,8 @@ void Workers::run(std::int64_t tasks, const std::function<void(std::int64_t)>& t
     const std::scoped_lock job(one_job_);
     std::unique_lock lock(mutex_);
     if (threads_.empty()) {
-        for (int core = usable_cores(); core > 1; --core) threads_.emplace_back([this] { serve(); });
+        for (int core = usable_cores(); core > 1; --core)
+            threads_.emplace_back([this] { serve(); });
     }
     task_ = &task;
     tasks_ = tasks;

@@ -23,7 +23,9 @@ struct Gpu {
     Gpu(const Driver& driver, int ordinal) {
         int count = 0;
         driver.check(driver.device_count(&count), "count the GPUs");
-        if (ordinal >= count) throw Unavailable(fmt::format("there is no cuda:{}: the driver sees {} GPUs", ordinal, count));
+        if (ordinal >= count)
+            throw Unavailable(
+                fmt::format("there is no cuda:{}: the driver sees {} GPUs", ordinal, count));
         driver.check(driver.device_get(&id, ordinal), "find the GPU");
         std::array<char, 256> text{};
         driver.check(driver.device_name(text.data(), text.size() - 1, id), "name the GPU");
@@ -34,7 +36,8 @@ struct Gpu {
             driver.check(driver.device_attribute(&value, which, id), "describe the GPU");
             return value;
         };
-        limits = {.architecture = 10 * attribute(Attribute::capability_major) + attribute(Attribute::capability_minor),
+        limits = {.architecture = 10 * attribute(Attribute::capability_major) +
+                                  attribute(Attribute::capability_minor),
                   .processors = attribute(Attribute::processors),
                   .threads_per_block = attribute(Attribute::threads_per_block),
                   .threads_per_processor = attribute(Attribute::threads_per_processor),
@@ -56,7 +59,8 @@ public:
     Context(const Driver& driver, int device) : driver(driver) {
         Handle context = nullptr;
         driver.check(driver.context_retain(&context, device), "start the GPU's context");
-        handle_ = {context, [&driver, device](Handle /*context*/) { driver.context_release(device); }};
+        handle_ = {context,
+                   [&driver, device](Handle /*context*/) { driver.context_release(device); }};
     }
 
     /// Makes a call with this context current, and leaves the thread's own as it was.
@@ -76,7 +80,8 @@ public:
 
     /// Calls `make`, whose first parameter receives the handle.
     template <typename Make, typename... Arguments>
-    Owned own(const char* purpose, Status (*release)(Handle), Make make, Arguments... arguments) const {
+    Owned own(const char* purpose, Status (*release)(Handle), Make make,
+              Arguments... arguments) const {
         Handle handle = nullptr;
         const Status status = attempt(make, &handle, arguments...);
         Owned owned(handle, [this, release](Handle made) { attempt(release, made); });
@@ -98,14 +103,18 @@ struct CudaKernel final : Kernel {
 class CudaStream final : public Stream {
 public:
     CudaStream(const Context& context, const Gpu& gpu)
-        : context_(context), driver_(context.driver),
-          handle_(context.own("make a stream", driver_.stream_destroy, driver_.stream_create, non_blocking_stream)) {
+        : context_(context),
+          driver_(context.driver),
+          handle_(context.own("make a stream", driver_.stream_destroy, driver_.stream_create,
+                              non_blocking_stream)) {
         if (gpu.has_pools) {
             // A pool of our own can keep its memory between calls without changing the host's.
             const PoolProperties properties{.device = gpu.id};
-            pool_ = context.own("make a memory pool", driver_.pool_destroy, driver_.pool_create, &properties);
+            pool_ = context.own("make a memory pool", driver_.pool_destroy, driver_.pool_create,
+                                &properties);
             std::uint64_t keep_all = UINT64_MAX;
-            context.call("set up the memory pool", driver_.pool_set, pool_.get(), pool_release_threshold, &keep_all);
+            context.call("set up the memory pool", driver_.pool_set, pool_.get(),
+                         pool_release_threshold, &keep_all);
         }
         state_ = Memory(*this, fault_bytes + sizeof(std::uint32_t) * plan::stream_counters);
         clear(state_.data(), state_.bytes());
@@ -115,7 +124,8 @@ public:
         if (bytes == 0) return nullptr;
         Address memory = nullptr;
         const auto attempt = [&] {
-            return pool_ ? context_.attempt(driver_.allocate_from_pool, &memory, bytes, pool_.get(), handle_.get())
+            return pool_ ? context_.attempt(driver_.allocate_from_pool, &memory, bytes, pool_.get(),
+                                            handle_.get())
                          : context_.attempt(driver_.allocate, &memory, bytes);
         };
         Status status = attempt();
@@ -139,29 +149,37 @@ public:
     }
 
     void clear(std::byte* memory, std::size_t bytes) override {
-        if (bytes > 0) context_.call("clear memory", driver_.set_bytes, memory, 0, bytes, handle_.get());
+        if (bytes > 0)
+            context_.call("clear memory", driver_.set_bytes, memory, 0, bytes, handle_.get());
     }
 
     void upload(std::byte* to, const void* host, std::size_t bytes) override {
-        if (bytes > 0) context_.call("copy to the GPU", driver_.upload, to, host, bytes, handle_.get());
+        if (bytes > 0)
+            context_.call("copy to the GPU", driver_.upload, to, host, bytes, handle_.get());
     }
 
     void download(void* host, const std::byte* from, std::size_t bytes) override {
-        if (bytes > 0) context_.call("copy from the GPU", driver_.download, host, from, bytes, handle_.get());
+        if (bytes > 0)
+            context_.call("copy from the GPU", driver_.download, host, from, bytes, handle_.get());
         synchronize();
     }
 
     void copy(std::byte* to, const std::byte* from, std::size_t bytes) override {
-        if (bytes > 0) context_.call("copy on the GPU", driver_.copy, to, from, bytes, handle_.get());
+        if (bytes > 0)
+            context_.call("copy on the GPU", driver_.copy, to, from, bytes, handle_.get());
     }
 
-    void launch(const Kernel& kernel, std::int64_t blocks, int threads, std::span<const std::byte> arguments) override {
+    void launch(const Kernel& kernel, std::int64_t blocks, int threads,
+                std::span<const std::byte> arguments) override {
         void* parameter = const_cast<std::byte*>(arguments.data());
-        context_.call("launch a kernel", driver_.launch, static_cast<const CudaKernel&>(kernel).function, blocks, 1, 1, threads, 1, 1, 0,
-                      handle_.get(), &parameter, nullptr);
+        context_.call("launch a kernel", driver_.launch,
+                      static_cast<const CudaKernel&>(kernel).function, blocks, 1, 1, threads, 1, 1,
+                      0, handle_.get(), &parameter, nullptr);
     }
 
-    void synchronize() override { context_.call("finish its work", driver_.stream_synchronize, handle_.get()); }
+    void synchronize() override {
+        context_.call("finish its work", driver_.stream_synchronize, handle_.get());
+    }
     [[nodiscard]] std::byte* counters() const override { return state_.data() + fault_bytes; }
     [[nodiscard]] std::byte* fault_record() const override { return state_.data(); }
 
@@ -188,9 +206,15 @@ private:
 class CudaDevice final : public Device {
 public:
     CudaDevice(int ordinal, const Options& options)
-        : name_(fmt::format("cuda:{}", ordinal)), driver_(options.driver_library), gpu_(usable(Gpu(driver_, ordinal))),
-          compiler_(gpu_.limits.architecture, options.nvrtc_library, driver_.version), context_(driver_, gpu_.id), stream_(context_, gpu_),
-          kernels_(options.cache, [this, ptx = options.load_ptx](const cache::Module& module) { return load_module(module, ptx); }) {
+        : name_(fmt::format("cuda:{}", ordinal)),
+          driver_(options.driver_library),
+          gpu_(usable(Gpu(driver_, ordinal))),
+          compiler_(gpu_.limits.architecture, options.nvrtc_library, driver_.version),
+          context_(driver_, gpu_.id),
+          stream_(context_, gpu_),
+          kernels_(options.cache, [this, ptx = options.load_ptx](const cache::Module& module) {
+              return load_module(module, ptx);
+          }) {
         if (options.adjust_limits) options.adjust_limits(gpu_.limits);
     }
 
@@ -198,12 +222,15 @@ public:
     [[nodiscard]] const std::string& model() const override { return gpu_.model; }
     [[nodiscard]] const plan::DeviceLimits& limits() const override { return gpu_.limits; }
     Stream& stream() override { return stream_; }
-    std::vector<KernelPtr> load(std::span<const std::string> sources) override { return kernels_.load(compiler_, sources); }
+    std::vector<KernelPtr> load(std::span<const std::string> sources) override {
+        return kernels_.load(compiler_, sources);
+    }
 
 private:
     static Gpu usable(Gpu gpu) {
         if (gpu.limits.architecture >= oldest_architecture) return gpu;
-        throw Unavailable(fmt::format("{} is sm_{}, and gk needs sm_{} or later", gpu.model, gpu.limits.architecture, oldest_architecture));
+        throw Unavailable(fmt::format("{} is sm_{}, and gk needs sm_{} or later", gpu.model,
+                                      gpu.limits.architecture, oldest_architecture));
     }
 
     KernelPtr load_module(const cache::Module& module, bool prefer_ptx) {
@@ -212,8 +239,10 @@ private:
             stream_.drain();
             delete loaded;
         });
-        kernel->module = context_.own("load a kernel", driver_.module_unload, driver_.module_load, image.c_str());
-        context_.call("find a kernel", driver_.module_function, &kernel->function, kernel->module.get(), "gk_kernel");
+        kernel->module = context_.own("load a kernel", driver_.module_unload, driver_.module_load,
+                                      image.c_str());
+        context_.call("find a kernel", driver_.module_function, &kernel->function,
+                      kernel->module.get(), "gk_kernel");
         return kernel;
     }
 
@@ -228,7 +257,9 @@ private:
 
 }  // namespace
 
-std::shared_ptr<Device> open_cuda(int ordinal, const Options& options) { return std::make_shared<CudaDevice>(ordinal, options); }
+std::shared_ptr<Device> open_cuda(int ordinal, const Options& options) {
+    return std::make_shared<CudaDevice>(ordinal, options);
+}
 
 std::string describe_cuda(const Options& options) {
     std::string text;
@@ -241,11 +272,15 @@ std::string describe_cuda(const Options& options) {
         for (int ordinal = 0; ordinal < count; ++ordinal) {
             const Gpu gpu(driver, ordinal);
             const plan::DeviceLimits& limits = gpu.limits;
-            text += fmt::format("cuda:{}  {}\n        sm_{}, {} multiprocessors, {:.1f} GB\n        a block: {} threads, {} KB of shared memory; a cluster: {} blocks\n",
-                                ordinal, gpu.model, limits.architecture, limits.processors, static_cast<double>(gpu.memory_bytes) / 1e9,
-                                limits.threads_per_block, limits.shared_bytes_per_block / 1024, limits.blocks_per_cluster);
+            text += fmt::format(
+                "cuda:{}  {}\n        sm_{}, {} multiprocessors, {:.1f} GB\n        a block: {} "
+                "threads, {} KB of shared memory; a cluster: {} blocks\n",
+                ordinal, gpu.model, limits.architecture, limits.processors,
+                static_cast<double>(gpu.memory_bytes) / 1e9, limits.threads_per_block,
+                limits.shared_bytes_per_block / 1024, limits.blocks_per_cluster);
         }
-        text += fmt::format("        driver: CUDA {}.{}\n", driver.version / 1000, driver.version % 1000 / 10);
+        text += fmt::format("        driver: CUDA {}.{}\n", driver.version / 1000,
+                            driver.version % 1000 / 10);
     } catch (const Error& problem) {
         text += fmt::format("cuda    none: {}\n", problem.what());
     }

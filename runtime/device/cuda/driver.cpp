@@ -20,10 +20,17 @@ Driver::Driver(std::string path) {
     library.find(initialise, "cuInit");
     library.find(get_version, "cuDriverGetVersion");
     const Status started = initialise(0);
-    if (started == stub_library) throw Unavailable(fmt::format("the CUDA driver that was found is only the toolkit's stub; {}", advice));
-    if (started == no_device) throw Unavailable("the CUDA driver sees no GPU; check nvidia-smi and CUDA_VISIBLE_DEVICES");
-    if (started != 0 || get_version(&version) != 0) throw Unavailable(fmt::format("the CUDA driver did not start (error {}); check nvidia-smi", started));
-    if (version < oldest_version) throw Unavailable(fmt::format("the driver is for CUDA {}.{}, which is too old; {}", version / 1000, version % 1000 / 10, advice));
+    if (started == stub_library)
+        throw Unavailable(
+            fmt::format("the CUDA driver that was found is only the toolkit's stub; {}", advice));
+    if (started == no_device)
+        throw Unavailable("the CUDA driver sees no GPU; check nvidia-smi and CUDA_VISIBLE_DEVICES");
+    if (started != 0 || get_version(&version) != 0)
+        throw Unavailable(
+            fmt::format("the CUDA driver did not start (error {}); check nvidia-smi", started));
+    if (version < oldest_version)
+        throw Unavailable(fmt::format("the driver is for CUDA {}.{}, which is too old; {}",
+                                      version / 1000, version % 1000 / 10, advice));
 
     library.find(error_text, "cuGetErrorString");
     library.find(device_count, "cuDeviceGetCount");
@@ -59,7 +66,9 @@ Driver::Driver(std::string path) {
 void Driver::check(Status status, const char* call) const {
     if (status == 0) return;
     if (status == unsupported_ptx) {
-        throw Unavailable("NVRTC is newer than the driver, which cannot read its PTX; update the driver, or name an older NVRTC in GK_NVRTC");
+        throw Unavailable(
+            "NVRTC is newer than the driver, which cannot read its PTX; update the driver, or name "
+            "an older NVRTC in GK_NVRTC");
     }
     const char* text = nullptr;
     if (error_text(status, &text) != 0) text = "unknown error";

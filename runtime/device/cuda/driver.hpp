@@ -76,7 +76,8 @@ struct Driver {
     Status (*module_load)(Handle*, const void*) = nullptr;
     Status (*module_unload)(Handle) = nullptr;
     Status (*module_function)(Handle*, Handle, const char*) = nullptr;
-    Status (*launch)(Handle, unsigned, unsigned, unsigned, unsigned, unsigned, unsigned, unsigned, Handle, void**, void**) = nullptr;
+    Status (*launch)(Handle, unsigned, unsigned, unsigned, unsigned, unsigned, unsigned, unsigned,
+                     Handle, void**, void**) = nullptr;
 };
 
 }  // namespace gk::device::cuda

@@ -17,23 +17,28 @@ namespace fs = std::filesystem;
 constexpr int oldest_major = 12;
 constexpr int newest_major = 13;
 constexpr const char* advice =
-    "install NVRTC 12 or 13 (the CUDA toolkit, or 'conda install cuda-nvrtc'), or name libnvrtc.so in GK_NVRTC";
+    "install NVRTC 12 or 13 (the CUDA toolkit, or 'conda install cuda-nvrtc'), or name libnvrtc.so "
+    "in GK_NVRTC";
 
 /// Where the system's loader finds the library, if it does.
 std::string locate_by_loading(const std::string& name, int mode) {
     void* const handle = dlopen(name.c_str(), RTLD_LAZY | mode);
     Dl_info found{};
-    return handle != nullptr && dladdr(dlsym(handle, "nvrtcVersion"), &found) != 0 ? found.dli_fname : "";
+    return handle != nullptr && dladdr(dlsym(handle, "nvrtcVersion"), &found) != 0 ? found.dli_fname
+                                                                                   : "";
 }
 
 std::string locate(int driver_version) {
     std::vector<std::string> folders = search_path("LD_LIBRARY_PATH");
-    for (const std::string& root : {environment("CUDA_PATH"), environment("CUDA_HOME"), environment("CONDA_PREFIX"), std::string("/usr/local/cuda")}) {
+    for (const std::string& root : {environment("CUDA_PATH"), environment("CUDA_HOME"),
+                                    environment("CONDA_PREFIX"), std::string("/usr/local/cuda")}) {
         if (!root.empty()) folders.insert(folders.end(), {root + "/lib64", root + "/lib"});
     }
-    for (int major = driver_version == 0 ? newest_major : driver_version / 1000; major >= oldest_major; --major) {
+    for (int major = driver_version == 0 ? newest_major : driver_version / 1000;
+         major >= oldest_major; --major) {
         const std::string name = fmt::format("libnvrtc.so.{}", major);
-        if (std::string loaded = locate_by_loading(name, RTLD_NOLOAD); !loaded.empty()) return loaded;
+        if (std::string loaded = locate_by_loading(name, RTLD_NOLOAD); !loaded.empty())
+            return loaded;
         for (const std::string& folder : folders) {
             std::error_code ignored;
             if (fs::exists(fs::path(folder) / name, ignored)) return fs::path(folder) / name;
@@ -55,7 +60,8 @@ struct Nvrtc::Functions {
         int (*list_architectures)(int*) = nullptr;
         library.find(get_version, "nvrtcVersion");
         check(get_version(&major, &minor));
-        if (major < oldest_major) throw Unavailable(fmt::format("NVRTC {}.{} is too old; {}", major, minor, advice));
+        if (major < oldest_major)
+            throw Unavailable(fmt::format("NVRTC {}.{} is too old; {}", major, minor, advice));
         library.find(count_architectures, "nvrtcGetNumSupportedArchs");
         library.find(list_architectures, "nvrtcGetSupportedArchs");
         library.find(create, "nvrtcCreateProgram");
@@ -67,8 +73,10 @@ struct Nvrtc::Functions {
         library.find(ptx.get, "nvrtcGetPTX");
         library.find(cubin.size, "nvrtcGetCUBINSize");
         library.find(cubin.get, "nvrtcGetCUBIN");
-        // NVRTC asks for this by name alone, which fails outside the loader's path unless it is there already.
-        const fs::path builtins = fs::path(path).parent_path() / fmt::format("libnvrtc-builtins.so.{}.{}", major, minor);
+        // NVRTC asks for this by name alone, which fails outside the loader's path unless it is
+        // there already.
+        const fs::path builtins =
+            fs::path(path).parent_path() / fmt::format("libnvrtc-builtins.so.{}.{}", major, minor);
         std::ignore = dlopen(builtins.c_str(), RTLD_LAZY | RTLD_LOCAL);
 
         int count = 0;
@@ -76,11 +84,16 @@ struct Nvrtc::Functions {
         std::vector<int> known(count);
         check(list_architectures(known.data()));
         std::erase_if(known, [&](int other) { return other > architecture; });
-        if (known.empty()) throw Unavailable(fmt::format("NVRTC {}.{} no longer compiles for sm_{}; install NVRTC 12", major, minor, architecture));
-        // For a GPU that NVRTC does not know, the driver finishes the PTX of the nearest that it does.
+        if (known.empty())
+            throw Unavailable(
+                fmt::format("NVRTC {}.{} no longer compiles for sm_{}; install NVRTC 12", major,
+                            minor, architecture));
+        // For a GPU that NVRTC does not know, the driver finishes the PTX of the nearest that it
+        // does.
         const int nearest = std::ranges::max(known);
         has_cubin = nearest == architecture;
-        options = {fmt::format("--gpu-architecture={}_{}", has_cubin ? "sm" : "compute", nearest), "--std=c++17", "-w", "--modify-stack-limit=false"};
+        options = {fmt::format("--gpu-architecture={}_{}", has_cubin ? "sm" : "compute", nearest),
+                   "--std=c++17", "-w", "--modify-stack-limit=false"};
         if (std::pair(major, minor) >= std::pair(12, 4)) options.emplace_back("--minimal");
         if (std::pair(major, minor) >= std::pair(12, 9)) options.emplace_back("--no-cache");
     }
@@ -106,16 +119,19 @@ struct Nvrtc::Functions {
     int minor = 0;
     bool has_cubin = false;
     std::vector<std::string> options;
-    int (*create)(Program*, const char*, const char*, int, const char* const*, const char* const*) = nullptr;
+    int (*create)(Program*, const char*, const char*, int, const char* const*,
+                  const char* const*) = nullptr;
     int (*destroy)(Program*) = nullptr;
     int (*compile)(Program, int, const char* const*) = nullptr;
     Output log, ptx, cubin;
 };
 
-Nvrtc::Nvrtc(int architecture, std::string path, int driver_version) : architecture_(architecture), path_(std::move(path)) {
+Nvrtc::Nvrtc(int architecture, std::string path, int driver_version)
+    : architecture_(architecture), path_(std::move(path)) {
     if (path_.empty()) path_ = environment("GK_NVRTC");
     if (path_.empty()) path_ = locate(driver_version);
-    if (std::error_code ignored; !fs::is_regular_file(path_, ignored)) throw Unavailable(fmt::format("there is no NVRTC at {}; {}", path_, advice));
+    if (std::error_code ignored; !fs::is_regular_file(path_, ignored))
+        throw Unavailable(fmt::format("there is no NVRTC at {}; {}", path_, advice));
     // The file stands for the version, and with it for the options, so a warm cache never loads it.
     identity_ = fmt::format("nvrtc {} sm_{} options 1", file_identity(path_), architecture);
 }
@@ -128,17 +144,21 @@ const Nvrtc::Functions& Nvrtc::functions() const {
     return *functions_;
 }
 
-std::string Nvrtc::version() const { return fmt::format("{}.{}", functions().major, functions().minor); }
+std::string Nvrtc::version() const {
+    return fmt::format("{}.{}", functions().major, functions().minor);
+}
 
 cache::Module Nvrtc::compile(const std::string& source) const {
     const Functions& nvrtc = functions();
     Functions::Program program = nullptr;
     Functions::check(nvrtc.create(&program, source.c_str(), "kernel.cu", 0, nullptr, nullptr));
-    const std::unique_ptr<Functions::Program, int (*)(Functions::Program*)> owner(&program, nvrtc.destroy);
+    const std::unique_ptr<Functions::Program, int (*)(Functions::Program*)> owner(&program,
+                                                                                  nvrtc.destroy);
     std::vector<const char*> options;
     for (const std::string& option : nvrtc.options) options.push_back(option.c_str());
     if (nvrtc.compile(program, static_cast<int>(options.size()), options.data()) != 0) {
-        throw Error(fmt::format("NVRTC failed on a generated kernel:\n{:.2000}", nvrtc.log.of(program).c_str()));
+        throw Error(fmt::format("NVRTC failed on a generated kernel:\n{:.2000}",
+                                nvrtc.log.of(program).c_str()));
     }
     std::string ptx = nvrtc.ptx.of(program);
     if (ptx.ends_with('\0')) ptx.pop_back();

@@ -9,8 +9,8 @@ namespace gk::device::cuda {
 
 class Nvrtc final : public cache::Compiler {
 public:
-    /// `path` may be empty. No NVRTC of a later major version than `driver_version` is chosen, unless
-    /// that is 0. Throws `Unavailable` if there is none.
+    /// `path` may be empty. No NVRTC of a later major version than `driver_version` is chosen,
+    /// unless that is 0. Throws `Unavailable` if there is none.
     Nvrtc(int architecture, std::string path, int driver_version);
     ~Nvrtc() override;
 
