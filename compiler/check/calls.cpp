@@ -110,7 +110,7 @@ private:
         const Setting<NodeId> guard(cx_.guard, frame_.outer_guard);
         const Setting<ir::MathMode> math(cx_.graph.math, math_mode(definition_, cx_.graph.math));
         for (std::size_t i = 0; i < values.size(); ++i)
-            bind(cx_, definition_.parameters[i].name.text, values[i]);
+            bind_name(cx_, definition_.parameters[i].name.text, values[i]);
 
         if (execute(cx_, definition_.body) || frame_.returns.empty()) {
             const auto place = cx_.at(definition_.name.span);

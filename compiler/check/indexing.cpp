@@ -264,7 +264,7 @@ NodeId read_view(Context& cx, NodeId x, const Selectors& selectors) {
         if (selector.kind == Kind::new_axis) axes.push_back(-1);
         if (selector.kind == Kind::slice) {
             const auto [start, step, count] = range_of(cx, selector, sizes[axis]);
-            if (count != sizes[axis]) x = g.slice(x, axis, start, step, count);
+            x = g.slice(x, axis, start, step, count);
             axes.push_back(axis);
         } else if (selector.kind == Kind::index && !gathers) {
             x = g.slice(x, axis, host_position(cx, selector.index, sizes[axis]), g.integer(1),

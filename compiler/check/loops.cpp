@@ -138,7 +138,7 @@ private:
 
     /// Binds the carried names, taking their arrays in order from `next_array`.
     void bind_carried(const std::function<Array(const Array& form)>& next_array) {
-        for (const auto& [name, form] : head_) bind(cx_, name, map_arrays(form, next_array));
+        for (const auto& [name, form] : head_) bind_name(cx_, name, map_arrays(form, next_array));
     }
 
     void conform_to_head() {
@@ -212,7 +212,7 @@ private:
         peeled_ = true;
         for (auto& [name, form] : head_) {
             if (grown_.contains(name) && form.as<Array>() != nullptr) {
-                bind(cx_, name, conform(cx_, frame_.path.variables.at(name), form)[0]);
+                bind_name(cx_, name, conform(cx_, frame_.path.variables.at(name), form)[0]);
             }
         }
         const Variables forms = head_;
@@ -229,7 +229,7 @@ private:
                         cx_.array(g_.expand(scalar.node, form->rank), scalar.type);
             }
         }
-        bind(cx_, passed, cx_.typed(g_.boolean(true)));
+        bind_name(cx_, passed, cx_.typed(g_.boolean(true)));
         const bool goes_on = pass();
         std::ranges::move(frame_.breaks, std::back_inserter(exits));
         frame_.breaks.clear();
@@ -334,7 +334,7 @@ private:
         resume(cx_, entry);
         for (const std::string& name : loop_.assigned) {
             if (entry.variables.contains(name)) continue;
-            bind(cx_, name,
+            bind_name(cx_, name,
                  late.contains(name)
                      ? map_arrays(late.at(name), outcome_of)
                      : Unreadable{ErrorKind::name, "is not assigned on every path that leads here",
@@ -403,8 +403,8 @@ bool execute_loop(Context& cx, const dsl::For& loop) {
             g.constant_of(step) && g.constant_of(step)->as_int() > 0 ? g.boolean(false) : downward);
     };
     counted.begin_pass = [&] {
-        bind(cx, loop.counter.text, cx.untyped(position()));
-        bind(cx, next, cx.untyped(g.apply(Op::add, {position(), step})));
+        bind_name(cx, loop.counter.text, cx.untyped(position()));
+        bind_name(cx, next, cx.untyped(g.apply(Op::add, {position(), step})));
     };
     if (g.constant_of(start) && g.constant_of(stop) && g.constant_of(step) && !g.is(step, 0)) {
         const auto value = [&](NodeId bound) { return exact_value(*g.constant_of(bound)); };
@@ -413,7 +413,7 @@ bool execute_loop(Context& cx, const dsl::For& loop) {
         if (passes <= max_unrolled_passes)
             counted.unrolled_passes = passes < 0 ? 0 : static_cast<std::int64_t>(passes);
     }
-    bind(cx, next, cx.untyped(start));
+    bind_name(cx, next, cx.untyped(start));
     const bool goes_on = LoopChecker(cx, std::move(counted)).check();
     cx.frame->path.variables.erase(next);
     return goes_on;

@@ -48,17 +48,17 @@ void assign_part(Context& cx, const dsl::Index& target, std::optional<dsl::Binar
         const Array none = cast(cx, cx.untyped(cx.graph.integer(0)), DType::boolean);
         const Array everywhere =
             cx.typed(cx.graph.broadcast(cx.graph.boolean(true), cx.graph.shape(base.node)));
-        bind(cx, name, where(cx, replace_part(cx, everywhere, selectors, none), typed, changed));
+        bind_name(cx, name, where(cx, replace_part(cx, everywhere, selectors, none), typed, changed));
         return;
     }
     if (op) value = binary(cx, *op, read_part(cx, base, selectors), value);
-    bind(cx, name, replace_part(cx, base, selectors, as_array(cx, value, "the assigned value")));
+    bind_name(cx, name, replace_part(cx, base, selectors, as_array(cx, value, "the assigned value")));
 }
 
 void assign_to(Context& cx, const dsl::Expr& target, std::optional<dsl::BinaryOp> op,
                const Value& value) {
     if (const auto* name = std::get_if<dsl::Name>(&target.node)) {
-        bind(cx, name->text, op ? binary(cx, *op, read_name(cx, name->text), value) : value);
+        bind_name(cx, name->text, op ? binary(cx, *op, read_name(cx, name->text), value) : value);
         return;
     }
     const auto place = cx.at(target.span);
@@ -168,7 +168,7 @@ void assign(Context& cx, const dsl::Assign& assignment) {
     assign_to(cx, assignment.target, assignment.op, value);
 }
 
-void bind(Context& cx, const std::string& name, const Value& value) {
+void bind_name(Context& cx, const std::string& name, const Value& value) {
     if (name != "_") cx.frame->path.variables[name] = as_named(cx, value);
 }
 

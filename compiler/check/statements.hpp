@@ -9,7 +9,7 @@ namespace gk::check {
 bool execute(Context& cx, const dsl::Block& block);
 
 void assign(Context& cx, const dsl::Assign& assignment);
-void bind(Context& cx, const std::string& name, const Value& value);
+void bind_name(Context& cx, const std::string& name, const Value& value);
 
 /// The condition of an `if` or a `while`: a `bool` scalar.
 NodeId evaluate_condition(Context& cx, const dsl::Expr& condition);

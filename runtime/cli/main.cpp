@@ -26,7 +26,7 @@ public:
     CommandLine() {
         app_.set_version_flag("--version", "gk " GK_VERSION);
         app_.footer("'gk FILE' is 'gk run FILE', and 'gk' alone starts the REPL.");
-        app_.fallthrough().require_subcommand(0, 1);
+        app_.fallthrough()->require_subcommand(0, 1);
         add_options();
         add_commands();
     }
