@@ -2,11 +2,11 @@ add_subdirectory(cache)
 add_subdirectory(device)
 add_subdirectory(io)
 
-gk_layer(gk_executor SOURCES executor/executor.cpp
+gk_layer(gk_executor SOURCES executor/datum.cpp executor/executor.cpp executor/outputs.cpp
   PUBLIC gk_device gk_io gk_ir PRIVATE gk_codegen gk_passes gk_plan)
 gk_layer(gk_session
   SOURCES session/compare.cpp session/dry_run.cpp session/format.cpp session/host_calls.cpp
-          session/session.cpp session/sources.cpp session/value.cpp
+          session/measure.cpp session/session.cpp session/sources.cpp session/test_case.cpp session/value.cpp
   PUBLIC gk_check gk_executor PRIVATE gk_passes gk_plan)
 gk_layer(gk_commands SOURCES cli/commands.cpp PUBLIC gk_session PRIVATE gk_codegen gk_plan)
 

@@ -42,12 +42,7 @@ std::string explain(const Plan& plan, std::span<const std::uint64_t> values,
             text += fmt::format("fill {}\n", in_units(bytes_of(fill->buffer)));
         const auto* launch = std::get_if<Launch>(&step);
         if (launch == nullptr) continue;
-        std::uint64_t read = 0;
-        std::uint64_t written = 0;
-        for (const Argument& argument : launch->arguments) {
-            if (argument.kind == Argument::Kind::buffer)
-                (argument.written ? written : read) += bytes_of(argument.id);
-        }
+        const auto [read, written] = traffic(plan, *launch, values);
         const bool on_gpu = std::holds_alternative<CudaSchedule>(launch->schedule);
         text += fmt::format(
             "launch {}\n{}  schedule  {}\n  grid      {} {}\n  memory    reads {}, writes {}\n  "

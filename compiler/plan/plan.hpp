@@ -26,6 +26,9 @@ struct Buffer {
     std::uint32_t input = 0;
     std::vector<std::byte> contents;
     ir::SiteId site = ir::no_site;  ///< to blame when memory runs out
+    /// The inputs whose very memory it may be, index for index: each is last read as this is
+    /// written.
+    std::vector<std::uint32_t> may_replace;
 };
 
 /// What generated code writes for the first fault on a stream. `tag` is 0 while there is none.
@@ -60,6 +63,8 @@ struct Launch {
     int threads = 1;
     /// The arguments are more than a launch takes, so it gets their address in device memory.
     bool indirect = false;
+    /// An elementwise launch in which work that overhangs the array has no effect.
+    bool is_flat = false;
 
     // For people: what `gk emit --stage plan` shows.
     std::vector<ir::SiteId> sites;  ///< of the work fused into it
@@ -108,5 +113,22 @@ struct Plan {
     std::vector<Result> results;
     std::vector<FaultSite> fault_sites;  ///< empty when no launch can report a fault
 };
+
+/// The sizes of the buffers that a launch uses, for those values of the tape.
+struct Traffic {
+    std::uint64_t read = 0;
+    std::uint64_t written = 0;
+};
+
+inline Traffic traffic(const Plan& plan, const Launch& launch,
+                       std::span<const std::uint64_t> values) {
+    Traffic bytes;
+    for (const Argument& argument : launch.arguments) {
+        if (argument.kind == Argument::Kind::buffer)
+            (argument.written ? bytes.written : bytes.read) +=
+                values[plan.buffers[argument.id].elements] * size_of(argument.dtype);
+    }
+    return bytes;
+}
 
 }  // namespace gk::plan

@@ -50,6 +50,32 @@ void add_lifetimes(Plan& plan) {
     }
 }
 
+/// Takes the plan's last launch, as it was before scheduling. Only a flat run of elements has every
+/// point done just once, with all its loads ahead of its stores.
+void note_replaceable_inputs(Plan& plan, const Task& last) {
+    const Kernel& kernel = last.kernel;
+    if (!std::get<Launch>(plan.steps.back()).is_flat || !kernel.folds.empty() || last.overwrites)
+        return;
+    for (const Sink& sink : kernel.sinks) {
+        const auto is_written = [&](const Step& step) {
+            return std::ranges::count(buffers_of(step), sink.buffer) > 0;
+        };
+        if (sink.kind != Sink::Kind::store || std::ranges::count_if(plan.steps, is_written) > 1)
+            continue;
+        for (BufferId id = 0; id < plan.buffers.size(); ++id) {
+            const auto reads_elsewhere = [&](const Value& value) {
+                return value.kind == ValueKind::load && value.immediate == id &&
+                       value.operands[0] != sink.offset;
+            };
+            if (plan.buffers[id].kind == Buffer::Kind::input &&
+                std::ranges::none_of(kernel.values, reads_elsewhere) &&
+                std::ranges::count(plan.results, id, &Result::buffer) == 0) {
+                plan.buffers[sink.buffer].may_replace.push_back(plan.buffers[id].input);
+            }
+        }
+    }
+}
+
 std::vector<ExprId> expressions_used(const Plan& plan) {
     std::vector<ExprId> used;
     for (const Buffer& buffer : plan.buffers) used.push_back(buffer.elements);
@@ -90,8 +116,9 @@ Plan make_plan(const SegmentedProgram& program, const Segment& segment,
         result.buffer = storage.place(node).buffer;
         for (const Size size : shapes[node]) result.shape.push_back(size.id);
     }
-    for (Task& task : merge_siblings(
-             make_tasks({segment.graph, shapes, cuts, storage, tracer, limits}), tracer)) {
+    std::vector<Task> tasks =
+        merge_siblings(make_tasks({segment.graph, shapes, cuts, storage, tracer, limits}), tracer);
+    for (Task& task : tasks) {
         if (task.fill) {
             plan.steps.emplace_back(*task.fill);
             continue;
@@ -101,6 +128,7 @@ Plan make_plan(const SegmentedProgram& program, const Segment& segment,
         launch.reason = std::move(task.reason);
         plan.steps.emplace_back(std::move(launch));
     }
+    if (!tasks.empty() && !tasks.back().fill) note_replaceable_inputs(plan, tasks.back());
     add_lifetimes(plan);
     plan.tape = std::move(tracer).finish();
     plan.tape.prune(expressions_used(plan));

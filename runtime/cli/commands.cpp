@@ -15,6 +15,7 @@
 #include "runtime/io/io.hpp"
 #include "runtime/session/dry_run.hpp"
 #include "runtime/session/format.hpp"
+#include "runtime/session/test_case.hpp"
 
 namespace gk::cli {
 namespace {
@@ -93,15 +94,18 @@ ir::MathMode Commands::math() const {
                                       : ir::MathMode::standard;
 }
 
-runtime::Session& Commands::session() {
-    if (session_) return *session_;
-    std::shared_ptr<device::Device> device =
-        device::open(settings_.device, {cache_, settings_.load == "ptx"});
-    if (settings_.device == "auto" && device->name() == "cpu" && isatty(STDERR_FILENO) != 0) {
+std::shared_ptr<device::Device> Commands::device() {
+    if (device_) return device_;
+    device_ = device::open(settings_.device, {cache_, settings_.load == "ptx"});
+    if (settings_.device == "auto" && device_->name() == "cpu" && isatty(STDERR_FILENO) != 0)
         std::cerr << "gk: running on the CPU, as no GPU is usable ('gk devices' says why)\n";
-    }
-    session_ = std::make_unique<runtime::Session>(
-        std::move(device), runtime::SessionOptions{math(), print_line, &interrupt_});
+    return device_;
+}
+
+runtime::Session& Commands::session() {
+    if (!session_)
+        session_ = std::make_unique<runtime::Session>(
+            device(), runtime::SessionOptions{math(), print_line, &interrupt_});
     return *session_;
 }
 
@@ -250,6 +254,24 @@ int Commands::emit() {
     return success;
 }
 
+int Commands::test() {
+    int passed = 0;
+    int failed = 0;
+    for (const std::string& path : settings_.rest) {
+        const std::vector<std::string> cases = runtime::find_test_cases(path);
+        if (cases.empty())
+            throw std::invalid_argument(fmt::format("there is no .gk file in '{}'", path));
+        for (const std::string& file : cases) {
+            const auto fault =
+                runtime::run_test_case(file, device(), {.math = math(), .interrupt = &interrupt_});
+            if (fault) print_line(fmt::format("FAILED {}\n{}\n", file, *fault));
+            ++(fault ? failed : passed);
+        }
+    }
+    print_line(fmt::format("{} passed, {} failed", passed, failed));
+    return failed == 0 ? success : script_error;
+}
+
 int Commands::devices() {
     std::cout << device::describe_devices({cache_});
     return success;
@@ -268,11 +290,12 @@ int Commands::cache() {
 
 std::string Commands::statistics() const {
     const cache::Counters counters = cache_->counters();
-    const runtime::Usage usage = session_ ? session_->executor().usage() : runtime::Usage{};
+    const runtime::Usage none;
+    const runtime::Usage& usage = session_ ? session_->executor().usage() : none;
     return fmt::format(
         R"({{"device": "{}", "compiles": {}, "compile_ms": {:.1f}, "disk_hits": {}, "launches": {}, "peak_bytes": {}}})",
         session_ ? session_->executor().device().name() : "none", counters.compiles,
-        counters.compile_ms, counters.disk_hits, usage.launches, usage.peak_bytes);
+        counters.compile_ms, counters.disk_hits, usage.launches.load(), usage.peak_bytes.load());
 }
 
 }  // namespace gk::cli

@@ -44,6 +44,7 @@ public:
     int repl();
     int check();
     int emit();
+    int test();
     int devices();
     int cache();
 
@@ -51,6 +52,7 @@ public:
     [[nodiscard]] std::string statistics() const;
 
 private:
+    std::shared_ptr<device::Device> device();
     runtime::Session& session();
     [[nodiscard]] ir::MathMode math() const;
     /// The values that `name=value` gives: numbers, files, element types or strings.
@@ -60,6 +62,7 @@ private:
     Settings settings_;
     std::atomic<bool>& interrupt_;
     std::shared_ptr<cache::ModuleCache> cache_;
+    std::shared_ptr<device::Device> device_;
     std::unique_ptr<runtime::Session> session_;
 };
 

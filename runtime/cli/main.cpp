@@ -110,6 +110,10 @@ private:
             ->capture_default_str();
         emit->add_option("--arch", settings.architecture)->capture_default_str();
 
+        add("test", "Run .gk files, or all in folders, as tests", "gk test tests/cases",
+            &Commands::test)
+            ->add_option("paths", settings.rest)
+            ->required();
         add("devices", "List the devices and compilers, or say what to install", "gk devices",
             &Commands::devices);
         add("cache", "Show or clear the module cache", "gk cache info", &Commands::cache)

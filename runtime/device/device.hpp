@@ -29,6 +29,14 @@ public:
     virtual ~Kernel() = default;
 };
 
+/// A point in a stream's work.
+class Mark {
+public:
+    virtual ~Mark() = default;
+    /// Does not wait.
+    [[nodiscard]] virtual bool is_reached() const = 0;
+};
+
 /// An ordered queue of work. Pointers are the device's, except those named `host`.
 class Stream {
 public:
@@ -40,6 +48,8 @@ public:
     virtual void free(std::byte* memory, std::size_t bytes) noexcept = 0;
 
     virtual void clear(std::byte* memory, std::size_t bytes) = 0;
+    /// Sets one element of up to 8 bytes to the low bytes of `bits`.
+    virtual void set(std::byte* element, std::uint64_t bits, std::size_t bytes) = 0;
     /// The host's bytes may change as soon as this returns.
     virtual void upload(std::byte* to, const void* host, std::size_t bytes) = 0;
     /// Waits for the stream.
@@ -53,6 +63,16 @@ public:
                         std::span<const std::byte> arguments) = 0;
 
     virtual void synchronize() = 0;
+    /// The seconds that the device spends on what `work` queues. Waits for it.
+    [[nodiscard]] virtual double time(const std::function<void()>& work) = 0;
+    /// After all the work so far.
+    [[nodiscard]] virtual std::unique_ptr<Mark> mark() = 0;
+    /// Makes later work on the CUDA stream `other` wait for the work so far on this one.
+    virtual void precede(void* other) = 0;
+    /// Whether work is being recorded into a CUDA graph, and not run.
+    [[nodiscard]] virtual bool is_capturing() const = 0;
+    /// The CUstream; null on the CPU.
+    [[nodiscard]] virtual void* handle() const = 0;
 
     /// The address of plan::stream_counters 32-bit zeros.
     [[nodiscard]] virtual std::byte* counters() const = 0;
@@ -104,6 +124,10 @@ public:
     [[nodiscard]] virtual const plan::DeviceLimits& limits() const = 0;
 
     [[nodiscard]] virtual Stream& stream() = 0;
+    /// Works on a CUstream of the host's, with counters and a fault record of its own.
+    [[nodiscard]] virtual std::unique_ptr<Stream> adopt(void* stream) = 0;
+    /// Whether kernels can use memory at this address.
+    [[nodiscard]] virtual bool can_reach(const void* address) const = 0;
 
     /// A kernel for each source, through the cache; pass all of a plan's sources at once. A source
     /// defines `extern "C" __global__ void gk_kernel(const Args)` for CUDA, and
@@ -121,6 +145,7 @@ struct Options {
     std::string nvrtc_library;   ///< GK_NVRTC
     std::string host_compiler;   ///< GK_CXX
 
+    void* stream = nullptr;  ///< a CUstream of the host's, in place of the device's own
     /// May lower what the device reports, so that small arrays reach every schedule.
     std::function<void(plan::DeviceLimits&)> adjust_limits;
 };

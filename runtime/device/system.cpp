@@ -3,7 +3,9 @@
 #include <fmt/core.h>
 
 #include <cstdlib>
+#include <cstring>
 #include <filesystem>
+#include <fstream>
 #include <sstream>
 
 namespace gk::device {
@@ -31,6 +33,34 @@ std::string file_identity(const std::string& path) {
     namespace fs = std::filesystem;
     return fmt::format("{} {} {}", fs::canonical(path).string(), fs::file_size(path),
                        fs::last_write_time(path).time_since_epoch().count());
+}
+
+PrivateFolder::PrivateFolder()
+    : path_(std::filesystem::absolute(environment("TMPDIR").empty() ? "/tmp"
+                                                                    : environment("TMPDIR")) /
+            "gk-XXXXXX") {
+    if (mkdtemp(path_.data()) == nullptr)
+        throw Error(fmt::format("cannot make a folder such as {}: {}; set TMPDIR", path_,
+                                std::strerror(errno)));
+}
+
+PrivateFolder::~PrivateFolder() {
+    std::error_code ignored;
+    std::filesystem::remove_all(path_, ignored);
+}
+
+std::string PrivateFolder::write(const std::string& name, std::string_view contents) const {
+    std::ofstream file(path(name), std::ios::binary);
+    if (!file.write(contents.data(), std::ssize(contents)).flush())
+        throw Error(
+            fmt::format("cannot write {}: {}; set TMPDIR", path(name), std::strerror(errno)));
+    return path(name);
+}
+
+std::string PrivateFolder::read(const std::string& name) const {
+    std::ostringstream contents;
+    contents << std::ifstream(path(name), std::ios::binary).rdbuf();
+    return std::move(contents).str();
 }
 
 Library::Library(const std::string& path, std::string advice)

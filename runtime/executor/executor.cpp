@@ -1,8 +1,10 @@
 #include "runtime/executor/executor.hpp"
 
 #include <fmt/core.h>
+#include <fmt/format.h>
 
 #include <algorithm>
+#include <numeric>
 
 #include "compiler/codegen/print.hpp"
 #include "compiler/passes/segment.hpp"
@@ -12,74 +14,44 @@ namespace gk::runtime {
 
 using plan::Buffer;
 
-class Allocation {
-public:
-    Allocation(device::Stream& stream, std::size_t bytes, Usage& usage)
-        : memory_(stream, bytes), usage_(usage) {
-        usage.live_bytes += bytes;
-        usage.peak_bytes = std::max(usage.peak_bytes, usage.live_bytes);
-    }
-    ~Allocation() { usage_.live_bytes -= memory_.bytes(); }
-    Allocation(const Allocation&) = delete;
-    Allocation& operator=(const Allocation&) = delete;
-
-    [[nodiscard]] std::byte* data() const { return memory_.data(); }
-
-private:
-    device::Memory memory_;
-    Usage& usage_;
-};
-
-struct LoadedPlan {
-    plan::Plan plan;
-    std::shared_ptr<const ir::SegmentedProgram> program;
-    std::vector<std::uint64_t> values;  ///< of the tape, for the present call
-    std::vector<std::shared_ptr<const device::Kernel>> kernels;
-    std::vector<Datum> tables;  ///< by buffer; empty for the other kinds
-    std::uint64_t fault_tag = 0;
-};
-
 namespace {
 
 /// A segment that keeps meeting new sizes forgets its least recent plans.
 constexpr std::size_t max_plans = 64;
 
-bool is_dense(const ir::InputFacts& facts, int rank) {
-    return dense_facts(std::span(facts.sizes).first(rank)).strides == facts.strides;
-}
-
 }  // namespace
 
-ir::InputFacts dense_facts(std::span<const std::int64_t> shape) {
-    ir::InputFacts facts;
-    std::int64_t stride = 1;
-    for (std::size_t axis = shape.size(); axis-- > 0; stride *= shape[axis]) {
-        facts.sizes[axis] = shape[axis];
-        facts.strides[axis] = stride;
-    }
-    return facts;
-}
-
 Executable::Executable(const ir::Program& checked)
-    : program(std::make_shared<ir::SegmentedProgram>(passes::segment(checked))),
-      plans(program->segments.size()) {}
+    : Executable(std::make_shared<ir::SegmentedProgram>(passes::segment(checked))) {}
+
+bool Executable::reads_back() const {
+    return std::ranges::any_of(program->segments, [&](const ir::Segment& segment) {
+        return std::ranges::any_of(segment.outputs, [&](const ir::Assignment& output) {
+            return program->slots[output.slot].host && !segment.graph[output.value].host;
+        });
+    });
+}
 
 void Executor::check_interrupt() const {
     if (interrupt_ != nullptr && *interrupt_) throw Interrupted{};
 }
 
 Datum Executor::allocate(std::size_t bytes) {
-    Datum datum{{}, std::make_shared<Allocation>(stream_, bytes, usage_)};
+    Datum datum{{}, std::make_shared<Allocation>(stream_, bytes, *usage_)};
     datum.facts.address = reinterpret_cast<std::uint64_t>(datum.memory->data());
     return datum;
 }
 
+Datum Executor::allocate(std::span<const std::int64_t> shape, ir::DType type) {
+    Datum datum = allocate(
+        std::accumulate(shape.begin(), shape.end(), std::size_t(size_of(type)), std::multiplies()));
+    datum.facts = dense_facts(shape, datum.facts.address);
+    return datum;
+}
+
 Datum Executor::upload(const io::HostArray& array) {
-    Datum datum = allocate(array.bytes.size());
+    Datum datum = allocate(array.shape, array.dtype);
     stream_.upload(datum.data(), array.bytes.data(), array.bytes.size());
-    const std::uint64_t address = datum.facts.address;
-    datum.facts = dense_facts(array.shape);
-    datum.facts.address = address;
     return datum;
 }
 
@@ -105,9 +77,10 @@ std::shared_ptr<LoadedPlan> Executor::load_plan(const Executable& executable,
     }
     loaded->kernels = device_->load(sources);
     for (const Buffer& buffer : plan.buffers) {
-        loaded->tables.push_back(buffer.kind == Buffer::Kind::table
-                                     ? upload({buffer.dtype, {}, buffer.contents})
-                                     : Datum{});
+        loaded->tables.push_back(
+            buffer.kind == Buffer::Kind::table
+                ? upload({ir::DType::u8, {std::ssize(buffer.contents)}, buffer.contents})
+                : Datum{});
     }
     loaded->fault_tag = std::exchange(next_fault_tag_, next_fault_tag_ + plan.fault_sites.size());
     return loaded;
@@ -119,6 +92,10 @@ const std::shared_ptr<LoadedPlan>& Executor::plan_for(Executable& executable, ir
         return loaded->plan.tape.replay(facts_, loaded->values);
     });
     if (found == plans.end()) {
+        if (stream_.is_capturing())
+            throw std::invalid_argument(
+                "a call in a graph capture must be prepared first, with such arguments and this "
+                "stream");
         if (plans.size() == max_plans) plans.pop_back();
         // A failed check in earlier work comes first, and may be why these sizes are wrong.
         report_faults();
@@ -130,7 +107,7 @@ const std::shared_ptr<LoadedPlan>& Executor::plan_for(Executable& executable, ir
 }
 
 void Executor::launch(const LoadedPlan& loaded, const plan::Launch& launch,
-                      const device::Kernel& kernel, const std::vector<Datum>& buffers) {
+                      const device::Kernel& kernel) {
     using enum plan::Argument::Kind;
     const auto blocks = static_cast<std::int64_t>(loaded.values[launch.blocks]);
     const plan::DeviceLimits& limits = device_->limits();
@@ -143,7 +120,7 @@ void Executor::launch(const LoadedPlan& loaded, const plan::Launch& launch,
         for (const plan::Argument& argument : launch.arguments) {
             switch (argument.kind) {
                 case scalar: arguments_.push_back(loaded.values[argument.id]); break;
-                case buffer: arguments_.push_back(buffers[argument.id].facts.address); break;
+                case buffer: arguments_.push_back(buffers_[argument.id].facts.address); break;
                 case counters:
                     arguments_.push_back(reinterpret_cast<std::uint64_t>(stream_.counters()));
                     break;
@@ -156,38 +133,47 @@ void Executor::launch(const LoadedPlan& loaded, const plan::Launch& launch,
         }
         Datum spilled;
         if (launch.indirect) {
+            if (stream_.is_capturing())
+                throw std::invalid_argument(
+                    "a kernel with this many arguments cannot be captured in a graph");
             spilled = allocate(std::span(arguments_).size_bytes());
             stream_.upload(spilled.data(), arguments_.data(), std::span(arguments_).size_bytes());
             arguments_ = {spilled.facts.address};
         }
         stream_.launch(kernel, std::min(per_turn, blocks - first), launch.threads,
                        std::as_bytes(std::span(arguments_)));
-        ++usage_.launches;
+        usage_->launches.fetch_add(1, std::memory_order_relaxed);
     }
 }
 
-void Executor::run_steps(LoadedPlan& loaded, std::vector<Datum>& buffers) {
+void Executor::run_steps(const LoadedPlan& loaded) {
     const plan::Plan& plan = loaded.plan;
-    const auto bytes_of = [&](ir::BufferId id) {
-        return loaded.values[plan.buffers[id].elements] * size_of(plan.buffers[id].dtype);
-    };
     auto kernel = loaded.kernels.begin();
     for (const plan::Step& step : plan.steps) {
         if (const auto* launched = std::get_if<plan::Launch>(&step)) {
-            launch(loaded, *launched, **kernel++, buffers);
-        } else if (const auto* release = std::get_if<plan::Release>(&step)) {
-            buffers[release->buffer].memory.reset();
-        } else if (const auto* fill = std::get_if<plan::Fill>(&step)) {
-            if (fill->value) {
-                stream_.upload(buffers[fill->buffer].data(), &loaded.values[*fill->value],
-                               bytes_of(fill->buffer));
-            } else {
-                stream_.clear(buffers[fill->buffer].data(), bytes_of(fill->buffer));
+            const auto work = [&] { launch(loaded, *launched, **kernel++); };
+            if (only_prepares) continue;
+            if (!on_launch) {
+                work();
+                continue;
             }
-        } else {
-            const ir::BufferId id = std::get<plan::Allocate>(step).buffer;
+            const plan::Traffic bytes = traffic(plan, *launched, loaded.values);
+            on_launch(
+                {*launched, loaded.program->sites, bytes.read + bytes.written, stream_.time(work)});
+        } else if (const auto* release = std::get_if<plan::Release>(&step)) {
+            buffers_[release->buffer].memory.reset();
+        } else if (const auto* fill = std::get_if<plan::Fill>(&step)) {
+            if (only_prepares) continue;
+            std::byte* const memory = buffers_[fill->buffer].data();
+            if (fill->value) {
+                stream_.set(memory, loaded.values[*fill->value], loaded.bytes_of(fill->buffer));
+            } else {
+                stream_.clear(memory, loaded.bytes_of(fill->buffer));
+            }
+        } else if (const ir::BufferId id = std::get<plan::Allocate>(step).buffer;
+                   buffers_[id].data() == nullptr) {
             try {
-                buffers[id] = allocate(bytes_of(id));
+                buffers_[id] = allocate(loaded.bytes_of(id));
             } catch (const device::OutOfMemory& error) {
                 ir::fail_at(loaded.program->sites, plan.buffers[id].site, dsl::ErrorKind::memory,
                             error.what());
@@ -196,73 +182,95 @@ void Executor::run_steps(LoadedPlan& loaded, std::vector<Datum>& buffers) {
     }
 }
 
-void Executor::run_segment(Executable& executable, ir::BlockId block, std::vector<Datum>& slots) {
+void Executor::take_results(const LoadedPlan& loaded, const ir::Segment& segment) {
+    const plan::Plan& plan = loaded.plan;
+    for (std::size_t i = 0; i < plan.results.size(); ++i) {
+        const plan::Result& result = plan.results[i];
+        const ir::Slot& form = loaded.program->slots[segment.outputs[i].slot];
+        Datum& output = slots_[segment.outputs[i].slot];
+        if (!result.buffer) {
+            output = {{.bits = loaded.values[result.scalar]}};
+        } else if (form.host) {
+            std::uint64_t element = 0;
+            download(buffers_[*result.buffer], form.dtype, 0, 1, &element);
+            report_faults();
+            output = Datum::of(ir::Scalar::read(&element, form.dtype));
+        } else {
+            output = buffers_[*result.buffer];
+            if (plan.buffers[*result.buffer].kind == Buffer::Kind::input) continue;
+            std::array<std::int64_t, ir::max_rank> shape{};
+            std::ranges::transform(result.shape, shape.begin(),
+                                   [&](ir::ExprId size) { return loaded.values[size]; });
+            output.facts = dense_facts(std::span(shape).first(form.rank), output.facts.address);
+        }
+    }
+}
+
+void Executor::run_segment(Executable& executable, ir::BlockId block,
+                           std::span<const Datum> outputs) {
     const ir::SegmentedProgram& program = *executable.program;
     const ir::Segment& segment = program.segments[block];
     facts_.clear();
     for (const auto& [slot, last_use] : segment.inputs) {
-        const Datum& input = slots[slot];
-        facts_.emplace_back(input.facts).expiring = last_use && input.memory.use_count() == 1 &&
-                                                    is_dense(input.facts, program.slots[slot].rank);
+        const Datum& input = slots_[slot];
+        facts_.emplace_back(input.facts).expiring |=
+            last_use && input.memory.use_count() == 1 &&
+            is_dense(input.facts, program.slots[slot].rank);
     }
     const std::shared_ptr<LoadedPlan>& loaded = plan_for(executable, block);
     const plan::Plan& plan = loaded->plan;
     if (!plan.fault_sites.empty()) may_have_faulted_.try_emplace(loaded->fault_tag, loaded);
 
-    std::vector<Datum> buffers = loaded->tables;
-    for (std::size_t id = 0; id < buffers.size(); ++id) {
+    buffers_ = loaded->tables;
+    for (std::size_t id = 0; id < buffers_.size(); ++id) {
         if (plan.buffers[id].kind == Buffer::Kind::input)
-            buffers[id] = slots[segment.inputs[plan.buffers[id].input].slot];
+            buffers_[id] = slots_[segment.inputs[plan.buffers[id].input].slot];
     }
+    if (!outputs.empty() && !segment.exit.next) bind_outputs(*loaded, segment, outputs);
     for (const auto& [slot, last_use] : segment.inputs) {
-        if (last_use) slots[slot].memory.reset();
+        if (last_use) slots_[slot].memory.reset();
     }
-    run_steps(*loaded, buffers);
+    run_steps(*loaded);
+    take_results(*loaded, segment);
+    buffers_.clear();
+}
 
-    for (std::size_t i = 0; i < plan.results.size(); ++i) {
-        const plan::Result& result = plan.results[i];
-        const ir::Slot& form = program.slots[segment.outputs[i].slot];
-        Datum& output = slots[segment.outputs[i].slot];
-        if (!result.buffer) {
-            output = {{.bits = loaded->values[result.scalar]}};
-        } else if (form.host) {
-            std::uint64_t element = 0;
-            download(buffers[*result.buffer], form.dtype, 0, 1, &element);
-            report_faults();
-            output = Datum::of(ir::Scalar::read(&element, form.dtype));
-        } else {
-            output = buffers[*result.buffer];
-            if (plan.buffers[*result.buffer].kind == Buffer::Kind::input) continue;
-            std::array<std::int64_t, ir::max_rank> shape{};
-            std::ranges::transform(result.shape, shape.begin(),
-                                   [&](ir::ExprId size) { return loaded->values[size]; });
-            output.facts = dense_facts(std::span(shape).first(form.rank));
-            output.facts.address = buffers[*result.buffer].facts.address;
+void Executor::release_all() {
+    slots_.clear();
+    buffers_.clear();
+}
+
+void Executor::run_segments(Executable& executable, std::span<const Datum> outputs) {
+    try {
+        for (std::optional<ir::BlockId> block = 0; block;) {
+            check_interrupt();
+            run_segment(executable, *block, outputs);
+            const ir::Exit& exit = executable.program->segments[*block].exit;
+            block = exit.condition && slots_[*exit.condition].facts.bits == 0 ? exit.otherwise
+                                                                              : exit.next;
         }
+    } catch (...) {
+        release_all();
+        throw;
     }
 }
 
 std::vector<Datum> Executor::run(Executable& executable, std::vector<Datum> arguments) {
     const ir::SegmentedProgram& program = *executable.program;
-    std::vector<Datum> slots(program.slots.size());
+    slots_.resize(program.slots.size());
     for (std::size_t i = 0; i < arguments.size(); ++i)
-        slots[program.arguments[i]] = std::move(arguments[i]);
-    for (std::optional<ir::BlockId> block = 0; block;) {
-        check_interrupt();
-        run_segment(executable, *block, slots);
-        const ir::Exit& exit = program.segments[*block].exit;
-        block =
-            exit.condition && slots[*exit.condition].facts.bits == 0 ? exit.otherwise : exit.next;
-    }
+        slots_[program.arguments[i]] = std::move(arguments[i]);
+    run_segments(executable, {});
     arguments.clear();
-    for (const ir::SlotId slot : program.results) arguments.push_back(std::move(slots[slot]));
+    for (const ir::SlotId slot : program.results) arguments.push_back(std::move(slots_[slot]));
+    release_all();
     return arguments;
 }
 
 void Executor::report_faults() {
     if (may_have_faulted_.empty()) return;
     const plan::FaultRecord fault = stream_.take_fault();
-    const auto suspects = std::exchange(may_have_faulted_, {});
+    const auto suspects = std::exchange(may_have_faulted_, replayed_);
     if (fault.tag == 0) return;
     const LoadedPlan& loaded = *std::prev(suspects.upper_bound(fault.tag))->second;
     const plan::FaultSite& site = loaded.plan.fault_sites.at(fault.tag - loaded.fault_tag);

@@ -1,50 +1,29 @@
-// Runs checked programs on one device. One thread at a time may use it.
+// Runs checked programs on one stream of a device. One thread at a time may use it.
 #pragma once
 
-#include <atomic>
+#include <functional>
 #include <map>
-#include <memory>
 
-#include "compiler/ir/program.hpp"
-#include "compiler/plan/plan.hpp"
-#include "runtime/device/device.hpp"
+#include "runtime/executor/executable.hpp"
 #include "runtime/io/host_array.hpp"
 
 namespace gk::runtime {
 
-class Allocation;
-
-/// What a slot holds: an array on the device, or the bits of a scalar on the host.
-struct Datum {
-    ir::InputFacts facts;
-    std::shared_ptr<Allocation> memory;  ///< null for a host scalar
-
-    static Datum of(ir::Scalar value) { return {{.bits = value.bits}}; }
-    [[nodiscard]] std::byte* data() const { return reinterpret_cast<std::byte*>(facts.address); }
-};
-
-/// The facts of a dense, row-major array.
-ir::InputFacts dense_facts(std::span<const std::int64_t> shape);
-
-struct LoadedPlan;
-
-/// A program with the plans that have been made for it so far.
-struct Executable {
-    explicit Executable(const ir::Program& checked);
-
-    std::shared_ptr<const ir::SegmentedProgram> program;
-    std::vector<std::vector<std::shared_ptr<LoadedPlan>>>
-        plans;  ///< by segment, the latest used first
-};
-
-struct Usage {
-    std::uint64_t launches = 0;
-    std::uint64_t live_bytes = 0;
-    std::uint64_t peak_bytes = 0;
-};
-
 /// Thrown between launches once the flag that the executor watches is set.
 struct Interrupted {};
+
+/// Thrown before any output is written.
+struct WrongOutputShape {
+    std::size_t output;
+    std::vector<std::int64_t> expected;
+};
+
+struct TimedLaunch {
+    const plan::Launch& launch;
+    const ir::Sites& sites;
+    std::uint64_t bytes;
+    double seconds;
+};
 
 class Executor {
 public:
@@ -52,38 +31,69 @@ public:
     explicit Executor(std::shared_ptr<device::Device> device,
                       const std::atomic<bool>* interrupt = nullptr)
         : device_(std::move(device)), stream_(device_->stream()), interrupt_(interrupt) {}
+    /// Works on another stream of `first`'s device, and shares its usage.
+    Executor(const Executor& first, device::Stream& stream)
+        : device_(first.device_), stream_(stream), usage_(first.usage_) {}
 
     /// Queues the work. An argument's memory may be overwritten if nothing else shares it.
     std::vector<Datum> run(Executable& executable, std::vector<Datum> arguments);
+    /// Leaves the results in `outputs`, which have their types and ranks, as if all arguments were
+    /// read first. Once warm, it takes nothing from the heap unless the plan needs scratch.
+    void run_into(Executable& executable, std::span<const Datum> arguments,
+                  std::span<const Datum> outputs);
+    /// A dense array with the same elements, in memory of its own.
+    Datum copy(const Datum& array, ir::DType type, int rank);
+
     /// Throws the script error of a bad index or a failed assertion in the work so far. Waits only
     /// if there can be one.
     void report_faults();
+    /// Work that a graph replays may fault at any time, so its plans are never forgotten.
+    void keep_suspects() { replayed_.insert(may_have_faulted_.begin(), may_have_faulted_.end()); }
     void check_interrupt() const;
 
+    Datum allocate(std::span<const std::int64_t> shape, ir::DType type);
     Datum upload(const io::HostArray& array);
     /// Some of a dense array's elements, in row-major order.
     void download(const Datum& array, ir::DType type, std::int64_t first, std::int64_t count,
                   void* to);
 
     [[nodiscard]] device::Device& device() const { return *device_; }
-    [[nodiscard]] const Usage& usage() const { return usage_; }
+    [[nodiscard]] device::Stream& stream() const { return stream_; }
+    [[nodiscard]] const Usage& usage() const { return *usage_; }
+
+    /// While this is set, each launch is waited for and reported.
+    std::function<void(const TimedLaunch&)> on_launch;
+    /// While this is set, programs are planned, compiled and loaded, and no kernel is launched.
+    bool only_prepares = false;
 
 private:
     Datum allocate(std::size_t bytes);
     const std::shared_ptr<LoadedPlan>& plan_for(Executable& executable, ir::BlockId block);
     std::shared_ptr<LoadedPlan> load_plan(const Executable& executable, const ir::Segment& segment);
-    void run_segment(Executable& executable, ir::BlockId block, std::vector<Datum>& slots);
-    void run_steps(LoadedPlan& loaded, std::vector<Datum>& buffers);
-    void launch(const LoadedPlan& loaded, const plan::Launch& launch, const device::Kernel& kernel,
-                const std::vector<Datum>& buffers);
+    void run_segments(Executable& executable, std::span<const Datum> outputs);
+    void run_segment(Executable& executable, ir::BlockId block, std::span<const Datum> outputs);
+    void run_steps(const LoadedPlan& loaded);
+    void launch(const LoadedPlan& loaded, const plan::Launch& launch, const device::Kernel& kernel);
+    void take_results(const LoadedPlan& loaded, const ir::Segment& segment);
+    void release_all();
+
+    // outputs.cpp
+    void bind_outputs(const LoadedPlan& loaded, const ir::Segment& segment,
+                      std::span<const Datum> outputs);
+    void copy_into(const Datum& target, const Datum& source, ir::DType type, int rank);
 
     std::shared_ptr<device::Device> device_;
     device::Stream& stream_;
-    const std::atomic<bool>* interrupt_;
-    Usage usage_;
+    const std::atomic<bool>* interrupt_ = nullptr;
+    std::shared_ptr<Usage> usage_ = std::make_shared<Usage>();
     std::uint64_t next_fault_tag_ = 1;
-    std::map<std::uint64_t, std::shared_ptr<LoadedPlan>> may_have_faulted_;  ///< by fault tag
+    /// By fault tag.
+    std::map<std::uint64_t, std::shared_ptr<LoadedPlan>> may_have_faulted_, replayed_;
+    std::map<std::pair<ir::DType, int>, Executable> copiers_;
+
     // Kept between calls, so that a warm one need not allocate them.
+    std::vector<Datum> slots_;
+    std::vector<Datum> buffers_;
     std::vector<ir::InputFacts> facts_;
     std::vector<std::uint64_t> arguments_;
 };

@@ -2,7 +2,7 @@
 
 // Keeps the first fault of a stream: its tag, then the index and the size.
 GK_INLINE void report(u64* record, u64 tag, i64 index, i64 size) {
-#ifdef __CUDA_ARCH__
+#ifdef __CUDACC__
     if (*static_cast<volatile u64*>(record) != 0 || atomicCAS(record, 0, tag) != 0) return;
 #else
     if (!__sync_bool_compare_and_swap(record, 0, tag)) return;

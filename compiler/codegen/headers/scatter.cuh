@@ -1,7 +1,7 @@
 // The CPU scatters from one thread, so only the GPU needs atomics.
 #include "arithmetic.cuh"
 
-#ifdef __CUDA_ARCH__
+#ifdef __CUDACC__
 
 template <typename T, typename Merge>
 GK_INLINE void merge_by_exchange(T* place, T value, Merge merge) {

@@ -84,6 +84,7 @@ public:
 
         launch.kernel = std::move(b_.kernel);
         launch.blocks = tasks.id;
+        launch.is_flat = !has_folds;
         launch.schedule = schedule_;
         pass_operands(launch, target_, scalars_);
         return launch;

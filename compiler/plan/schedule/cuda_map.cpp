@@ -168,10 +168,13 @@ private:
             return_early(grid);
         }
         grid.spread_body();
-        return std::move(grid).finish(fmt::format("{}: {} x {} elements a thread",
-                                                  bins ? "bins in shared memory" : "elementwise",
-                                                  tiling.copies, tiling.lanes),
-                                      tiling.lanes > 1);
+        std::optional<Launch> launch =
+            std::move(grid).finish(fmt::format("{}: {} x {} elements a thread",
+                                               bins ? "bins in shared memory" : "elementwise",
+                                               tiling.copies, tiling.lanes),
+                                   tiling.lanes > 1);
+        if (launch) launch->is_flat = !accesses_.has_position;
+        return launch;
     }
 
     const Kernel& kernel_;

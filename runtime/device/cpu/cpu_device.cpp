@@ -5,6 +5,7 @@
 #include <unistd.h>
 
 #include <algorithm>
+#include <chrono>
 #include <cstring>
 #include <deque>
 
@@ -70,14 +71,23 @@ private:
     std::deque<Spare> spare_;
 };
 
+struct ReachedMark final : Mark {
+    [[nodiscard]] bool is_reached() const override { return true; }
+};
+
 class CpuStream final : public Stream {
 public:
+    CpuStream(Pool& pool, Workers& workers) : pool_(pool), workers_(workers) {}
+
     std::byte* allocate(std::size_t bytes) override {
         return bytes == 0 ? nullptr : pool_.allocate(bytes);
     }
     void free(std::byte* memory, std::size_t bytes) noexcept override { pool_.free(memory, bytes); }
     void clear(std::byte* memory, std::size_t bytes) override {
         std::fill_n(memory, bytes, std::byte{});
+    }
+    void set(std::byte* element, std::uint64_t bits, std::size_t bytes) override {
+        upload(element, &bits, bytes);
     }
     void upload(std::byte* to, const void* host, std::size_t bytes) override {
         copy(to, static_cast<const std::byte*>(host), bytes);
@@ -96,6 +106,15 @@ public:
     }
 
     void synchronize() override {}
+    double time(const std::function<void()>& work) override {
+        const auto start = std::chrono::steady_clock::now();
+        work();
+        return std::chrono::duration<double>(std::chrono::steady_clock::now() - start).count();
+    }
+    std::unique_ptr<Mark> mark() override { return std::make_unique<ReachedMark>(); }
+    void precede(void* /*other*/) override {}
+    [[nodiscard]] bool is_capturing() const override { return false; }
+    [[nodiscard]] void* handle() const override { return nullptr; }
     [[nodiscard]] std::byte* counters() const override { return nullptr; }
     [[nodiscard]] std::byte* fault_record() const override {
         return reinterpret_cast<std::byte*>(fault_.get());
@@ -103,8 +122,8 @@ public:
     plan::FaultRecord take_fault() override { return std::exchange(*fault_, {}); }
 
 private:
-    Pool pool_;
-    Workers workers_;
+    Pool& pool_;
+    Workers& workers_;
     std::unique_ptr<plan::FaultRecord> fault_ = std::make_unique<plan::FaultRecord>();
 };
 
@@ -122,6 +141,10 @@ public:
     [[nodiscard]] const std::string& model() const override { return model_; }
     [[nodiscard]] const plan::DeviceLimits& limits() const override { return limits_; }
     Stream& stream() override { return stream_; }
+    std::unique_ptr<Stream> adopt(void* /*stream*/) override {
+        return std::make_unique<CpuStream>(pool_, workers_);
+    }
+    [[nodiscard]] bool can_reach(const void* /*address*/) const override { return true; }
 
     std::vector<KernelPtr> load(std::span<const std::string> sources) override {
         if (sources.empty()) return {};
@@ -138,7 +161,9 @@ private:
     std::mutex mutex_;
     std::optional<HostCompiler> compiler_;
     KernelTable kernels_;
-    CpuStream stream_;
+    Pool pool_;
+    Workers workers_;
+    CpuStream stream_{pool_, workers_};
 };
 
 }  // namespace

@@ -18,46 +18,6 @@ namespace {
 
 namespace fs = std::filesystem;
 
-/// A folder that only this user can enter, removed with all in it.
-class PrivateFolder {
-public:
-    PrivateFolder()
-        : path_((environment("TMPDIR").empty() ? "/tmp" : environment("TMPDIR")) + "/gk-XXXXXX") {
-        if (mkdtemp(path_.data()) == nullptr) {
-            throw Error(fmt::format("cannot make a folder such as {}: {}; set TMPDIR", path_,
-                                    std::strerror(errno)));
-        }
-    }
-    ~PrivateFolder() {
-        std::error_code ignored;
-        fs::remove_all(path_, ignored);
-    }
-    PrivateFolder(const PrivateFolder&) = delete;
-    PrivateFolder& operator=(const PrivateFolder&) = delete;
-
-    [[nodiscard]] std::string path(std::string_view name) const {
-        return fmt::format("{}/{}", path_, name);
-    }
-
-    [[nodiscard]] std::string write(std::string_view name, const std::string& contents) const {
-        std::ofstream file(path(name), std::ios::binary);
-        if (!file.write(contents.data(), std::ssize(contents)).flush()) {
-            throw Error(
-                fmt::format("cannot write {}: {}; set TMPDIR", path(name), std::strerror(errno)));
-        }
-        return path(name);
-    }
-
-    [[nodiscard]] std::string read(std::string_view name) const {
-        std::ostringstream contents;
-        contents << std::ifstream(path(name), std::ios::binary).rdbuf();
-        return std::move(contents).str();
-    }
-
-private:
-    std::string path_;
-};
-
 std::string find_compiler(std::string wanted) {
     if (wanted.empty()) wanted = environment("GK_CXX");
     const std::vector<std::string> names =

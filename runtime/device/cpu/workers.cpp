@@ -1,6 +1,13 @@
 #include "runtime/device/cpu/workers.hpp"
 
 #include <sched.h>
+#include <unistd.h>
+
+#include <atomic>
+#include <condition_variable>
+#include <thread>
+#include <tuple>
+#include <vector>
 
 namespace gk::device {
 
@@ -9,30 +16,58 @@ int usable_cores() {
     return sched_getaffinity(0, sizeof cores, &cores) == 0 ? CPU_COUNT(&cores) : 1;
 }
 
-Workers::~Workers() {
-    {
-        const std::scoped_lock lock(mutex_);
-        stopping_ = true;
+class Workers::Crew {
+public:
+    Crew() {
+        for (int core = usable_cores(); core > 1; --core)
+            threads_.emplace_back([this](const std::stop_token& stop) { serve(stop); });
     }
-    changed_.notify_all();
-    for (std::thread& thread : threads_) thread.join();
-}
 
-void Workers::take_tasks() {
-    for (std::int64_t task = next_++; task < tasks_; task = next_++) (*task_)(task);
-}
-
-void Workers::serve() {
-    std::unique_lock lock(mutex_);
-    while (true) {
-        changed_.wait(lock, [&] { return stopping_ || next_ < tasks_; });
-        if (stopping_) return;
-        ++busy_;
+    void run(std::int64_t tasks, const std::function<void(std::int64_t)>& task) {
+        std::unique_lock lock(mutex_);
+        task_ = &task;
+        tasks_ = tasks;
+        next_ = 0;
         lock.unlock();
+        changed_.notify_all();
         take_tasks();
         lock.lock();
-        if (--busy_ == 0) changed_.notify_all();
+        changed_.wait(lock, [&] { return busy_ == 0; });
     }
+
+    const pid_t process = getpid();
+
+private:
+    void take_tasks() {
+        for (std::int64_t task = next_++; task < tasks_; task = next_++) (*task_)(task);
+    }
+
+    void serve(const std::stop_token& stop) {
+        std::unique_lock lock(mutex_);
+        while (changed_.wait(lock, stop, [&] { return next_ < tasks_; })) {
+            ++busy_;
+            lock.unlock();
+            take_tasks();
+            lock.lock();
+            if (--busy_ == 0) changed_.notify_all();
+        }
+    }
+
+    std::mutex mutex_;
+    std::condition_variable_any changed_;
+    const std::function<void(std::int64_t)>* task_ = nullptr;
+    std::int64_t tasks_ = 0;
+    std::atomic<std::int64_t> next_ = 0;
+    int busy_ = 0;
+    std::vector<std::jthread> threads_;
+};
+
+Workers::Workers() = default;
+Workers::~Workers() { abandon_parents_crew(); }
+
+/// Its threads don't exist in a forked child, so they can be neither used nor joined.
+void Workers::abandon_parents_crew() {
+    if (crew_ && crew_->process != getpid()) std::ignore = crew_.release();
 }
 
 void Workers::run(std::int64_t tasks, const std::function<void(std::int64_t)>& task) {
@@ -41,19 +76,9 @@ void Workers::run(std::int64_t tasks, const std::function<void(std::int64_t)>& t
         return;
     }
     const std::scoped_lock job(one_job_);
-    std::unique_lock lock(mutex_);
-    if (threads_.empty()) {
-        for (int core = usable_cores(); core > 1; --core)
-            threads_.emplace_back([this] { serve(); });
-    }
-    task_ = &task;
-    tasks_ = tasks;
-    next_ = 0;
-    lock.unlock();
-    changed_.notify_all();
-    take_tasks();
-    lock.lock();
-    changed_.wait(lock, [&] { return busy_ == 0; });
+    abandon_parents_crew();
+    if (!crew_) crew_ = std::make_unique<Crew>();
+    crew_->run(tasks, task);
 }
 
 }  // namespace gk::device

@@ -5,6 +5,7 @@
 #include <array>
 
 #include "compiler/plan/plan.hpp"
+#include "runtime/device/cuda/cuda_stream.hpp"
 #include "runtime/device/cuda/driver.hpp"
 #include "runtime/device/cuda/nvrtc.hpp"
 #include "runtime/device/kernel_table.hpp"
@@ -13,9 +14,6 @@ namespace gk::device {
 namespace {
 
 using namespace cuda;
-
-/// Runs its release at the end. A release that fails has no one left to tell.
-using Owned = std::unique_ptr<void, std::function<void(Handle)>>;
 
 constexpr int oldest_architecture = 70;
 
@@ -54,155 +52,6 @@ struct Gpu {
     bool has_pools = false;
 };
 
-class Context {
-public:
-    Context(const Driver& driver, int device) : driver(driver) {
-        Handle context = nullptr;
-        driver.check(driver.context_retain(&context, device), "start the GPU's context");
-        handle_ = {context,
-                   [&driver, device](Handle /*context*/) { driver.context_release(device); }};
-    }
-
-    /// Makes a call with this context current, and leaves the thread's own as it was.
-    template <typename... Parameters, typename... Arguments>
-    Status attempt(Status (*function)(Parameters...), Arguments... arguments) const noexcept {
-        if (const Status pushed = driver.context_push(handle_.get()); pushed != 0) return pushed;
-        const Status status = function(arguments...);
-        Handle ours = nullptr;
-        const Status popped = driver.context_pop(&ours);
-        return status != 0 ? status : popped;
-    }
-
-    template <typename Function, typename... Arguments>
-    void call(const char* purpose, Function function, Arguments... arguments) const {
-        driver.check(attempt(function, arguments...), purpose);
-    }
-
-    /// Calls `make`, whose first parameter receives the handle.
-    template <typename Make, typename... Arguments>
-    Owned own(const char* purpose, Status (*release)(Handle), Make make,
-              Arguments... arguments) const {
-        Handle handle = nullptr;
-        const Status status = attempt(make, &handle, arguments...);
-        Owned owned(handle, [this, release](Handle made) { attempt(release, made); });
-        driver.check(status, purpose);
-        return owned;
-    }
-
-    const Driver& driver;
-
-private:
-    Owned handle_;
-};
-
-struct CudaKernel final : Kernel {
-    Owned module;
-    Handle function = nullptr;
-};
-
-class CudaStream final : public Stream {
-public:
-    CudaStream(const Context& context, const Gpu& gpu)
-        : context_(context),
-          driver_(context.driver),
-          handle_(context.own("make a stream", driver_.stream_destroy, driver_.stream_create,
-                              non_blocking_stream)) {
-        if (gpu.has_pools) {
-            // A pool of our own can keep its memory between calls without changing the host's.
-            const PoolProperties properties{.device = gpu.id};
-            pool_ = context.own("make a memory pool", driver_.pool_destroy, driver_.pool_create,
-                                &properties);
-            std::uint64_t keep_all = UINT64_MAX;
-            context.call("set up the memory pool", driver_.pool_set, pool_.get(),
-                         pool_release_threshold, &keep_all);
-        }
-        state_ = Memory(*this, fault_bytes + sizeof(std::uint32_t) * plan::stream_counters);
-        clear(state_.data(), state_.bytes());
-    }
-
-    std::byte* allocate(std::size_t bytes) override {
-        if (bytes == 0) return nullptr;
-        Address memory = nullptr;
-        const auto attempt = [&] {
-            return pool_ ? context_.attempt(driver_.allocate_from_pool, &memory, bytes, pool_.get(),
-                                            handle_.get())
-                         : context_.attempt(driver_.allocate, &memory, bytes);
-        };
-        Status status = attempt();
-        if (status == out_of_memory && pool_) {
-            synchronize();
-            context_.call("trim the memory pool", driver_.pool_trim, pool_.get(), 0);
-            status = attempt();
-        }
-        if (status == out_of_memory) throw OutOfMemory(bytes);
-        if (status != 0 && memory != nullptr) free(memory, bytes);
-        driver_.check(status, "allocate memory");
-        return memory;
-    }
-
-    void free(std::byte* memory, std::size_t /*bytes*/) noexcept override {
-        if (pool_) {
-            context_.attempt(driver_.free_in_order, memory, handle_.get());
-        } else {
-            context_.attempt(driver_.free, memory);
-        }
-    }
-
-    void clear(std::byte* memory, std::size_t bytes) override {
-        if (bytes > 0)
-            context_.call("clear memory", driver_.set_bytes, memory, 0, bytes, handle_.get());
-    }
-
-    void upload(std::byte* to, const void* host, std::size_t bytes) override {
-        if (bytes > 0)
-            context_.call("copy to the GPU", driver_.upload, to, host, bytes, handle_.get());
-    }
-
-    void download(void* host, const std::byte* from, std::size_t bytes) override {
-        if (bytes > 0)
-            context_.call("copy from the GPU", driver_.download, host, from, bytes, handle_.get());
-        synchronize();
-    }
-
-    void copy(std::byte* to, const std::byte* from, std::size_t bytes) override {
-        if (bytes > 0)
-            context_.call("copy on the GPU", driver_.copy, to, from, bytes, handle_.get());
-    }
-
-    void launch(const Kernel& kernel, std::int64_t blocks, int threads,
-                std::span<const std::byte> arguments) override {
-        void* parameter = const_cast<std::byte*>(arguments.data());
-        context_.call("launch a kernel", driver_.launch,
-                      static_cast<const CudaKernel&>(kernel).function, blocks, 1, 1, threads, 1, 1,
-                      0, handle_.get(), &parameter, nullptr);
-    }
-
-    void synchronize() override {
-        context_.call("finish its work", driver_.stream_synchronize, handle_.get());
-    }
-    [[nodiscard]] std::byte* counters() const override { return state_.data() + fault_bytes; }
-    [[nodiscard]] std::byte* fault_record() const override { return state_.data(); }
-
-    plan::FaultRecord take_fault() override {
-        plan::FaultRecord fault;
-        download(&fault, fault_record(), sizeof fault);
-        if (fault.tag != 0) clear(fault_record(), sizeof fault);
-        return fault;
-    }
-
-    /// Code must not be unloaded while queued work still runs it.
-    void drain() const noexcept { context_.attempt(driver_.stream_synchronize, handle_.get()); }
-
-private:
-    static constexpr std::size_t fault_bytes = 128;
-
-    const Context& context_;
-    const Driver& driver_;
-    Owned handle_;
-    Owned pool_;
-    Memory state_;
-};
-
 class CudaDevice final : public Device {
 public:
     CudaDevice(int ordinal, const Options& options)
@@ -211,7 +60,10 @@ public:
           gpu_(usable(Gpu(driver_, ordinal))),
           compiler_(gpu_.limits.architecture, options.nvrtc_library, driver_.version),
           context_(driver_, gpu_.id),
-          stream_(context_, gpu_),
+          own_stream_(context_.own("make a stream", driver_.stream_destroy, driver_.stream_create,
+                                   non_blocking_stream)),
+          pool_(make_pool()),
+          stream_(adopt(options.stream != nullptr ? options.stream : own_stream_.get())),
           kernels_(options.cache, [this, ptx = options.load_ptx](const cache::Module& module) {
               return load_module(module, ptx);
           }) {
@@ -221,7 +73,22 @@ public:
     [[nodiscard]] const std::string& name() const override { return name_; }
     [[nodiscard]] const std::string& model() const override { return gpu_.model; }
     [[nodiscard]] const plan::DeviceLimits& limits() const override { return gpu_.limits; }
-    Stream& stream() override { return stream_; }
+    Stream& stream() override { return *stream_; }
+
+    std::unique_ptr<Stream> adopt(void* stream) override {
+        return make_stream(context_, pool_.get(), stream, own_stream_.get());
+    }
+
+    [[nodiscard]] bool can_reach(const void* address) const override {
+        const void* mapped = nullptr;
+        int ordinal = -1;
+        return context_.attempt(driver_.pointer_attribute, &mapped, pointer_device_address,
+                                address) == 0 &&
+               mapped == address &&
+               context_.attempt(driver_.pointer_attribute, &ordinal, pointer_device_ordinal,
+                                address) == 0 &&
+               ordinal == gpu_.id;
+    }
     std::vector<KernelPtr> load(std::span<const std::string> sources) override {
         return kernels_.load(compiler_, sources);
     }
@@ -233,10 +100,23 @@ private:
                                       gpu.limits.architecture, oldest_architecture));
     }
 
+    /// A pool of our own can keep its memory between calls without changing the host's.
+    [[nodiscard]] Owned make_pool() const {
+        if (!gpu_.has_pools) return {};
+        const PoolProperties properties{.device = gpu_.id};
+        Owned pool = context_.own("make a memory pool", driver_.pool_destroy, driver_.pool_create,
+                                  &properties);
+        std::uint64_t keep_all = UINT64_MAX;
+        context_.call("set up the memory pool", driver_.pool_set, pool.get(),
+                      pool_release_threshold, &keep_all);
+        return pool;
+    }
+
     KernelPtr load_module(const cache::Module& module, bool prefer_ptx) {
         const std::string& image = prefer_ptx || module.binary.empty() ? module.ptx : module.binary;
         const std::shared_ptr<CudaKernel> kernel(new CudaKernel, [this](const CudaKernel* loaded) {
-            stream_.drain();
+            // Work that is queued on any stream may still run it.
+            context_.attempt(driver_.context_synchronize);
             delete loaded;
         });
         kernel->module = context_.own("load a kernel", driver_.module_unload, driver_.module_load,
@@ -251,7 +131,9 @@ private:
     Gpu gpu_;
     Nvrtc compiler_;
     Context context_;
-    CudaStream stream_;
+    Owned own_stream_;
+    Owned pool_;
+    std::unique_ptr<Stream> stream_;
     KernelTable kernels_;
 };
 

@@ -8,6 +8,9 @@ namespace gk::device::cuda {
 namespace {
 
 constexpr int oldest_version = 12000;
+constexpr const char* after_fork =
+    "CUDA is not usable in this process, as happens in a child that was forked after CUDA had "
+    "started; spawn the process instead, or use the CPU device";
 constexpr const char* advice = "install an NVIDIA driver, version 525 or later";
 
 }  // namespace
@@ -23,6 +26,7 @@ Driver::Driver(std::string path) {
     if (started == stub_library)
         throw Unavailable(
             fmt::format("the CUDA driver that was found is only the toolkit's stub; {}", advice));
+    if (started == not_initialised) throw Unavailable(after_fork);
     if (started == no_device)
         throw Unavailable("the CUDA driver sees no GPU; check nvidia-smi and CUDA_VISIBLE_DEVICES");
     if (started != 0 || get_version(&version) != 0)
@@ -42,9 +46,19 @@ Driver::Driver(std::string path) {
     library.find(context_release, "cuDevicePrimaryCtxRelease_v2");
     library.find(context_push, "cuCtxPushCurrent_v2");
     library.find(context_pop, "cuCtxPopCurrent_v2");
+    library.find(context_synchronize, "cuCtxSynchronize");
+    library.find(exchange_capture_mode, "cuThreadExchangeStreamCaptureMode");
     library.find(stream_create, "cuStreamCreate");
     library.find(stream_destroy, "cuStreamDestroy_v2");
     library.find(stream_synchronize, "cuStreamSynchronize");
+    library.find(stream_is_capturing, "cuStreamIsCapturing");
+    library.find(stream_wait, "cuStreamWaitEvent");
+    library.find(event_create, "cuEventCreate");
+    library.find(event_destroy, "cuEventDestroy_v2");
+    library.find(event_record, "cuEventRecord");
+    library.find(event_query, "cuEventQuery");
+    library.find(event_elapsed, "cuEventElapsedTime");
+    library.find(pointer_attribute, "cuPointerGetAttribute");
     library.find(pool_create, "cuMemPoolCreate");
     library.find(pool_destroy, "cuMemPoolDestroy");
     library.find(pool_set, "cuMemPoolSetAttribute");
@@ -54,6 +68,7 @@ Driver::Driver(std::string path) {
     library.find(allocate, "cuMemAlloc_v2");
     library.find(free, "cuMemFree_v2");
     library.find(set_bytes, "cuMemsetD8Async");
+    library.find(set_words, "cuMemsetD32Async");
     library.find(upload, "cuMemcpyHtoDAsync_v2");
     library.find(download, "cuMemcpyDtoHAsync_v2");
     library.find(copy, "cuMemcpyDtoDAsync_v2");
@@ -65,6 +80,7 @@ Driver::Driver(std::string path) {
 
 void Driver::check(Status status, const char* call) const {
     if (status == 0) return;
+    if (status == not_initialised) throw Unavailable(after_fork);
     if (status == unsupported_ptx) {
         throw Unavailable(
             "NVRTC is newer than the driver, which cannot read its PTX; update the driver, or name "

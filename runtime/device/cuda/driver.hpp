@@ -13,9 +13,11 @@ using Handle = void*;
 using Address = std::byte*;
 
 inline constexpr Status out_of_memory = 2;
+inline constexpr Status not_initialised = 3;
 inline constexpr Status stub_library = 34;
 inline constexpr Status no_device = 100;
 inline constexpr Status unsupported_ptx = 222;
+inline constexpr Status not_ready = 600;
 
 enum class Attribute : int {
     threads_per_block = 1,
@@ -38,6 +40,10 @@ struct PoolProperties {
 
 inline constexpr int pool_release_threshold = 4;
 inline constexpr unsigned non_blocking_stream = 1;
+inline constexpr unsigned event_without_timing = 2;
+inline constexpr int relaxed_capture = 2;
+inline constexpr int pointer_device_address = 3;
+inline constexpr int pointer_device_ordinal = 9;
 
 struct Driver {
     /// Loads and initialises it, or throws `Unavailable`. An empty path means the system's.
@@ -58,9 +64,19 @@ struct Driver {
     Status (*context_release)(int) = nullptr;
     Status (*context_push)(Handle) = nullptr;
     Status (*context_pop)(Handle*) = nullptr;
+    Status (*context_synchronize)() = nullptr;
+    Status (*exchange_capture_mode)(int*) = nullptr;
     Status (*stream_create)(Handle*, unsigned) = nullptr;
     Status (*stream_destroy)(Handle) = nullptr;
     Status (*stream_synchronize)(Handle) = nullptr;
+    Status (*stream_is_capturing)(Handle, int*) = nullptr;
+    Status (*stream_wait)(Handle, Handle, unsigned) = nullptr;
+    Status (*event_create)(Handle*, unsigned) = nullptr;
+    Status (*event_destroy)(Handle) = nullptr;
+    Status (*event_record)(Handle, Handle) = nullptr;
+    Status (*event_query)(Handle) = nullptr;
+    Status (*event_elapsed)(float*, Handle, Handle) = nullptr;
+    Status (*pointer_attribute)(void*, int, const void*) = nullptr;
     Status (*pool_create)(Handle*, const PoolProperties*) = nullptr;
     Status (*pool_destroy)(Handle) = nullptr;
     Status (*pool_set)(Handle, int, void*) = nullptr;
@@ -70,6 +86,7 @@ struct Driver {
     Status (*allocate)(Address*, std::size_t) = nullptr;
     Status (*free)(Address) = nullptr;
     Status (*set_bytes)(Address, unsigned char, std::size_t, Handle) = nullptr;
+    Status (*set_words)(Address, unsigned, std::size_t, Handle) = nullptr;
     Status (*upload)(Address, const void*, std::size_t, Handle) = nullptr;
     Status (*download)(void*, const std::byte*, std::size_t, Handle) = nullptr;
     Status (*copy)(Address, const std::byte*, std::size_t, Handle) = nullptr;

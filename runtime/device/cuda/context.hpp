@@ -1,0 +1,55 @@
+// A GPU's primary context, through which every call to the driver goes.
+#pragma once
+
+#include <functional>
+#include <memory>
+
+#include "runtime/device/cuda/driver.hpp"
+
+namespace gk::device::cuda {
+
+/// Runs its release at the end. A release that fails has no one left to tell.
+using Owned = std::unique_ptr<void, std::function<void(Handle)>>;
+
+class Context {
+public:
+    Context(const Driver& driver, int device) : driver(driver) {
+        Handle context = nullptr;
+        driver.check(driver.context_retain(&context, device), "start the GPU's context");
+        handle_ = {context,
+                   [&driver, device](Handle /*context*/) { driver.context_release(device); }};
+    }
+
+    /// Makes a call with this context current, and leaves the thread's own as it was.
+    template <typename... Parameters, typename... Arguments>
+    Status attempt(Status (*function)(Parameters...), Arguments... arguments) const noexcept {
+        if (const Status pushed = driver.context_push(handle_.get()); pushed != 0) return pushed;
+        const Status status = function(arguments...);
+        Handle ours = nullptr;
+        const Status popped = driver.context_pop(&ours);
+        return status != 0 ? status : popped;
+    }
+
+    template <typename Function, typename... Arguments>
+    void call(const char* purpose, Function function, Arguments... arguments) const {
+        driver.check(attempt(function, arguments...), purpose);
+    }
+
+    /// Calls `make`, whose first parameter receives the handle.
+    template <typename Make, typename... Arguments>
+    Owned own(const char* purpose, Status (*release)(Handle), Make make,
+              Arguments... arguments) const {
+        Handle handle = nullptr;
+        const Status status = attempt(make, &handle, arguments...);
+        Owned owned(handle, [this, release](Handle made) { attempt(release, made); });
+        driver.check(status, purpose);
+        return owned;
+    }
+
+    const Driver& driver;
+
+private:
+    Owned handle_;
+};
+
+}  // namespace gk::device::cuda

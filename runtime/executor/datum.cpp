@@ -1,0 +1,93 @@
+#include "runtime/executor/datum.hpp"
+
+#include <algorithm>
+
+namespace gk::runtime {
+namespace {
+
+struct Interval {
+    std::int64_t begin, end;
+};
+
+bool is_empty(const Footprint& array) {
+    return std::ranges::count(std::span(array.facts.sizes).first(array.rank), 0) > 0;
+}
+
+/// The array's bytes, leaving out the axes whose steps are multiples of a `period` other than 0.
+Interval reach(const Footprint& array, std::int64_t period = 0) {
+    const auto first = static_cast<std::int64_t>(array.facts.address);
+    Interval bytes{first, first + size_of(array.dtype)};
+    for (int axis = 0; axis < array.rank; ++axis) {
+        const std::int64_t step = array.facts.strides[axis] * size_of(array.dtype);
+        if (period == 0 || step % period != 0)
+            (step < 0 ? bytes.begin : bytes.end) += step * (array.facts.sizes[axis] - 1);
+    }
+    return bytes;
+}
+
+}  // namespace
+
+Allocation::Allocation(device::Stream& stream, std::size_t bytes, Usage& usage)
+    : memory_(stream, bytes), usage_(usage) {
+    const std::uint64_t live = usage.live_bytes += bytes;
+    for (std::uint64_t peak = usage.peak_bytes;
+         peak < live && !usage.peak_bytes.compare_exchange_weak(peak, live);) {
+    }
+}
+
+ir::InputFacts dense_facts(std::span<const std::int64_t> shape, std::uint64_t address) {
+    ir::InputFacts facts{.address = address};
+    std::int64_t stride = 1;
+    for (std::size_t axis = shape.size(); axis-- > 0; stride *= shape[axis]) {
+        facts.sizes[axis] = shape[axis];
+        facts.strides[axis] = stride;
+    }
+    return facts;
+}
+
+bool is_dense(const ir::InputFacts& facts, int rank) {
+    std::int64_t stride = 1;
+    for (int axis = rank; axis-- > 0; stride *= facts.sizes[axis]) {
+        if (facts.sizes[axis] > 1 && facts.strides[axis] != stride) return false;
+    }
+    return true;
+}
+
+bool may_overlap(const Footprint& a, const Footprint& b) {
+    if (reach(a).end <= reach(b).begin || reach(b).end <= reach(a).begin || is_empty(a) ||
+        is_empty(b))
+        return false;
+    // Two sets of columns interleave, but keep apart within each row.
+    return std::ranges::none_of(std::span(a.facts.strides).first(a.rank), [&](std::int64_t stride) {
+        const std::int64_t period = std::abs(stride) * size_of(a.dtype);
+        if (period == 0) return false;
+        const Interval first = reach(a, period);
+        const Interval second = reach(b, period);
+        const std::int64_t gap = ((second.begin - first.begin) % period + period) % period;
+        return first.end - first.begin <= gap && gap + second.end - second.begin <= period;
+    });
+}
+
+bool may_overlap_itself(const Footprint& array) {
+    const auto& [sizes, strides] = std::tie(array.facts.sizes, array.facts.strides);
+    for (int axis = 0; axis < array.rank; ++axis) {
+        std::int64_t within = 0;  // how far the axes with shorter steps go
+        for (int other = 0; other < array.rank; ++other) {
+            if (other != axis && std::abs(strides[other]) <= std::abs(strides[axis]))
+                within += std::abs(strides[other]) * (sizes[other] - 1);
+        }
+        if (sizes[axis] > 1 && std::abs(strides[axis]) <= within) return !is_empty(array);
+    }
+    return false;
+}
+
+bool coincide(const Footprint& a, const Footprint& b) {
+    const auto same = [&](const auto& first, const auto& second) {
+        return std::equal(first.begin(), first.begin() + a.rank, second.begin());
+    };
+    return a.facts.address == b.facts.address && a.rank == b.rank &&
+           size_of(a.dtype) == size_of(b.dtype) && same(a.facts.sizes, b.facts.sizes) &&
+           same(a.facts.strides, b.facts.strides);
+}
+
+}  // namespace gk::runtime

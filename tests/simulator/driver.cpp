@@ -1,0 +1,427 @@
+// The CUDA driver's entry points, as strict as the real ones or more so.
+#include <unistd.h>
+
+#include <cstring>
+
+#include "runtime/device/cpu/host_compiler.hpp"
+#include "runtime/device/cuda/driver.hpp"
+#include "tests/simulator/grid.hpp"
+#include "tests/simulator/image.hpp"
+#include "tests/simulator/machine.hpp"
+
+namespace gk::simulator {
+namespace {
+
+using namespace device::cuda;
+
+constexpr Status invalid_value = 1;
+constexpr Status invalid_image = 200;
+constexpr Status no_context = 201;
+constexpr Status wrong_gpu = 209;
+constexpr Status bad_handle = 400;
+constexpr Status illegal_address = 700;
+constexpr Status not_in_capture = 900;
+constexpr Status unknown = 999;
+
+thread_local std::vector<Handle> current_contexts;
+
+enum class Kind : std::uint8_t { plain, needs_context, release };
+
+/// Does what every call does, and then `body`, which may return a status.
+template <typename Body>
+Status call(Kind kind, Body body) {
+    Machine& m = machine();
+    const std::scoped_lock lock(m.mutex);
+    if (m.started_in != getpid()) return not_initialised;
+    if (std::optional<std::int64_t>& left = m.settings.calls_before_failure;
+        left && (*left)-- == 0) {
+        m.census.failed_a_release = kind == Kind::release;
+        return unknown;
+    }
+    if (kind != Kind::plain && current_contexts.empty()) return no_context;
+    Status status = 0;
+    if constexpr (std::is_void_v<decltype(body(m))>) {
+        body(m);
+    } else {
+        status = body(m);
+    }
+    return kind == Kind::needs_context && !m.violation.empty() ? illegal_address : status;
+}
+
+template <typename Body>
+Status on_stream(Handle handle, Body body, Kind kind = Kind::needs_context) {
+    return call(kind, [&](Machine& m) {
+        const std::shared_ptr<Stream> stream = m.stream(handle);
+        return stream ? body(m, *stream) : bad_handle;
+    });
+}
+
+/// Queues work on the ranges of device memory, which must be whole when it runs.
+Status queue_on(Handle handle, std::vector<const void*> ranges, std::size_t bytes, Work work) {
+    return on_stream(handle, [&](Machine& m, Stream& stream) {
+        m.enqueue(stream, [&m, ranges, bytes, work] {
+            for (const void* range : ranges) {
+                if (!m.arena.holds(range, bytes)) m.violation = "a copy outside every allocation";
+            }
+            if (m.violation.empty()) work();
+        });
+        return 0;
+    });
+}
+
+Status wait_for(Machine& m, Stream& stream) {
+    ++m.census.waits;
+    stream.spoiled = stream.capture != nullptr;
+    Machine::drain(stream);
+    return stream.spoiled ? not_in_capture : 0;
+}
+
+Status allocate(Machine& m, Address* memory, std::size_t bytes) {
+    const auto fits = [&] {
+        return bytes <=
+               m.settings.memory_bytes - std::min(m.settings.memory_bytes, m.arena.live_bytes());
+    };
+    if (!fits() || m.arena.live_bytes() > m.settings.memory_bytes / 4) m.drain_all();
+    if (!fits() || (*memory = m.arena.allocate(bytes)) == nullptr) return out_of_memory;
+    ++m.census.handles;
+    return 0;
+}
+
+struct Module {
+    std::shared_ptr<const Entry> entry;  ///< expires when the module is unloaded
+};
+
+struct Event {
+    std::shared_ptr<bool> is_reached = std::make_shared<bool>(true);
+    std::shared_ptr<Stream> stream;
+};
+
+template <typename T>
+Status make(T** handle) {
+    return call(Kind::needs_context, [&](Machine& m) {
+        *handle = new T;
+        ++m.census.handles;
+    });
+}
+
+template <typename T>
+Status destroy(T* handle) {
+    return call(Kind::release, [&](Machine& m) {
+        delete handle;
+        --m.census.handles;
+    });
+}
+
+}  // namespace
+
+#define EXPORT extern "C" __attribute__((visibility("default"))) Status
+
+// Devices and contexts
+
+EXPORT cuInit(unsigned /*flags*/) {
+    Machine& m = machine();
+    const std::scoped_lock lock(m.mutex);
+    if (m.started_in == 0) m.started_in = getpid();
+    if (m.started_in != getpid()) return not_initialised;
+    return m.settings.gpus == 0 ? no_device : m.settings.start_status;
+}
+
+EXPORT cuGetErrorString(Status status, const char** text) {
+    *text = status == illegal_address ? machine().violation.c_str() : "a simulated failure";
+    return 0;
+}
+
+EXPORT cuDriverGetVersion(int* version) {
+    return call(Kind::plain, [&](Machine& m) { *version = m.settings.driver_version; });
+}
+EXPORT cuDeviceGetCount(int* count) {
+    return call(Kind::plain, [&](Machine& m) { *count = m.settings.gpus; });
+}
+EXPORT cuDeviceGet(int* device, int ordinal) {
+    return call(Kind::plain, [&](Machine&) { *device = ordinal; });
+}
+
+EXPORT cuDeviceGetName(char* name, int room, int /*device*/) {
+    return call(Kind::plain, [&](Machine&) { std::strncpy(name, "simulated GPU", room); });
+}
+
+EXPORT cuDeviceTotalMem_v2(std::size_t* bytes, int /*device*/) {
+    return call(Kind::plain, [&](Machine& m) { *bytes = m.settings.memory_bytes; });
+}
+
+EXPORT cuDeviceGetAttribute(int* value, Attribute which, int /*device*/) {
+    return call(Kind::plain, [&](Machine& m) {
+        const Settings& s = m.settings;
+        *value =
+            std::map<Attribute, int>{{Attribute::threads_per_block, s.threads_per_block},
+                                     {Attribute::blocks_per_grid, s.blocks_per_grid},
+                                     {Attribute::shared_bytes_per_block, 48 * 1024},
+                                     {Attribute::processors, s.processors},
+                                     {Attribute::threads_per_processor, s.threads_per_processor},
+                                     {Attribute::capability_major, s.architecture / 10},
+                                     {Attribute::capability_minor, s.architecture % 10},
+                                     {Attribute::memory_pools, s.has_pools}}
+                .at(which);
+    });
+}
+
+EXPORT cuDevicePrimaryCtxRetain(Handle* context, int /*device*/) {
+    return call(Kind::plain, [&](Machine& m) {
+        *context = &m;
+        ++m.census.handles;
+    });
+}
+
+EXPORT cuDevicePrimaryCtxRelease_v2(int /*device*/) {
+    const Status status = call(Kind::plain, [](Machine& m) { --m.census.handles; });
+    if (status == unknown) machine().census.failed_a_release = true;
+    return status;
+}
+
+// A thread's stack of contexts cannot fail, so no failure is injected here.
+EXPORT cuCtxPushCurrent_v2(Handle context) {
+    current_contexts.push_back(context);
+    return 0;
+}
+
+EXPORT cuCtxPopCurrent_v2(Handle* context) {
+    if (current_contexts.empty()) return no_context;
+    *context = current_contexts.back();
+    current_contexts.pop_back();
+    return 0;
+}
+
+EXPORT cuCtxGetCurrent(Handle* context) {
+    *context = current_contexts.empty() ? nullptr : current_contexts.back();
+    return 0;
+}
+
+EXPORT cuCtxSynchronize() {
+    return call(Kind::release, [](Machine& m) {
+        ++m.census.waits;
+        m.drain_all();
+    });
+}
+
+// Streams, events and graphs
+
+EXPORT cuStreamCreate(Handle* handle, unsigned /*flags*/) {
+    return call(Kind::needs_context, [&](Machine& m) {
+        const auto stream = std::make_shared<Stream>();
+        m.streams[*handle = stream.get()] = stream;
+        ++m.census.handles;
+    });
+}
+
+EXPORT cuStreamDestroy_v2(Handle handle) {
+    return on_stream(
+        handle,
+        [&](Machine& m, Stream& stream) {
+            Machine::drain(stream);
+            m.streams.erase(handle);
+            --m.census.handles;
+            return 0;
+        },
+        Kind::release);
+}
+
+EXPORT cuStreamSynchronize(Handle handle) { return on_stream(handle, wait_for); }
+EXPORT cuEventCreate(Event** event, unsigned /*flags*/) { return make(event); }
+EXPORT cuEventDestroy_v2(Event* event) { return destroy(event); }
+
+EXPORT cuEventRecord(Event* event, Handle handle) {
+    return on_stream(handle, [&](Machine& m, Stream& stream) {
+        *event = {std::make_shared<bool>(false), m.stream(handle)};
+        m.enqueue(stream, [is_reached = event->is_reached] { *is_reached = true; });
+        return 0;
+    });
+}
+
+EXPORT cuEventQuery(Event* event) {
+    return call(Kind::needs_context, [&](Machine&) { return *event->is_reached ? 0 : not_ready; });
+}
+
+EXPORT cuEventElapsedTime(float* milliseconds, Event* /*start*/, Event* /*end*/) {
+    return call(Kind::needs_context, [&](Machine&) { *milliseconds = 1; });
+}
+
+EXPORT cuStreamWaitEvent(Handle handle, Event* event, unsigned /*flags*/) {
+    return on_stream(handle, [&](Machine& m, Stream& stream) {
+        m.enqueue(stream, [then = *event] { Machine::drain(*then.stream, *then.is_reached); });
+        return 0;
+    });
+}
+
+EXPORT cuThreadExchangeStreamCaptureMode(int* /*mode*/) { return 0; }
+
+EXPORT cuStreamIsCapturing(Handle handle, int* status) {
+    return on_stream(handle, [&](Machine&, Stream& stream) {
+        *status = stream.capture ? 1 : 0;
+        return 0;
+    });
+}
+
+EXPORT cuStreamBeginCapture_v2(Handle handle, int /*mode*/) {
+    return on_stream(handle, [](Machine&, Stream& stream) {
+        stream.capture = std::make_unique<Graph>();
+        return 0;
+    });
+}
+
+EXPORT cuStreamEndCapture(Handle handle, Graph** graph) {
+    return on_stream(handle, [&](Machine& m, Stream& stream) {
+        *graph = stream.capture.release();
+        ++m.census.handles;
+        return std::exchange(stream.spoiled, false) ? not_in_capture : 0;
+    });
+}
+
+EXPORT cuGraphInstantiateWithFlags(Graph** executable, Graph* graph, unsigned long long /*flags*/) {
+    const Status status = make(executable);
+    if (status == 0) **executable = *graph;
+    return status;
+}
+
+EXPORT cuGraphLaunch(Graph* graph, Handle handle) {
+    return on_stream(handle, [&](Machine& m, Stream& stream) {
+        for (const Work& work : *graph) m.enqueue(stream, work);
+        return 0;
+    });
+}
+
+EXPORT cuGraphDestroy(Graph* graph) { return destroy(graph); }
+EXPORT cuGraphExecDestroy(Graph* graph) { return destroy(graph); }
+
+// Memory
+
+EXPORT cuMemPoolCreate(int** pool, const PoolProperties* /*properties*/) { return make(pool); }
+EXPORT cuMemPoolDestroy(int* pool) { return destroy(pool); }
+EXPORT cuMemPoolSetAttribute(Handle /*pool*/, int /*which*/, void* /*value*/) {
+    return call(Kind::needs_context, [](Machine&) {});
+}
+EXPORT cuMemPoolTrimTo(Handle /*pool*/, std::size_t /*bytes*/) {
+    return call(Kind::needs_context, [](Machine&) {});
+}
+
+EXPORT cuMemAlloc_v2(Address* memory, std::size_t bytes) {
+    return call(Kind::needs_context, [&](Machine& m) { return allocate(m, memory, bytes); });
+}
+
+EXPORT cuMemFree_v2(Address memory) {
+    return call(Kind::release, [&](Machine& m) {
+        m.drain_all();
+        --m.census.handles;
+        return m.arena.free(memory) ? 0 : invalid_value;
+    });
+}
+
+EXPORT cuMemAllocFromPoolAsync(Address* memory, std::size_t bytes, Handle /*pool*/, Handle handle) {
+    return on_stream(handle, [&](Machine& m, Stream&) { return allocate(m, memory, bytes); });
+}
+
+EXPORT cuMemFreeAsync(Address memory, Handle handle) {
+    return on_stream(
+        handle,
+        [&](Machine& m, Stream& stream) {
+            // The memory goes when this work does: once it has run, or with the graph that holds
+            // it.
+            const std::shared_ptr<std::byte> owner(memory, [&m](const std::byte* gone) {
+                if (!m.arena.free(gone)) m.violation = "a free of what is not allocated";
+            });
+            m.enqueue(stream, [owner] {});
+            --m.census.handles;
+            return 0;
+        },
+        Kind::release);
+}
+
+EXPORT cuPointerGetAttribute(void* value, int which, const void* pointer) {
+    return call(Kind::needs_context, [&](Machine& m) {
+        if (which == pointer_device_address) *static_cast<const void**>(value) = pointer;
+        if (which == pointer_device_ordinal) *static_cast<int*>(value) = 0;
+        return m.arena.holds(pointer, 1) ? 0 : invalid_value;
+    });
+}
+
+EXPORT cuMemsetD8Async(Address to, unsigned char value, std::size_t count, Handle stream) {
+    return queue_on(stream, {to}, count, [=] { std::memset(to, value, count); });
+}
+
+EXPORT cuMemsetD32Async(Address to, unsigned value, std::size_t count, Handle stream) {
+    return queue_on(stream, {to}, 4 * count,
+                    [=] { std::fill_n(reinterpret_cast<unsigned*>(to), count, value); });
+}
+
+EXPORT cuMemcpyHtoDAsync_v2(Address to, const std::byte* host, std::size_t bytes, Handle stream) {
+    const auto staged = std::make_shared<std::vector<std::byte>>(host, host + bytes);
+    return queue_on(stream, {to}, bytes, [=] { std::ranges::copy(*staged, to); });
+}
+
+/// To pageable memory, the real call also returns only when it is done.
+EXPORT cuMemcpyDtoHAsync_v2(void* host, const std::byte* from, std::size_t bytes, Handle handle) {
+    return on_stream(handle, [&](Machine& m, Stream& stream) {
+        const Status status = wait_for(m, stream);
+        if (!m.arena.holds(from, bytes)) return invalid_value;
+        std::memcpy(host, from, bytes);
+        return status;
+    });
+}
+
+EXPORT cuMemcpyDtoDAsync_v2(Address to, const std::byte* from, std::size_t bytes, Handle stream) {
+    if (to < from + bytes && from < to + bytes) return invalid_value;
+    return queue_on(stream, {to, from}, bytes, [=] { std::memcpy(to, from, bytes); });
+}
+
+// Modules and launches
+
+EXPORT cuModuleLoadData(Module** module, const char* image) {
+    return call(Kind::needs_context, [&](Machine& m) {
+        ImageHeader header;
+        std::memcpy(&header, image, sizeof header);
+        const auto architecture = static_cast<std::uint32_t>(m.settings.architecture);
+        if (m.settings.refused_modules > 0 && m.settings.refused_modules-- > 0)
+            return invalid_image;
+        if (header.is_ptx != 0 && !m.settings.reads_ptx) return unsupported_ptx;
+        if (header.architecture > architecture ||
+            (header.is_ptx == 0 && header.architecture / 10 != architecture / 10))
+            return wrong_gpu;
+        const auto object = std::make_shared<device::SharedObject>(
+            std::string(image + sizeof header, header.bytes));
+        *module = new Module{{object, static_cast<const Entry*>(object->symbol("gk_simulated"))}};
+        m.census.ptx_loads += header.is_ptx;
+        ++m.census.handles;
+        return 0;
+    });
+}
+
+EXPORT cuModuleUnload(Module* module) { return destroy(module); }
+
+EXPORT cuModuleGetFunction(Module** function, Module* module, const char* /*name*/) {
+    return call(Kind::needs_context, [&](Machine&) { *function = module; });
+}
+
+EXPORT cuLaunchKernel(Module* function, unsigned blocks, unsigned /*y*/, unsigned /*z*/,
+                      unsigned threads, unsigned /*thread_y*/, unsigned /*thread_z*/,
+                      unsigned /*shared*/, Handle handle, const std::byte* const* parameters,
+                      void** /*extra*/) {
+    return on_stream(handle, [&](Machine& m, Stream& stream) {
+        const Entry& entry = *function->entry;
+        if (blocks == 0 || blocks > unsigned(m.settings.blocks_per_grid) ||
+            blocks % entry.cluster != 0 || threads == 0 ||
+            threads > std::min<unsigned>(entry.most_threads, m.settings.threads_per_block) ||
+            entry.parameter_bytes > 4096) {
+            return invalid_value;
+        }
+        m.enqueue(stream,
+                  [&m, blocks, threads, loaded = std::weak_ptr(function->entry),
+                   parameter = std::vector(parameters[0], parameters[0] + entry.parameter_bytes)] {
+                      if (loaded.expired()) m.violation = "a launch of a module that was unloaded";
+                      if (m.violation.empty())
+                          m.violation = run_grid(*loaded.lock(), parameter.data(), blocks, threads,
+                                                 m.arena, m.settings.seed++);
+                  });
+        return 0;
+    });
+}
+
+}  // namespace gk::simulator
