@@ -15,12 +15,12 @@ double mean_seconds(device::Stream& stream, const std::function<void()>& call, i
 
 }  // namespace
 
-double seconds_per_call(device::Stream& stream, const std::function<void()>& call) {
+double seconds_per_call(device::Stream& stream, const std::function<void()>& call, int batch) {
     mean_seconds(stream, call, 1);
     const double once = mean_seconds(stream, call, 1);
-    const int calls = once < 50e-6 ? 2000 : once < 0.01 ? 20 : 1;
+    const int calls = once < 50e-6 ? 100 * batch : once < 0.01 ? batch : 1;
     std::array<double, 5> batches{};
-    for (double& batch : batches) batch = mean_seconds(stream, call, calls);
+    for (double& seconds : batches) seconds = mean_seconds(stream, call, calls);
     std::ranges::sort(batches);
     return batches[batches.size() / 2];
 }

@@ -2,6 +2,7 @@
 #include <unistd.h>
 
 #include <cstring>
+#include <utility>
 
 #include "runtime/device/cpu/host_compiler.hpp"
 #include "runtime/device/cuda/driver.hpp"

@@ -1,0 +1,26 @@
+// gk's own benchmark. Run it from the repository's root; compare.py sets it beside the peers.
+#include <CLI/CLI.hpp>
+#include <iostream>
+
+#include "bench/bench.hpp"
+
+int main(int count, char** words) try {
+    using namespace gk::bench;
+    Settings settings;
+    CLI::App app("Times gk, and prints tables with tabs between their columns");
+    app.add_option("--device", settings.device, "auto, cpu, cuda or cuda:N")->envname("GK_DEVICE");
+    app.fallthrough()->require_subcommand(1);
+    const auto add = [&](const char* name, const char* summary, void (*run)(const Settings&)) {
+        app.add_subcommand(name, summary)
+            ->callback([&settings, run] { run(settings); })
+            ->add_option("filters", settings.filters, "parts of the names of the rows to run");
+    };
+    add("workloads", "The workloads of bench/workloads.tsv", run_workloads);
+    add("sweep", "Awkward shapes and layouts", run_sweep);
+    add("scaling", "Long kernels and large tables", run_scaling);
+    CLI11_PARSE(app, count, words);
+    return 0;
+} catch (const std::exception& error) {
+    std::cerr << error.what() << '\n';
+    return 1;
+}

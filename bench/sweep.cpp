@@ -1,0 +1,166 @@
+#include <fmt/format.h>
+#include <fmt/ranges.h>
+
+#include <future>
+#include <thread>
+
+#include "bench/bench.hpp"
+#include "compiler/codegen/print.hpp"
+#include "dsl/parser.hpp"
+#include "runtime/session/dry_run.hpp"
+#include "runtime/session/measure.hpp"
+
+namespace gk::bench {
+namespace {
+
+using ir::DType;
+using Shape = std::vector<std::int64_t>;
+
+/// The largest cache of an H100. A softmax must read a longer row twice.
+constexpr double chip_bytes = 50e6;
+constexpr double sector_bytes = 32;
+
+struct Point {
+    std::string name;
+    std::string source;  ///< of the kernel `f`
+    Arguments arguments;
+    double bytes_read = 0;
+};
+
+class Sweep {
+public:
+    explicit Sweep(const Settings& settings)
+        : settings_(settings),
+          device_(device::open(settings.device, {std::make_shared<cache::ModuleCache>(
+                                                    cache::Options::from_environment())})),
+          session_(device_),
+          elements_(device_->limits().kind == plan::DeviceLimits::Kind::cuda ? 1 << 28 : 1 << 24) {}
+
+    void run() {
+        const double copy_rate = runtime::copy_rate(session_.executor());
+        fmt::print("name\tus\tof_copy_rate\n");
+        for (const DType type : {DType::f32, DType::bf16, DType::u8}) {
+            points_.clear();
+            memory_ = evaluate(session_, fmt::format("{}(uniform({}, seed=1) * 8)", name_of(type),
+                                                     2 * elements_ + 64));
+            add_reductions();
+            add_elementwise();
+            compile_side_by_side();
+            for (const Point& point : points_) time(point, copy_rate);
+        }
+    }
+
+private:
+    [[nodiscard]] DType type() const { return memory_.description.dtype; }
+
+    /// An array within the one buffer, which is dense unless strides are given.
+    [[nodiscard]] runtime::Value view(const Shape& shape, std::int64_t first = 0,
+                                      const Shape& strides = {}) const {
+        ir::InputFacts facts =
+            runtime::dense_facts(shape, memory_.slots[0].facts.address + first * size_of(type()));
+        std::ranges::copy(strides, facts.strides.begin());
+        return {check::Description::array(type(), static_cast<int>(shape.size())), {{facts}}};
+    }
+
+    void add(const std::string& label, const std::string& body,
+             const std::vector<runtime::Value>& arrays, int reads = 1) {
+        Point point{
+            fmt::format("{} {}", name_of(type()), label),
+            fmt::format("kernel f({}) {{ return {} }}", arrays.size() == 1 ? "x" : "x, y", body)};
+        for (const runtime::Value& array : arrays) {
+            point.arguments.emplace_back("", array);
+            point.bytes_read += reads * bytes_of(array);
+        }
+        if (settings_.wants(point.name)) points_.push_back(std::move(point));
+    }
+
+    void add_along(const Shape& shape, std::size_t axis) {
+        const runtime::Value x = view(shape);
+        const double spacing = std::min(
+            static_cast<double>(x.slots[0].facts.strides[axis] * size_of(type())), sector_bytes);
+        const bool is_too_long = spacing * static_cast<double>(shape[axis]) > chip_bytes;
+        for (const std::string name : {"sum", "max", "argmax", "var", "softmax", "cumsum"}) {
+            if (name == "softmax" && type() == DType::u8) continue;
+            add(fmt::format("{} [{}] axis={}", name, fmt::join(shape, ","), axis),
+                fmt::format("{}(x, axis={})", name, axis), {x},
+                name == "softmax" && is_too_long ? 2 : 1);
+        }
+    }
+
+    void add_reductions() {
+        std::vector<Shape> shapes;
+        for (const std::int64_t m : {1, 2, 3, 5, 17, 32, 100, 1000, 1025, 4097, 50257, 1 << 20})
+            shapes.push_back({elements_ / m, m});
+        for (const std::int64_t n : {1, 3, 64}) shapes.push_back({n, elements_ / n});
+        for (const Shape& shape : shapes) {
+            add_along(shape, 0);
+            add_along(shape, 1);
+        }
+        for (const Shape& last : {Shape{1000, 3}, Shape{64, 64}, Shape{5, 1025}})
+            add_along({elements_ / last[0] / last[1], last[0], last[1]}, 1);
+    }
+
+    void add_elementwise() {
+        const std::int64_t n = elements_;
+        const std::int64_t side = std::int64_t{1}
+                                  << (std::countr_zero(static_cast<std::uint64_t>(n)) / 2);
+        const auto add_sum = [&](const std::string& label, const runtime::Value& x,
+                                 const runtime::Value& y) { add("add " + label, "x + y", {x, y}); };
+        add_sum("dense", view({n}), view({n}, n));
+        add_sum("offset", view({n}, 1), view({n}, n + 3));
+        add_sum("reversed", view({n}), view({n}, 2 * n - 1, {-1}));
+        add_sum("transposed", view({side, side}), view({side, side}, n, {1, side}));
+        add_sum("transposed, odd", view({side - 1, side - 3}),
+                view({side - 1, side - 3}, n, {1, side - 1}));
+        add_sum("a row", view({side, side}), view({side}, n));
+        add_sum("a row, odd", view({side - 1, side - 3}), view({side - 3}, n));
+        add_sum("a short row", view({n / 3, 3}), view({3}, n));
+        add_sum("a column", view({side, side}), view({side, 1}, n));
+        add_sum("a column, odd", view({side - 1, side - 3}), view({side - 1, 1}, n));
+    }
+
+    /// Compiling takes far longer than running, so all cores do it first.
+    void compile_side_by_side() const {
+        std::atomic<std::size_t> next = 0;
+        const auto work = [&] {
+            for (std::size_t i = next++; i < points_.size(); i = next++) {
+                check::Module module;
+                module.add(dsl::parse(dsl::make_source("<sweep>", points_[i].source)));
+                const runtime::PlannedCall planned =
+                    runtime::plan_call(module, "f", points_[i].arguments, {}, device_->limits());
+                for (const plan::Step& step : planned.parts.at(0).plan.steps) {
+                    if (const auto* launch = std::get_if<plan::Launch>(&step))
+                        std::ignore = device_->load(std::array{codegen::print(*launch)});
+                }
+            }
+        };
+        std::vector<std::future<void>> workers(std::min(std::thread::hardware_concurrency(), 16U));
+        for (std::future<void>& worker : workers) worker = std::async(std::launch::async, work);
+        for (std::future<void>& worker : workers) worker.get();
+    }
+
+    void time(const Point& point, double copy_rate) {
+        session_.define(dsl::make_source("<sweep>", point.source));
+        runtime::Call call = session_.prepare("f", point.arguments);
+        std::vector<runtime::Value> values;
+        for (const auto& argument : point.arguments) values.push_back(argument.second);
+        const double bytes = point.bytes_read + bytes_of(call(values));
+        const double seconds =
+            runtime::seconds_per_call(device_->stream(), [&] { call(values); }, 3);
+        fmt::print("{}\t{:.1f}\t{:.3f}\n", point.name, seconds * 1e6, bytes / seconds / copy_rate);
+        std::ignore = std::fflush(stdout);
+    }
+
+    const Settings& settings_;
+    std::shared_ptr<device::Device> device_;
+    runtime::Session session_;
+    std::int64_t elements_;
+    runtime::Value memory_;
+    std::vector<Point> points_;
+};
+
+}  // namespace
+
+void run_sweep(const Settings& settings) { Sweep(settings).run(); }
+
+}  // namespace gk::bench

@@ -1,0 +1,98 @@
+#include <fmt/format.h>
+
+#include <sstream>
+
+#include "bench/bench.hpp"
+#include "runtime/device/system.hpp"
+#include "runtime/io/io.hpp"
+#include "runtime/session/measure.hpp"
+#include "runtime/session/sources.hpp"
+
+namespace gk::bench {
+namespace {
+
+std::vector<std::string> split(const std::string& text, char separator) {
+    std::vector<std::string> parts;
+    std::istringstream stream(text);
+    for (std::string part; std::getline(stream, part, separator);) parts.push_back(part);
+    return parts;
+}
+
+/// The expression that makes an argument, which is a number or is written as "normal:f32[64,3]".
+std::string maker_of(const std::string& argument, std::size_t seed) {
+    const std::size_t colon = argument.find(':');
+    if (colon == std::string::npos) return argument;
+    const std::size_t bracket = argument.find('[');
+    const std::string type = argument.substr(colon + 1, bracket - colon - 1);
+    const std::string shape = argument.substr(bracket);
+    if (argument.starts_with("labels"))
+        return fmt::format("{}(uniform({}, seed={}) * 1000)", type, shape, seed);
+    if (argument.starts_with("positive"))
+        return fmt::format("{}(1 + uniform({}, seed={}))", type, shape, seed);
+    return fmt::format("{}({}({}, seed={}))", type, argument.substr(0, colon), shape, seed);
+}
+
+/// A session on the device with nothing compiled but what is in that folder.
+std::unique_ptr<runtime::Session> fresh_session(const Settings& settings,
+                                                const std::string& folder) {
+    auto session = std::make_unique<runtime::Session>(device::open(
+        settings.device, {std::make_shared<cache::ModuleCache>(cache::Options{folder})}));
+    session->define(runtime::read_source("bench/workloads.gk"));
+    return session;
+}
+
+/// Checking, planning, compiling and loading: all that a first call does before it launches.
+double first_call_milliseconds(runtime::Session& session, const std::string& kernel,
+                               const Arguments& arguments,
+                               const std::vector<runtime::Value>& values) {
+    runtime::Executor& executor = session.executor();
+    // The device's memory pool grows now, so that its growth is not timed.
+    executor.allocate(std::array{std::int64_t{1} << 31}, ir::DType::u8);
+    executor.only_prepares = true;
+    const double total = milliseconds_of([&] { session.prepare(kernel, arguments)(values); });
+    executor.only_prepares = false;
+    return total;
+}
+
+}  // namespace
+
+void run_workloads(const Settings& settings) {
+    const device::PrivateFolder folder;
+    const auto maker = fresh_session(settings, "");
+    runtime::Executor& executor = maker->executor();
+    const bool on_gpu = executor.device().limits().kind == plan::DeviceLimits::Kind::cuda;
+    const double copy_rate = runtime::copy_rate(executor);
+    fmt::print("# {}: a copy moves {:.0f} GB/s\n", executor.device().model(), copy_rate / 1e9);
+    fmt::print("name\tus\tof_copy_rate\tcold_ms\tfrom_disk_ms\n");
+
+    const std::vector<std::string> lines = split(io::read_file("bench/workloads.tsv"), '\n');
+    for (const std::string& line : std::span(lines).subspan(1)) {
+        const std::vector<std::string> cells = split(line, '\t');
+        if (!settings.wants(cells[0])) continue;
+        Arguments arguments;
+        std::vector<runtime::Value> values;
+        double bytes = 0;
+        for (const std::string& argument : split(cells[on_gpu ? 3 : 4], ' ')) {
+            const std::optional<ir::Scalar> number = runtime::parse_scalar(argument);
+            values.push_back(number ? runtime::Value::number(*number)
+                                    : evaluate(*maker, maker_of(argument, values.size())));
+            arguments.emplace_back("", values.back());
+            bytes += bytes_of(values.back());
+        }
+
+        const std::string cache = folder.path(cells[0]);
+        const double cold =
+            first_call_milliseconds(*fresh_session(settings, cache), cells[1], arguments, values);
+        const auto session = fresh_session(settings, cache);
+        const double from_disk = first_call_milliseconds(*session, cells[1], arguments, values);
+        runtime::Call call = session->prepare(cells[1], arguments);
+        bytes += bytes_of(call(values));
+        const double seconds =
+            runtime::seconds_per_call(session->executor().stream(), [&] { call(values); });
+        fmt::print("{}\t{:.1f}\t{:.3f}\t{:.1f}\t{:.2f}\n", cells[0], seconds * 1e6,
+                   bytes / seconds / copy_rate, cold, from_disk);
+        std::ignore = std::fflush(stdout);
+    }
+}
+
+}  // namespace gk::bench
