@@ -62,6 +62,7 @@ void Executor::download(const Datum& array, ir::DType type, std::int64_t first, 
 
 std::shared_ptr<LoadedPlan> Executor::load_plan(const Executable& executable,
                                                 const ir::Segment& segment) {
+    if (on_plan) on_plan(*executable.program, segment, facts_);
     auto loaded = std::make_shared<LoadedPlan>(
         LoadedPlan{plan::make_plan(*executable.program, segment, facts_, device_->limits()),
                    executable.program});

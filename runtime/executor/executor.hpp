@@ -25,6 +25,9 @@ struct TimedLaunch {
     double seconds;
 };
 
+using PlanWatcher = std::function<void(const ir::SegmentedProgram&, const ir::Segment&,
+                                       std::span<const ir::InputFacts>)>;
+
 class Executor {
 public:
     /// It must outlive every Datum and Executable that it has worked on.
@@ -63,6 +66,8 @@ public:
 
     /// While this is set, each launch is waited for and reported.
     std::function<void(const TimedLaunch&)> on_launch;
+    /// While this is set, it sees each segment that is about to be planned.
+    PlanWatcher on_plan;
     /// While this is set, programs are planned, compiled and loaded, and no kernel is launched.
     bool only_prepares = false;
 

@@ -66,7 +66,9 @@ Value Call::operator()(std::span<const Value> arguments) {
 }
 
 Session::Session(std::shared_ptr<device::Device> device, SessionOptions options)
-    : options_(std::move(options)), executor_(std::move(device), options_.interrupt) {}
+    : options_(std::move(options)), executor_(std::move(device), options_.interrupt) {
+    executor_.on_plan = options_.on_plan;
+}
 
 std::optional<check::Description> Session::describe(std::string_view name) const {
     const auto found = variables_.find(name);

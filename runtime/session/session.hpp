@@ -15,6 +15,7 @@ struct SessionOptions {
     /// Gets each line that a script prints, without its newline.
     std::function<void(const std::string&)> print = [](const std::string& /*line*/) {};
     const std::atomic<bool>* interrupt = nullptr;
+    PlanWatcher on_plan;
 };
 
 struct RunOptions {

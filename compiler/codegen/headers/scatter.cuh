@@ -3,20 +3,22 @@
 
 #ifdef __CUDACC__
 
+template <typename Word, typename T, typename Merge>
+GK_INLINE void merge_word(Word* word, T value, Merge merge) {
+    for (Word seen = *static_cast<volatile Word*>(word);;) {
+        const Word wanted = bit_cast<Word>(merge(bit_cast<T>(seen), value));
+        const Word found = wanted == seen ? seen : atomicCAS(word, seen, wanted);
+        if (found == seen) return;
+        seen = found;
+    }
+}
+
 template <typename T, typename Merge>
 GK_INLINE void merge_by_exchange(T* place, T value, Merge merge) {
-    const auto attempt = [&](auto* word) {
-        for (auto seen = *static_cast<volatile decltype(+*word)*>(word);;) {
-            const auto wanted = bit_cast<decltype(seen)>(merge(bit_cast<T>(seen), value));
-            const auto found = wanted == seen ? seen : atomicCAS(word, seen, wanted);
-            if (found == seen) return;
-            seen = found;
-        }
-    };
     if constexpr (sizeof(T) == 4) {
-        attempt(reinterpret_cast<u32*>(place));
+        merge_word(reinterpret_cast<u32*>(place), value, merge);
     } else {
-        attempt(reinterpret_cast<u64*>(place));
+        merge_word(reinterpret_cast<u64*>(place), value, merge);
     }
 }
 
