@@ -1,27 +1,37 @@
-add_library(gk_test_main OBJECT main.cpp)
-target_compile_features(gk_test_main PUBLIC cxx_std_20)
-target_compile_definitions(gk_test_main PUBLIC DOCTEST_CONFIG_SUPER_FAST_ASSERTS)
-target_include_directories(gk_test_main PUBLIC ${gk_SOURCE_DIR})
-target_link_libraries(gk_test_main PUBLIC doctest::doctest fmt::fmt)
+add_subdirectory(simulator)
 
-# gk_test(<name> SOURCES ... LIBS ...) adds tests to the executable build/tests/<name>. Several
-# calls may add to the same one. Tests run in the repository's root and name files relative to it.
-function(gk_test name)
-  cmake_parse_arguments(PARSE_ARGV 1 test "" "" "SOURCES;LIBS")
-  if(NOT TARGET ${name})
-    add_executable(${name})
-    target_compile_options(${name} PRIVATE -Wall -Wextra -Wno-missing-field-initializers)
-    target_link_libraries(${name} PRIVATE gk_test_main)
-    set_target_properties(${name} PROPERTIES RUNTIME_OUTPUT_DIRECTORY ${gk_BINARY_DIR}/tests)
-    add_test(NAME ${name} COMMAND ${name} WORKING_DIRECTORY ${gk_SOURCE_DIR})
-  endif()
-  target_sources(${name} PRIVATE ${test_SOURCES})
-  target_link_libraries(${name} PRIVATE ${test_LIBS})
+gk_layer(gk_test_support SOURCES support/devices.cpp support/main.cpp support/scripts.cpp
+  PUBLIC gk_session gk_codegen gk_passes gk_plan gk_simulator doctest::doctest)
+target_compile_definitions(gk_test_support PUBLIC DOCTEST_CONFIG_SUPER_FAST_ASSERTS)
+
+# gk_test_program(<name> <folder>) makes build/tests/<name> of the folder's sources.
+function(gk_test_program name folder)
+  file(GLOB sources CONFIGURE_DEPENDS ${folder}/*.cpp)
+  add_executable(${name} ${sources})
+  target_compile_options(${name} PRIVATE -Wall -Wextra -Wno-missing-field-initializers)
+  target_link_libraries(${name} PRIVATE gk_test_support ${ARGN})
 endfunction()
 
-# Each folder with a CMakeLists.txt holds the tests of one layer.
-file(GLOB folders CONFIGURE_DEPENDS */CMakeLists.txt)
-list(TRANSFORM folders REPLACE "/CMakeLists.txt$" "")
-foreach(folder IN LISTS folders)
-  add_subdirectory(${folder})
-endforeach()
+# gk_test(<name> <device> <command>...) runs in the repository's root, with a cache in the build.
+function(gk_test name device)
+  add_test(NAME ${name} COMMAND ${ARGN} WORKING_DIRECTORY ${gk_SOURCE_DIR})
+  set_tests_properties(${name} PROPERTIES
+    ENVIRONMENT "GK_TEST_DEVICE=${device};GK_CACHE_DIR=${CMAKE_CURRENT_BINARY_DIR}/cache")
+endfunction()
+
+gk_layer(gk_reference SOURCES reference/element.cpp reference/evaluator.cpp reference/folds.cpp
+  reference/tensor.cpp reference/views.cpp PUBLIC gk_ir)
+target_compile_options(gk_reference PRIVATE -O2)
+
+gk_test_program(unit_tests unit)
+gk_test_program(fault_tests faults)
+gk_test_program(device_tests device gk_reference)
+
+gk_test(simulator simulator device_tests)
+gk_test(cpu cpu device_tests)
+gk_test(unit cpu unit_tests)
+gk_test(faults simulator fault_tests)
+
+if(GK_FUZZ)
+  add_subdirectory(fuzz)
+endif()

@@ -262,6 +262,13 @@ void check_script(const dsl::SourcePtr& source, ir::MathMode math) {
     ScriptChecker(module, math).check(script.statements);
 }
 
+check::Checked check_call(const check::Module& module, const std::string& definition,
+                          const std::vector<std::pair<std::string, Value>>& arguments,
+                          ir::MathMode math) {
+    Variables variables;
+    return check_call(module, definition, arguments, math, variables);
+}
+
 PlannedCall plan_call(const check::Module& module, const std::string& definition,
                       std::vector<std::pair<std::string, Value>> arguments, ir::MathMode math,
                       const plan::DeviceLimits& limits) {

@@ -12,6 +12,11 @@ namespace gk::runtime {
 /// Throws the script's first error that shows without running it or reading its data.
 void check_script(const dsl::SourcePtr& source, ir::MathMode math);
 
+/// Checks a call for its arguments' descriptions. Only numbers need their slots.
+check::Checked check_call(const check::Module& module, const std::string& definition,
+                          const std::vector<std::pair<std::string, Value>>& arguments,
+                          ir::MathMode math);
+
 struct PlannedCall {
     struct Part {
         plan::Plan plan;

@@ -149,7 +149,8 @@ private:
         const int width = holds(slots < warp)               ? static_cast<int>(pin(slots))
                           : accesses_.stages > 1 && !scans_ ? warp / 2
                                                             : warp;
-        const int most = floor_to_power(threads_ * 3 / 2 / width);
+        const int most =
+            floor_to_power(std::min(threads_ * 3 / 2, limits_.threads_per_block) / width);
         teams.size = is_plenty && may_split()
                          ? 1
                          : static_cast<int>(size_class(ceil_div(length_, runs), 1, most));

@@ -1,0 +1,148 @@
+#include "compiler/ir/verify.hpp"
+
+#include <fmt/format.h>
+
+#include <algorithm>
+#include <stdexcept>
+#include <utility>
+
+#include "compiler/ir/dependence.hpp"
+
+namespace gk::ir {
+namespace {
+
+/// The rules of one node or value.
+struct Rules {
+    std::string_view what;
+    std::size_t id;
+
+    void operator()(bool holds, std::string_view rule) const {
+        if (!holds) throw std::logic_error(fmt::format("{} {} breaks a rule: {}", what, id, rule));
+    }
+};
+
+template <typename Item>
+void verify_order(const Item& item, const Rules& rule) {
+    rule(std::ranges::all_of(item.operands,
+                             [&](std::uint32_t operand) { return operand < rule.id; }),
+         "operands precede their users");
+}
+
+template <typename Item>
+void verify_operation(const std::vector<Item>& all, const Item& item, const Rules& rule) {
+    const OpInfo& op = info(item.op);
+    rule(std::ssize(item.operands) == op.arity, "an operation has its arity");
+    const DType type = all[item.operands.back()].dtype;
+    if (item.op == Op::select) {
+        rule(all[item.operands[0]].dtype == DType::boolean && all[item.operands[1]].dtype == type &&
+                 item.dtype == type,
+             "a select chooses by a bool between values of its type");
+    }
+    if (op.rule == TypeRule::special) return;
+    rule(
+        std::ranges::all_of(item.operands, [&](std::uint32_t id) { return all[id].dtype == type; }),
+        "nothing converts implicitly");
+    rule(!is_half(type), "halves are only stored");
+    const bool gives_bool = op.rule == TypeRule::comparison || op.rule == TypeRule::predicate;
+    rule(item.dtype == (gives_bool ? DType::boolean : type), "a result has its operation's type");
+}
+
+template <typename Item>
+void verify_loop(const std::vector<Item>& all, const Item& item, const Rules& rule) {
+    rule(item.operands.size() % 3 == 1, "a loop has three operands a variable, and a condition");
+    const LoopParts loop(item.operands);
+    rule(all[loop.condition].dtype == DType::boolean, "a condition is a bool");
+    for (std::size_t i = 0; i < loop.variables.size(); ++i) {
+        const DType type = all[loop.variables[i]].dtype;
+        rule(all[loop.initial[i]].dtype == type && all[loop.next[i]].dtype == type,
+             "a variable keeps its type");
+    }
+}
+
+void verify_rank(const Graph& graph, const Node& node, const Rules& rule) {
+    using enum NodeKind;
+    const auto greatest = [&](std::size_t first) {
+        int rank = 0;
+        for (const NodeId operand : std::span(node.operands).subspan(first))
+            rank = std::max(rank, graph[operand].rank);
+        return rank;
+    };
+    const int first = node.operands.empty() ? 0 : graph[node.operands[0]].rank;
+    int expected = node.rank;
+    switch (node.kind) {
+        case elementwise:
+        case stretch:
+        case position:
+        case loop:
+        case concat: expected = greatest(0); break;
+        case gather: expected = greatest(1); break;
+        case rearrange: expected = static_cast<int>(node.attributes.size()); break;
+        case broadcast:
+        case reshape: expected = static_cast<int>(node.operands.size()) - 1; break;
+        case slice:
+        case pad:
+        case update:
+        case scan:
+        case scatter:
+        case result: expected = first; break;
+        case windows: expected = first + 1; break;
+        case reduce: expected = first - static_cast<int>(FoldParts(node).axes.size()); break;
+        default: break;
+    }
+    rule(node.rank == expected, "a rank follows from the operands'");
+}
+
+}  // namespace
+
+void verify(const Graph& graph) {
+    for (NodeId id = 0; id < graph.size(); ++id) {
+        const Node& node = graph[id];
+        const Rules rule{"node", id};
+        verify_order(node, rule);
+        verify_rank(graph, node, rule);
+        if (node.kind == NodeKind::elementwise) verify_operation(graph, node, rule);
+        if (node.kind == NodeKind::loop) verify_loop(graph, node, rule);
+        if (node.kind >= NodeKind::rearrange && node.kind <= NodeKind::update)
+            rule(node.dtype == graph[node.operands[0]].dtype, "an index map keeps the type");
+        if (node.host && node.kind != NodeKind::dim) {
+            rule(node.rank == 0 &&
+                     std::ranges::all_of(node.operands,
+                                         [&](NodeId operand) { return graph[operand].host; }),
+                 "the host computes scalars from its own scalars");
+        }
+    }
+}
+
+void verify(const Kernel& kernel) {
+    const std::vector<Value>& values = kernel.values;
+    const auto is_index = [&](ValueId id) { return values[id].dtype == kernel.index_type; };
+    for (ValueId id = 0; id < values.size(); ++id) {
+        const Value& value = values[id];
+        const Rules rule{"value", id};
+        verify_order(value, rule);
+        if (value.kind == ValueKind::apply) verify_operation(values, value, rule);
+        if (value.kind == ValueKind::loop) verify_loop(values, value, rule);
+        if (value.kind == ValueKind::affine || value.kind == ValueKind::load)
+            rule(std::ranges::all_of(value.operands, is_index), "offsets have the index type");
+        if (value.kind == ValueKind::lane)
+            rule(std::cmp_less(value.immediate, values[value.operands[0]].lanes),
+                 "a lane is in its load");
+        if (value.kind == ValueKind::folded)
+            rule(fold_index(value) < kernel.folds.size(), "its fold exists");
+    }
+    const auto type_of = [&](ValueId id) { return values.at(id).dtype; };
+    for (std::size_t i = 0; i < kernel.folds.size(); ++i) {
+        const Fold& fold = kernel.folds[i];
+        for (const auto* part : {&fold.earlier, &fold.later, &fold.combined, &fold.appended})
+            Rules{"fold", i}(std::ranges::equal(*part, fold.identity, {}, type_of, type_of),
+                             "a state keeps its types");
+    }
+    const std::vector<Dependence> dependence = dependence_of(kernel);
+    for (std::size_t i = 0; i < kernel.sinks.size(); ++i) {
+        for (const ValueId operand : operands_of(kernel.sinks[i]))
+            Rules{"sink", i}(dependence.at(operand).variables.empty(),
+                             "no variable leaves its loop");
+    }
+}
+
+}  // namespace gk::ir

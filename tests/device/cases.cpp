@@ -1,0 +1,35 @@
+#include <doctest/doctest.h>
+
+#include "runtime/session/test_case.hpp"
+#include "tests/support/devices.hpp"
+
+namespace gk::test {
+namespace {
+
+void run_cases(const std::string& folder, const device::Options& options = {}) {
+    const std::vector<std::string> cases = runtime::find_test_cases("tests/cases/" + folder);
+    REQUIRE(!cases.empty());
+    std::shared_ptr<device::Device> device = open_device(options);
+    for (const std::string& path : cases) {
+        if (const auto fault = runtime::run_test_case(path, device))
+            FAIL_CHECK(path << ": " << *fault);
+    }
+}
+
+TEST_CASE("cases: core") { run_cases("core"); }
+TEST_CASE("cases: arrays") { run_cases("arrays"); }
+TEST_CASE("cases: stdlib") { run_cases("stdlib"); }
+TEST_CASE("cases: pitfalls") { run_cases("pitfalls"); }
+TEST_CASE("cases: errors") { run_cases("errors"); }
+
+TEST_CASE("cases: past 2^31 elements, and loaded as PTX") {
+    if (device_kind() != "cuda") {
+        report_skipped("these need a real GPU");
+        return;
+    }
+    run_cases("huge");
+    run_cases("core", {.load_ptx = true});
+}
+
+}  // namespace
+}  // namespace gk::test

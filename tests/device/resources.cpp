@@ -1,0 +1,70 @@
+// What runs cost in compiles and memory, and the limits of a launch.
+#include <doctest/doctest.h>
+#include <fmt/ranges.h>
+
+#include "runtime/io/io.hpp"
+#include "tests/support/devices.hpp"
+#include "tests/support/scripts.hpp"
+
+namespace gk::test {
+namespace {
+
+struct Cost {
+    std::uint64_t compiles;
+    std::uint64_t peak_bytes;
+};
+
+Cost cost_of(const std::string& source, const runtime::RunOptions& options = {}) {
+    const auto cache = std::make_shared<cache::ModuleCache>();
+    runtime::Session session(open_device({cache}));
+    session.run(dsl::make_source("test.gk", source), options);
+    return {cache->counters().compiles, session.executor().usage().peak_bytes};
+}
+
+TEST_CASE("a loop of 1,000 steps compiles as much, and peaks as high, as one of 100") {
+    const auto heat = [](const char* steps) {
+        return cost_of(io::read_file("examples/heat.gk"), {{{"side", "24"}, {"steps", steps}}});
+    };
+    const Cost few = heat("100");
+    const Cost many = heat("1000");
+    CHECK(many.compiles == few.compiles);
+    CHECK(many.peak_bytes == few.peak_bytes);
+}
+
+TEST_CASE("a kernel sum over 32,768 points peaks under 64 MB") {
+    if (device_kind() == "simulator") {
+        report_skipped("a billion pairs are too many to simulate");
+        return;
+    }
+    const std::string call = "x = normal([32768, 3], seed=1)\nassert(kde(x, x) >= 1)";
+    CHECK(cost_of(io::read_file("bench/workloads.gk") + call).peak_bytes < 64'000'000);
+}
+
+TEST_CASE("a temporary is released after its last use") {
+    const std::string chain =
+        "kernel f(x) {\n" + repeated("x = cumsum(flip(x)) % 7\n", 12) + "return x }\n";
+    CHECK(cost_of(chain + "y = f(arange(10_000))").peak_bytes < 3 * 80'000);
+}
+
+TEST_CASE("running out of memory names the size, and leaves the device usable") {
+    const auto device = open_device();
+    const dsl::Diagnostic error =
+        error_of([&] { printed_by("\nx = uniform(2**40, seed=1)", device); });
+    CHECK(error.kind == dsl::ErrorKind::memory);
+    CHECK(error.span.line() == 2);
+    CHECK(contains(error.message, "4398046511104 bytes"));
+    CHECK(printed_by("print(sum(arange(5)))", device) == "10\n");
+}
+
+TEST_CASE("a launch may have more arguments than the device takes, and more blocks than a grid") {
+    const auto device = open_device({.adjust_limits = [](plan::DeviceLimits& limits) {
+        limits.argument_bytes = 16;
+        limits.blocks_per_grid = 8;
+    }});
+    CHECK(printed_by(
+              "x = arange(100_000)\ny = 2 * x + flip(x)\nprint(y[0], y[-1], sum(y), cumsum(x)[-1])",
+              device) == "99999 199998 14999850000 4999950000\n");
+}
+
+}  // namespace
+}  // namespace gk::test

@@ -1,0 +1,94 @@
+// Programs that reach each CUDA schedule on a small GPU, at sizes that leave ragged ends.
+#include <doctest/doctest.h>
+#include <fmt/ranges.h>
+#include <numeric>
+
+#include "tests/device/trial.hpp"
+#include "tests/support/devices.hpp"
+
+namespace gk::test {
+namespace {
+
+using enum ir::DType;
+
+struct Example {
+    const char* expression;
+    Index sizes;
+    Layout layout = Layout::dense;  ///< of `b`
+};
+
+const std::vector<Example>& examples() {
+    static const std::vector<Example> all{
+        {"a + b", {1003}},
+        {"a + b", {1003}, Layout::misaligned},
+        {"a + b", {36, 72}, Layout::transposed},
+        {"a[2:, 1:] + a[1:-1, :-1] * a[:-2, 1:]", {21, 133}},
+        {"bincount(u8(a), 16)", {3001}},
+        {"sum(a)", {20}},
+        {"max(b - 50)", {9001}},
+        {"var(a)", {9001}},
+        {"sum(a)", {300'001}},
+        {"argmax(a, axis=1)", {37, 40}},
+        {"sum(a, axis=1)", {9, 500}},
+        {"sum(a, axis=1)", {9, 2500}},
+        {"min(a + 50, axis=0)", {30, 200}},
+        {"sum(a, axis=0)", {3001, 5}},
+        {"sum(concat([a, a], axis=2), axis=0)", {31, 2, 5}},
+        {"softmax(a)", {9, 1500}},
+        {"softmax(a)", {3, 5003}},
+        {"softmax(a)", {2, 40000}},
+        {"softmax(a, axis=0)", {100, 200}},
+        {"cumsum(i32(a), axis=1)", {9, 2500}},
+        {"cumsum(i32(a))", {9001}},
+        {"cumsum(i32(a), axis=0)", {3001, 5}},
+        {"a @ transpose(b)", {70, 40}},
+        {"a @ transpose(b)", {150, 18}},
+        {"sum(abs(a[:, None] - b), axis=1)", {700}},
+    };
+    return all;
+}
+
+std::set<std::string> schedules_reached(int architecture) {
+    Coverage coverage;
+    for (const Example& example : examples()) {
+        std::vector<int> axes(example.sizes.size());
+        std::iota(axes.begin(), axes.end(), 0);
+        for (const ir::DType type : {f32, bf16}) {
+            if (architecture < 90 && type != f32) continue;
+            Trial trial{1,
+                        example.sizes,
+                        {{type, axes}, {type, axes, example.layout}},
+                        {{std::string("result = ") + example.expression}}};
+            // The same plan must not serve a longer or a misaligned row unless it can.
+            std::vector<Index> others{example.sizes, example.sizes};
+            others[0].back() += 1;
+            others[1].back() = 2 * example.sizes.back() + 8;
+            const auto device = open_device({.adjust_limits = [&](plan::DeviceLimits& limits) {
+                shrink(limits);
+                if (architecture >= 90) return;
+                limits.architecture = architecture;
+                limits.blocks_per_cluster = 1;
+            }});
+            if (const auto fault = find_fault(trial, others, device, coverage))
+                FAIL_CHECK(fmt::format("{} of {} {}: {}", example.expression, name_of(type),
+                                       trial.sizes, *fault));
+        }
+    }
+    return coverage.schedules;
+}
+
+TEST_CASE("every schedule is reached, and is right") {
+    const std::set<std::string> reached = schedules_reached(90);
+    if (device_kind() == "cpu") {
+        CHECK(reached == std::set<std::string>{"across rows", "along rows", "along rows, split",
+                                               "elementwise"});
+        return;
+    }
+    for (const std::string_view name : plan::cuda_schedule_names)
+        CHECK_MESSAGE(reached.contains(std::string(name)), name);
+    CHECK_MESSAGE(reached.size() == plan::cuda_schedule_names.size(), fmt::format("{}", reached));
+    CHECK(!schedules_reached(75).contains("a cluster a row"));
+}
+
+}  // namespace
+}  // namespace gk::test

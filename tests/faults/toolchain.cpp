@@ -1,0 +1,106 @@
+// Drivers and compilers that are missing, old or failing.
+#include <doctest/doctest.h>
+
+#include "runtime/device/error.hpp"
+#include "tests/support/devices.hpp"
+#include "tests/support/scripts.hpp"
+
+namespace gk::test {
+namespace {
+
+constexpr const char* script =
+    "x = cumsum(arange(3000) * [1, 2][arange(3000) % 2])\nprint(x[x > 4][0], sum(x))";
+constexpr const char* answer = "10 6750000000\n";
+
+std::string refusal(const std::string& name, const device::Options& options) {
+    try {
+        return printed_by(script, device::open(name, options));
+    } catch (const device::Unavailable& problem) {
+        return problem.what();
+    }
+}
+
+TEST_CASE("without a usable GPU, cuda says what to do and auto takes the CPU") {
+    device::Options options = simulated();
+    std::string advice = "install an NVIDIA driver";
+    SUBCASE("no driver") { options.driver_library = "libno-such-driver.so"; }
+    SUBCASE("a stub") { simulator::settings().start_status = 34; }
+    SUBCASE("an old driver") { simulator::settings().driver_version = 11080; }
+    SUBCASE("no visible GPU") {
+        simulator::settings().gpus = 0;
+        advice = "CUDA_VISIBLE_DEVICES";
+    }
+    SUBCASE("no NVRTC") {
+        options.nvrtc_library = "no-such-nvrtc.so";
+        advice = "install NVRTC";
+    }
+    CHECK(contains(refusal("cuda", options), advice));
+    CHECK(contains(device::describe_devices(options), advice));
+    CHECK(device::open("auto", options)->name() == "cpu");
+}
+
+TEST_CASE("without a host compiler, the CPU says what to install and the GPU works") {
+    device::Options options = simulated();
+    options.host_compiler = "no-such-compiler";
+    CHECK(contains(refusal("cpu", options), "install g++"));
+    CHECK(refusal("cuda", options) == answer);
+}
+
+TEST_CASE("a driver that cannot read NVRTC's PTX gets the CUBIN") {
+    device::Options options = simulated({.reads_ptx = false});
+    CHECK(refusal("cuda", options) == answer);
+    options.load_ptx = true;
+    CHECK(contains(refusal("cuda", options), "update the driver"));
+}
+
+TEST_CASE("a GPU that is newer than NVRTC gets PTX") {
+    const std::int64_t before = simulator::census().ptx_loads;
+    CHECK(refusal("cuda", simulated({.architecture = 130})) == answer);
+    CHECK(simulator::census().ptx_loads > before);
+}
+
+TEST_CASE("an old GPU without memory pools works") {
+    CHECK(refusal("cuda", simulated({.architecture = 75, .has_pools = false})) == answer);
+}
+
+TEST_CASE("any one call to the driver may fail, and nothing leaks") {
+    const device::Options options = simulated();
+    int failures = 0;
+    for (std::int64_t calls = 0; failures == calls; ++calls) {
+        CAPTURE(calls);
+        simulator::configure({.calls_before_failure = calls});
+        const std::int64_t handles = simulator::census().handles;
+        {
+            std::shared_ptr<device::Device> device;
+            try {
+                device = device::open("cuda", options);
+                CHECK(printed_by(script, device) == answer);
+            } catch (const device::Error&) {
+                if (device) CHECK(printed_by(script, device) == answer);
+            }
+        }
+        failures += *simulator::settings().calls_before_failure < 0 ? 1 : 0;
+        if (!simulator::census().failed_a_release) CHECK(simulator::census().handles == handles);
+    }
+    CHECK(failures > 50);
+}
+
+TEST_CASE("any one allocation may fail, and nothing leaks") {
+    const auto device = device::open("cuda", simulated());
+    REQUIRE(printed_by(script, device) == answer);
+    const std::int64_t handles = simulator::census().handles;
+    int failures = 0;
+    for (std::uint64_t& room = simulator::settings().memory_bytes = 0;; room += 4000, ++failures) {
+        try {
+            CHECK(printed_by(script, device) == answer);
+            break;
+        } catch (const std::runtime_error& error) {
+            CHECK(contains(error.what(), "out of memory"));
+        }
+        CHECK(simulator::census().handles == handles);
+    }
+    CHECK(failures > 5);
+}
+
+}  // namespace
+}  // namespace gk::test

@@ -1,0 +1,18 @@
+// Scripts, through the parser, the checker and the inference of shapes.
+#include <cstdint>
+#include <cstdlib>
+#include <string>
+
+#include "runtime/session/dry_run.hpp"
+
+extern "C" int LLVMFuzzerTestOneInput(const char* data, std::size_t size) {
+    using namespace gk;
+    const std::string text(data, size);
+    if (text.find("import") != std::string::npos) return -1;
+    try {
+        runtime::check_script(dsl::make_source("fuzz.gk", text), {});
+    } catch (const dsl::ScriptError& error) {
+        if (error.diagnostic().message.empty()) std::abort();
+    }
+    return 0;
+}

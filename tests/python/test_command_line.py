@@ -1,0 +1,133 @@
+"""The commands, their exit statuses, and the cache as users meet it."""
+
+import os
+from pathlib import Path
+
+import numpy as np
+import pytest
+from conftest import gk, script, stats
+
+SAXPY = """
+param n = 100_000
+param a = 2.0
+kernel saxpy(a, x: f32[n], y: f32[n]) { return a * x + y }
+x = uniform(n, seed=1)
+print(sum(saxpy(a, x, x)) / sum(x), max(softmax(reshape(x, [-1, 100]))) < 1)
+"""
+
+
+def test_another_size_and_scalar_compile_nothing():
+    first = stats(script(SAXPY), "--cache-dir", "cache")
+    second = stats("run", "script.gk", "n=120000", "a=-0.5", "--cache-dir", "cache")
+    assert first["compiles"] > 0
+    assert second["compiles"] == 0
+    assert second["disk_hits"] == first["compiles"]
+    assert set(second) == {
+        "device",
+        "compiles",
+        "compile_ms",
+        "disk_hits",
+        "launches",
+        "peak_bytes",
+    }
+
+
+def test_no_stale_hit_after_a_change_of_mode_or_import():
+    script("fn f(x) { return exp(x) * 2 }", "library.gk")
+    script('import "library.gk"\nprint(f(arange(20))[:1])')
+    assert gk("script.gk", "--cache-dir=cache").stdout == "[2.0]\n"
+    assert stats("script.gk", "--cache-dir=cache", "--math=fast")["compiles"] == 1
+    script("fn f(x) { return exp(x) * 3 }", "library.gk")
+    assert gk("script.gk", "--cache-dir=cache").stdout == "[3.0]\n"
+
+
+def test_no_home():
+    done = gk(
+        "eval", "sum(arange(5))", env=dict.fromkeys(["HOME", "XDG_CACHE_HOME", "GK_CACHE_DIR"])
+    )
+    assert (done.stdout, done.stderr) == ("10\n", "")
+
+
+def test_cache_commands():
+    gk("eval", "sum(arange(5))", "--cache-dir=cache")
+    Path("cache/mine.txt").touch()
+    assert ": 1 kernels" in gk("cache", "info", "--cache-dir=cache").stdout
+    gk("cache", "clear", "--cache-dir=cache")
+    assert os.listdir("cache") == ["mine.txt"]
+
+
+def test_paths_and_names_stay_text():
+    odd = Path("a b'\"$(touch made)`touch made`;")
+    odd.mkdir(mode=0o700)
+    text = """
+    fn double(threadIdx) { return 2 * threadIdx }
+    kernel main(int) { assert(int >= 0, '"); } #error {} %n'); return double(int) }
+    print(main(arange(3)))
+    print(main(-arange(3)))
+    """
+    done = gk(
+        script(text, odd / "*.gk"), "--cache-dir", odd, env={"TMPDIR": odd.resolve()}, status=1
+    )
+    assert done.stdout == "[0, 2, 4]\n"
+    assert 'assertion failed: "); } #error {} %n' in done.stderr
+    assert not Path("made").exists()
+
+
+@pytest.mark.parametrize(
+    ("arguments", "status", "message"),
+    [
+        (["eval", "1 +"], 1, "<eval>:1:4: error:"),
+        (["run", "missing.gk"], 1, "missing.gk"),
+        (["script.gk", "m=3"], 2, "no param 'm'"),
+        (["script.gk", "n=0.5"], 2, "an integer"),
+        (["script.gk", "--math", "quick"], 2, "quick"),
+        (["script.gk", "--device", "gpu"], 2, "auto, cpu, cuda"),
+        (["emti"], 2, "did you mean 'emit'"),
+        (["script.gk", "--device", "cuda:99"], 3, "gk: error:"),
+    ],
+)
+def test_exit_status(arguments, status, message):
+    script(SAXPY)
+    done = gk(*arguments, status=status)
+    assert message in done.stderr
+    assert done.stdout == ""
+
+
+def test_eval_and_call_with_files():
+    np.save("x.npy", np.float32([[1, 2], [3, 4]]))
+    assert gk("eval", "k * mean(x, axis=0)", "x=x.npy", "k=2").stdout == "[4.0, 6.0]\n"
+    gk(
+        "call",
+        script("kernel f(x, k = 1) { return k * x[0] }"),
+        "f",
+        "x=x.npy",
+        "k=3",
+        "-o",
+        "y.npy",
+    )
+    assert np.load("y.npy").tolist() == [3, 6]
+
+
+def test_check_runs_nothing():
+    assert gk("check", script("save('x.npy', ones(3))")).stderr == ""
+    assert not Path("x.npy").exists()
+    assert "do not broadcast" in gk("check", script("x = ones(3) + ones(4)"), status=1).stderr
+
+
+@pytest.mark.parametrize(
+    ("stage", "part"), [("ir", "multiply"), ("plan", "launch 1"), ("cuda", "__global__")]
+)
+def test_emit(stage, part):
+    assert part in gk("emit", script(SAXPY), "saxpy", "a=2", "--stage", stage).stdout
+
+
+def test_devices_help_and_version():
+    assert "cores" in gk("devices").stdout
+    assert "emit" in gk("--help").stdout
+    assert gk("--version").stdout.startswith("gk ")
+
+
+def test_test_command():
+    script("# expect-output: 2\nprint(1 + 1)", "right.gk")
+    script("# expect-error: 2 unknown\nprint(1)", "wrong.gk")
+    assert gk("test", ".", status=1).stdout.endswith("1 passed, 1 failed\n")

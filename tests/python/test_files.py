@@ -1,0 +1,123 @@
+"""Files that NumPy and Pillow write and read, damaged ones, and saves that fail."""
+
+import os
+import resource
+import signal
+import subprocess
+import time
+import zipfile
+from pathlib import Path
+
+import numpy as np
+import pytest
+from conftest import PROGRAM, gk
+from PIL import Image
+
+TYPES = ["?", "i1", "i2", "i4", "i8", "u1", "u2", "u4", "u8", "f2", "f4", "f8"]
+GRID = np.arange(24).reshape(2, 3, 4) % 5
+
+
+def copied(load, to="copy.npy"):
+    gk("eval", f"load({load})", "-o", to)
+    return np.load(to) if to.endswith(".npy") else np.array(Image.open(to))
+
+
+@pytest.mark.parametrize("code", TYPES)
+def test_npy_in_every_order(code):
+    right = GRID.astype(code)
+    for version, array in zip(
+        [(1, 0), (2, 0), (3, 0)],
+        [right, np.asfortranarray(right), right.astype(f">{code}")],
+        strict=True,
+    ):
+        with open("x.NPY", "wb") as file:
+            np.lib.format.write_array(file, array, version)
+        np.testing.assert_array_equal(copied("'x.NPY'"), right, strict=True)
+
+
+@pytest.mark.parametrize("save", [np.savez, np.savez_compressed])
+def test_npz_members(save):
+    members = {"grid": GRID, "scalar": np.float32(2), "empty": np.zeros((0, 3))}
+    save("x.npz", **members)
+    gk(
+        "eval",
+        "save('y.npz', " + ", ".join(f"{name}=load('x.npz', '{name}')" for name in members) + ")",
+    )
+    for name, right in members.items():
+        np.testing.assert_array_equal(np.load("y.npz")[name], right, strict=True)
+
+
+def test_zip64(monkeypatch):
+    monkeypatch.setattr(zipfile, "ZIP64_LIMIT", 10)
+    np.savez("x.npz", GRID)
+    np.testing.assert_array_equal(copied("'x.npz'"), GRID)
+
+
+def test_numpy_reads_tables_and_bf16():
+    gk("eval", "x = f64([0.1, nan, -inf]); save('a.csv', x=x, y=[1, 2, 3]); save('b.txt', [x, x])")
+    gk("eval", "save('c.npy', bf16([1.5]))")
+    np.testing.assert_array_equal(
+        np.genfromtxt("a.csv", delimiter=",", names=True)["x"], [0.1, np.nan, -np.inf]
+    )
+    np.testing.assert_array_equal(np.loadtxt("b.txt"), [[0.1, np.nan, -np.inf]] * 2)
+    np.testing.assert_array_equal(np.load("c.npy"), np.float32([1.5]), strict=True)
+
+
+def test_savetxt_header():
+    np.savetxt("x.TXT", GRID[0], header="a b c d")
+    np.testing.assert_array_equal(copied("'x.TXT', 'c'"), GRID[0, :, 2])
+
+
+@pytest.mark.parametrize("mode", ["1", "L", "LA", "RGB", "RGBA", "P", "I;16"])
+def test_png(mode):
+    pixels = np.random.default_rng(1).integers(0, 256, (5, 7, 4), np.uint8)
+    image = (
+        Image.fromarray(pixels[..., 0] * np.uint16(250))
+        if mode == "I;16"
+        else Image.fromarray(pixels)
+    )
+    image = image.convert("RGB").convert(mode) if mode == "P" else image.convert(mode)
+    image.save("x.png")
+    right = np.array(image.convert({"P": "RGB", "1": "L"}.get(mode, mode)))
+    np.testing.assert_array_equal(copied("'x.png'"), right, strict=True)
+    np.testing.assert_array_equal(copied("'x.png'", "copy.png"), right)
+
+
+@pytest.mark.parametrize("name", ["x.npy", "x.npz", "x.png"])
+def test_truncated_file_is_named(name):
+    gk("eval", "u8(255 * uniform([64, 64], seed=1))", "-o", name)
+    whole = Path(name).read_bytes()
+    for kept in (0, 5, 40, len(whole) // 2):
+        Path(name).write_bytes(whole[:kept])
+        assert f"cannot load '{name}': " in gk("eval", f"load('{name}')", status=1).stderr
+
+
+@pytest.mark.parametrize("name", ["x.npy", "x.npz", "x.png", "x.csv"])
+def test_full_disk_leaves_the_old_file(name):
+    command = ["eval", "u8(255 * uniform([1000, 1000], seed=1))", "-o"]
+    gk(*command, name)
+    Path(name).write_text("old")
+    error = gk(
+        *command,
+        name,
+        status=1,
+        preexec_fn=lambda: resource.setrlimit(resource.RLIMIT_FSIZE, (200_000, 200_000)),
+    )
+    assert f"cannot save '{name}'" in error.stderr
+    assert Path(name).read_text() == "old"
+    assert os.listdir() == [name]
+
+
+@pytest.mark.parametrize("presses", [1, 2])
+def test_ctrl_c_leaves_a_whole_file(presses):
+    np.savetxt("x.csv", [1.0])
+    with subprocess.Popen(
+        [PROGRAM, "eval", "x = uniform(500_000, seed=1); while true { save('x.csv', x) }"]
+    ) as process:
+        while len(os.listdir()) < 2 and process.poll() is None:
+            time.sleep(0.001)
+        for _ in range(presses):
+            process.send_signal(signal.SIGINT)
+            time.sleep(0.005)
+        assert process.wait() == 130
+    assert np.loadtxt("x.csv").size in (1, 500_000)

@@ -1,0 +1,207 @@
+#include "tests/reference/evaluator.hpp"
+
+#include <algorithm>
+#include <array>
+#include <map>
+
+namespace gk::reference {
+namespace {
+
+using namespace ir;
+
+constexpr int max_passes = 10'000;
+
+class Evaluator {
+public:
+    explicit Evaluator(const Program& program)
+        : program_(program),
+          graph_(program.graph),
+          variables_(free_variables(graph_)),
+          values_(graph_.size()),
+          slots_(program.slots.size()) {}
+
+    std::vector<Tensor> run(const std::vector<Tensor>& arguments) {
+        for (std::size_t i = 0; i < arguments.size(); ++i)
+            slots_[program_.arguments[i]] = arguments[i];
+        int passes = 0;
+        for (std::optional<BlockId> block = 0; block;) {
+            require(++passes < max_passes, "a loop is too long");
+            for (NodeId id = 0; id < graph_.size(); ++id) {
+                if (program_.block_of[id] == *block && variables_[id].empty()) compute(id);
+            }
+            const auto& [assignments, exit] = program_.blocks[*block];
+            for (const auto& [slot, value] : assignments) slots_[slot] = values_[value];
+            block = exit.condition && slots_[*exit.condition].integer() == 0 ? exit.otherwise
+                                                                             : exit.next;
+        }
+        std::vector<Tensor> results;
+        for (const SlotId slot : program_.results) results.push_back(slots_[slot]);
+        return results;
+    }
+
+private:
+    [[nodiscard]] Tensors tensors(std::span<const NodeId> ids) const {
+        Tensors all;
+        for (const NodeId id : ids) all.push_back(&values_[id]);
+        return all;
+    }
+
+    /// The nodes before `owner` that must be computed again whenever these variables change.
+    [[nodiscard]] std::vector<NodeId> body_of(NodeId owner, std::span<const NodeId> bound) const {
+        std::vector<NodeId> body;
+        for (NodeId id = 0; id < owner; ++id) {
+            const auto is_bound = [&](NodeId variable) {
+                return std::ranges::count(bound, variable) > 0;
+            };
+            const auto is_set = [&](NodeId variable) {
+                return is_bound(variable) || std::ranges::count(variables_[owner], variable) > 0;
+            };
+            if (graph_[id].kind != NodeKind::variable &&
+                std::ranges::any_of(variables_[id], is_bound) &&
+                std::ranges::all_of(variables_[id], is_set))
+                body.push_back(id);
+        }
+        return body;
+    }
+
+    /// All elements go round together, and each keeps its values once its condition has failed.
+    std::vector<Tensor> loop(NodeId id) {
+        const LoopParts parts(graph_[id].operands);
+        const std::vector<NodeId> body = body_of(id, parts.variables);
+        std::vector<Tensor> state;
+        for (const NodeId initial : parts.initial) state.push_back(values_[initial]);
+        for (int pass = 0;; ++pass) {
+            require(pass < max_passes, "a loop is too long");
+            for (std::size_t i = 0; i < state.size(); ++i) values_[parts.variables[i]] = state[i];
+            for (const NodeId inside : body) compute(inside);
+            const Tensor& goes_on = values_[parts.condition];
+            const Index shape = common_shape(tensors(graph_[id].operands));
+            for (std::size_t i = 0; i < state.size(); ++i) {
+                state[i] = Tensor::make(shape, [&](const Index& index) {
+                    return apply(Op::select, graph_[parts.next[i]].dtype,
+                                 std::array{goes_on.at(index), values_[parts.next[i]].at(index),
+                                            state[i].at(index)});
+                });
+            }
+            if (std::ranges::none_of(goes_on.elements,
+                                     [](const Element& x) { return x.value.bits != 0; }))
+                return state;
+        }
+    }
+
+    /// Combines strictly from the left, which is right for the exact fns that tests give it.
+    std::vector<Tensor> custom_fold(NodeId id) {
+        const FoldParts parts(graph_[id]);
+        std::vector<NodeId> bound(parts.earlier.begin(), parts.earlier.end());
+        bound.insert(bound.end(), parts.later.begin(), parts.later.end());
+        const std::vector<NodeId> body = body_of(id, bound);
+        const Index shape = values_[parts.arrays[0]].shape;
+        Index rows = shape;
+        for (const std::int64_t axis : parts.axes) rows[axis] = 1;
+        const bool scans = graph_[id].kind == NodeKind::scan;
+        std::vector<Tensor> states;
+        std::vector<Tensor> running;
+        for (std::size_t i = 0; i < parts.arrays.size(); ++i) {
+            states.push_back(
+                {rows, std::vector(count(rows),
+                                   scans ? Element{} : values_[parts.identity[i]].elements[0])});
+            running.push_back({shape});
+        }
+        for_each_index(shape, [&](const Index& index) {
+            for (std::size_t i = 0; i < states.size(); ++i) {
+                values_[parts.earlier[i]] = {{}, {states[i].at(index)}};
+                values_[parts.later[i]] = {{}, {values_[parts.arrays[i]].at(index)}};
+            }
+            const bool is_first = scans && index[parts.axes[0]] == 0;
+            for (const NodeId inside : is_first ? std::span<const NodeId>() : body) compute(inside);
+            for (std::size_t i = 0; i < states.size(); ++i) {
+                states[i].at(index) =
+                    values_[is_first ? parts.later[i] : parts.combined[i]].elements[0];
+                running[i].elements.push_back(states[i].at(index));
+            }
+        });
+        for (Tensor& state : states) {
+            for (std::size_t i = parts.axes.size(); i-- > 0;)
+                state.shape.erase(state.shape.begin() + parts.axes[i]);
+        }
+        return scans ? running : states;
+    }
+
+    static Element position(const Element& index, std::int64_t size, const Element& guard,
+                            bool from_end) {
+        require(guard.is_known() && (index.is_known() || guard.value.bits == 0),
+                "an index is too close to call");
+        const std::int64_t place =
+            index.value.as_int() + (from_end && index.value.as_int() < 0 ? size : 0);
+        const bool is_inside = place >= 0 && place < size;
+        require(is_inside || guard.value.bits == 0, "an index is out of range");
+        return {Scalar::of_int(is_inside ? place : 0), index.radius};
+    }
+
+    static Tensor per_element(const Node& node, const Tensors& operands) {
+        std::vector<Element> arguments(operands.size());
+        return Tensor::make(common_shape(operands), [&](const Index& index) {
+            for (std::size_t i = 0; i < operands.size(); ++i) arguments[i] = operands[i]->at(index);
+            if (node.kind == NodeKind::stretch) return arguments[0];
+            if (node.kind == NodeKind::elementwise) return apply(node.op, node.dtype, arguments);
+            return position(arguments[0], arguments[1].value.as_int(), arguments[2],
+                            node.attributes[0] != 0);
+        });
+    }
+
+    static Tensor table(const Node& node) {
+        Tensor tensor{{node.attributes.begin(), node.attributes.begin() + node.rank}};
+        for (const std::int64_t bits : std::span(node.attributes).subspan(node.rank))
+            tensor.elements.push_back({{node.dtype, static_cast<std::uint64_t>(bits)}});
+        return tensor;
+    }
+
+    Tensor value_of(NodeId id) {
+        const Node& node = graph_[id];
+        const Tensors operands = tensors(node.operands);
+        switch (node.kind) {
+            case NodeKind::input: return slots_[node.attributes[0]];
+            case NodeKind::constant:
+            case NodeKind::table: return table(node);
+            case NodeKind::opaque: return *operands[0];
+            case NodeKind::dim:
+                return Tensor::of(Scalar::of_int(operands[0]->shape[node.attributes[0]]));
+            case NodeKind::iota:
+                return Tensor::make({operands[0]->integer()},
+                                    [](const Index& i) { return Element{Scalar::of_int(i[0])}; });
+            case NodeKind::elementwise:
+            case NodeKind::stretch:
+            case NodeKind::position: return per_element(node, operands);
+            case NodeKind::reduce:
+            case NodeKind::scan:
+                if (FoldParts(node).combiner != Combiner::custom) return fold(node, *operands[0]);
+                return (parts_[id] = custom_fold(id))[0];
+            case NodeKind::scatter: return scatter(node, operands);
+            case NodeKind::loop: return (parts_[id] = loop(id))[0];
+            case NodeKind::result: return parts_.at(node.operands[0])[node.attributes[0]];
+            case NodeKind::require:
+            case NodeKind::assertion:
+                for (const Element& holds : operands[0]->elements)
+                    require(holds.value.bits != 0, node.text.c_str());
+                return {};
+            default: return view(node, operands);
+        }
+    }
+
+    void compute(NodeId id) { values_[id] = value_of(id); }
+
+    const Program& program_;
+    const Graph& graph_;
+    std::vector<std::vector<NodeId>> variables_;
+    std::vector<Tensor> values_;
+    std::vector<Tensor> slots_;
+    std::map<NodeId, std::vector<Tensor>> parts_;  ///< of the nodes that have several results
+};
+
+}  // namespace
+
+std::vector<Tensor> run(const Program& program, const std::vector<Tensor>& arguments) {
+    return Evaluator(program).run(arguments);
+}
+
+}  // namespace gk::reference

@@ -1,0 +1,21 @@
+// A plain evaluator of checked programs. It stores every node's whole array, and shares nothing
+// with segmenting, fusion, scheduling or the generated code.
+#pragma once
+
+#include "compiler/ir/program.hpp"
+#include "tests/reference/tensor.hpp"
+
+namespace gk::reference {
+
+/// A tensor for each of the program's results. Throws `NoAnswer`.
+std::vector<Tensor> run(const ir::Program& program, const std::vector<Tensor>& arguments);
+
+// Its parts, which take a node's operands.
+
+/// The nodes from `rearrange` to `update`.
+Tensor view(const ir::Node& node, const Tensors& operands);
+/// A reduction or a scan other than a custom one.
+Tensor fold(const ir::Node& node, const Tensor& x);
+Tensor scatter(const ir::Node& node, const Tensors& operands);
+
+}  // namespace gk::reference

@@ -1,0 +1,192 @@
+// Reductions, scans and scatters. A device may combine in any order, so floats get the radius that
+// holds for every order, or the tighter one that the language promises.
+#include <algorithm>
+#include <array>
+#include <cmath>
+
+#include "tests/reference/evaluator.hpp"
+
+namespace gk::reference {
+namespace {
+
+using ir::Combiner;
+using ir::DType;
+using ir::Op;
+using ir::Scalar;
+
+class Accumulator {
+public:
+    /// With `is_cascaded`, an f32 sum is held to the language's bound.
+    Accumulator(Combiner combiner, DType type, bool is_cascaded)
+        : combiner_(combiner),
+          type_(type),
+          is_cascaded_(is_cascaded && type == DType::f32),
+          plain_{combiner == Combiner::sum       ? Scalar::of_int(0, type)
+                 : combiner == Combiner::product ? Scalar::of_int(1, type)
+                 : combiner == Combiner::minimum ? Scalar::highest(type)
+                                                 : Scalar::lowest(type)} {}
+
+    void add(const Element& x) {
+        if (is_plain()) {
+            constexpr std::array ops{Op::add, Op::multiply, Op::minimum, Op::maximum};
+            const Op op = ops[static_cast<std::size_t>(combiner_)];
+            const double radius = std::max(plain_.radius, x.radius);
+            plain_ = apply(op, type_, std::array{Element{plain_.value}, Element{x.value}});
+            plain_.radius = std::max(plain_.radius, radius);
+            if (radius != anything && !std::isfinite(plain_.number())) plain_.radius = 0;
+            return;
+        }
+        const long double value = x.number();
+        ++count_;
+        is_known_ = is_known_ && x.is_known();
+        is_whole_ = is_whole_ && x.radius == 0 && value == std::floor(value);
+        sum_ += value;
+        radii_ += x.radius;
+        product_ *= value;
+        if (x.radius > 0) relative_ += x.radius / std::abs(value);
+        if (!std::isfinite(value)) return;
+        magnitude_ += std::abs(value);
+        if (value != 0) (std::abs(value) > 1 ? growth_ : decay_) *= std::abs(value);
+    }
+
+    [[nodiscard]] Element result() const {
+        if (is_plain()) return plain_;
+        const bool adds = combiner_ == Combiner::sum;
+        const long double value = adds ? sum_ : product_;
+        const bool may_leave_range =
+            adds ? magnitude_ > largest(type_)
+                 : growth_ > largest(type_) || decay_ < smallest(type_) || relative_ > 0.1;
+        if (!is_known_ || may_leave_range) return {{type_, 0}, anything};
+        Element result{Scalar::of_float(static_cast<double>(value), type_)};
+        if (!std::isfinite(value)) return result;
+        const long double serial = count_ * epsilon(type_);
+        const long double rounding = is_whole_ && (adds ? magnitude_ : growth_) < 0x1p24 ? 0
+                                     : is_cascaded_ && adds
+                                         ? 2e-7 * (1 + std::log2(count_)) + epsilon(type_)
+                                         : serial;
+        result.radius = static_cast<double>(adds ? radii_ + rounding * (magnitude_ + radii_)
+                                                 : (2 * relative_ + rounding) * std::abs(value));
+        // A sum's zero may have either sign.
+        if (adds && value == 0) result.radius += smallest(type_);
+        return result;
+    }
+
+private:
+    [[nodiscard]] bool is_plain() const {
+        return !is_float(type_) || combiner_ >= Combiner::minimum;
+    }
+
+    Combiner combiner_;
+    DType type_;
+    bool is_cascaded_;
+    Element plain_;
+    bool is_known_ = true;
+    bool is_whole_ = true;
+    long double count_ = 0, sum_ = 0, magnitude_ = 0, radii_ = 0;
+    long double product_ = 1, growth_ = 1, decay_ = 1, relative_ = 0;
+};
+
+Element position_of_extreme(const std::vector<Element>& row, bool greatest) {
+    const Element unknown{{DType::i64, 0}, anything};
+    if (!std::ranges::all_of(row, &Element::is_known)) return unknown;
+    const Op beats = greatest ? Op::greater : Op::less;
+    std::size_t best = 0;
+    for (std::size_t i = 0; i < row.size(); ++i) {
+        if (std::isnan(row[i].number())) return {Scalar::of_int(static_cast<std::int64_t>(i))};
+        if (ir::evaluate(beats, DType::boolean, std::array{row[i].value, row[best].value}).bits !=
+            0)
+            best = i;
+    }
+    for (std::size_t i = 0; i < row.size(); ++i) {
+        const double doubt = row[i].radius + row[best].radius;
+        if (i != best && doubt > 0 && std::abs(row[i].number() - row[best].number()) <= doubt)
+            return unknown;
+    }
+    return {Scalar::of_int(static_cast<std::int64_t>(best))};
+}
+
+Element deviation(const std::vector<Element>& row, DType type) {
+    if (!std::ranges::all_of(row, &Element::is_known)) return {{type, 0}, anything};
+    const auto count = static_cast<long double>(row.size());
+    const long double first = row.empty() ? 0 : row[0].number();
+    long double mean = 0;
+    for (const Element& x : row) mean += (x.number() - first) / count;
+    if (!std::isfinite(mean)) return {Scalar::of_float(std::nan(""), type)};
+    long double squares = 0;
+    long double doubt = 0;
+    for (const Element& x : row) {
+        squares += (x.number() - first - mean) * (x.number() - first - mean);
+        // Elements may be measured from the first, and rounded there.
+        const long double radius = x.radius + 4 * epsilon(type) * std::abs(x.number() - first);
+        doubt += radius * radius;
+    }
+    if (squares * (count + 1) > largest(type)) return {{type, 0}, anything};
+    const long double rounding = (type == DType::f32 ? 64 : count + 64) * epsilon(type) * squares;
+    return {Scalar::of_float(static_cast<double>(squares), type),
+            static_cast<double>(rounding + 2 * std::sqrt(squares * doubt) + doubt +
+                                count * smallest(type))};
+}
+
+}  // namespace
+
+Tensor fold(const ir::Node& node, const Tensor& x) {
+    const ir::FoldParts parts(node);
+    Tensor rows{x.shape};
+    for (const std::int64_t axis : parts.axes) rows.shape[axis] = 1;
+    if (node.kind == ir::NodeKind::scan) {
+        std::vector states(count(rows.shape), Accumulator(parts.combiner, node.dtype, false));
+        return Tensor::make(x.shape, [&](const Index& index) {
+            Accumulator& state = states[rows.offset(index)];
+            state.add(x.at(index));
+            return state.result();
+        });
+    }
+    std::vector<std::vector<Element>> members(count(rows.shape));
+    for_each_index(x.shape,
+                   [&](const Index& index) { members[rows.offset(index)].push_back(x.at(index)); });
+    for (const std::vector<Element>& row : members) {
+        if (parts.combiner == Combiner::deviation) {
+            rows.elements.push_back(deviation(row, node.dtype));
+        } else if (parts.combiner >= Combiner::argmin) {
+            rows.elements.push_back(position_of_extreme(row, parts.combiner == Combiner::argmax));
+        } else {
+            Accumulator state(parts.combiner, node.dtype, true);
+            for (const Element& element : row) state.add(element);
+            rows.elements.push_back(state.result());
+        }
+    }
+    for (std::size_t i = parts.axes.size(); i-- > 0;)
+        rows.shape.erase(rows.shape.begin() + parts.axes[i]);
+    return rows;
+}
+
+Tensor scatter(const ir::Node& node, const Tensors& operands) {
+    const auto combiner = static_cast<Combiner>(node.attributes[0]);
+    const Index places = common_shape(std::span(operands).subspan(2));
+    require(common_shape(std::span(operands).subspan(1)) == places,
+            "the values do not fit the index");
+    Tensor result = *operands[0];
+    std::vector states(result.elements.size(), Accumulator(combiner, node.dtype, false));
+    for (std::size_t i = 0; i < states.size() && combiner != Combiner::replace; ++i)
+        states[i].add(result.elements[i]);
+    Index place(result.shape.size());
+    for_each_index(places, [&](const Index& index) {
+        const auto known = [&](std::size_t operand) {
+            require(operands[operand]->at(index).is_known(),
+                    "a scatter's place is too close to call");
+            return operands[operand]->at(index).value.as_int();
+        };
+        if (known(2) == 0) return;
+        for (std::size_t axis = 0; axis < place.size(); ++axis) place[axis] = known(3 + axis);
+        if (combiner == Combiner::replace) {
+            result.at(place) = operands[1]->at(index);
+        } else {
+            states[result.offset(place)].add(operands[1]->at(index));
+        }
+    });
+    if (combiner != Combiner::replace)
+        std::ranges::transform(states, result.elements.begin(), &Accumulator::result);
+    return result;
+}
+
+}  // namespace gk::reference

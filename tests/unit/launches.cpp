@@ -1,0 +1,47 @@
+// How much fuses, as the planner sees it for an H100.
+#include <doctest/doctest.h>
+
+#include "runtime/io/io.hpp"
+#include "tests/support/scripts.hpp"
+
+namespace gk::test {
+namespace {
+
+using enum ir::DType;
+
+std::size_t count(const std::string& workload, const Arguments& arguments) {
+    return launches_of(io::read_file("bench/workloads.gk"), workload, arguments).size();
+}
+
+TEST_CASE("a softmax is one launch") {
+    for (const std::int64_t columns : {3, 100, 4096, 50257, 131072})
+        CHECK(count("run_softmax", {described(f32, {4096, columns})}) == 1);
+}
+
+TEST_CASE("mean, variance, minimum and maximum are one launch") {
+    for (const std::int64_t size : {100, 1 << 28})
+        CHECK(count("stats", {described(f32, {size})}) == 1);
+}
+
+TEST_CASE("a layer norm, the Sobel filter and a Monte Carlo mean are one launch each") {
+    CHECK(count("layernorm", {described(bf16, {65536, 4096}), described(bf16, {4096}),
+                              described(bf16, {4096})}) == 1);
+    CHECK(count("sobel", {described(f32, {16384, 16384})}) == 1);
+    CHECK(count("monte_carlo", {number(1 << 28), number(1)}) == 1);
+}
+
+TEST_CASE("work on all pairs is one launch") {
+    CHECK(count("kde", {described(f32, {32768, 3}), described(f32, {32768, 3})}) == 1);
+    CHECK(count("kmeans_assign", {described(f32, {1 << 20, 16}), described(f32, {64, 16})}) == 1);
+}
+
+TEST_CASE("launches grow no faster than a chain of stencil steps or products") {
+    for (const char* statement :
+         {"x = x + roll(x, 1, axis=0) + roll(x, 1, axis=1)\n", "x = tanh(x @ x)\n"})
+        CHECK(launches_of("kernel f(x) {\n" + repeated(statement, 32) + "return x }", "f",
+                          {described(f32, {512, 512})})
+                  .size() <= 32);
+}
+
+}  // namespace
+}  // namespace gk::test
