@@ -8,6 +8,7 @@ if(PROJECT_IS_TOP_LEVEL AND NOT CMAKE_BUILD_TYPE)
 endif()
 set(CMAKE_EXPORT_COMPILE_COMMANDS ON)
 
+include(GNUInstallDirs)
 include(cmake/dependencies.cmake)
 include(cmake/embed.cmake)
 include(cmake/layers.cmake)
@@ -16,6 +17,10 @@ add_subdirectory(dsl)
 add_subdirectory(stdlib)
 add_subdirectory(compiler)
 add_subdirectory(runtime)
+
+if(PROJECT_IS_TOP_LEVEL)
+  include(cmake/package.cmake)
+endif()
 
 if(GK_BUILD_TESTS)
   enable_testing()

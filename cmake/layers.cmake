@@ -1,3 +1,5 @@
+set(gk_warnings -Wall -Wextra -Wno-missing-field-initializers)
+
 # gk_layer(<name> SOURCES ... [PUBLIC ...] [PRIVATE ...]) adds the static library of one layer.
 # Includes are written from the repository's root, as in "dsl/ast.hpp".
 function(gk_layer name)
@@ -5,7 +7,7 @@ function(gk_layer name)
   add_library(${name} STATIC ${layer_SOURCES})
   target_include_directories(${name} PUBLIC ${gk_SOURCE_DIR})
   target_compile_features(${name} PUBLIC cxx_std_20)
-  target_compile_options(${name} PRIVATE -Wall -Wextra -Wno-missing-field-initializers)
+  target_compile_options(${name} PRIVATE ${gk_warnings})
   target_link_libraries(${name} PUBLIC ${layer_PUBLIC} PRIVATE ${layer_PRIVATE})
-  set_target_properties(${name} PROPERTIES POSITION_INDEPENDENT_CODE ON)
+  set_target_properties(${name} PROPERTIES POSITION_INDEPENDENT_CODE ON CXX_VISIBILITY_PRESET hidden)
 endfunction()

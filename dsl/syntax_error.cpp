@@ -93,6 +93,7 @@ std::string hint_for(Expected expected, std::string_view before, std::string_vie
     for (const auto& [token, hint] : token_habits) {
         if (rest.starts_with(token)) return std::string(hint);
     }
+    if (before.find("} elif ") != std::string_view::npos) return "write 'else if'";
     if (before.find("// ") != std::string_view::npos) return "a comment starts with '#'";
     const std::string_view start =
         before.substr(std::min(before.find_first_not_of(" \t}"), before.size()));

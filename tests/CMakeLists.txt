@@ -8,7 +8,7 @@ target_compile_definitions(gk_test_support PUBLIC DOCTEST_CONFIG_SUPER_FAST_ASSE
 function(gk_test_program name folder)
   file(GLOB sources CONFIGURE_DEPENDS ${folder}/*.cpp)
   add_executable(${name} ${sources})
-  target_compile_options(${name} PRIVATE -Wall -Wextra -Wno-missing-field-initializers)
+  target_compile_options(${name} PRIVATE ${gk_warnings})
   target_link_libraries(${name} PRIVATE gk_test_support ${ARGN})
 endfunction()
 

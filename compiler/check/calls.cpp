@@ -22,9 +22,7 @@ bool is_elementwise(const Value& callee) {
 }
 
 ir::MathMode math_mode(const dsl::Definition& definition, ir::MathMode inherited) {
-    if (!definition.math) return inherited;
-    if (definition.math->text == "default") return ir::MathMode::standard;
-    return definition.math->text == "exact" ? ir::MathMode::exact : ir::MathMode::fast;
+    return definition.math ? ir::math_mode_named(definition.math->text) : inherited;
 }
 
 /// A number that the top level passes is a run-time value.

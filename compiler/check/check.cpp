@@ -29,12 +29,12 @@ Description export_array(Context& cx, Array x, Use use, bool is_constant_name) {
     const bool is_short_list =
         is_host_list(cx, x) && (x.constant || x.elements->items.size() <= max_host_list);
     const bool settles =
-        use == Use::store ||
+        use == Use::store || use == Use::give ||
         (x.rank > 0 && (use == Use::print || (use == Use::bind && !is_short_list)));
     if (settles) x = settle(cx, x);
 
     Description result{Kind::array, x.type.dtype, x.rank, x.type.untyped, x.type.stray};
-    if (!x.host && !(is_short_list && (x.type.untyped || use != Use::bind))) {
+    if (use == Use::give || (!x.host && !(is_short_list && (x.type.untyped || use != Use::bind)))) {
         if (x.elements && x.rank == 1 && is_integer(x.type.dtype) &&
             x.elements->items.size() <= ir::max_rank) {
             result.shape = x.elements->shape;
@@ -137,7 +137,7 @@ Checked check_call(const Request& request, std::string_view name,
     std::vector<Argument> given;
     for (const auto& [parameter, variable] : arguments)
         given.push_back({parameter, *cx.read_environment(variable)});
-    cx.checked.results.push_back(export_value(cx, call(cx, function, given), Use::store));
+    cx.checked.results.push_back(export_value(cx, call(cx, function, given), Use::give));
     return finish(cx);
 }
 

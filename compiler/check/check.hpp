@@ -39,7 +39,8 @@ public:
 enum class Use : std::uint8_t {
     bind,       ///< given a name: numbers and lists of them stay untyped
     print,      ///< untyped scalars keep their 64 bits; lists become i64 or f32
-    store,      ///< saved or returned to the host: all become i64 or f32
+    store,      ///< saved: all become i64 or f32
+    give,       ///< returned to the host: likewise, and all are on the device
     compare,    ///< by assert_equal or assert_close: all keep their 64 bits, and stay `untyped`
     condition,  ///< a `bool` scalar, `host` or `constant`
     integer,    ///< a bound of `range`: an i64 scalar, `host` or `constant`
@@ -87,7 +88,7 @@ struct CallArgument {
     std::string variable;   ///< in the environment
 };
 
-/// A host's call of a definition. The one result, which may be a tuple, is as for Use::store.
+/// A host's call of a definition. The one result, which may be a tuple, is as for Use::give.
 Checked check_call(const Request& request, std::string_view name,
                    std::span<const CallArgument> arguments);
 

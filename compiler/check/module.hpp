@@ -46,6 +46,9 @@ public:
     /// Every definition, constant and built-in in sight, sorted.
     [[nodiscard]] std::vector<std::string> names() const;
 
+    /// The user's scripts and all that they import, in the order read.
+    [[nodiscard]] std::vector<dsl::SourcePtr> sources() const;
+
     [[nodiscard]] Scopes& scopes() const { return *scopes_; }
 
 private:

@@ -227,6 +227,14 @@ std::optional<Help> Module::help(std::string_view name) const {
     return Help{std::string(function->definition->signature.text()), function->definition->help};
 }
 
+std::vector<dsl::SourcePtr> Module::sources() const {
+    std::vector<dsl::SourcePtr> all;
+    for (const dsl::Script& script : scopes_->scripts()) {
+        if (!script.source->is_library()) all.push_back(script.source);
+    }
+    return all;
+}
+
 std::vector<std::string> Module::names() const { return Scopes::names(scopes_->main); }
 
 }  // namespace gk::check

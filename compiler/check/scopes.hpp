@@ -44,6 +44,7 @@ public:
     explicit Scopes(ImportLoader loader) : loader_(std::move(loader)) {}
 
     Scope main;
+    [[nodiscard]] const std::deque<dsl::Script>& scripts() const { return scripts_; }
 
     const dsl::Script& add(dsl::Script script, Scope& scope);
 

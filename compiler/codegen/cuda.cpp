@@ -1,6 +1,7 @@
 // Prints a scheduled kernel as CUDA C++. Which points a thread takes is already in its values, so
 // all that is left here is the loop, and how the threads of a team meet.
 #include <algorithm>
+#include <utility>
 
 #include "compiler/codegen/print.hpp"
 #include "compiler/codegen/wrap.hpp"
@@ -60,20 +61,75 @@ private:
         p_.bind(kernel_.parallel[1], "thread");
     }
 
+    void open_steps(ValueId count, int unrolled, std::optional<ValuePrinter::Scope>& inside) {
+        const std::string steps = p_.name(count);
+        out_.line("#pragma unroll {}", unrolled);
+        out_.open("for ({} step = 0; step < {}; ++step)", index_, steps);
+        inside.emplace(p_);
+        p_.bind(kernel_.inner[0], "step");
+    }
+
     /// Prints `body` once, or as the loop over steps with what does not change taken out.
     template <typename Body>
     void each_step(const Pass& pass, Body body) {
         std::optional<ValuePrinter::Scope> inside;
         if (schedule_.steps) {
             p_.hoist(pass.values);
-            out_.line("#pragma unroll 1");
-            out_.open("for ({} step = 0; step < {}; ++step)", index_, p_.name(*schedule_.steps));
-            inside.emplace(p_);
-            p_.bind(kernel_.inner[0], "step");
+            open_steps(*schedule_.steps, 1, inside);
         }
+        const bool is_first_pass = !std::exchange(has_begun_, true);
+        if (is_first_pass) fill_stages();
         p_.hoist_loads(pass.values);
+        if (is_first_pass) print_prefetches();
+        if (!schedule_.stages.empty() &&
+            schedule_.stages.back().room + 1 < std::ssize(schedule_.stages))
+            out_.line("__syncthreads();");
         body();
+        empty_stages(pass);
         if (schedule_.steps) out_.close();
+    }
+
+    void print_prefetches() {
+        for (const auto& [buffer, tile, share, elements] : schedule_.prefetches) {
+            p_.headers.insert("prefetch.cuh");
+            out_.line("prefetch_share({}, {});", p_.buffer(buffer),
+                      comma_separated(p_.names(std::array{tile, share, elements})));
+        }
+    }
+
+    void copy_stage(const plan::CudaSchedule::Stage& stage) {
+        const auto [to, from] = stage.is_written ? std::pair(stage.real, stage.buffer)
+                                                 : std::pair(stage.buffer, stage.real);
+        out_.line("copy_stretch<{0}, {1}, {2}>({3} + {5}, {4} + {5}, {6});", stage.capacity,
+                  launch_.threads, !stage.is_written, p_.buffer(to), p_.buffer(from),
+                  p_.name(stage.first), p_.name(stage.count));
+    }
+
+    void fill_stages() {
+        if (schedule_.stages.empty()) return;
+        p_.headers.insert("stage.cuh");
+        if (schedule_.steps) out_.line("__syncthreads();");
+        for (std::size_t i = 0; i < schedule_.stages.size(); ++i) {
+            const plan::CudaSchedule::Stage& stage = schedule_.stages[i];
+            out_.line("auto* const stage{} = stage<{}, {}>({}, {});", i, stage.room_bytes,
+                      stage.room, p_.buffer(stage.real), p_.name(stage.first));
+            p_.bind_buffer(stage.buffer, fmt::format("stage{}", i));
+            if (!stage.is_written) copy_stage(stage);
+        }
+        if (std::ranges::all_of(schedule_.stages, &plan::CudaSchedule::Stage::is_written)) return;
+        out_.line("finish_copies();");
+        out_.line("__syncthreads();");
+    }
+
+    void empty_stages(const Pass& pass) {
+        bool has_waited = false;
+        for (const plan::CudaSchedule::Stage& stage : schedule_.stages) {
+            if (!stage.is_written ||
+                std::ranges::count(pass.sinks, stage.buffer, &Sink::buffer) == 0)
+                continue;
+            if (!std::exchange(has_waited, true)) out_.line("__syncthreads();");
+            copy_stage(stage);
+        }
     }
 
     /// Their work is done only under their guards, which few threads pass.
@@ -194,6 +250,14 @@ private:
         return comma_separated(p_.names(std::array{split.group, split.part, split.parts}));
     }
 
+    void append_leftovers(const Pass& pass, std::size_t stage) {
+        std::optional<ValuePrinter::Scope> inside;
+        if (schedule_.leftover_steps)
+            open_steps(*schedule_.leftover_steps, schedule_.split ? 1 : 2, inside);
+        out_.line("state{0} = append{0}(state{0}, {1});", stage, gathered(pass, &Fold::leftover));
+        if (inside) out_.close();
+    }
+
     void print_reduction(const Pass& pass, std::size_t stage) {
         declare_state(pass, stage);
         const bool has_leftovers = !kernel_.folds[pass.folds[0]].leftover.empty();
@@ -206,13 +270,11 @@ private:
                 schedule_.steps ? fmt::format("append{0}(state{0}, {1})", stage, inputs) : inputs);
             for (const Sink* sink : pass.sinks) p_.print(*sink);
         });
-        if (has_leftovers)
-            out_.line("state{0} = append{0}(state{0}, {1});", stage,
-                      gathered(pass, &Fold::leftover));
+        if (has_leftovers) append_leftovers(pass, stage);
         out_.line("state{0} = Row::reduce<{0}>(state{0}, combine{0});", stage);
         if (schedule_.cluster > 1) {
-            out_.line("state{0} = reduce_cluster<{1}, -{2}>(state{0}, combine{0}, {3});", stage,
-                      schedule_.cluster, stage + 1, stage == 0);
+            out_.line("state{0} = reduce_cluster<{1}, {0}>(state{0}, combine{0}, boxes);", stage,
+                      schedule_.cluster);
         }
         if (schedule_.split) {
             p_.headers.insert("split.cuh");
@@ -226,11 +288,11 @@ private:
     }
 
     void print_reductions() {
+        const std::vector<Pass> passes = p_.passes();
         if (schedule_.cluster > 1) {
             p_.headers.insert("cluster.cuh");
-            out_.line("cluster_arrive();");
+            out_.line("u64* const boxes = join_cluster<{}>();", passes.size());
         }
-        const std::vector<Pass> passes = p_.passes();
         for (std::size_t stage = 0; stage < passes.size(); ++stage) {
             const Pass& pass = passes[stage];
             if (!pass.folds.empty()) {
@@ -258,8 +320,9 @@ private:
             out_.line("State0 pieces[] = {{{}}};", comma_separated(states));
             out_.line("const auto tile = scan_tile<Row>(pieces, identity0, combine0);");
             if (const auto& split = schedule_.split) {
-                out_.line("carry = look_back<Row, {}>(tile.total, identity0, combine0, {}, {});",
-                          split->window, p_.buffer(split->scratch), split_place());
+                out_.line(
+                    "carry = look_back<Row, {}, {}>(tile.total, identity0, combine0, {}, {});",
+                    split->span, split->window, p_.buffer(split->scratch), split_place());
             }
             out_.line("const State0 before = combine0(carry, tile.before);");
             out_.line("carry = combine0(carry, tile.total);");
@@ -283,6 +346,7 @@ private:
     ValuePrinter p_;
     Writer& out_;
     std::string_view index_;
+    bool has_begun_ = false;
 };
 
 }  // namespace

@@ -16,4 +16,14 @@ inline std::string print(const plan::Launch& launch) {
                                                                        : print_cpu(launch);
 }
 
+/// Of each launch, in order.
+inline std::vector<std::string> print(const plan::Plan& plan) {
+    std::vector<std::string> sources;
+    for (const plan::Step& step : plan.steps) {
+        if (const auto* launch = std::get_if<plan::Launch>(&step))
+            sources.push_back(print(*launch));
+    }
+    return sources;
+}
+
 }  // namespace gk::codegen

@@ -30,6 +30,7 @@ ValuePrinter::ValuePrinter(const plan::Launch& launch)
 std::string_view ValuePrinter::type_of(ValueId id) { return name_of(values_[id].dtype); }
 
 std::string ValuePrinter::buffer(BufferId id) const {
+    if (const auto bound = pointers_.find(id); bound != pointers_.end()) return bound->second;
     const auto is_it = [&](const plan::Argument& passed) {
         return passed.kind == plan::Argument::Kind::buffer && passed.id == id;
     };

@@ -4,6 +4,7 @@
 // whatever a value needs that is not yet known, just there. Its own names are `v` and a number.
 #pragma once
 
+#include <map>
 #include <span>
 #include <string>
 #include <vector>
@@ -69,6 +70,8 @@ public:
     std::string_view type_of(ir::ValueId id);
     /// A pointer to its elements, const unless the launch writes it.
     [[nodiscard]] std::string buffer(ir::BufferId id) const;
+    /// Names a buffer that is no argument.
+    void bind_buffer(ir::BufferId id, std::string pointer) { pointers_[id] = std::move(pointer); }
 
 private:
     struct Shadowed {
@@ -92,6 +95,7 @@ private:
     const std::vector<ir::Value>& values_;
     std::vector<ir::Dependence> dependence_;
     Names arguments_;
+    std::map<ir::BufferId, std::string> pointers_;
     Names names_;  ///< by ValueId; empty while unknown
     std::vector<Shadowed> history_;
     int declared_ = 0;

@@ -44,6 +44,7 @@ Fold position_fold(KernelBuilder& b, bool greatest, DType type) {
     const ValueId better = beats(fold.later, fold.earlier);
     const ValueId wins_a_tie = *b.both(b.apply(Op::bit_not, {beats(fold.earlier, fold.later)}),
                                        b.apply(Op::less, {fold.later[1], fold.earlier[1]}));
+    fold.kind = Fold::Kind::position;
     fold.appended = choose(better);
     fold.combined = choose(b.apply(Op::bit_or, {better, wins_a_tie}));
     return fold;
@@ -57,8 +58,8 @@ Fold deviation_fold(KernelBuilder& b, DType type) {
     const Values& y = fold.later;
     const ValueId count = b.apply(Op::add, {x[0], y[0]});
     const ValueId gap = b.apply(Op::subtract, {y[1], x[1]});
-    const ValueId share =
-        b.apply(Op::divide, {y[0], b.apply(Op::maximum, {count, b.number(1, type)})});
+    const ValueId share = b.apply(
+        Op::divide, type, {y[0], b.apply(Op::maximum, {count, b.number(1, type)})}, MathMode::fast);
     const ValueId shift = b.apply(Op::multiply, {gap, share});
     const ValueId between = b.apply(Op::multiply, {b.apply(Op::multiply, {gap, x[0]}), shift});
     fold.kind = Fold::Kind::deviation;
@@ -94,15 +95,44 @@ Values fold_masked(KernelBuilder& b, const Fold& fold, std::span<const PointStat
     return tree(b, fold, runs);
 }
 
+ValueId least_finite(KernelBuilder& b, DType type) {
+    return b.constant({type, Scalar::lowest(type).bits - 1});
+}
+
+/// One term of each point, folded by a built-in combiner.
+ValueId fold_terms(KernelBuilder& b, Combiner combiner, std::span<const PointState> points,
+                   const std::function<ValueId(const Values&)>& term) {
+    std::vector<PointState> terms;
+    for (const PointState& point : points) terms.push_back({{term(point.state)}, point.valid});
+    return fold_masked(b, standard_fold(b, combiner, b.dtype(terms[0].state[0])), terms)[0];
+}
+
+Values exponentials_of(KernelBuilder& b, std::span<const PointState> points) {
+    const ValueId greatest =
+        fold_terms(b, Combiner::maximum, points, [](const Values& state) { return state[0]; });
+    const ValueId top = b.apply(Op::maximum, {greatest, least_finite(b, b.dtype(greatest))});
+    return {top, fold_terms(b, Combiner::sum, points, [&](const Values& state) {
+                return b.apply(Op::exp, {b.apply(Op::subtract, {state[0], top})});
+            })};
+}
+
+/// Distances from the first point are the same at each step, so they cost no instruction.
+Values position_of(KernelBuilder& b, const Fold& fold, std::span<const PointState> points) {
+    const Affine first = b.affine(points[0].state[1]);
+    std::vector<PointState> relative;
+    for (const PointState& point : points) {
+        const Affine distance = b.affine(point.state[1]) - first;
+        if (point.valid || !distance.terms.empty()) return fold_masked(b, fold, points);
+        relative.push_back({{point.state[0], b.value(distance)}});
+    }
+    const Values best = fold_masked(b, fold, relative);
+    return {best[0], b.apply(Op::add, {points[0].state[1], best[1]})};
+}
+
 /// Two passes over values that are at hand: their mean, then the distances from it.
 Values deviation_of(KernelBuilder& b, std::span<const PointState> points) {
     const DType type = b.dtype(points[0].state[0]);
-    const Fold sum = standard_fold(b, Combiner::sum, type);
-    const auto total = [&](const std::function<ValueId(const Values&)>& term) {
-        std::vector<PointState> terms;
-        for (const PointState& point : points) terms.push_back({{term(point.state)}, point.valid});
-        return fold_masked(b, sum, terms)[0];
-    };
+    const auto total = [&](const auto& term) { return fold_terms(b, Combiner::sum, points, term); };
     const ValueId count = total([](const Values& state) { return state[0]; });
     const ValueId mean = b.apply(Op::divide, {total([](const Values& state) { return state[1]; }),
                                               b.apply(Op::maximum, {count, b.number(1, type)})});
@@ -113,6 +143,28 @@ Values deviation_of(KernelBuilder& b, std::span<const PointState> points) {
 }
 
 }  // namespace
+
+Fold exponentials_fold(KernelBuilder& builder, DType type, DType total) {
+    KernelBuilder& b = builder;
+    Fold fold = with_identity(b, {least_finite(b, type), b.number(0, total)});
+    const ValueId top = b.apply(
+        Op::maximum, {b.apply(Op::maximum, {fold.earlier[0], fold.later[0]}), fold.identity[0]});
+    const auto scaled = [&](const Values& state, bool is_long_run) {
+        const ValueId gap = b.apply(Op::subtract, {state[0], top});
+        ValueId factor = b.apply(Op::exp, {gap});
+        if (!is_long_run) return b.apply(Op::multiply, {state[1], b.cast(factor, total)});
+        // On rising data, the roundings of many factors just under 1 would add up.
+        const ValueId is_near = b.apply(Op::greater, {gap, b.number(-0x1p-8, type)});
+        const ValueId series =
+            b.apply(Op::fma, {b.apply(Op::multiply, {gap, b.number(0.5, type)}), gap, gap});
+        factor = b.cast(b.select(is_near, series, factor), total);
+        return b.apply(Op::fma, {state[1], factor, b.select(is_near, state[1], fold.identity[1])});
+    };
+    fold.kind = Fold::Kind::exponentials;
+    fold.combined = fold.appended = {
+        top, b.apply(Op::add, {scaled(fold.earlier, total != type), scaled(fold.later, false)})};
+    return fold;
+}
 
 Fold standard_fold(KernelBuilder& builder, Combiner combiner, DType type) {
     switch (combiner) {
@@ -134,20 +186,27 @@ Values append(KernelBuilder& builder, const Fold& fold, const Values& earlier,
 }
 
 Values fold_points(KernelBuilder& builder, const Fold& fold, std::span<const PointState> points) {
-    // Points that are batches themselves have a count other than 1.
-    const bool are_single = std::ranges::all_of(points, [&](const PointState& point) {
-        const std::optional<Scalar> count = builder.constant_of(point.state[0]);
-        return count && count->as_float() == 1;
-    });
-    if (fold.kind == Fold::Kind::deviation && are_single && points.size() > 1)
-        return deviation_of(builder, points);
+    // Points that are batches themselves have something other than 1 in that part of their state.
+    const auto are_single = [&](std::size_t part) {
+        return points.size() > 1 && std::ranges::all_of(points, [&](const PointState& point) {
+                   const std::optional<Scalar> count = builder.constant_of(point.state[part]);
+                   return count && count->as_float() == 1;
+               });
+    };
+    if (fold.kind == Fold::Kind::position && points.size() > 2)
+        return position_of(builder, fold, points);
+    if (fold.kind == Fold::Kind::deviation && are_single(0)) return deviation_of(builder, points);
+    if (fold.kind == Fold::Kind::exponentials && are_single(1))
+        return exponentials_of(builder, points);
     return fold_masked(builder, fold, points);
 }
 
 std::optional<Fold> widened(KernelBuilder& builder, const Fold& fold) {
-    if (fold.kind == Fold::Kind::general || fold.is_scan ||
+    if (fold.kind == Fold::Kind::general || fold.kind == Fold::Kind::position || fold.is_scan ||
         builder.dtype(fold.identity[0]) != DType::f32)
         return std::nullopt;
+    if (fold.kind == Fold::Kind::exponentials)
+        return exponentials_fold(builder, DType::f32, DType::f64);
     return standard_fold(builder,
                          fold.kind == Fold::Kind::float_sum ? Combiner::sum : Combiner::deviation,
                          DType::f64);

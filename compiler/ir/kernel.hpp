@@ -69,8 +69,10 @@ struct Axis {
 struct Fold {
     enum class Kind : std::uint8_t {
         general,
-        float_sum,  ///< long serial runs of f32 must go through an f64 total to stay accurate
-        deviation,  ///< (count, mean, sum of squared distances): a batch needs no merging
+        float_sum,     ///< long serial runs of f32 must go through an f64 total to stay accurate
+        deviation,     ///< (count, mean, sum of squared distances): a batch needs no merging
+        exponentials,  ///< (greatest, sum of exp(x - greatest)): likewise
+        position,      ///< (extreme, where it is): a batch counts from its own first point
     };
 
     Kind kind = Kind::general;

@@ -134,7 +134,7 @@ ValueId KernelBuilder::value(Affine index) {
     std::erase_if(index.terms, [&](const auto& term) {
         const Value& divided = kernel.values[term.first];
         return divided.kind == ValueKind::apply && divided.op == Op::quotient &&
-               holds(term.second == 0);
+               allows(term.second == 0);
     });
     if (index.terms.empty() && index.offset.constant()) {
         const ValueId alone = literal_or_argument(index.offset);
@@ -190,22 +190,23 @@ std::optional<Affine> KernelBuilder::exact_quotient(const Affine& index, Size di
     Size least = index.offset % divisor;
     Size most = least;
     for (const auto& [term, factor] : index.terms) {
-        if (holds(factor % divisor == 0)) {
+        if (allows(factor % divisor == 0)) {
             whole.terms[term] = factor.id == divisor.id ? tracer.size(1) : factor / divisor;
             continue;
         }
-        Size& reach = holds(factor > 0) ? most : least;
+        if (tracer.is_generic && !factor.constant()) return std::nullopt;
+        Size& reach = allows(factor > 0) ? most : least;
         reach = reach + factor * (extents_[kernel.values[term].immediate] - 1);
     }
     if (index.offset.is(0)) whole.offset = index.offset;
-    if (holds(least >= 0) && holds(most < divisor)) return whole;
+    if (allows(least >= 0) && allows(most < divisor)) return whole;
     return std::nullopt;
 }
 
 /// `(4 * i + lane) / n` is `i / (n / 4)` when 4 divides `n`: the lanes of a vector share a row.
 std::optional<Affine> KernelBuilder::quotient_of_runs(const Affine& index, Size divisor) {
     const auto divides_all = [&](std::int64_t run) {
-        const auto divides = [&](Size size) { return holds(size % run == 0); };
+        const auto divides = [&](Size size) { return allows(size % run == 0); };
         const auto constant_fits = [&](const auto& term) {
             return !term.second.constant() || divides(term.second);
         };
@@ -218,8 +219,8 @@ std::optional<Affine> KernelBuilder::quotient_of_runs(const Affine& index, Size 
         const std::int64_t shift = tracer.constant_term(index.offset);
         const Size base = index.offset - shift;
         Affine runs =
-            fixed(base.is(0) || !holds(base % run == 0) ? index.offset / run
-                                                        : base / run + tracer.size(shift) / run);
+            fixed(base.is(0) || !allows(base % run == 0) ? index.offset / run
+                                                         : base / run + tracer.size(shift) / run);
         for (const auto& [term, factor] : index.terms) runs.terms[term] = factor / run;
         return quotient(runs, divisor / run);
     }

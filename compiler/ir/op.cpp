@@ -1,6 +1,8 @@
 #include "compiler/ir/op.hpp"
 
 #include <array>
+#include <stdexcept>
+#include <string>
 
 namespace gk::ir {
 namespace {
@@ -106,6 +108,14 @@ static_assert(has_every_op_in_order());
 }  // namespace
 
 const OpInfo& info(Op op) { return table[static_cast<std::size_t>(op)]; }
+
+MathMode math_mode_named(std::string_view name) {
+    if (name == "default") return MathMode::standard;
+    if (name == "exact") return MathMode::exact;
+    if (name == "fast") return MathMode::fast;
+    throw std::invalid_argument("there is no math mode '" + std::string(name) +
+                                "': choose default, exact or fast");
+}
 
 std::span<const OpInfo> all_ops() { return table; }
 

@@ -15,6 +15,9 @@ namespace gk::ir {
 
 enum class MathMode : std::uint8_t { standard, exact, fast };
 
+/// From "default", "exact" or "fast". Throws std::invalid_argument for any other name.
+MathMode math_mode_named(std::string_view name);
+
 // clang-format off
 enum class Op : std::uint8_t {
     cast, bitcast, select,

@@ -33,7 +33,11 @@ using Shape = std::vector<Size>;
 
 class Tracer {
 public:
-    explicit Tracer(std::span<const InputFacts> inputs) : inputs_(inputs) {}
+    explicit Tracer(std::span<const InputFacts> inputs, bool is_generic = false)
+        : is_generic(is_generic), inputs_(inputs) {}
+
+    /// The plan is to hold for as many inputs as can be, at any cost in speed.
+    const bool is_generic;
 
     Size size(std::int64_t value) { return constant(Scalar::of_int(value)); }
     Size constant(Scalar value);
@@ -112,6 +116,15 @@ Size product(Tracer& tracer, std::span<const Size> sizes);
 // Queries. Each records guards.
 
 inline bool holds(Size condition) { return condition.tracer->holds(condition); }
+/// For a choice that is right either way. A generic plan makes it once, for all inputs.
+inline bool prefers(Size condition) {
+    return condition.tracer->is_generic ? condition.tracer->peek(condition).bits != 0
+                                        : holds(condition);
+}
+/// For a short cut that is right only if the condition holds. A generic plan goes the long way.
+inline bool allows(Size condition) {
+    return condition.tracer->is_generic ? condition.is(1) : holds(condition);
+}
 /// The exact value. Every other value will need a plan of its own, so pin only small ones.
 std::int64_t pin(Size value);
 /// The least power of two that is at least `value`, kept within `least` and `most`.

@@ -12,12 +12,31 @@
 
 namespace gk::plan {
 
-/// What a launch's `layout` may begin with. Tests must reach each one.
-inline constexpr auto cuda_schedule_names = std::to_array<std::string_view>(
-    {"elementwise", "transposing tiles", "stencil tiles", "bins in shared memory", "small rows",
-     "a warp a row", "a block a row", "a cluster a row", "long rows", "long rows, split",
-     "long rows, looking back", "long rows, read again", "columns", "columns, split",
-     "columns, looking back", "all pairs", "all pairs, split"});
+/// What a launch's `layout` may begin with; others may be staged too. Tests must reach each one.
+inline constexpr auto cuda_schedule_names =
+    std::to_array<std::string_view>({"elementwise",
+                                     "elementwise, staged",
+                                     "a warp a row, staged",
+                                     "a block a row, staged",
+                                     "long rows, staged",
+                                     "long rows, looking back, staged",
+                                     "columns, looking back, staged",
+                                     "transposing tiles",
+                                     "stencil tiles",
+                                     "bins in shared memory",
+                                     "small rows",
+                                     "a warp a row",
+                                     "a block a row",
+                                     "a cluster a row",
+                                     "long rows",
+                                     "long rows, split",
+                                     "long rows, looking back",
+                                     "long rows, read again",
+                                     "columns",
+                                     "columns, split",
+                                     "columns, looking back",
+                                     "all pairs",
+                                     "all pairs, split"});
 
 struct CudaSchedule {
     /// Several blocks share a row. They meet through scratch memory: a reduction's last block to
@@ -28,7 +47,8 @@ struct CudaSchedule {
         ir::ValueId parts = 0;
         ir::ValueId blocks = 0;  ///< in the grid
         ir::BufferId scratch = 0;
-        int window = 0;  ///< how many blocks a scan looks at in one go
+        int window = 0;  ///< how many spans of blocks a scan looks at in one go
+        int span = 1;
     };
 
     /// The only scatter goes to a copy in shared memory, which each block merges at its end.
@@ -38,6 +58,28 @@ struct CudaSchedule {
         bool tallies = false;  ///< every value is 1, so 32 bits hold a block's sums
     };
 
+    /// At each step the block copies a stretch of a buffer into or out of its shared memory in
+    /// aligned vectors, so that its threads may take the elements in any order.
+    struct Stage {
+        ir::BufferId buffer = 0;  ///< the staged one, whose offsets are those of the real one
+        ir::BufferId real = 0;
+        ir::ValueId first = 0;
+        ir::ValueId count = 0;
+        int capacity = 0;
+        bool is_written = false;
+        /// Stages of one room share its memory: all is read from it before any is written.
+        int room = 0;
+        int room_bytes = 0;
+    };
+
+    /// The blocks go through a buffer in order, so each asks the L2 cache for a later one's share.
+    struct Prefetch {
+        ir::BufferId buffer = 0;
+        ir::ValueId tile = 0;  ///< which share
+        ir::ValueId share = 0;
+        ir::ValueId elements = 0;  ///< of the buffer
+    };
+
     // A team is the threads of a block that share a row.
     int team_size = 1;
     int team_stride =
@@ -45,20 +87,28 @@ struct CudaSchedule {
     int cluster = 1;  ///< blocks whose teams share a row through their shared memory
     /// Without it there is no loop, and a thread keeps its points in registers from pass to pass.
     std::optional<ir::ValueId> steps;
+    /// With it, the steps are whole tiles, and the leftovers are a second loop of this many steps.
+    std::optional<ir::ValueId> leftover_steps;
     /// In a kernel without barriers, false for threads that have nothing but leftovers to do.
     std::optional<ir::ValueId> active;
     std::optional<Split> split;
     std::optional<Bins> bins;
+    std::vector<Stage> stages;
+    std::vector<Prefetch> prefetches;
     int resident_blocks = 0;  ///< on each multiprocessor, which limits registers; 0 leaves it open
 
     /// Pointers to all the values above, which the kernel must keep.
     std::vector<ir::ValueId*> values() {
         std::vector<ir::ValueId*> all;
         if (steps) all.push_back(&*steps);
+        if (leftover_steps) all.push_back(&*leftover_steps);
         if (active) all.push_back(&*active);
         if (split)
             all.insert(all.end(), {&split->group, &split->part, &split->parts, &split->blocks});
         if (bins) all.push_back(&bins->count);
+        for (Stage& stage : stages) all.insert(all.end(), {&stage.first, &stage.count});
+        for (Prefetch& ahead : prefetches)
+            all.insert(all.end(), {&ahead.tile, &ahead.share, &ahead.elements});
         return all;
     }
 };

@@ -20,6 +20,8 @@ struct DeviceLimits {
     int blocks_per_cluster = 8;              ///< 1 where there are no clusters
     std::int64_t blocks_per_grid = 0x7fffffff;
     int argument_bytes = 4096;
+    /// Asks for plans that hold for all sizes and strides, where none can be compiled later.
+    bool is_generic = false;
     /// Sizes and offsets below this use 32-bit arithmetic; the rest of the range is room for tiles
     /// that overhang.
     std::int64_t narrow_index_limit = 0x78000000;

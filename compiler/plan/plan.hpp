@@ -29,6 +29,8 @@ struct Buffer {
     /// The inputs whose very memory it may be, index for index: each is last read as this is
     /// written.
     std::vector<std::uint32_t> may_replace;
+    /// It stands for the part of that other buffer which a block holds in its shared memory.
+    std::optional<ir::BufferId> staged_from;
 };
 
 /// What generated code writes for the first fault on a stream. `tag` is 0 while there is none.

@@ -2,6 +2,7 @@
 
 #include <algorithm>
 
+#include "compiler/plan/fuse/long_softmax.hpp"
 #include "compiler/plan/fuse/tasks.hpp"
 #include "compiler/plan/schedule/scheduler.hpp"
 
@@ -67,7 +68,7 @@ void note_replaceable_inputs(Plan& plan, const Task& last) {
                 return value.kind == ValueKind::load && value.immediate == id &&
                        value.operands[0] != sink.offset;
             };
-            if (plan.buffers[id].kind == Buffer::Kind::input &&
+            if (plan.buffers[id].kind == Buffer::Kind::input && !plan.buffers[id].staged_from &&
                 std::ranges::none_of(kernel.values, reads_elsewhere) &&
                 std::ranges::count(plan.results, id, &Result::buffer) == 0) {
                 plan.buffers[sink.buffer].may_replace.push_back(plan.buffers[id].input);
@@ -101,10 +102,11 @@ std::vector<ExprId> expressions_used(const Plan& plan) {
 Plan make_plan(const SegmentedProgram& program, const Segment& segment,
                std::span<const InputFacts> inputs, const DeviceLimits& limits) {
     Plan plan;
-    Tracer tracer(inputs);
+    Tracer tracer(inputs, limits.is_generic);
     const Size zero = tracer.size(0);
     const Shapes shapes(segment.graph, program.sites, tracer);
     Cuts cuts(segment, program.sites, shapes);
+    const auto softmax_sums = cut_long_softmaxes(segment.graph, shapes, limits, cuts);
     Storage storage(segment, shapes, cuts, tracer, plan);
 
     for (const auto& [slot, node] : segment.outputs) {
@@ -116,8 +118,8 @@ Plan make_plan(const SegmentedProgram& program, const Segment& segment,
         result.buffer = storage.place(node).buffer;
         for (const Size size : shapes[node]) result.shape.push_back(size.id);
     }
-    std::vector<Task> tasks =
-        merge_siblings(make_tasks({segment.graph, shapes, cuts, storage, tracer, limits}), tracer);
+    std::vector<Task> tasks = merge_siblings(
+        make_tasks({segment.graph, shapes, cuts, storage, tracer, limits, softmax_sums}), tracer);
     for (Task& task : tasks) {
         if (task.fill) {
             plan.steps.emplace_back(*task.fill);

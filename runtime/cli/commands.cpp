@@ -23,13 +23,6 @@ namespace {
 using runtime::Value;
 using Kind = check::Description::Kind;
 
-std::pair<std::string, std::string> split_pair(const std::string& text) {
-    const std::size_t equals = text.find('=');
-    if (equals == 0 || equals == std::string::npos)
-        throw std::invalid_argument(fmt::format("expected name=value, found '{}'", text));
-    return {text.substr(0, equals), text.substr(equals + 1)};
-}
-
 /// An array that is only described, as by "f32[4096,512]".
 std::optional<Value> described_array(const std::string& text) {
     const std::size_t open = text.find('[');
@@ -88,11 +81,7 @@ Commands::Commands(Settings settings, std::atomic<bool>& interrupt)
     cache_ = std::make_shared<cache::ModuleCache>(std::move(options));
 }
 
-ir::MathMode Commands::math() const {
-    return settings_.math == "exact"  ? ir::MathMode::exact
-           : settings_.math == "fast" ? ir::MathMode::fast
-                                      : ir::MathMode::standard;
-}
+ir::MathMode Commands::math() const { return ir::math_mode_named(settings_.math); }
 
 std::shared_ptr<device::Device> Commands::device() {
     if (device_) return device_;
@@ -123,7 +112,7 @@ std::vector<std::pair<std::string, Value>> Commands::arguments(bool types_stand_
     };
     std::vector<std::pair<std::string, Value>> values;
     for (const std::string& pair : settings_.rest) {
-        const auto [name, text] = split_pair(pair);
+        const auto [name, text] = runtime::split_assignment(pair);
         values.emplace_back(name, value_of(text));
     }
     return values;
@@ -145,7 +134,8 @@ void Commands::show_or_save(const Value& value) {
 int Commands::run() {
     runtime::RunOptions options;
     for (const std::string& pair : settings_.rest)
-        options.params.insert_or_assign(split_pair(pair).first, split_pair(pair).second);
+        options.params.insert_or_assign(runtime::split_assignment(pair).first,
+                                        runtime::split_assignment(pair).second);
     const dsl::SourcePtr source = runtime::read_source(settings_.subject);
     session().run(source, options);
     return success;
@@ -236,21 +226,14 @@ int Commands::emit() {
         std::cout << listing(planned.program);
         return success;
     }
+    if (settings_.stage == "plan") {
+        std::cout << explain(planned);
+        return success;
+    }
     const auto nvrtc =
         settings_.stage == "ptx" ? device::cuda_compiler(limits.architecture) : nullptr;
-    for (const auto& [block, part] : planned.parts) {
-        if (settings_.stage == "plan") {
-            if (planned.parts.size() > 1) std::cout << fmt::format("segment {}\n", block);
-            std::cout << explain(part.plan, part.values, planned.program.sites);
-            continue;
-        }
-        for (const plan::Step& step : part.plan.steps) {
-            const auto* launch = std::get_if<plan::Launch>(&step);
-            if (launch == nullptr) continue;
-            const std::string source = codegen::print(*launch);
-            std::cout << (nvrtc ? cache_->get(*nvrtc, source)->ptx : source);
-        }
-    }
+    for (const std::string& source : sources_of(planned))
+        std::cout << (nvrtc ? cache_->get(*nvrtc, source)->ptx : source);
     return success;
 }
 

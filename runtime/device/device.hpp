@@ -134,6 +134,10 @@ public:
     /// `extern "C" void gk_kernel(const Args*, long long task)` for the CPU.
     [[nodiscard]] virtual std::vector<std::shared_ptr<const Kernel>> load(
         std::span<const std::string> sources) = 0;
+    /// A kernel that was compiled ahead of time.
+    [[nodiscard]] virtual std::shared_ptr<const Kernel> load(const cache::Module& module) = 0;
+    /// Waits for the work on all its streams. A failure shows at the next use of one.
+    virtual void settle() noexcept = 0;
 };
 
 struct Options {
@@ -145,6 +149,8 @@ struct Options {
     std::string nvrtc_library;   ///< GK_NVRTC
     std::string host_compiler;   ///< GK_CXX
 
+    std::vector<std::string> nvrtc_folders;  ///< searched first
+    bool has_prebuilt_kernels = false;       ///< so that a GPU is of use without NVRTC
     void* stream = nullptr;  ///< a CUstream of the host's, in place of the device's own
     /// May lower what the device reports, so that small arrays reach every schedule.
     std::function<void(plan::DeviceLimits&)> adjust_limits;

@@ -14,10 +14,19 @@ struct LoadedPlan {
     std::vector<std::shared_ptr<const device::Kernel>> kernels;
     std::vector<Datum> tables;  ///< by buffer; empty for the other kinds
     std::uint64_t fault_tag = 0;
+    bool is_kept = false;  ///< a CUDA graph may use it, so it is never forgotten
+    /// Goes first, and waits for the streams that may still read the tables.
+    std::shared_ptr<void> last_use;
 
     [[nodiscard]] std::uint64_t bytes_of(ir::BufferId id) const {
         return values[plan.buffers[id].elements] * size_of(plan.buffers[id].dtype);
     }
+};
+
+/// A plan that was made ahead of time, without its kernels' bodies.
+struct StoredPlan {
+    plan::Plan plan;
+    std::vector<cache::Module> modules;
 };
 
 struct Executable {
@@ -31,6 +40,8 @@ struct Executable {
     std::shared_ptr<const ir::SegmentedProgram> program;
     /// By segment, the latest used first.
     std::vector<std::vector<std::shared_ptr<LoadedPlan>>> plans;
+    /// By segment, if there are any: those to try before planning.
+    std::shared_ptr<const std::vector<std::vector<StoredPlan>>> stored;
 };
 
 }  // namespace gk::runtime

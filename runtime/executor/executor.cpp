@@ -60,8 +60,23 @@ void Executor::download(const Datum& array, ir::DType type, std::int64_t first, 
     stream_.download(to, array.data() + first * size_of(type), count * size_of(type));
 }
 
-std::shared_ptr<LoadedPlan> Executor::load_plan(const Executable& executable,
-                                                const ir::Segment& segment) {
+std::shared_ptr<LoadedPlan> Executor::load_stored_plan(const Executable& executable,
+                                                       ir::BlockId block) {
+    if (!executable.stored) return nullptr;
+    for (const auto& [plan, modules] : (*executable.stored)[block]) {
+        std::vector<std::uint64_t> values = plan.tape.initial_values();
+        if (!plan.tape.replay(facts_, values)) continue;
+        auto loaded =
+            std::make_shared<LoadedPlan>(LoadedPlan{plan, executable.program, std::move(values)});
+        for (const cache::Module& module : modules)
+            loaded->kernels.push_back(device_->load(module));
+        return loaded;
+    }
+    return nullptr;
+}
+
+std::shared_ptr<LoadedPlan> Executor::load_new_plan(const Executable& executable,
+                                                    const ir::Segment& segment) {
     if (on_plan) on_plan(*executable.program, segment, facts_);
     auto loaded = std::make_shared<LoadedPlan>(
         LoadedPlan{plan::make_plan(*executable.program, segment, facts_, device_->limits()),
@@ -70,19 +85,30 @@ std::shared_ptr<LoadedPlan> Executor::load_plan(const Executable& executable,
     loaded->values = plan.tape.initial_values();
     if (!plan.tape.replay(facts_, loaded->values))
         throw std::logic_error("a plan's guards refuse the inputs that it was made for");
+    loaded->kernels = device_->load(codegen::print(plan));
+    return loaded;
+}
 
-    std::vector<std::string> sources;
-    for (const plan::Step& step : plan.steps) {
-        if (const auto* launch = std::get_if<plan::Launch>(&step))
-            sources.push_back(codegen::print(*launch));
+/// Tables come from the device's own stream, for the host may destroy this one before they go.
+void Executor::upload_tables(LoadedPlan& loaded) {
+    device::Stream& home = device_->stream();
+    for (const Buffer& buffer : loaded.plan.buffers) {
+        Datum& table = loaded.tables.emplace_back();
+        if (buffer.kind != Buffer::Kind::table || buffer.staged_from) continue;
+        table.memory = std::make_shared<Allocation>(home, buffer.contents.size(), *usage_);
+        table.facts.address = reinterpret_cast<std::uint64_t>(table.memory->data());
+        home.upload(table.data(), buffer.contents.data(), buffer.contents.size());
+        if (&home == &stream_) continue;
+        home.synchronize();
+        loaded.last_use = {device_.get(), [](device::Device* device) { device->settle(); }};
     }
-    loaded->kernels = device_->load(sources);
-    for (const Buffer& buffer : plan.buffers) {
-        loaded->tables.push_back(
-            buffer.kind == Buffer::Kind::table
-                ? upload({ir::DType::u8, {std::ssize(buffer.contents)}, buffer.contents})
-                : Datum{});
-    }
+}
+
+std::shared_ptr<LoadedPlan> Executor::load_plan(const Executable& executable, ir::BlockId block) {
+    std::shared_ptr<LoadedPlan> loaded = load_stored_plan(executable, block);
+    if (!loaded) loaded = load_new_plan(executable, executable.program->segments[block]);
+    upload_tables(*loaded);
+    const plan::Plan& plan = loaded->plan;
     loaded->fault_tag = std::exchange(next_fault_tag_, next_fault_tag_ + plan.fault_sites.size());
     return loaded;
 }
@@ -97,10 +123,14 @@ const std::shared_ptr<LoadedPlan>& Executor::plan_for(Executable& executable, ir
             throw std::invalid_argument(
                 "a call in a graph capture must be prepared first, with such arguments and this "
                 "stream");
-        if (plans.size() == max_plans) plans.pop_back();
+        if (plans.size() >= max_plans) {
+            const auto oldest = std::find_if(plans.rbegin(), plans.rend(),
+                                             [](const auto& loaded) { return !loaded->is_kept; });
+            if (oldest != plans.rend()) plans.erase(oldest.base() - 1);
+        }
         // A failed check in earlier work comes first, and may be why these sizes are wrong.
         report_faults();
-        plans.push_back(load_plan(executable, executable.program->segments[block]));
+        plans.push_back(load_plan(executable, block));
         found = plans.end() - 1;
     }
     std::rotate(plans.begin(), found, found + 1);
@@ -221,6 +251,10 @@ void Executor::run_segment(Executable& executable, ir::BlockId block,
     const std::shared_ptr<LoadedPlan>& loaded = plan_for(executable, block);
     const plan::Plan& plan = loaded->plan;
     if (!plan.fault_sites.empty()) may_have_faulted_.try_emplace(loaded->fault_tag, loaded);
+    if (only_prepares) {
+        loaded->is_kept = true;
+        if (!plan.fault_sites.empty()) replayed_.try_emplace(loaded->fault_tag, loaded);
+    }
 
     buffers_ = loaded->tables;
     for (std::size_t id = 0; id < buffers_.size(); ++id) {
@@ -266,6 +300,37 @@ std::vector<Datum> Executor::run(Executable& executable, std::vector<Datum> argu
     for (const ir::SlotId slot : program.results) arguments.push_back(std::move(slots_[slot]));
     release_all();
     return arguments;
+}
+
+std::optional<std::span<const ir::InputFacts>> Executor::known_results(
+    Executable& executable, std::span<const Datum> arguments) {
+    const ir::SegmentedProgram& program = *executable.program;
+    if (program.segments.size() > 1) return std::nullopt;
+    const ir::Segment& segment = program.segments[0];
+    const auto place_in = [](const std::vector<ir::SlotId>& slots, ir::SlotId slot) {
+        return std::ranges::find(slots, slot) - slots.begin();
+    };
+    facts_.clear();
+    for (const ir::Segment::Input& input : segment.inputs)
+        facts_.push_back(arguments[place_in(program.arguments, input.slot)].facts);
+    const auto& plans = executable.plans[0];
+    const auto found = std::ranges::find_if(plans, [&](const auto& loaded) {
+        return loaded->plan.tape.replay(facts_, loaded->values);
+    });
+    const std::vector<ir::InputFacts> inferred = found == plans.end()
+                                                     ? plan::infer_outputs(program, segment, facts_)
+                                                     : std::vector<ir::InputFacts>{};
+    facts_.resize(program.results.size());
+    for (std::size_t i = 0; i < segment.outputs.size(); ++i) {
+        ir::InputFacts& result = facts_[place_in(program.results, segment.outputs[i].slot)];
+        if (found == plans.end()) {
+            result = inferred[i];
+            continue;
+        }
+        std::ranges::transform((*found)->plan.results[i].shape, result.sizes.begin(),
+                               [&](ir::ExprId size) { return (*found)->values[size]; });
+    }
+    return facts_;
 }
 
 void Executor::report_faults() {

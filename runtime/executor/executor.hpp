@@ -3,6 +3,7 @@
 
 #include <functional>
 #include <map>
+#include <optional>
 
 #include "runtime/executor/executable.hpp"
 #include "runtime/io/host_array.hpp"
@@ -50,8 +51,11 @@ public:
     /// Throws the script error of a bad index or a failed assertion in the work so far. Waits only
     /// if there can be one.
     void report_faults();
-    /// Work that a graph replays may fault at any time, so its plans are never forgotten.
-    void keep_suspects() { replayed_.insert(may_have_faulted_.begin(), may_have_faulted_.end()); }
+    /// The sizes that the results would have, until this executor's next call. Nothing if they
+    /// depend on
+    /// a branch or on elements.
+    std::optional<std::span<const ir::InputFacts>> known_results(Executable& executable,
+                                                                 std::span<const Datum> arguments);
     void check_interrupt() const;
 
     Datum allocate(std::span<const std::int64_t> shape, ir::DType type);
@@ -74,7 +78,11 @@ public:
 private:
     Datum allocate(std::size_t bytes);
     const std::shared_ptr<LoadedPlan>& plan_for(Executable& executable, ir::BlockId block);
-    std::shared_ptr<LoadedPlan> load_plan(const Executable& executable, const ir::Segment& segment);
+    std::shared_ptr<LoadedPlan> load_plan(const Executable& executable, ir::BlockId block);
+    std::shared_ptr<LoadedPlan> load_stored_plan(const Executable& executable, ir::BlockId block);
+    std::shared_ptr<LoadedPlan> load_new_plan(const Executable& executable,
+                                              const ir::Segment& segment);
+    void upload_tables(LoadedPlan& loaded);
     void run_segments(Executable& executable, std::span<const Datum> outputs);
     void run_segment(Executable& executable, ir::BlockId block, std::span<const Datum> outputs);
     void run_steps(const LoadedPlan& loaded);
@@ -92,7 +100,7 @@ private:
     const std::atomic<bool>* interrupt_ = nullptr;
     std::shared_ptr<Usage> usage_ = std::make_shared<Usage>();
     std::uint64_t next_fault_tag_ = 1;
-    /// By fault tag.
+    /// By fault tag. Work that a graph replays may fault at any time.
     std::map<std::uint64_t, std::shared_ptr<LoadedPlan>> may_have_faulted_, replayed_;
     std::map<std::pair<ir::DType, int>, Executable> copiers_;
 

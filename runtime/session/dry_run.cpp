@@ -5,7 +5,9 @@
 #include <algorithm>
 
 #include "compiler/check/scopes.hpp"
+#include "compiler/codegen/print.hpp"
 #include "compiler/passes/segment.hpp"
+#include "compiler/plan/explain.hpp"
 #include "compiler/plan/planner.hpp"
 #include "dsl/parser.hpp"
 #include "runtime/session/sources.hpp"
@@ -15,7 +17,7 @@ namespace {
 
 using check::Use;
 
-/// What stands in for a size that an annotation only names.
+/// What stands in for a size that an annotation only names. Other names get a little more.
 constexpr std::int64_t example_size = 4096;
 
 /// The statement depends on something that only a run would show.
@@ -80,50 +82,6 @@ void note_outputs(const ir::SegmentedProgram& program, const ir::Segment& segmen
         slots[slot] = outputs[i];
         if (program.slots[slot].host && !segment.graph[node].host) slots[slot].bits = 1;
     }
-}
-
-std::vector<std::pair<std::string, Value>> with_annotated_arguments(
-    const dsl::Definition& definition, std::vector<std::pair<std::string, Value>> arguments) {
-    std::map<std::string, std::int64_t> sizes;
-    const auto given = [&](const dsl::Parameter& parameter) {
-        return std::ranges::find(arguments, parameter.name.text,
-                                 [](const auto& argument) { return argument.first; });
-    };
-    for (const dsl::Parameter& parameter : definition.parameters) {
-        if (!parameter.annotation || given(parameter) == arguments.end() ||
-            !given(parameter)->second.is_numeric())
-            continue;
-        std::vector<std::int64_t> shape = given(parameter)->second.shape();
-        for (auto size = parameter.annotation->dimensions.rbegin();
-             size != parameter.annotation->dimensions.rend() && !shape.empty();
-             ++size, shape.pop_back()) {
-            sizes[size->name] = shape.back();
-        }
-    }
-    for (const dsl::Parameter& parameter : definition.parameters) {
-        const std::optional<ir::DType> type =
-            parameter.annotation ? ir::dtype_named(parameter.annotation->element.text)
-                                 : std::nullopt;
-        if (!type || given(parameter) != arguments.end() || parameter.default_value) continue;
-        const dsl::Annotation& annotation = *parameter.annotation;
-        const bool has_open_axis =
-            annotation.leading_axes ||
-            (definition.kind == dsl::DefinitionKind::fn && !annotation.has_shape);
-        std::vector<std::int64_t> shape(has_open_axis ? 1 : 0, example_size);
-        for (const dsl::Dimension& size : annotation.dimensions) {
-            shape.push_back(size.size.value_or(
-                sizes.try_emplace(size.name, annotation.dimensions.size() > 2 ? 32 : example_size)
-                    .first->second));
-        }
-        if (shape.size() > ir::max_rank)
-            dsl::fail(dsl::ErrorKind::limit, annotation.span,
-                      fmt::format("an array has at most {} axes", ir::max_rank));
-        arguments.emplace_back(
-            parameter.name.text,
-            Value{check::Description::array(*type, static_cast<int>(shape.size())),
-                  {{dense_facts(shape)}}});
-    }
-    return arguments;
 }
 
 check::Checked check_call(const check::Module& module, const std::string& name,
@@ -246,6 +204,52 @@ private:
 
 }  // namespace
 
+std::vector<std::pair<std::string, Value>> with_annotated_arguments(
+    const dsl::Definition& definition, std::vector<std::pair<std::string, Value>> arguments) {
+    std::map<std::string, std::int64_t> sizes;
+    const auto given = [&](const dsl::Parameter& parameter) {
+        return std::ranges::find(arguments, parameter.name.text,
+                                 [](const auto& argument) { return argument.first; });
+    };
+    for (const dsl::Parameter& parameter : definition.parameters) {
+        if (!parameter.annotation || given(parameter) == arguments.end() ||
+            !given(parameter)->second.is_numeric())
+            continue;
+        std::vector<std::int64_t> shape = given(parameter)->second.shape();
+        for (auto size = parameter.annotation->dimensions.rbegin();
+             size != parameter.annotation->dimensions.rend() && !shape.empty();
+             ++size, shape.pop_back()) {
+            sizes[size->name] = shape.back();
+        }
+    }
+    for (const dsl::Parameter& parameter : definition.parameters) {
+        const std::optional<ir::DType> type =
+            parameter.annotation ? ir::dtype_named(parameter.annotation->element.text)
+                                 : std::nullopt;
+        if (!type || given(parameter) != arguments.end() || parameter.default_value) continue;
+        const dsl::Annotation& annotation = *parameter.annotation;
+        const bool has_open_axis =
+            annotation.leading_axes ||
+            (definition.kind == dsl::DefinitionKind::fn && !annotation.has_shape);
+        std::vector<std::int64_t> shape(has_open_axis ? 1 : 0, example_size);
+        for (const dsl::Dimension& size : annotation.dimensions) {
+            shape.push_back(size.size.value_or(
+                sizes
+                    .try_emplace(size.name, (annotation.dimensions.size() > 2 ? 32 : example_size) +
+                                                16 * std::ssize(sizes))
+                    .first->second));
+        }
+        if (shape.size() > ir::max_rank)
+            dsl::fail(dsl::ErrorKind::limit, annotation.span,
+                      fmt::format("an array has at most {} axes", ir::max_rank));
+        arguments.emplace_back(
+            parameter.name.text,
+            Value{check::Description::array(*type, static_cast<int>(shape.size())),
+                  {{dense_facts(shape)}}});
+    }
+    return arguments;
+}
+
 void check_script(const dsl::SourcePtr& source, ir::MathMode math) {
     check::Module module = make_module();
     const dsl::Script& script = module.add(dsl::parse(source));
@@ -302,6 +306,22 @@ PlannedCall plan_call(const check::Module& module, const std::string& definition
         if (segment.exit.next) pending.emplace_back(*segment.exit.next, slots);
     }
     return planned;
+}
+
+std::string explain(const PlannedCall& planned) {
+    std::string text;
+    for (const auto& [block, part] : planned.parts) {
+        if (planned.parts.size() > 1) text += fmt::format("segment {}\n", block);
+        text += explain(part.plan, part.values, planned.program.sites);
+    }
+    return text;
+}
+
+std::vector<std::string> sources_of(const PlannedCall& planned) {
+    std::vector<std::string> sources;
+    for (const auto& entry : planned.parts)
+        std::ranges::move(codegen::print(entry.second.plan), std::back_inserter(sources));
+    return sources;
 }
 
 }  // namespace gk::runtime

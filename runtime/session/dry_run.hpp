@@ -12,6 +12,10 @@ namespace gk::runtime {
 /// Throws the script's first error that shows without running it or reading its data.
 void check_script(const dsl::SourcePtr& source, ir::MathMode math);
 
+/// The arguments, and a described array for each annotated parameter that needs one.
+std::vector<std::pair<std::string, Value>> with_annotated_arguments(
+    const dsl::Definition& definition, std::vector<std::pair<std::string, Value>> arguments);
+
 /// Checks a call for its arguments' descriptions. Only numbers need their slots.
 check::Checked check_call(const check::Module& module, const std::string& definition,
                           const std::vector<std::pair<std::string, Value>>& arguments,
@@ -26,6 +30,10 @@ struct PlannedCall {
     ir::SegmentedProgram program;
     std::map<ir::BlockId, Part> parts;
 };
+
+/// The plans in words, or the source of each launch.
+std::string explain(const PlannedCall& planned);
+std::vector<std::string> sources_of(const PlannedCall& planned);
 
 /// Plans each segment of a call once. Arrays need only their facts, and a parameter that is left
 /// out gets them from its annotation. An integer that would come from the device is taken to be 1.

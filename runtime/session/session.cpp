@@ -36,6 +36,13 @@ void refuse_unknown_params(const dsl::Script& script, const RunOptions& options)
 
 }  // namespace
 
+std::pair<std::string, std::string> split_assignment(const std::string& text) {
+    const std::size_t equals = text.find('=');
+    if (equals == 0 || equals == std::string::npos)
+        throw std::invalid_argument(fmt::format("expected name=value, found '{}'", text));
+    return {text.substr(0, equals), text.substr(equals + 1)};
+}
+
 std::optional<ir::Scalar> parse_scalar(const std::string& text) {
     using ir::Scalar;
     if (text == "true" || text == "false") return Scalar::of_bool(text == "true");

@@ -16,6 +16,7 @@ struct SessionOptions {
     std::function<void(const std::string&)> print = [](const std::string& /*line*/) {};
     const std::atomic<bool>* interrupt = nullptr;
     PlanWatcher on_plan;
+    check::ImportLoader loader;  ///< by default, of files
 };
 
 struct RunOptions {
@@ -45,6 +46,9 @@ private:
 class Session final : check::Environment {
 public:
     explicit Session(std::shared_ptr<device::Device> device, SessionOptions options = {});
+    /// Works on the stream of `other`, and counts into its usage.
+    Session(const Executor& other, SessionOptions options)
+        : options_(std::move(options)), executor_(other, other.stream()) {}
 
     /// Takes in the script's definitions, and runs nothing.
     const dsl::Script& define(const dsl::SourcePtr& source);
@@ -106,11 +110,14 @@ private:
 
     SessionOptions options_;
     Executor executor_;
-    check::Module module_ = make_module();
+    check::Module module_ = options_.loader ? check::Module(options_.loader) : make_module();
     std::map<std::string, Value, std::less<>> variables_;
     std::map<const void*, std::vector<Compiled>> compiled_;  ///< kept only while a loop runs
     int loops_ = 0;
 };
+
+/// The two sides of "name=value". Throws std::invalid_argument for other text.
+std::pair<std::string, std::string> split_assignment(const std::string& text);
 
 /// A number or `bool` as a command line gives it.
 std::optional<ir::Scalar> parse_scalar(const std::string& text);

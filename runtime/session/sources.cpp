@@ -3,6 +3,7 @@
 #include <fmt/core.h>
 
 #include <filesystem>
+#include <utility>
 
 #include "dsl/parser.hpp"
 #include "runtime/io/io.hpp"
@@ -19,11 +20,33 @@ dsl::SourcePtr read_source(const std::string& path, const dsl::Span& blame) {
     }
 }
 
+std::string imported_name(const dsl::Import& import) {
+    const std::filesystem::path importer = import.span.source->name();
+    return (importer.parent_path() / import.path).lexically_normal();
+}
+
 check::Module make_module() {
-    return check::Module([](const dsl::Import& import) {
-        const std::filesystem::path importer = import.span.source->name();
-        return read_source((importer.parent_path() / import.path).lexically_normal(), import.span);
-    });
+    return check::Module(
+        [](const dsl::Import& import) { return read_source(imported_name(import), import.span); });
+}
+
+std::string make_formula(dsl::Script& script, const std::vector<std::string>& parameters) {
+    auto* last = script.statements.empty()
+                     ? nullptr
+                     : std::get_if<dsl::ExprStmt>(&script.statements.back().node);
+    if (last == nullptr)
+        dsl::fail(dsl::ErrorKind::context,
+                  script.statements.empty() ? dsl::Span{} : script.statements.back().span,
+                  "a formula ends in an expression");
+    const dsl::Span span = script.statements.back().span;
+    script.statements.back().node = dsl::Return{dsl::Expr(std::move(last->value))};
+    // No script can write this name.
+    dsl::Definition formula{.span = span,
+                            .kind = dsl::DefinitionKind::kernel,
+                            .name = {"<formula>"},
+                            .body = std::exchange(script.statements, {})};
+    for (const std::string& name : parameters) formula.parameters.push_back({.name = {name}});
+    return script.definitions.emplace_back(std::move(formula)).name.text;
 }
 
 }  // namespace gk::runtime

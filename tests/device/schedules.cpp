@@ -1,6 +1,7 @@
 // Programs that reach each CUDA schedule on a small GPU, at sizes that leave ragged ends.
 #include <doctest/doctest.h>
 #include <fmt/ranges.h>
+#include <algorithm>
 #include <numeric>
 
 #include "tests/device/trial.hpp"
@@ -27,6 +28,7 @@ const std::vector<Example>& examples() {
         {"sum(a)", {20}},
         {"max(b - 50)", {9001}},
         {"var(a)", {9001}},
+        {"sum(a, axis=0)", {9001, 40}},
         {"sum(a)", {300'001}},
         {"argmax(a, axis=1)", {37, 40}},
         {"sum(a, axis=1)", {9, 500}},
@@ -35,6 +37,17 @@ const std::vector<Example>& examples() {
         {"sum(a, axis=0)", {3001, 5}},
         {"sum(concat([a, a], axis=2), axis=0)", {31, 2, 5}},
         {"softmax(a)", {9, 1500}},
+        {"softmax(a)", {301, 3}},
+        {"softmax(a)", {70, 17}},
+        {"cumsum(i32(a), axis=1)", {9, 1501}},
+        {"cumsum(a, axis=1)", {9, 1501}},
+        {"cumsum(a, axis=1)", {9, 5001}},
+        {"cumsum(i32(a), axis=1)", {2, 9001}},
+        {"cumsum(i32(a), axis=0)", {2001, 36}},
+        {"softmax(a, axis=0)", {2000, 9}},
+        {"logsumexp(a, axis=1)[:, None] - a", {2, 20000}},
+        {"a - mean(a, axis=1, keepdims=true)", {2, 20000}},
+        {"var(a, axis=0)", {500, 33}},
         {"softmax(a)", {3, 5003}},
         {"softmax(a)", {2, 40000}},
         {"softmax(a, axis=0)", {100, 200}},
@@ -80,13 +93,17 @@ std::set<std::string> schedules_reached(int architecture) {
 TEST_CASE("every schedule is reached, and is right") {
     const std::set<std::string> reached = schedules_reached(90);
     if (device_kind() == "cpu") {
-        CHECK(reached == std::set<std::string>{"across rows", "along rows", "along rows, split",
-                                               "elementwise"});
+        for (const char* name : {"across rows", "across rows, split", "along rows",
+                                 "along rows, split", "elementwise"})
+            CHECK_MESSAGE(reached.contains(name), fmt::format("{}", reached));
         return;
     }
     for (const std::string_view name : plan::cuda_schedule_names)
         CHECK_MESSAGE(reached.contains(std::string(name)), name);
-    CHECK_MESSAGE(reached.size() == plan::cuda_schedule_names.size(), fmt::format("{}", reached));
+    for (const std::string& name : reached)
+        CHECK_MESSAGE(std::ranges::count(plan::cuda_schedule_names,
+                                         name.substr(0, name.find(", staged"))) == 1,
+                      name);
     CHECK(!schedules_reached(75).contains("a cluster a row"));
 }
 

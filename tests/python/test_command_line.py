@@ -34,11 +34,11 @@ def test_another_size_and_scalar_compile_nothing():
 
 def test_no_stale_hit_after_a_change_of_mode_or_import():
     script("fn f(x) { return exp(x) * 2 }", "library.gk")
-    script('import "library.gk"\nprint(f(arange(20))[:1])')
-    assert gk("script.gk", "--cache-dir=cache").stdout == "[2.0]\n"
-    assert stats("script.gk", "--cache-dir=cache", "--math=fast")["compiles"] == 1
+    script('import "library.gk"\nprint(min(f(arange(20))))')
+    assert gk("script.gk", "--cache-dir=cache").stdout == "2.0\n"
+    assert stats("script.gk", "--cache-dir=cache", "--math=exact")["compiles"] == 1
     script("fn f(x) { return exp(x) * 3 }", "library.gk")
-    assert gk("script.gk", "--cache-dir=cache").stdout == "[3.0]\n"
+    assert gk("script.gk", "--cache-dir=cache").stdout == "3.0\n"
 
 
 def test_no_home():

@@ -100,10 +100,30 @@ void store_coherent(T* place, T value) {
     hooks->yield();
     *place = value;
 }
+template <typename T>
+void start_copy(T* shared, const T* global) {
+    *shared = *global;
+}
+
+inline void finish_copies() {}
+
+inline void prefetch(const unsigned char* first, unsigned bytes) {
+    __asan_loadN_noabort(reinterpret_cast<unsigned long>(first), bytes);
+    if ((reinterpret_cast<unsigned long>(first) | bytes) % 16 != 0)
+        hooks->violation("a misaligned prefetch");
+}
+
 inline void cluster_arrive() { hooks->cluster_arrive(); }
 inline void cluster_wait() { hooks->cluster_wait(); }
-inline void store_in_block(unsigned* place, unsigned rank, unsigned word) {
+inline void open_mailbox(unsigned long long* box) { *box = 0; }
+
+inline void send_word(unsigned* place, unsigned long long* box, unsigned rank, unsigned word) {
     *static_cast<unsigned*>(hooks->in_block(place, rank)) = word;
+    *static_cast<unsigned long long*>(hooks->in_block(box, rank)) += sizeof word;
+}
+
+inline void await_bytes(unsigned long long* box, unsigned bytes) {
+    while (*box != bytes) hooks->yield();
 }
 
 template <typename Parameter>

@@ -48,7 +48,7 @@ TEST_CASE("nesting has a limit, and a flat run has none") {
 
 TEST_CASE("habits from other languages get gk's spelling") {
     const std::vector<std::pair<std::string, std::string>> habits{
-        {"y = np.sum(x)", "sum("},
+        {"y = np.sum(x)", "write sum"},
         {"y = x.sum()", "sum(x)"},
         {"y = x.shape", "shape(x)"},
         {"y = x.T", "transpose(x)"},

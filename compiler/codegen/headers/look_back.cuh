@@ -37,8 +37,27 @@ GK_INLINE u32 await(const u64* status, State& state) {
     }
 }
 
-// All that precedes this tile in its row. `scratch` starts as zeros.
-template <typename Team, int Window, typename State, typename Combine>
+// The total of the earlier tiles of this one's span, for the team's leader.
+template <typename Team, int Span, typename State, typename Combine>
+GK_INLINE State gather_span(const u64* status, int pitch, int place, State identity,
+                            Combine combine) {
+    State* const seen = shared_array<State, Span * Team::rows, -4>() + Team::row();
+    for (int i = Team::member(); i < place; i += Team::size) {
+        State state = identity;
+        await(status - i64(place - i) * pitch, state);
+        seen[i * Team::rows] = state;
+    }
+    __syncthreads();
+    State total = identity;
+    if (Team::member() != 0) return total;
+#pragma unroll 4
+    for (int i = 0; i < place; ++i) total = combine(total, seen[i * Team::rows]);
+    return total;
+}
+
+// All that precedes this tile in its row. `scratch` starts as zeros. The last of each `Span` tiles
+// publishes for them all, so that a look at `Window` spans reaches far back in few loads.
+template <typename Team, int Span, int Window, typename State, typename Combine>
 GK_INLINE State look_back(State total, State identity, Combine combine, u8* scratch, i64 group,
                           int tile, int tiles) {
     constexpr int words = Words<State>::count;
@@ -46,8 +65,16 @@ GK_INLINE State look_back(State total, State identity, Combine combine, u8* scra
     u64* const status =
         reinterpret_cast<u64*>(scratch) + (group * tiles + tile) * pitch + Team::row() * words;
     const bool leads = Team::member() == 0;
-    if (leads) publish(status, total, tile == 0 ? row_total : tile_total);
-    if (tile == 0) return identity;
+    const int span = tile / Span;
+    const int place = tile % Span;
+    const bool ends_span = leads && place == Span - 1;
+    State within = identity;
+    if constexpr (Span > 1) {
+        if (leads && !ends_span) publish(status, total, tile_total);
+        within = gather_span<Team, Span>(status, pitch, place, identity, combine);
+        total = combine(within, total);
+    }
+    if (ends_span) publish(status, total, span == 0 ? row_total : tile_total);
 
     State* const seen = shared_array<State, (Window + 1) * Team::rows, -2>() + Team::row();
     bool* const is_whole = shared_array<bool, Window * Team::rows, -3>() + Team::row();
@@ -56,7 +83,8 @@ GK_INLINE State look_back(State total, State identity, Combine combine, u8* scra
             State state = identity;
             const int back = Window - i;
             is_whole[i * Team::rows] =
-                back <= tile && await(status - i64(back) * pitch, state) == row_total;
+                back > span ||
+                await(status - i64((back - 1) * Span + place + 1) * pitch, state) == row_total;
             seen[i * Team::rows] = state;
         }
         __syncthreads();
@@ -68,8 +96,8 @@ GK_INLINE State look_back(State total, State identity, Combine combine, u8* scra
                                                   : combine(before, seen[i * Team::rows]);
                 found |= is_whole[i * Team::rows];
             }
-            if (found) publish(status, combine(before, total), row_total);
-            seen[Window * Team::rows] = before;
+            if (found && ends_span && span > 0) publish(status, combine(before, total), row_total);
+            seen[Window * Team::rows] = combine(before, within);
         }
         if (!__syncthreads_or(!found)) return seen[Window * Team::rows];
     }

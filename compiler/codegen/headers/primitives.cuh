@@ -20,16 +20,73 @@ GK_INLINE void store_coherent(T* place, T value) {
     *static_cast<volatile T*>(place) = value;
 }
 
+GK_INLINE u32 shared_address(const void* place) { return u32(__cvta_generic_to_shared(place)); }
+
+// Copies 16 bytes into shared memory. They are there after finish_copies.
+template <typename T>
+GK_INLINE void start_copy(T* shared, const T* global) {
+#if __CUDA_ARCH__ >= 800
+    asm volatile("cp.async.cg.shared.global [%0], [%1], 16;" ::"r"(shared_address(shared)),
+                 "l"(__cvta_generic_to_global(global))
+                 : "memory");
+#else
+    *shared = *global;
+#endif
+}
+
+GK_INLINE void finish_copies() {
+#if __CUDA_ARCH__ >= 800
+    asm volatile("cp.async.wait_all;" ::: "memory");
+#endif
+}
+
 #if __CUDA_ARCH__ >= 900
-GK_INLINE void cluster_arrive() { asm volatile("barrier.cluster.arrive.aligned;" ::: "memory"); }
+GK_INLINE void prefetch(const u8* first, u32 bytes) {
+    asm volatile(
+        "cp.async.bulk.prefetch.L2.global [%0], %1;" ::"l"(__cvta_generic_to_global(first)),
+        "r"(bytes));
+}
+
+// A mailbox counts the bytes that other blocks of the cluster send to this one. That needs none of
+// the fences over all memory that come with a cluster's barrier.
+GK_INLINE void open_mailbox(u64* box) {
+    asm volatile(
+        "mbarrier.init.shared::cta.b64 [%0], 1; fence.mbarrier_init.release.cluster;" ::"r"(
+            shared_address(box))
+        : "memory");
+}
+
+GK_INLINE void cluster_arrive() {
+    asm volatile("barrier.cluster.arrive.relaxed.aligned;" ::: "memory");
+}
 GK_INLINE void cluster_wait() { asm volatile("barrier.cluster.wait.aligned;" ::: "memory"); }
 
 // Writes to the same place in the shared memory of the cluster's block `rank`.
-GK_INLINE void store_in_block(u32* place, u32 rank, u32 word) {
-    u32 address = u32(__cvta_generic_to_shared(place));
-    asm("mapa.shared::cluster.u32 %0, %0, %1;" : "+r"(address) : "r"(rank));
-    asm volatile("st.shared::cluster.u32 [%0], %1;" ::"r"(address), "r"(word) : "memory");
+GK_INLINE void send_word(u32* place, u64* box, u32 rank, u32 word) {
+    asm volatile(
+        "{ .reg .b32 place, box; mapa.shared::cluster.u32 place, %0, %2; mapa.shared::cluster.u32 "
+        "box, %1, %2;"
+        "st.async.weak.shared::cluster.mbarrier::complete_tx::bytes.u32 [place], %3, [box]; }" ::
+            "r"(shared_address(place)),
+        "r"(shared_address(box)), "r"(rank), "r"(word)
+        : "memory");
+}
+
+// All the block's threads call it.
+GK_INLINE void await_bytes(u64* box, u32 bytes) {
+    if (threadIdx.x == 0)
+        asm volatile(
+            "mbarrier.arrive.expect_tx.shared::cta.b64 _, [%0], %1;" ::"r"(shared_address(box)),
+            "r"(bytes)
+            : "memory");
+    for (u32 done = 0; done == 0;) {
+        asm volatile(
+            "{ .reg .pred p; mbarrier.try_wait.parity.shared::cta.b64 p, [%1], 0; selp.u32 %0, 1, "
+            "0, p; }"
+            : "=r"(done)
+            : "r"(shared_address(box))
+            : "memory");
+    }
 }
 #endif
-
 #endif

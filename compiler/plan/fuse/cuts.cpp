@@ -134,13 +134,13 @@ Cuts::Cone Cuts::cone(NodeId id, int limit) const {
 
 bool Cuts::is_expanding(NodeId id) const {
     const Size elements = shapes_.elements(id);
-    if (!holds(elements >= 4 * large)) return false;
+    if (!prefers(elements >= 4 * large)) return false;
     std::unordered_set<NodeId> seen{id};
     for (std::vector<NodeId> pending{id}; !pending.empty();) {
         const NodeId next = pending.back();
         pending.pop_back();
         if (is_leaf(next) || graph_[next].kind == NodeKind::iota) {
-            if (holds(shapes_.elements(next) * 4 > elements)) return false;
+            if (prefers(shapes_.elements(next) * 4 > elements)) return false;
             continue;
         }
         if (seen.size() > max_operations) return false;
@@ -164,8 +164,8 @@ void Cuts::cut_repeated(NodeId user) {
         if (work.folds || work.cost < (graph_[operand].rank == 0 ? loop_cost : round_trip_cost / 4))
             continue;
         const Size uses = shapes_.elements(user) * (variables_[user].empty() ? 1 : 16);
-        if (holds(uses >= large) &&
-            holds(uses * work.cost > shapes_.elements(operand) * (work.cost + round_trip_cost)) &&
+        if (prefers(uses >= large) &&
+            prefers(uses * work.cost > shapes_.elements(operand) * (work.cost + round_trip_cost)) &&
             !is_expanding(operand)) {
             cut(operand, "each element is used many times");
         }

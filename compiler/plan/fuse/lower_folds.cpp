@@ -2,6 +2,7 @@
 // same axes join it. The rest are done by one thread if they are short or too large to store, and
 // otherwise get a kernel of their own.
 #include <algorithm>
+#include <cmath>
 
 #include "compiler/plan/fuse/lowering.hpp"
 
@@ -17,6 +18,15 @@ constexpr std::size_t max_folds = 16;
 constexpr std::int64_t max_redundancy = 4;
 constexpr std::int64_t serial_batch = 8;
 
+bool is_position(Combiner combiner) {
+    return combiner == Combiner::argmin || combiner == Combiner::argmax;
+}
+
+/// A narrow extreme would be masked again after each choice.
+DType state_type(Combiner combiner, DType element) {
+    return is_position(combiner) && size_of(element) < 4 ? DType::i32 : element;
+}
+
 }  // namespace
 
 struct Lowering::Reduction {
@@ -31,10 +41,12 @@ Fold Lowering::fold_of(NodeId id) {
     KernelBuilder& b = builder;
     const Node& node = graph_[id];
     const FoldParts parts(node);
+    if (fusion_.softmax_sums.contains(id)) return exponentials_fold(b, node.dtype, node.dtype);
     const bool is_scan = node.kind == NodeKind::scan;
     Fold fold;
     if (parts.combiner != Combiner::custom) {
-        fold = standard_fold(b, parts.combiner, graph_[parts.arrays[0]].dtype);
+        fold = standard_fold(b, parts.combiner,
+                             state_type(parts.combiner, graph_[parts.arrays[0]].dtype));
         fold.is_scan = is_scan;
         return fold;
     }
@@ -66,8 +78,9 @@ Values Lowering::point_state(const Node& node, const Index& index, const Affine&
                              const Index& first) {
     const FoldParts parts(node);
     Values state = broadcast_values(parts.arrays, index);
-    if (parts.combiner == Combiner::argmin || parts.combiner == Combiner::argmax)
-        state.push_back(builder.value(position));
+    if (is_position(parts.combiner))
+        state = {builder.cast(state[0], state_type(parts.combiner, builder.dtype(state[0]))),
+                 builder.value(position)};
     if (parts.combiner == Combiner::custom && node.kind == NodeKind::scan)
         state.push_back(builder.constant(Scalar::of_bool(true)));
     if (parts.combiner != Combiner::deviation) return state;
@@ -79,6 +92,8 @@ Values Lowering::point_state(const Node& node, const Index& index, const Affine&
 Values Lowering::state_at(const Reduction& reduction, const Index& inner) {
     Index index = reduction.row;
     for (std::size_t i = 0; i < inner.size(); ++i) index[reduction.axes[i]] = inner[i];
+    if (const auto sum = fusion_.softmax_sums.find(reduction.id); sum != fusion_.softmax_sums.end())
+        return {value(sum->second, index), builder.number(1, graph_[reduction.id].dtype)};
     return point_state(graph_[reduction.id], index, builder.flatten(inner, reduction.extents),
                        reduction.row);
 }
@@ -93,8 +108,8 @@ bool Lowering::may_pass_twice(std::span<const Axis> rows, std::span<const Axis> 
     const bool is_cpu = limits.kind == DeviceLimits::Kind::cpu;
     const std::int64_t enough_rows =
         is_cpu ? (is_last ? 8 : 1024) : limits.processors * (is_last ? 1 : 64);
-    return holds(product(tracer_, extents_of(tracer_, inner)) <= short_row) ||
-           holds(product(tracer_, extents_of(tracer_, rows)) >= enough_rows);
+    return prefers(product(tracer_, extents_of(tracer_, inner)) <= short_row) ||
+           prefers(product(tracer_, extents_of(tracer_, rows)) >= enough_rows);
 }
 
 /// Either the reduction adds axes to the kernel, or its result is broadcast back along some of the
@@ -106,11 +121,11 @@ bool Lowering::claim_inner_axes(const Reduction& reduction, AxisSet used) {
     for (const Axis& axis : kernel.parallel)
         ((used >> axis.id & 1) != 0 ? rows : rest).push_back(axis);
     if (reduction.id != root_ &&
-        !holds(product(tracer_, extents_of(tracer_, rows)) <= shapes_.elements(reduction.id)))
+        !prefers(product(tracer_, extents_of(tracer_, rows)) <= shapes_.elements(reduction.id)))
         return false;
     const Shape& operand = shapes_[graph_[reduction.id].operands[0]];
     inner_is_last_ =
-        holds(product(tracer_, std::span(operand).subspan(reduction.axes.back() + 1)) <= 4);
+        prefers(product(tracer_, std::span(operand).subspan(reduction.axes.back() + 1)) <= 4);
     if (rest.empty()) {
         for (const Size extent : reduction.extents)
             kernel.inner.push_back(builder.new_axis(extent));
@@ -164,7 +179,7 @@ Values Lowering::reduce_serially(const Reduction& reduction) {
     const Size count = product(tracer_, reduction.extents);
     const std::uint64_t serial = std::uint64_t{reduction.id + 1} << fold_part_bits;
     const ValueId counter = b.variable(b.kernel.index_type, serial);
-    const bool is_even = holds(count % serial_batch == 0);
+    const bool is_even = allows(count % serial_batch == 0);
     ++nested_;
     std::vector<PointState> points;
     for (std::int64_t i = 0; i < serial_batch; ++i) {
@@ -176,7 +191,7 @@ Values Lowering::reduce_serially(const Reduction& reduction) {
     }
     --nested_;
     const std::optional<Fold> wide =
-        holds(count > 16 * serial_batch) ? widened(b, reduction.fold) : std::nullopt;
+        !allows(count <= 16 * serial_batch) ? widened(b, reduction.fold) : std::nullopt;
     const Fold& fold = wide ? *wide : reduction.fold;
     Values variables;
     for (const ValueId part : fold.identity)
@@ -222,7 +237,7 @@ std::optional<Values> Lowering::reduce(NodeId unit, NodeId id, const Index& inde
     if (per_row && nested_ == 0 && !scans_ && kernel.folds.size() < max_folds &&
         (kernel.inner.empty() ? claim_inner_axes(reduction, varies.axes)
                               : same_shape(extents_of(tracer_, kernel.inner), reduction.extents) &&
-                                    holds(rows() <= shapes_.elements(id)))) {
+                                    prefers(rows() <= shapes_.elements(id)))) {
         const Values state = reduce_across_kernel(reduction);
         fold_units_.emplace(fold_index(builder[state[0]]), unit);
         return state;
@@ -232,7 +247,7 @@ std::optional<Values> Lowering::reduce(NodeId unit, NodeId id, const Index& inde
         rows() * (per_row ? tracer_.size(1) : product(tracer_, extents_of(tracer_, kernel.inner))) *
         unrolled_;
     if (!varies.variables.empty() || kernel.values.size() > max_values_to_unroll ||
-        !holds(times <= shapes_.elements(id) * max_redundancy)) {
+        !prefers(times <= shapes_.elements(id) * max_redundancy)) {
         return std::nullopt;
     }
     if (count.constant() && *count.constant() <= max_pinned_size)
@@ -263,7 +278,7 @@ std::optional<Values> Lowering::scan(NodeId id, const Index& index) {
         return std::nullopt;
     const Size points = product(tracer_, extents_of(tracer_, kernel.parallel)) *
                         product(tracer_, extents_of(tracer_, kernel.inner));
-    if (!holds(points <= shapes_.elements(id))) return std::nullopt;
+    if (!prefers(points <= shapes_.elements(id))) return std::nullopt;
 
     std::erase_if(kernel.parallel, [&](const Axis& own) { return own.id == along->id; });
     kernel.inner = {*along};
@@ -286,6 +301,12 @@ ValueId Lowering::folded(NodeId unit, NodeId fold, std::size_t part, const Index
                                    ? "a scan is used other than along its axis, element for element"
                                    : "a reduction is used over other axes than its own");
         return load(unit, index);
+    }
+    if (fusion_.softmax_sums.contains(fold)) {
+        // Where all are -inf, each term is exp(-inf + inf).
+        const DType type = graph_[fold].dtype;
+        return builder.select(builder.apply(Op::equal, {(*state)[1], builder.number(0, type)}),
+                              builder.number(std::nan(""), type), (*state)[1]);
     }
     switch (FoldParts(graph_[fold]).combiner) {
         case Combiner::argmin:

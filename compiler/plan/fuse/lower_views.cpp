@@ -36,7 +36,7 @@ ValueId Lowering::view(const Node& node, NodeId id, Index index) {
             Affine& coordinate = index[node.attributes[0]];
             note_magnitude(shapes_[source][node.attributes[0]]);
             Size step = shapes_.host(node.operands[2]);
-            if (!step.constant() && holds(abs(step) == 1)) step = tracer_.size(pin(step));
+            if (!step.constant() && allows(abs(step) == 1)) step = tracer_.size(pin(step));
             coordinate = coordinate * step + shapes_.host(node.operands[1]);
             break;
         }
@@ -83,14 +83,14 @@ ValueId Lowering::pad(const Node& node, Index index) {
     };
     if (size.is(1) || mode == PadMode::constant || mode == PadMode::edge) {
         index[axis] = clamped(inside, size);
-    } else if (holds(widest < size)) {
+    } else if (allows(widest < size)) {
         // At most one turn, which needs no division.
         const bool wraps = mode == PadMode::wrap;
         const Affine beyond = wraps ? inside + -size : inside * -1 + (size * 2 - 2);
         index[axis] = pick(b.less(inside, 0), wraps ? inside + size : inside * -1,
                            pick(b.less(inside, size), inside, beyond));
     } else {
-        const Size period = mode == PadMode::wrap ? size : size * 2 - 2;
+        const Size period = mode == PadMode::wrap ? size : max(size * 2 - 2, 1);
         const Affine phase = b.remainder(index[axis] + (-before) % period, period);
         index[axis] = pick(b.less(phase, size), phase, phase * -1 + period);
     }
@@ -111,7 +111,7 @@ ValueId Lowering::update(const Node& node, const Index& index) {
         const Size start = shapes_.host(node.operands[2 + 3 * axis]);
         const Size step =
             region[axis].is(1) ? tracer_.size(1) : shapes_.host(node.operands[3 + 3 * axis]);
-        if (start.is(0) && step.is(1) && holds(region[axis] == shapes_[base][axis])) {
+        if (start.is(0) && step.is(1) && allows(region[axis] == shapes_[base][axis])) {
             within.push_back(index[axis]);
             continue;
         }

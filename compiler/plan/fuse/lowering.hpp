@@ -19,6 +19,7 @@ struct Fusion {
     Storage& storage;
     ir::Tracer& tracer;
     const DeviceLimits& limits;
+    std::map<ir::NodeId, ir::NodeId> softmax_sums;  ///< as `cut_long_softmaxes` gives them
 };
 
 class Lowering {

@@ -99,8 +99,8 @@ std::optional<Kernel> merged(const Kernel& a, const Kernel& b, Tracer& tracer) {
                         best->folds.size() < a.folds.size() + b.folds.size() ||
                         count_loads(a) + count_loads(b) == 0 ||
                         buffers_written(a) == buffers_written(b);
-    if (shares ||
-        holds(product(tracer, extents_of(tracer, joined(host.parallel, host.inner))) <= few_points))
+    if (shares || prefers(product(tracer, extents_of(tracer, joined(host.parallel, host.inner))) <=
+                          few_points))
         return best;
     return std::nullopt;
 }

@@ -19,11 +19,14 @@ std::string to_string(const Shape& shape) {
 }  // namespace
 
 Size pinned_if_small(Size size) {
-    return holds(size <= max_pinned_size) ? size.tracer->size(pin(size)) : size;
+    return holds(size <= (size.tracer->is_generic ? 0 : max_pinned_size))
+               ? size.tracer->size(pin(size))
+               : size;
 }
 
 bool same_shape(const Shape& a, const Shape& b) {
-    return std::ranges::equal(a, b, [](Size x, Size y) { return holds(x == y); });
+    return std::ranges::equal(a, b,
+                              [](Size x, Size y) { return prefers(x == y) && holds(x == y); });
 }
 
 Shape row_major_strides(Tracer& tracer, const Shape& shape) {

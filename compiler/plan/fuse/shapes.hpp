@@ -6,7 +6,7 @@
 
 namespace gk::plan {
 
-/// Sizes up to this are constants of a plan. So any size that is not a constant is above it.
+/// Sizes up to this are constants of a plan. A generic plan has only 0 as one.
 inline constexpr std::int64_t max_pinned_size = 16;
 /// The most elements of an array, stored or not.
 inline constexpr double max_elements = 0x1p48;

@@ -38,8 +38,8 @@ Placement Storage::place_input(NodeId id) {
     for (std::size_t axis = 0; axis < placement.strides.size(); ++axis) {
         const Size size = shapes_[id][axis];
         Size stride = tracer_.fact(Expr::Kind::stride, DType::i64, input, axis);
-        if (size.is(1) || holds(stride == placement.strides[axis])) continue;
-        if (holds(abs(stride) <= max_pinned_size)) stride = tracer_.size(pin(stride));
+        if (size.is(1) || allows(stride == placement.strides[axis])) continue;
+        if (allows(abs(stride) <= max_pinned_size)) stride = tracer_.size(pin(stride));
         placement.strides[axis] = stride;
         placement.span = placement.span + abs(stride) * size;
     }
@@ -71,7 +71,7 @@ bool Storage::can_overwrite_base(NodeId update) const {
         if (node.kind == NodeKind::scatter
                 ? readers > 1
                 : readers > 2 &&
-                      holds(product(tracer_, shapes_.region(node)) * 2 > shapes_.elements(id))) {
+                      prefers(product(tracer_, shapes_.region(node)) * 2 > shapes_.elements(id))) {
             return false;
         }
         const Node& base = graph_[node.operands[0]];

@@ -52,7 +52,10 @@ private:
     void add_kernel(NodeId root, NodeId computed, const Shape& domain, const Body& body,
                     bool overwrites = false) {
         if (std::ranges::any_of(domain, [](Size extent) { return extent.is(0); })) return;
-        DType index_type = fusion_.limits.kind == DeviceLimits::Kind::cpu ? DType::i64 : DType::i32;
+        DType index_type =
+            fusion_.limits.kind == DeviceLimits::Kind::cpu || fusion_.limits.is_generic
+                ? DType::i64
+                : DType::i32;
         while (true) {
             Lowering lowering(fusion_, computed, domain, index_type);
             body(lowering);

@@ -33,7 +33,7 @@ std::vector<AxisSet> adjacency(const Kernel& kernel) {
 }  // namespace
 
 Accesses::Accesses(const Kernel& kernel)
-    : domain_(axis_set(kernel.parallel) | axis_set(kernel.inner)) {
+    : domain_(axis_set(kernel.parallel) | axis_set(kernel.inner)), inner_(axis_set(kernel.inner)) {
     const std::vector<Dependence> dependence = dependence_of(kernel);
     const std::vector<AxisSet> adjacent = adjacency(kernel);
     const auto add = [&](BufferId buffer, DType type, bool is_store, ValueId offset) {
@@ -88,7 +88,9 @@ int Accesses::loaded_bytes() const {
 int Accesses::lanes(const Axis& axis) const {
     int widest = 0;
     for (const Access& access : all) {
-        if ((access.adjacent >> axis.id & 1) != 0) widest = std::max(widest, access.bytes);
+        const bool is_per_row = inner_ != 0 && (access.axes & inner_) == 0;
+        if (!is_per_row && (access.adjacent >> axis.id & 1) != 0)
+            widest = std::max(widest, access.bytes);
     }
     return std::max(widest == 0 ? 4 : 16 / widest, has_random ? 4 : 1);
 }

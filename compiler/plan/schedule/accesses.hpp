@@ -39,6 +39,7 @@ public:
 
 private:
     ir::AxisSet domain_;
+    ir::AxisSet inner_;
 };
 
 }  // namespace gk::plan

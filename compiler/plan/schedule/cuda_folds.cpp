@@ -30,13 +30,23 @@ public:
         schedule.team_size = teams_.size;
         schedule.team_stride = teams_.across ? teams_.rows.slots : 1;
         schedule.cluster = teams_.cluster;
+        schedule.resident_blocks = teams_.resident_blocks;
+        if (const Size rows = target_.points(kernel_.parallel); teams_.across && holds(rows < 32))
+            grid_.specialise(rows);
         place_block();
         place_thread();
         grid_.layout.rows = kernel_.parallel.empty() && teams_.rows.slots == 1
                                 ? std::vector<Point>{{}}
                                 : grid_.rows(teams_.rows, group_, slot_);
         add_points();
-        add_leftovers();
+        if (teams_.peels) {
+            add_last_tile();
+        } else {
+            add_leftovers();
+        }
+        if (teams_.prefetches) grid_.prefetch(slowest_axis());
+        for (const Stream& stream : teams_.staged) stage(stream);
+        if (teams_.shares_room) grid_.share_room();
         if (teams_.size * teams_.cluster > 1)
             grid_.layout.leader = b_.less(teams_.parts ? member_ : part_ + member_, 1);
         if (teams_.loops) grid_.layout.folding = Spread::Folding::wide_sums;
@@ -44,8 +54,8 @@ public:
         if (teams_.parts) {
             const auto scalar = [&](Size size) { return b_.argument(size, kernel_.index_type); };
             schedule.split = {
-                b_.value(group_),     b_.value(part_), scalar(parts_), scalar(groups_ * parts_), 0,
-                scans_ ? window() : 0};
+                b_.value(group_),      b_.value(part_), scalar(parts_), scalar(groups_ * parts_), 0,
+                scans_ ? window() : 0, teams_.span};
         }
         const std::string description =
             fmt::format("{}: {} threads a team, {} x {} points of {} row{} a thread", teams_.name,
@@ -55,22 +65,51 @@ public:
     }
 
 private:
-    /// The states that a look-back holds in shared memory stay within a third of it.
+    /// The states that a look-back holds in shared memory stay within an eighth of it.
     [[nodiscard]] int window() const {
-        const std::int64_t bytes = (state_bytes(b_.kernel) + 4) * teams_.rows.slots;
-        return std::min(floor_to_power(target_.limits.shared_bytes_per_block / 3 / bytes),
-                        target_.limits.threads_per_block / 16);
+        const std::int64_t bytes = (state_bytes(b_.kernel) + 1) * teams_.rows.slots;
+        return std::min(floor_to_power(target_.limits.shared_bytes_per_block / 8 / bytes),
+                        teams_.window);
     }
 
-    /// A cluster's blocks are neighbours. The parts of split rows go side by side through memory.
+    [[nodiscard]] const Axis& slowest_axis() const {
+        return kernel_.parallel.empty() || (teams_.across && kernel_.parallel.size() == 1)
+                   ? kernel_.inner[0]
+                   : kernel_.parallel[0];
+    }
+
+    void stage(const Stream& stream) {
+        const Size rows = target_.points(kernel_.parallel);
+        const Size length = target_.points(kernel_.inner);
+        const int reach = teams_.size * teams_.runs * teams_.lanes;
+        const int slots = teams_.rows.slots * teams_.rows.rows_per_slot();
+        if (!teams_.across && !teams_.loops && !teams_.parts && teams_.cluster == 1) {
+            grid_.stage(stream, group_ * (length * slots), length * slots, b_.fixed(rows * length),
+                        reach * slots);
+            return;
+        }
+        // A step past the row's end reads its last run again, and writes nothing.
+        const Affine begin = b_.at_most((grid_.step * parts_ + part_) * reach,
+                                        stream.is_written ? length : length - teams_.lanes);
+        if (teams_.across) {
+            grid_.stage(stream, begin * rows, rows * reach, b_.fixed(rows * length), reach * slots);
+        } else {
+            grid_.stage(stream, group_ * length + begin, target_.tracer.size(reach),
+                        group_ * length + length, reach);
+        }
+    }
+
+    /// The blocks of a cluster or of a scanned row are neighbours. Other parts of split rows go
+    /// side
+    /// by side through memory.
     void place_block() {
         group_ = grid_.block;
         part_ = b_.fixed(0);
-        if (teams_.parts) {
+        if (teams_.parts && (teams_.across || !scans_ || kernel_.parallel.empty())) {
             const Size groups = kernel_.parallel.empty() ? groups_ : target_.tracer.opaque(groups_);
             part_ = b_.quotient(grid_.block, groups);
             group_ = b_.remainder(grid_.block, groups);
-        } else if (teams_.cluster > 1) {
+        } else if (teams_.parts || teams_.cluster > 1) {
             group_ = b_.quotient(grid_.block, parts_);
             part_ = b_.remainder(grid_.block, parts_);
         }
@@ -87,15 +126,19 @@ private:
         const int size = teams_.size;
         const int runs = teams_.runs;
         const Affine tile = (grid_.step * parts_ + part_) * (size * runs);
-        // A scan gives each warp, or across rows each thread, a stretch of the row in one piece.
-        const int together = !scans_ ? size : teams_.across ? 1 : std::min(size, 32);
+        // A scan gives each thread a stretch of the row in one piece, or each warp if that is what
+        // keeps accesses to the device's memory together.
+        const int together = !scans_                                     ? size
+                             : teams_.across || teams_.staged.size() > 1 ? 1
+                                                                         : std::min(size, 32);
         const Size divisor = target_.tracer.size(together);
         const Affine first = together == size
                                  ? tile + member_
                                  : tile + b_.quotient(member_, divisor) * (together * runs) +
                                        b_.remainder(member_, divisor);
-        const bool is_exact = !kernel_.parallel.empty() && !target_.is_small(kernel_) &&
-                              holds(row_runs_ % per_step_ == 0);
+        const bool is_exact = teams_.peels || teams_.may_overrun ||
+                              (!kernel_.parallel.empty() && !target_.is_small(kernel_) &&
+                               holds(row_runs_ % per_step_ == 0));
         grid_.layout.points.clear();
         for (int run = 0; run < runs; ++run) {
             const bool may_overhang =
@@ -108,8 +151,25 @@ private:
         if (scans_ && together > 1) grid_.layout.pieces = runs;
     }
 
+    /// The loop takes only whole tiles, which need no guards. All parts share what is left.
+    void add_last_tile() {
+        const Size tiles = row_runs_ / (teams_.size * teams_.runs);
+        grid_.schedule.steps =
+            b_.value(b_.quotient(part_ * -1 + (target_.tracer.opaque(tiles) + parts_ - 1), parts_));
+        const int lanes = kernel_.parallel.empty() || teams_.across ? 1 : teams_.lanes;
+        const Size done =
+            target_.tracer.opaque(tiles * (teams_.size * teams_.runs * teams_.lanes / lanes));
+        grid_.layout.leftovers = grid_.run(
+            kernel_.inner, (grid_.step * parts_ + part_) * teams_.size + member_ + done, lanes);
+        grid_.schedule.leftover_steps = b_.argument(
+            ceil_div(target_.points(kernel_.inner) / lanes - done, parts_ * teams_.size),
+            kernel_.index_type);
+    }
+
     void add_leftovers() {
-        if (teams_.lanes == 1 || !kernel_.parallel.empty() || kernel_.inner.size() > 1) return;
+        if (teams_.lanes == 1 || !teams_.staged.empty() || !kernel_.parallel.empty() ||
+            kernel_.inner.size() > 1)
+            return;
         if (!scans_) {
             grid_.layout.leftovers = {grid_.leftover(
                 kernel_.inner, b_.at_most(part_, 1) * teams_.size + member_, teams_.lanes)};

@@ -34,6 +34,18 @@ public:
             std::min(accesses_.lanes(kernel_.parallel.back()),
                      std::max(most_points_, accesses_.has_random && !accesses_.has_loop ? 4 : 1));
         const std::optional<std::size_t> across = transposed_axis();
+
+        const std::vector<Stream> streams = find_streams(kernel_, kernel_.parallel, target_);
+        for (const Stream& stream : streams) {
+            if (stream.bundle == 1 || (!stream.is_written && (stream.point_bytes() <= 16 ||
+                                                              stream.point_bytes() % 16 == 0)))
+                continue;
+            if (16 % stream.point_bytes() == 0) {
+                lanes = std::min(lanes, 16 / stream.point_bytes());
+            } else if (std::optional<Launch> launch = staged(streams, stream.point_bytes())) {
+                return std::move(*launch);
+            }
+        }
         for (;; lanes /= 2) {
             std::optional<Launch> launch = across         ? transposed(*across, lanes)
                                            : is_stencil() ? stencil(lanes)
@@ -93,9 +105,16 @@ private:
         lanes = dividing_lanes(last_extent(), std::min(lanes, 8));
         int depth = std::min(
             {accesses_.lanes(kernel_.parallel[axis]), 8, std::max(2 * most_points_ / lanes, 1)});
+        // Without vectors along the results, a thread needs more rows to keep its loads in flight.
+        if (lanes == 1)
+            depth =
+                std::min(2 * accesses_.lanes(kernel_.parallel[axis]), std::min(16, most_points_));
         while (!holds(extent(axis) >= depth)) depth /= 2;
         const int height = static_cast<int>(size_class(ceil_div(extent(axis), depth), 1,
-                                                       std::min(lanes > 1 ? 16 : 8, threads_ / 4)));
+                                                       std::min(lanes > 1   ? 16
+                                                                : depth > 8 ? 4
+                                                                            : 8,
+                                                                threads_ / 4)));
         return tiled({threads_, lanes, 1, axis, threads_ / height, depth}, "transposing tiles");
     }
 
@@ -146,12 +165,28 @@ private:
             0, static_cast<int>(size_class(count, std::min(most, 1024), most)), tallies};
     }
 
+    /// A thread's own accesses would each fill a part of a memory transaction.
+    std::optional<Launch> staged(const std::vector<Stream>& streams, int point_bytes) {
+        const int threads = std::max(threads_ / 2, 32);
+        const RowTiling tiling{threads, 1,
+                               std::min({floor_to_power(64 / point_bytes), 4, 2 * most_points_})};
+        const int tile = threads * tiling.copies;
+        if (!fit_in_shared_memory(streams, tile, target_.limits) || accesses_.reads_what_it_writes)
+            return std::nullopt;
+        Grid grid(kernel_, target_, tiling.groups(kernel_, target_), threads, std::nullopt);
+        grid.layout.rows = grid.rows(tiling, grid.block, grid.thread);
+        for (const Stream& stream : streams)
+            grid.stage(stream, grid.block * tile, target_.tracer.size(tile),
+                       grid.builder.fixed(target_.points(kernel_.parallel)), tile);
+        grid.spread_body();
+        return std::move(grid).finish(
+            fmt::format("elementwise, staged: {} points a thread", tiling.copies), false);
+    }
+
     std::optional<Launch> flat(const RowTiling& tiling) {
         const Size groups = max(tiling.groups(kernel_, target_), 1);
         const std::optional<CudaSchedule::Bins> bins = shared_bins();
-        const Size blocks =
-            bins ? min(groups, target_.limits.processors * (bins->capacity > 4096 ? 4 : 8))
-                 : groups;
+        const Size blocks = bins ? min(groups, target_.limits.processors * 4) : groups;
         Grid grid(kernel_, target_, blocks, threads_,
                   bins ? std::optional(ceil_div(groups, blocks)) : std::nullopt);
         grid.layout.rows = grid.rows(tiling, grid.step * blocks + grid.block, grid.thread);
@@ -167,6 +202,9 @@ private:
         } else {
             return_early(grid);
         }
+        if ((bins || (accesses_.operations >= 12 && accesses_.loaded_bytes() <= 4)) &&
+            !kernel_.parallel.empty())
+            grid.prefetch(kernel_.parallel[0]);
         grid.spread_body();
         std::optional<Launch> launch =
             std::move(grid).finish(fmt::format("{}: {} x {} elements a thread",

@@ -1,5 +1,7 @@
 #include "compiler/plan/schedule/grid.hpp"
 
+#include <algorithm>
+#include <array>
 #include <bit>
 
 #include "compiler/plan/schedule/vectorise.hpp"
@@ -8,6 +10,9 @@ namespace gk::plan {
 namespace {
 
 using namespace ir;
+
+/// How far ahead the L2 cache is asked to fetch, for each multiprocessor.
+constexpr std::int64_t prefetched_bytes = 32 * 1024;
 
 /// The parallel extents, with the two tiled ones counted in blocks.
 Shape tile_counts(const RowTiling& tiling, const Kernel& kernel, Tracer& tracer) {
@@ -40,6 +45,7 @@ Grid::Grid(const Kernel& kernel, const Target& target, Size blocks, int threads,
       kernel_(kernel),
       target_(target),
       blocks_(blocks),
+      steps_(steps.value_or(target.tracer.size(1))),
       threads_(threads) {
     // The block's extent is hidden, so that code does not depend on how few blocks there are.
     const Size unknown = target.tracer.size(target.limits.narrow_index_limit) + blocks;
@@ -113,6 +119,67 @@ std::vector<Point> Grid::rows(const RowTiling& tiling, const Affine& group, cons
             std::back_inserter(points));
     }
     return points;
+}
+
+void Grid::stage(const Stream& stream, const Affine& first, Size count, const Affine& end,
+                 int most) {
+    const BufferId staged = target_.plan.buffers.size();
+    Buffer copy = target_.plan.buffers[stream.buffer];
+    copy.staged_from = stream.buffer;
+    target_.plan.buffers.push_back(std::move(copy));
+    if (stream.is_written) {
+        for (Sink& sink : kernel_.sinks) {
+            if (sink.kind == Sink::Kind::store && sink.buffer == stream.buffer)
+                sink.buffer = staged;
+        }
+    } else {
+        for (Value& value : kernel_.values) {
+            if (value.kind == ValueKind::load && value.immediate == stream.buffer &&
+                std::ranges::count(stream.offsets, value.operands[0]) > 0)
+                value.immediate = staged;
+        }
+    }
+    schedule.stages.push_back(
+        {staged, stream.buffer, builder.value(first * stream.bundle + stream.start),
+         builder.value(builder.at_most(end - first, count) * stream.bundle), most * stream.bundle,
+         stream.is_written, static_cast<int>(schedule.stages.size()), most * stream.point_bytes()});
+}
+
+void Grid::specialise(Size size) {
+    const std::int64_t number = pin(size);
+    for (Value& value : kernel_.values) {
+        if (value.kind == ValueKind::argument && value.immediate == size.id)
+            value = {
+                ValueKind::constant, value.dtype, {}, Scalar::of_int(number, value.dtype).bits};
+    }
+}
+
+void Grid::share_room() {
+    CudaSchedule::Stage& read = schedule.stages.front();
+    CudaSchedule::Stage& written = schedule.stages.back();
+    written.room = read.room;
+    written.room_bytes = read.room_bytes = std::max(read.room_bytes, written.room_bytes);
+}
+
+void Grid::prefetch(const Axis& slowest) {
+    const std::vector<BufferId> buffers = read_in_order(kernel_, slowest, target_);
+    if (buffers.empty() || target_.limits.architecture < 90) return;
+    Size bytes = target_.tracer.size(0);
+    const auto elements_of = [&](BufferId id) {
+        return target_.tracer.at(target_.plan.buffers[id].elements);
+    };
+    for (const BufferId id : buffers)
+        bytes = bytes + elements_of(id) * size_of(target_.plan.buffers[id].dtype);
+    const std::int64_t distance = target_.limits.processors * prefetched_bytes;
+    if (!holds(bytes > 2 * distance)) return;
+    const Size tiles = blocks_ * steps_;
+    const Size ahead = ceil_div(target_.tracer.size(distance), ceil_div(bytes, tiles));
+    for (const BufferId id : buffers) {
+        schedule.prefetches.push_back(
+            {id, builder.value(step * blocks_ + block + ahead),
+             builder.argument(ceil_div(elements_of(id), tiles), DType::i64),
+             builder.argument(elements_of(id), DType::i64)});
+    }
 }
 
 void Grid::spread_body() { spread(builder, kernel_, layout); }

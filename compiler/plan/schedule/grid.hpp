@@ -3,6 +3,7 @@
 
 #include "compiler/plan/schedule/scheduler.hpp"
 #include "compiler/plan/schedule/spread.hpp"
+#include "compiler/plan/schedule/streams.hpp"
 
 namespace gk::plan {
 
@@ -42,6 +43,18 @@ public:
     /// The point at that offset after the last whole run.
     Point leftover(std::span<const ir::Axis> axes, const ir::Affine& offset, int lanes);
 
+    /// Sends the stream through shared memory. The block's points at each step are `count` from
+    /// `first`, or those before `end`, and `count` is at most `most`.
+    void stage(const Stream& stream, const ir::Affine& first, ir::Size count, const ir::Affine& end,
+               int most);
+    /// Makes a small size a constant of the code, where it can be a part of addresses.
+    void specialise(ir::Size size);
+    /// Lets the last stage, which is written, take the place of the first.
+    void share_room();
+    /// Fetches ahead whatever is read in the order of that axis, by blocks and steps that follow
+    /// it.
+    void prefetch(const ir::Axis& slowest);
+
     /// Lays the kernel out as `layout` says. Call once.
     void spread_body();
     /// Returns nothing if it is `fussy` and neighbouring stores could not be made wide.
@@ -51,9 +64,10 @@ private:
     std::vector<Point> tiled_rows(const RowTiling& tiling, const ir::Affine& group,
                                   const ir::Affine& slot);
 
-    const ir::Kernel& kernel_;
+    ir::Kernel kernel_;  ///< with its staged accesses redirected
     const Target& target_;
     ir::Size blocks_;
+    ir::Size steps_;
     int threads_;
 };
 

@@ -30,18 +30,15 @@ bool walk_as_one(const Kernel& kernel, const Values& live, const Axis& outer, co
         const auto factor_of = [&](const Axis& axis) {
             for (std::size_t i = 1; value.kind == ValueKind::affine && i < value.operands.size();
                  i += 2) {
-                const Value& factor = kernel.values[value.operands[i]];
                 const Value& term = kernel.values[value.operands[i + 1]];
                 if (term.kind != ValueKind::axis || term.immediate != axis.id) continue;
-                return factor.kind == ValueKind::constant
-                           ? tracer.size(static_cast<std::int64_t>(factor.immediate))
-                           : tracer.at(factor.immediate);
+                return size_of_value(kernel, value.operands[i], tracer);
             }
             return tracer.size(0);
         };
         const Size far = factor_of(outer);
         const Size near = factor_of(inner);
-        return far.is(0) == near.is(0) && holds(far == near * tracer.at(inner.extent));
+        return far.is(0) == near.is(0) && allows(far == near * tracer.at(inner.extent));
     });
 }
 

@@ -20,7 +20,7 @@ bool Target::is_small(const Kernel& kernel) const {
     const std::int64_t few = limits.kind == DeviceLimits::Kind::cpu
                                  ? 4096
                                  : limits.processors * limits.threads_per_block / 4;
-    return holds(points(kernel.parallel) * points(kernel.inner) <= few);
+    return limits.is_generic || holds(points(kernel.parallel) * points(kernel.inner) <= few);
 }
 
 Launch schedule(const Kernel& kernel, const Target& target) {
@@ -31,12 +31,14 @@ Launch schedule(const Kernel& kernel, const Target& target) {
 
 void pass_operands(Launch& launch, const Target& target, Values more) {
     using Kind = Argument::Kind;
+    const auto real = [&](BufferId id) { return target.plan.buffers[id].staged_from.value_or(id); };
     std::set<BufferId> written;
     for (const Sink& sink : launch.kernel.sinks) {
-        if (sink.kind != Sink::Kind::fault) written.insert(sink.buffer);
+        if (sink.kind != Sink::Kind::fault) written.insert(real(sink.buffer));
     }
     std::set<BufferId> passed;
     const auto pass_buffer = [&](BufferId id) {
+        id = real(id);
         if (passed.insert(id).second)
             launch.arguments.push_back(
                 {Kind::buffer, id, target.plan.buffers[id].dtype, written.contains(id)});
@@ -60,6 +62,13 @@ void pass_operands(Launch& launch, const Target& target, Values more) {
     if (holds(target.tracer.at(launch.blocks) > target.limits.blocks_per_grid))
         launch.arguments.push_back({Kind::first_block});
     launch.indirect = 8 * std::ssize(launch.arguments) > target.limits.argument_bytes;
+}
+
+Size size_of_value(const Kernel& kernel, ValueId id, Tracer& tracer) {
+    const Value& value = kernel.values[id];
+    return value.kind == ValueKind::constant
+               ? tracer.size(static_cast<std::int64_t>(value.immediate))
+               : tracer.at(value.immediate);
 }
 
 std::int64_t state_bytes(const Kernel& kernel) {

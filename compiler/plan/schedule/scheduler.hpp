@@ -32,6 +32,9 @@ Launch schedule_folds(const ir::Kernel& kernel, const Target& target);
 /// Fills in the arguments that the launch's kernel and `more` use, after any that it has.
 void pass_operands(Launch& launch, const Target& target, ir::Values more);
 
+/// A constant or an argument, as the host scalar that it is.
+ir::Size size_of_value(const ir::Kernel& kernel, ir::ValueId id, ir::Tracer& tracer);
+
 /// The size of a C++ struct of the states of those folds, or a little more.
 std::int64_t state_bytes(const ir::Kernel& kernel);
 

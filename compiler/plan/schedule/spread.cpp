@@ -66,7 +66,7 @@ private:
         if (layout_.folding != Folding::inlined) {
             const bool widens =
                 layout_.folding == Folding::wide_moments ||
-                (layout_.folding == Folding::wide_sums && narrow.kind == Fold::Kind::float_sum);
+                (layout_.folding == Folding::wide_sums && narrow.kind != Fold::Kind::deviation);
             Fold fold = (widens ? widened(b_, narrow) : std::nullopt).value_or(narrow);
             fold.inputs = cast_like(b_, state, fold.identity);
             if (!layout_.leftovers.empty()) {

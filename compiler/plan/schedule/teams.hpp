@@ -20,6 +20,20 @@ struct Teams {
     bool loops = false;
     std::optional<ir::Size> parts;  ///< how many blocks share a row
     std::string name;
+    /// What goes through shared memory. The block then has whole rows, or a stretch of one row, or
+    /// across rows all of them.
+    std::vector<Stream> staged;
+    /// All that a scan's points touch is staged, so those past the row's end need no guard.
+    bool may_overrun = false;
+    /// The last of them is written over the first.
+    bool shares_room = false;
+    /// The loop leaves its ragged last tile to a second one.
+    bool peels = false;
+    /// A scan looks back at this many spans of this many tiles.
+    int window = 1;
+    int span = 1;
+    bool prefetches = false;
+    int resident_blocks = 0;
 };
 
 /// No run is longer than `most_lanes`.

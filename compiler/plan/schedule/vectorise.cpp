@@ -60,22 +60,15 @@ private:
             member);
     }
 
-    [[nodiscard]] Size size_of_value(ValueId id) const {
-        const Value& value = kernel_.values[id];
-        return value.kind == ValueKind::constant
-                   ? target_.tracer.size(static_cast<std::int64_t>(value.immediate))
-                   : target_.tracer.at(value.immediate);
-    }
-
     /// Whether that shift lies on a multiple of `lanes` elements, for every thread.
     [[nodiscard]] bool is_aligned(const Family& family, std::int64_t shift, int lanes) const {
         Tracer& tracer = target_.tracer;
         Size start = tracer.size(shift % lanes);
         for (std::size_t i = 0; i < family.terms.size(); i += 2) {
-            const Size factor = size_of_value(family.terms[i]);
+            const Size factor = size_of_value(kernel_, family.terms[i], tracer);
             if (kernel_.values[family.terms[i + 1]].kind == ValueKind::argument) {
-                start = start + factor * size_of_value(family.terms[i + 1]);
-            } else if (!holds(factor % lanes == 0)) {
+                start = start + factor * size_of_value(kernel_, family.terms[i + 1], tracer);
+            } else if (!allows(factor % lanes == 0)) {
                 return false;
             }
         }
@@ -83,7 +76,7 @@ private:
         Size address = start * size_of(buffer.dtype);
         if (buffer.kind == Buffer::Kind::input)
             address = address + tracer.fact(Expr::Kind::address, DType::i64, buffer.input);
-        return holds(address % (lanes * size_of(buffer.dtype)) == 0);
+        return allows(address % (lanes * size_of(buffer.dtype)) == 0);
     }
 
     /// Cuts the family into the widest aligned runs.

@@ -152,6 +152,10 @@ public:
         if (!compiler_) compiler_.emplace(wanted_compiler_);
         return kernels_.load(*compiler_, sources);
     }
+    KernelPtr load(const cache::Module& module) override {
+        return std::make_shared<CpuKernel>(module);
+    }
+    void settle() noexcept override {}
 
 private:
     std::string name_ = "cpu";

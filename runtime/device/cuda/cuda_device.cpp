@@ -58,15 +58,15 @@ public:
         : name_(fmt::format("cuda:{}", ordinal)),
           driver_(options.driver_library),
           gpu_(usable(Gpu(driver_, ordinal))),
-          compiler_(gpu_.limits.architecture, options.nvrtc_library, driver_.version),
+          compiler_(find_compiler(options)),
+          prefers_ptx_(options.load_ptx),
           context_(driver_, gpu_.id),
           own_stream_(context_.own("make a stream", driver_.stream_destroy, driver_.stream_create,
                                    non_blocking_stream)),
           pool_(make_pool()),
           stream_(adopt(options.stream != nullptr ? options.stream : own_stream_.get())),
-          kernels_(options.cache, [this, ptx = options.load_ptx](const cache::Module& module) {
-              return load_module(module, ptx);
-          }) {
+          kernels_(options.cache,
+                   [this](const cache::Module& module) { return CudaDevice::load(module); }) {
         if (options.adjust_limits) options.adjust_limits(gpu_.limits);
     }
 
@@ -90,14 +90,31 @@ public:
                ordinal == gpu_.id;
     }
     std::vector<KernelPtr> load(std::span<const std::string> sources) override {
-        return kernels_.load(compiler_, sources);
+        if (sources.empty()) return {};
+        if (!compiler_) throw Unavailable("there is no NVRTC to compile it with");
+        return kernels_.load(*compiler_, sources);
     }
+
+    KernelPtr load(const cache::Module& module) override {
+        return load_module(module, prefers_ptx_);
+    }
+
+    void settle() noexcept override { context_.attempt(driver_.context_synchronize); }
 
 private:
     static Gpu usable(Gpu gpu) {
         if (gpu.limits.architecture >= oldest_architecture) return gpu;
         throw Unavailable(fmt::format("{} is sm_{}, and gk needs sm_{} or later", gpu.model,
                                       gpu.limits.architecture, oldest_architecture));
+    }
+
+    [[nodiscard]] std::unique_ptr<Nvrtc> find_compiler(const Options& options) const {
+        try {
+            return std::make_unique<Nvrtc>(gpu_.limits.architecture, options, driver_.version);
+        } catch (const Unavailable&) {
+            if (options.has_prebuilt_kernels) return nullptr;
+            throw;
+        }
     }
 
     /// A pool of our own can keep its memory between calls without changing the host's.
@@ -116,7 +133,7 @@ private:
         const std::string& image = prefer_ptx || module.binary.empty() ? module.ptx : module.binary;
         const std::shared_ptr<CudaKernel> kernel(new CudaKernel, [this](const CudaKernel* loaded) {
             // Work that is queued on any stream may still run it.
-            context_.attempt(driver_.context_synchronize);
+            CudaDevice::settle();
             delete loaded;
         });
         kernel->module = context_.own("load a kernel", driver_.module_unload, driver_.module_load,
@@ -129,7 +146,8 @@ private:
     std::string name_;
     Driver driver_;
     Gpu gpu_;
-    Nvrtc compiler_;
+    std::unique_ptr<Nvrtc> compiler_;
+    bool prefers_ptx_;
     Context context_;
     Owned own_stream_;
     Owned pool_;
@@ -167,7 +185,7 @@ std::string describe_cuda(const Options& options) {
         text += fmt::format("cuda    none: {}\n", problem.what());
     }
     try {
-        const Nvrtc nvrtc(plan::DeviceLimits{}.architecture, options.nvrtc_library, driver_version);
+        const Nvrtc nvrtc(plan::DeviceLimits{}.architecture, options, driver_version);
         text += fmt::format("        NVRTC: {} at {}\n", nvrtc.version(), nvrtc.path());
     } catch (const Error& problem) {
         text += fmt::format("        NVRTC: {}\n", problem.what());

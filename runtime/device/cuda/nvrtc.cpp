@@ -28,8 +28,9 @@ std::string locate_by_loading(const std::string& name, int mode) {
                                                                                    : "";
 }
 
-std::string locate(int driver_version) {
+std::string locate(int driver_version, const std::vector<std::string>& more_folders) {
     std::vector<std::string> folders = search_path("LD_LIBRARY_PATH");
+    folders.insert(folders.begin(), more_folders.begin(), more_folders.end());
     for (const std::string& root : {environment("CUDA_PATH"), environment("CUDA_HOME"),
                                     environment("CONDA_PREFIX"), std::string("/usr/local/cuda")}) {
         if (!root.empty()) folders.insert(folders.end(), {root + "/lib64", root + "/lib"});
@@ -126,10 +127,10 @@ struct Nvrtc::Functions {
     Output log, ptx, cubin;
 };
 
-Nvrtc::Nvrtc(int architecture, std::string path, int driver_version)
-    : architecture_(architecture), path_(std::move(path)) {
+Nvrtc::Nvrtc(int architecture, const Options& options, int driver_version)
+    : architecture_(architecture), path_(options.nvrtc_library) {
     if (path_.empty()) path_ = environment("GK_NVRTC");
-    if (path_.empty()) path_ = locate(driver_version);
+    if (path_.empty()) path_ = locate(driver_version, options.nvrtc_folders);
     if (std::error_code ignored; !fs::is_regular_file(path_, ignored))
         throw Unavailable(fmt::format("there is no NVRTC at {}; {}", path_, advice));
     // The file stands for the version, and with it for the options, so a warm cache never loads it.
@@ -168,7 +169,7 @@ cache::Module Nvrtc::compile(const std::string& source) const {
 }  // namespace cuda
 
 std::unique_ptr<cache::Compiler> cuda_compiler(int architecture, const Options& options) {
-    return std::make_unique<cuda::Nvrtc>(architecture, options.nvrtc_library, 0);
+    return std::make_unique<cuda::Nvrtc>(architecture, options, 0);
 }
 
 }  // namespace gk::device

@@ -4,14 +4,15 @@
 #include <mutex>
 
 #include "runtime/cache/module_cache.hpp"
+#include "runtime/device/device.hpp"
 
 namespace gk::device::cuda {
 
 class Nvrtc final : public cache::Compiler {
 public:
-    /// `path` may be empty. No NVRTC of a later major version than `driver_version` is chosen,
+    /// No NVRTC of a later major version than `driver_version` is chosen,
     /// unless that is 0. Throws `Unavailable` if there is none.
-    Nvrtc(int architecture, std::string path, int driver_version);
+    Nvrtc(int architecture, const Options& options, int driver_version);
     ~Nvrtc() override;
 
     [[nodiscard]] const std::string& path() const { return path_; }

@@ -1,0 +1,23 @@
+# What `cmake --install` and CPack give. Nothing in it names the prefix, so it can be moved.
+include(CMakePackageConfigHelpers)
+set(package_folder ${CMAKE_INSTALL_LIBDIR}/cmake/gk)
+
+install(TARGETS gk_program)
+install(TARGETS gk EXPORT gk)
+install(DIRECTORY runtime/include/gk TYPE INCLUDE)
+install(EXPORT gk NAMESPACE gk:: FILE gk-config.cmake DESTINATION ${package_folder})
+write_basic_package_version_file(gk-config-version.cmake COMPATIBILITY AnyNewerVersion)
+install(FILES ${gk_BINARY_DIR}/gk-config-version.cmake DESTINATION ${package_folder})
+
+file(RELATIVE_PATH up_to_prefix /${CMAKE_INSTALL_LIBDIR}/pkgconfig /)
+configure_file(cmake/gk.pc.in gk.pc @ONLY)
+install(FILES ${gk_BINARY_DIR}/gk.pc DESTINATION ${CMAKE_INSTALL_LIBDIR}/pkgconfig)
+
+set(CPACK_GENERATOR DEB TGZ)
+set(CPACK_PACKAGE_CONTACT "The gk project")
+set(CPACK_STRIP_FILES ON)
+set(CPACK_DEBIAN_FILE_NAME DEB-DEFAULT)
+set(CPACK_DEBIAN_PACKAGE_SHLIBDEPS ON)
+set(CPACK_DEBIAN_PACKAGE_DEPENDS g++)
+set(CPACK_DEBIAN_PACKAGE_SECTION devel)
+include(CPack)

@@ -1,0 +1,229 @@
+#include <dlpack/dlpack.h>
+#include <fmt/format.h>
+
+#include <algorithm>
+#include <cstring>
+
+#include "runtime/api/handles.hpp"
+
+namespace gk::api {
+namespace {
+
+using dsl::ErrorKind;
+using ir::DType;
+
+/// Older DLPack headers have no name for it.
+constexpr std::uint8_t dlpack_bool = 6;
+
+DLDataType dlpack_type(DType type) {
+    const int code = type == DType::boolean ? int{dlpack_bool}
+                     : type == DType::bf16  ? int{kDLBfloat}
+                     : is_float(type)       ? int{kDLFloat}
+                     : is_signed(type)      ? int{kDLInt}
+                                            : int{kDLUInt};
+    return {static_cast<std::uint8_t>(code), static_cast<std::uint8_t>(8 * size_of(type)), 1};
+}
+
+gk_dtype type_of(DLDataType wanted) {
+    for (int type = 0; type < ir::dtype_count; ++type) {
+        const DLDataType own = dlpack_type(static_cast<DType>(type));
+        if (own.code == wanted.code && own.bits == wanted.bits && wanted.lanes == 1)
+            return static_cast<gk_dtype>(type);
+    }
+    refuse(ErrorKind::type, fmt::format("gk has no element type for DLPack's code {} of {} bits",
+                                        wanted.code, wanted.bits));
+}
+
+DLDevice dlpack_device(const device::Device& device) {
+    if (device.name() == "cpu") return {kDLCPU, 0};
+    return {kDLCUDA, std::stoi(device.name().substr(device.name().find(':') + 1))};
+}
+
+std::span<const std::int64_t> checked_shape(int rank, const std::int64_t* shape) {
+    if (rank < 0 || rank > ir::max_rank)
+        refuse(ErrorKind::limit,
+               fmt::format("an array has 0 to {} axes, not {}", ir::max_rank, rank));
+    const std::span sizes(rank == 0 ? shape : &given(shape, "the shape"), rank);
+    double elements = 1;
+    for (const std::int64_t size : sizes) {
+        if (size < 0)
+            refuse(ErrorKind::value,
+                   fmt::format("a size cannot be negative, but this one is {}", size));
+        elements *= static_cast<double>(std::max<std::int64_t>(size, 1));
+    }
+    if (elements > 0x1p48) refuse(ErrorKind::limit, "the shape has more than 2^48 elements");
+    return sizes;
+}
+
+Reference<gk_array> wrap(gk_context* context, void* data, gk_dtype dtype,
+                         std::span<const std::int64_t> shape, const std::int64_t* strides) {
+    const DType type = element_type(dtype);
+    const bool is_empty = std::ranges::count(shape, 0) > 0;
+    ir::InputFacts facts = runtime::dense_facts(shape, reinterpret_cast<std::uint64_t>(data));
+    if (strides != nullptr) std::copy_n(strides, shape.size(), facts.strides.begin());
+    if (!is_empty && (data == nullptr || facts.address % size_of(type) != 0))
+        refuse(ErrorKind::argument,
+               fmt::format("the address {} is null, or not aligned for {}", data, name_of(type)));
+    Reference<gk_array> array(new_array(given(context, "the context").engine, {facts}, type,
+                                        static_cast<int>(shape.size())));
+    array->is_reachable = is_empty || array->engine->device->can_reach(data);
+    return array;
+}
+
+struct Export {
+    DLManagedTensor tensor{};
+    Reference<gk_array> array;
+    bool is_used_elsewhere = false;
+};
+
+}  // namespace
+
+DType element_type(gk_dtype dtype) {
+    if (static_cast<unsigned>(dtype) >= ir::dtype_count)
+        refuse(ErrorKind::type, fmt::format("{} is no element type", static_cast<int>(dtype)));
+    return static_cast<DType>(dtype);
+}
+
+gk_layout layout_of(const ir::InputFacts& facts, DType type, int rank) {
+    gk_layout layout{static_cast<gk_dtype>(type), rank};
+    std::copy_n(facts.sizes.begin(), rank, layout.shape);
+    std::copy_n(facts.strides.begin(), rank, layout.strides);
+    return layout;
+}
+
+gk_array* new_array(std::shared_ptr<Engine> engine, runtime::Datum datum, DType type, int rank) {
+    const gk_layout layout = layout_of(datum.facts, type, rank);
+    return new gk_array{.engine = std::move(engine), .datum = std::move(datum), .layout = layout};
+}
+
+}  // namespace gk::api
+
+using namespace gk;
+using namespace gk::api;
+
+const char* gk_dtype_name(gk_dtype dtype) {
+    return static_cast<unsigned>(dtype) < ir::dtype_count
+               ? name_of(static_cast<DType>(dtype)).data()
+               : nullptr;
+}
+size_t gk_dtype_size(gk_dtype dtype) {
+    return gk_dtype_name(dtype) != nullptr ? size_of(static_cast<DType>(dtype)) : 0;
+}
+
+gk_status gk_array_create(gk_context* context, gk_dtype dtype, int rank, const int64_t* shape,
+                          const void* host, gk_array** array, gk_error** error) {
+    return guarded(error, [&] {
+        Queue& home = given(context, "the context").engine->home;
+        const DType type = element_type(dtype);
+        runtime::Value value{check::Description::array(type, rank),
+                             {home.executor.allocate(checked_shape(rank, shape), type)}};
+        if (host != nullptr)
+            home.executor.stream().upload(value.slots[0].data(), host,
+                                          value.size() * size_of(type));
+        gk_array*& made = given(array, "the place for the array");
+        made = new_array(context->engine, std::move(value.slots[0]), type, rank);
+    });
+}
+
+gk_status gk_array_wrap(gk_context* context, void* data, gk_dtype dtype, int rank,
+                        const int64_t* shape, const int64_t* strides, void (*release)(void* owner),
+                        void* owner, gk_array** array, gk_error** error) {
+    return guarded(error, [&] {
+        std::shared_ptr<void> keeper;
+        if (release != nullptr) keeper = {owner, release};
+        Reference<gk_array> made = wrap(context, data, dtype, checked_shape(rank, shape), strides);
+        made->owner = std::move(keeper);
+        gk_array*& place = given(array, "the place for the array");
+        place = made.release();
+    });
+}
+
+gk_status gk_array_from_dlpack(gk_context* context, DLManagedTensor* tensor, gk_array** array,
+                               gk_error** error) {
+    return guarded(error, [&] {
+        const DLTensor& view = given(tensor, "the tensor").dl_tensor;
+        const std::shared_ptr<void> owner(tensor, [](DLManagedTensor* done) {
+            if (done->deleter != nullptr) done->deleter(done);
+        });
+        Reference<gk_array> made =
+            wrap(context, static_cast<char*>(view.data) + view.byte_offset, type_of(view.dtype),
+                 checked_shape(view.ndim, view.shape), view.strides);
+        made->owner = owner;
+        if (dlpack_device(*made->engine->device).device_type == kDLCPU)
+            made->is_reachable =
+                view.device.device_type == kDLCPU || view.device.device_type == kDLCUDAHost;
+        gk_array*& place = given(array, "the place for the array");
+        place = made.release();
+    });
+}
+
+gk_status gk_array_to_dlpack(gk_array* array, void* stream, DLManagedTensor** tensor,
+                             gk_error** error) {
+    return guarded(error, [&] {
+        device::Device& device = *given(array, "the array").engine->device;
+        if (stream != nullptr) device.stream().precede(stream);
+        auto made = std::make_unique<Export>(
+            Export{{},
+                   Reference<gk_array>(retain(array)),
+                   stream != nullptr && stream != device.stream().handle()});
+        gk_layout& layout = array->layout;
+        made->tensor.dl_tensor = {array->datum.data(),
+                                  dlpack_device(device),
+                                  layout.rank,
+                                  dlpack_type(static_cast<DType>(layout.dtype)),
+                                  layout.shape,
+                                  layout.strides,
+                                  0};
+        made->tensor.manager_ctx = made.get();
+        made->tensor.deleter = [](DLManagedTensor* done) {
+            const std::unique_ptr<Export> owner(static_cast<Export*>(done->manager_ctx));
+            // The consumer's stream may still read it, and may be gone by now.
+            if (owner->is_used_elsewhere) owner->array->engine->device->settle();
+        };
+        DLManagedTensor*& place = given(tensor, "the place for the tensor");
+        place = &made.release()->tensor;
+    });
+}
+
+gk_array* gk_array_retain(gk_array* array) { return retain(array); }
+void gk_array_release(gk_array* array) { release(array); }
+const gk_layout* gk_array_layout(const gk_array* array) { return &array->layout; }
+void* gk_array_data(const gk_array* array) { return array->datum.data(); }
+const char* gk_array_device(const gk_array* array) { return array->engine->device->name().c_str(); }
+
+gk_status gk_array_read(gk_array* array, gk_dtype dtype, void* host, size_t count,
+                        gk_error** error) {
+    return guarded(error, [&] {
+        const DType own = element_type(given(array, "the array").layout.dtype);
+        const DType wanted = element_type(dtype);
+        runtime::Value value{check::Description::array(own, array->layout.rank), {array->datum}};
+        if (std::cmp_not_equal(value.size(), count))
+            refuse(ErrorKind::shape,
+                   fmt::format("the array has {} elements, not {}", value.size(), count));
+        if (!array->is_reachable)
+            refuse(ErrorKind::argument, "the array is not in its device's memory");
+        Queue& home = array->engine->home;
+        const std::scoped_lock lock(home.mutex);
+        home.executor.report_faults();
+        if (count == 0) return;
+        auto* next = &given(static_cast<std::byte*>(host), "the place for the elements");
+        if (!runtime::is_dense(array->datum.facts, array->layout.rank))
+            value.slots[0] = home.executor.copy(array->datum, own, array->layout.rank);
+        if (wanted == own) {
+            home.executor.download(value.slots[0], own, 0, value.size(), next);
+            return;
+        }
+        for (const ir::Scalar& element : value.elements(home.executor, 0, value.size())) {
+            const ir::Scalar converted = element.cast(wanted);
+            std::memcpy(std::exchange(next, next + size_of(wanted)), &converted.bits,
+                        size_of(wanted));
+        }
+    });
+}
+
+size_t gk_results_count(const gk_results* results) { return results->arrays.size(); }
+int gk_results_is_tuple(const gk_results* results) { return results->is_tuple ? 1 : 0; }
+gk_array* gk_results_get(const gk_results* results, size_t index) {
+    return index < results->arrays.size() ? results->arrays[index].get() : nullptr;
+}
+void gk_results_release(gk_results* results) { delete results; }

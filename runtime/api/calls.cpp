@@ -1,0 +1,231 @@
+#include <fmt/ranges.h>
+
+#include <algorithm>
+
+#include "compiler/check/setting.hpp"
+#include "compiler/ir/listing.hpp"
+#include "runtime/api/variants.hpp"
+#include "runtime/device/error.hpp"
+#include "runtime/session/dry_run.hpp"
+#include "runtime/session/format.hpp"
+
+namespace gk::api {
+namespace {
+
+using dsl::ErrorKind;
+using Outputs = std::span<gk_array* const>;
+
+/// One call, from finding its variant to keeping its arguments. It holds the stream's lock.
+class Call {
+public:
+    Call(gk_kernel* handle, std::size_t count, const gk_argument* given_arguments, void* stream)
+        : kernel(given(handle, "the kernel")),
+          engine(*kernel.module->engine),
+          arguments(count == 0 ? nullptr : &given(given_arguments, "the list of arguments"), count),
+          variant(variant_for(kernel, arguments)),
+          queue(engine.queue(stream)),
+          executor(queue.executor),
+          executable(variant->executable_on(queue)),
+          lock_(queue.mutex) {
+        fill_slots(*variant, arguments, queue.arguments);
+    }
+
+    /// Does the work, and then keeps the host's arrays among the arguments and outputs for it.
+    template <typename Work>
+    void run(Outputs outputs, Work work) {
+        if (variant->reads_back && executor.stream().is_capturing())
+            refuse(ErrorKind::context, fmt::format("'{}' reads a size or a condition back from the "
+                                                   "device, so it cannot be captured in a graph",
+                                                   kernel.name));
+        try {
+            work();
+        } catch (const device::Unavailable& problem) {
+            if (engine.prebuilt.empty()) throw;
+            throw device::Unavailable(fmt::format(
+                "'{}' lacks this call of '{}', and {}; build its script again with the example{}",
+                engine.prebuilt, kernel.name, problem.what(), as_example()));
+        }
+        std::vector<std::shared_ptr<void>> owners;
+        for (const gk_argument& argument : arguments) {
+            if (argument.kind == GK_ARRAY && argument.as.array->owner)
+                owners.push_back(argument.as.array->owner);
+        }
+        for (const gk_array* output : outputs) {
+            if (output->owner) owners.push_back(output->owner);
+        }
+        if (!owners.empty() && !executor.stream().is_capturing())
+            done_ = queue.hold(std::move(owners));
+    }
+
+    void launch(Outputs outputs) {
+        take_outputs(outputs);
+        run(outputs, [&] {
+            try {
+                executor.run_into(executable, queue.arguments, queue.outputs);
+            } catch (const runtime::WrongOutputShape& wrong) {
+                const gk_layout& layout = outputs[wrong.output]->layout;
+                refuse_output(ErrorKind::shape, wrong.output,
+                              fmt::format("must have the shape {}, and has {}", wrong.expected,
+                                          std::span(layout.shape, layout.rank)));
+            }
+        });
+    }
+
+    gk_kernel& kernel;
+    Engine& engine;
+    Arguments arguments;
+    std::shared_ptr<Variant> variant;
+    Queue& queue;
+    runtime::Executor& executor;
+    runtime::Executable& executable;
+
+private:
+    [[noreturn]] void refuse_output(ErrorKind kind, std::size_t index,
+                                    std::string_view problem) const {
+        refuse(kind, fmt::format("output {} of '{}' {}", index, kernel.name, problem));
+    }
+
+    void take_outputs(Outputs outputs) {
+        if (outputs.size() != variant->result_count())
+            refuse(ErrorKind::argument,
+                   fmt::format("'{}' has {} results, and is given {} outputs", kernel.name,
+                               variant->result_count(), outputs.size()));
+        queue.outputs.resize(outputs.size());
+        for (std::size_t i = 0; i < outputs.size(); ++i) {
+            if (const char* const problem = unusable(outputs[i], engine))
+                refuse_output(ErrorKind::argument, i, problem);
+            const ir::Slot& form = variant->result(i);
+            const gk_layout& layout = outputs[i]->layout;
+            if (static_cast<ir::DType>(layout.dtype) != form.dtype)
+                refuse_output(ErrorKind::type, i,
+                              fmt::format("must be {}, and is {}", name_of(form.dtype),
+                                          gk_dtype_name(layout.dtype)));
+            if (layout.rank != form.rank)
+                refuse_output(
+                    ErrorKind::rank, i,
+                    fmt::format("must have rank {}, and has rank {}", form.rank, layout.rank));
+            const auto footprint = [&](std::size_t index) {
+                return runtime::Footprint{outputs[index]->datum.facts, variant->result(index).dtype,
+                                          variant->result(index).rank};
+            };
+            if (may_overlap_itself(footprint(i)))
+                refuse_output(ErrorKind::argument, i, "overlaps itself");
+            for (std::size_t other = 0; other < i; ++other) {
+                if (may_overlap(footprint(i), footprint(other)))
+                    refuse_output(ErrorKind::argument, i, fmt::format("overlaps output {}", other));
+            }
+            queue.outputs[i].facts = outputs[i]->datum.facts;
+        }
+    }
+
+    /// The arguments as `gk build` takes them.
+    [[nodiscard]] std::string as_example() const {
+        std::string words;
+        for (const auto& [name, value] : values_of(kernel, arguments)) {
+            const check::Description& type = value.description;
+            std::string text =
+                type.kind == check::Description::Kind::array
+                    ? fmt::format("{}[{}]", name_of(type.dtype), fmt::join(value.shape(), ","))
+                    : format_value(executor, value);
+            words += fmt::format(" {}.{}='{}'", kernel.name, name, text);
+        }
+        return words;
+    }
+
+    /// The host's code that releases these must not run under the lock.
+    std::vector<std::shared_ptr<void>> done_;
+    std::scoped_lock<std::recursive_mutex> lock_;
+};
+
+}  // namespace
+}  // namespace gk::api
+
+using namespace gk;
+using namespace gk::api;
+
+gk_status gk_kernel_call(gk_kernel* kernel, size_t count, const gk_argument* arguments,
+                         gk_results** results, gk_error** error) {
+    return guarded(error, [&] {
+        gk_results*& place = given(results, "the place for the results");
+        auto made = std::make_unique<gk_results>();
+        Call call(kernel, count, arguments, nullptr);
+        made->is_tuple = call.variant->returns_tuple;
+        call.run({}, [&] {
+            for (runtime::Datum& result :
+                 call.executor.run(call.executable, call.queue.arguments)) {
+                const ir::Slot& form = call.variant->result(made->arrays.size());
+                // It may be an argument, a plan's table or another result, and a launch may write
+                // it.
+                if (result.memory.use_count() != 1)
+                    result = call.executor.copy(result, form.dtype, form.rank);
+                made->arrays.emplace_back(
+                    new_array(kernel->module->engine, std::move(result), form.dtype, form.rank));
+            }
+        });
+        place = made.release();
+    });
+}
+
+gk_status gk_kernel_launch(gk_kernel* kernel, size_t count, const gk_argument* arguments,
+                           size_t output_count, gk_array* const* outputs, void* stream,
+                           gk_error** error) {
+    return guarded(error, [&] {
+        Call(kernel, count, arguments, stream)
+            .launch({outputs, outputs != nullptr ? output_count : 0});
+    });
+}
+
+gk_status gk_kernel_prepare(gk_kernel* kernel, size_t count, const gk_argument* arguments,
+                            size_t output_count, gk_array* const* outputs, void* stream,
+                            gk_error** error) {
+    return guarded(error, [&] {
+        Call call(kernel, count, arguments, stream);
+        // What it would compile depends on what it reads back.
+        if (call.variant->reads_back) return;
+        const check::Setting preparing(call.executor.only_prepares, true);
+        call.launch({outputs, outputs != nullptr ? output_count : 0});
+        const std::scoped_lock lock(kernel->mutex);
+        kernel->prepared.insert(call.variant);
+    });
+}
+
+gk_status gk_kernel_result_layouts(gk_kernel* kernel, size_t count, const gk_argument* arguments,
+                                   void* stream, gk_result_layouts* results, gk_error** error) {
+    return guarded(error, [&] {
+        Call call(kernel, count, arguments, stream);
+        const auto known = call.executor.known_results(call.executable, call.queue.arguments);
+        given(results, "the place for the layouts").count = call.variant->result_count();
+        results->is_tuple = call.variant->returns_tuple ? 1 : 0;
+        results->has_shapes = known ? 1 : 0;
+        for (std::size_t i = 0; i < std::min(results->count, results->capacity); ++i) {
+            const ir::Slot& form = call.variant->result(i);
+            results->layouts[i] = layout_of(
+                known ? runtime::dense_facts(std::span((*known)[i].sizes).first(form.rank))
+                      : ir::InputFacts{},
+                form.dtype, form.rank);
+        }
+    });
+}
+
+gk_status gk_kernel_emit(gk_kernel* kernel, size_t count, const gk_argument* arguments,
+                         const char* stage, gk_text_callback receive, void* user,
+                         gk_error** error) {
+    return guarded(error, [&] {
+        gk_module& module = *given(kernel, "the kernel").module;
+        const std::string_view wanted = &given(stage, "the stage");
+        if (receive == nullptr || (wanted != "plan" && wanted != "cuda" && wanted != "ir"))
+            refuse(ErrorKind::argument, "emit takes a callback, and the stage plan, cuda or ir");
+        plan::DeviceLimits limits = module.engine->device->limits();
+        if (wanted == "cuda" && limits.kind == plan::DeviceLimits::Kind::cpu) limits = {};
+        std::unique_lock lock(module.mutex);
+        const runtime::PlannedCall planned =
+            runtime::plan_call(module.module, kernel->name, values_of(*kernel, {arguments, count}),
+                               module.engine->math, limits);
+        lock.unlock();
+        receive((wanted == "plan" ? explain(planned)
+                 : wanted == "ir" ? listing(planned.program)
+                                  : fmt::format("{}", fmt::join(sources_of(planned), "\n")))
+                    .c_str(),
+                user);
+    });
+}

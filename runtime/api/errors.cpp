@@ -1,0 +1,61 @@
+#include "runtime/api/handles.hpp"
+#include "runtime/device/error.hpp"
+#include "runtime/io/io.hpp"
+
+struct gk_error {
+    std::string message;
+    gk::dsl::Span span;
+};
+
+namespace gk::api {
+
+static_assert(GK_ERROR_SYNTAX + static_cast<int>(dsl::ErrorKind::memory) == GK_ERROR_MEMORY);
+
+void refuse(dsl::ErrorKind kind, std::string message) { dsl::fail(kind, {}, std::move(message)); }
+
+gk_status report(gk_error** error) noexcept {
+    const auto failure = [&](int status, const std::exception& cause, const dsl::Span& span = {}) {
+        try {
+            if (error != nullptr) *error = new gk_error{cause.what(), span};
+        } catch (const std::bad_alloc&) {
+            *error = nullptr;
+        }
+        return static_cast<gk_status>(status);
+    };
+    try {
+        throw;
+    } catch (const dsl::ScriptError& cause) {
+        return failure(GK_ERROR_SYNTAX + static_cast<int>(cause.kind()), cause,
+                       cause.diagnostic().span);
+    } catch (const device::OutOfMemory& cause) {
+        return failure(GK_ERROR_MEMORY, cause);
+    } catch (const std::bad_alloc& cause) {
+        return failure(GK_ERROR_MEMORY, cause);
+    } catch (const device::Unavailable& cause) {
+        return failure(GK_ERROR_UNAVAILABLE, cause);
+    } catch (const device::Error& cause) {
+        return failure(GK_ERROR_DEVICE, cause);
+    } catch (const io::Error& cause) {
+        return failure(GK_ERROR_FILE, cause);
+    } catch (const std::invalid_argument& cause) {
+        return failure(GK_ERROR_ARGUMENT, cause);
+    } catch (const std::exception& cause) {
+        return failure(GK_ERROR_INTERNAL, cause);
+    } catch (...) {
+        return failure(GK_ERROR_INTERNAL, std::exception());
+    }
+}
+
+}  // namespace gk::api
+
+const char* gk_error_message(const gk_error* error) {
+    return error != nullptr ? error->message.c_str() : "the host is out of memory";
+}
+const char* gk_error_file(const gk_error* error) {
+    return error != nullptr && error->span ? error->span.source->name().c_str() : "";
+}
+size_t gk_error_line(const gk_error* error) { return error != nullptr ? error->span.line() : 0; }
+size_t gk_error_column(const gk_error* error) {
+    return error != nullptr ? error->span.column() : 0;
+}
+void gk_error_release(gk_error* error) { delete error; }

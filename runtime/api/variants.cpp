@@ -1,0 +1,257 @@
+#include "runtime/api/variants.hpp"
+
+#include <fmt/format.h>
+
+#include <algorithm>
+#include <numeric>
+
+#include "runtime/session/dry_run.hpp"
+
+namespace gk::api {
+namespace {
+
+using check::Description;
+using dsl::ErrorKind;
+using ir::DType;
+using ir::Scalar;
+using runtime::Value;
+
+constexpr std::size_t max_variants = 64;
+/// A longer list is a constant of the code.
+constexpr std::size_t max_passed_list = 64;
+
+std::size_t count_of(const gk_argument& argument) {
+    return argument.kind == GK_INTEGERS || argument.kind == GK_FLOATS ? argument.count : 1;
+}
+
+Scalar number(const gk_argument& argument, std::size_t index) {
+    switch (argument.kind) {
+        case GK_INTEGER: return Scalar::of_int(argument.as.integer);
+        case GK_BOOLEAN: return Scalar::of_bool(argument.as.integer != 0);
+        case GK_FLOAT: return Scalar::of_float(argument.as.real);
+        case GK_INTEGERS: return Scalar::of_int(argument.as.integers[index]);
+        default: return Scalar::of_float(argument.as.reals[index]);
+    }
+}
+
+/// Past the last, for an argument that has none.
+std::size_t parameter_of(const gk_kernel& kernel, Arguments arguments, std::size_t index) {
+    const std::vector<dsl::Parameter>& all = kernel.definition->parameters;
+    if (arguments[index].name == nullptr) return std::min(index, all.size());
+    return std::ranges::find_if(all,
+                                [&](const dsl::Parameter& parameter) {
+                                    return parameter.name.text == arguments[index].name;
+                                }) -
+           all.begin();
+}
+
+std::vector<std::size_t> parameter_order(const gk_kernel& kernel, Arguments arguments) {
+    std::vector<std::size_t> order(arguments.size());
+    std::iota(order.begin(), order.end(), 0);
+    std::ranges::stable_sort(
+        order, {}, [&](std::size_t index) { return parameter_of(kernel, arguments, index); });
+    return order;
+}
+
+Value list_value(const gk_argument& argument) {
+    const DType type = argument.kind == GK_INTEGERS ? DType::i64 : DType::f64;
+    if (argument.count > 0) given(argument.as.integers, "a list");
+    const bool is_passed = argument.count <= max_passed_list;
+    Value list{{is_passed ? Description::Kind::host : Description::Kind::constant,
+                type,
+                1,
+                true,
+                {},
+                {static_cast<std::int64_t>(argument.count)}}};
+    for (std::size_t i = 0; i < argument.count; ++i) {
+        if (is_passed) {
+            list.slots.push_back(runtime::Datum::of(number(argument, i)));
+        } else {
+            list.description.elements.push_back(number(argument, i));
+        }
+    }
+    return list;
+}
+
+Value value_of(const gk_argument& argument, const dsl::Parameter* parameter) {
+    switch (argument.kind) {
+        case GK_NONE: return {};
+        case GK_ARRAY:
+            return {Description::array(element_type(argument.as.array->layout.dtype),
+                                       argument.as.array->layout.rank),
+                    {argument.as.array->datum}};
+        case GK_STRING: return Value::string(&given(argument.as.string, "a string"));
+        case GK_DTYPE: return {{Description::Kind::dtype, element_type(argument.as.dtype)}};
+        case GK_INTEGERS:
+        case GK_FLOATS: return list_value(argument);
+        case GK_INTEGER:
+            // So 2 and 2.0 share a variant, where both would become the same float.
+            if (parameter != nullptr && parameter->annotation &&
+                is_float(ir::dtype_named(parameter->annotation->element.text).value_or(DType::i64)))
+                return Value::number(number(argument, 0).cast(DType::f64));
+            [[fallthrough]];
+        case GK_FLOAT:
+        case GK_BOOLEAN: return Value::number(number(argument, 0));
+    }
+    refuse(ErrorKind::argument,
+           fmt::format("{} is no kind of argument", static_cast<int>(argument.kind)));
+}
+
+bool fits(const Variant::Expected& expected, const gk_argument& argument,
+          const std::vector<check::Checked::Pin>& pins, const Engine& engine) {
+    const Description& type = expected.description;
+    if (argument.kind != expected.kind ||
+        expected.name != (argument.name != nullptr ? argument.name : ""))
+        return false;
+    switch (argument.kind) {
+        case GK_NONE: return true;
+        case GK_ARRAY:
+            return unusable(argument.as.array, engine) == nullptr &&
+                   argument.as.array->layout.rank == type.rank &&
+                   static_cast<DType>(argument.as.array->layout.dtype) == type.dtype;
+        case GK_STRING: return argument.as.string != nullptr && type.text == argument.as.string;
+        case GK_DTYPE: return static_cast<DType>(argument.as.dtype) == type.dtype;
+        default: break;
+    }
+    const std::size_t count = count_of(argument);
+    if (type.rank == 1 && std::cmp_not_equal(count, type.shape[0])) return false;
+    for (std::size_t i = 0; i < type.elements.size(); ++i) {
+        if (type.elements[i] != number(argument, i)) return false;
+    }
+    return std::ranges::all_of(pins, [&](const check::Checked::Pin& pin) {
+        const std::size_t index = pin.argument - expected.slot;
+        return index >= count || !type.elements.empty() ||
+               number(argument, index).cast(type.dtype) == pin.value;
+    });
+}
+
+void require_arrays(const Description& result, const gk_kernel& kernel) {
+    for (const Description& item : result.items) require_arrays(item, kernel);
+    if (result.kind != Description::Kind::array && result.kind != Description::Kind::tuple)
+        dsl::fail(ErrorKind::type, kernel.definition->name.span,
+                  fmt::format("a host gets only numbers and arrays, and this returns {}",
+                              to_string(result)));
+}
+
+std::shared_ptr<Variant> stored_variant(const gk_kernel& kernel,
+                                        const prebuilt::Arguments& values) {
+    const Engine& engine = *kernel.module->engine;
+    const plan::DeviceLimits& limits = engine.device->limits();
+    if (engine.prebuilt.empty() || limits.kind != plan::DeviceLimits::Kind::cuda) return nullptr;
+    std::optional<prebuilt::StoredCall> call =
+        prebuilt::read(engine.prebuilt,
+                       prebuilt::call_key(kernel.module->module, kernel.name, values, engine.math),
+                       limits.architecture);
+    std::vector<std::uint64_t> bits;
+    for (const auto& value : values) {
+        for (const runtime::Datum& slot : value.second.slots) bits.push_back(slot.facts.bits);
+    }
+    if (!call || std::ranges::any_of(call->pins, [&](const check::Checked::Pin& pin) {
+            return bits.at(pin.argument) != pin.value.bits;
+        }))
+        return nullptr;
+    runtime::Executable executable(
+        std::make_shared<ir::SegmentedProgram>(std::move(call->program)));
+    executable.stored =
+        std::make_shared<std::vector<std::vector<runtime::StoredPlan>>>(std::move(call->plans));
+    return std::shared_ptr<Variant>(
+        new Variant{{}, call->pins, std::move(executable), call->returns_tuple});
+}
+
+std::shared_ptr<Variant> new_variant(gk_kernel& kernel, Arguments arguments) {
+    gk_module& module = *kernel.module;
+    const prebuilt::Arguments values = values_of(kernel, arguments);
+    const std::scoped_lock lock(module.mutex);
+    std::shared_ptr<Variant> variant = stored_variant(kernel, values);
+    if (!variant) {
+        const check::Checked checked =
+            runtime::check_call(module.module, kernel.name, values, module.engine->math);
+        require_arrays(checked.results[0], kernel);
+        variant.reset(new Variant{{},
+                                  checked.pins,
+                                  runtime::Executable(checked.program),
+                                  checked.results[0].kind == Description::Kind::tuple});
+    }
+    variant->expected.resize(arguments.size());
+    std::size_t slot = 0;
+    auto value = values.begin();
+    for (const std::size_t index : parameter_order(kernel, arguments)) {
+        const gk_argument& argument = arguments[index];
+        variant->expected[index] = {argument.name != nullptr ? argument.name : "", argument.kind,
+                                    value->second.description, slot};
+        slot += value++->second.slots.size();
+    }
+    return variant;
+}
+
+}  // namespace
+
+const char* unusable(const gk_array* array, const Engine& engine) {
+    if (array == nullptr) return "is null";
+    if (array->engine.get() != &engine)
+        return array->engine->device->name() == engine.device->name() ? "belongs to another context"
+                                                                      : "is on another device";
+    return array->is_reachable
+               ? nullptr
+               : "is not in the device's memory: it is the host's, or another device's";
+}
+
+runtime::Executable& Variant::executable_on(const Queue& queue) {
+    const std::scoped_lock lock(mutex);
+    return executables.try_emplace(&queue, unplanned).first->second;
+}
+
+prebuilt::Arguments values_of(const gk_kernel& kernel, Arguments arguments) {
+    const std::vector<dsl::Parameter>& parameters = kernel.definition->parameters;
+    prebuilt::Arguments values;
+    for (const std::size_t index : parameter_order(kernel, arguments)) {
+        const gk_argument& argument = arguments[index];
+        const std::size_t place = parameter_of(kernel, arguments, index);
+        const dsl::Parameter* const parameter =
+            place < parameters.size() ? &parameters[place] : nullptr;
+        // Where no parameter takes it so, the checker says why.
+        const std::string name = argument.name != nullptr ? argument.name
+                                 : parameter != nullptr && !parameter->name_only
+                                     ? parameter->name.text
+                                     : "";
+        if (const char* const problem = argument.kind == GK_ARRAY
+                                            ? unusable(argument.as.array, *kernel.module->engine)
+                                            : nullptr)
+            refuse(ErrorKind::argument,
+                   fmt::format("the argument '{}' of '{}' {}", name, kernel.name, problem));
+        values.emplace_back(name, value_of(argument, parameter));
+    }
+    return values;
+}
+
+std::shared_ptr<Variant> variant_for(gk_kernel& kernel, Arguments arguments) {
+    const std::scoped_lock lock(kernel.mutex);
+    auto& variants = kernel.variants;
+    const auto found = std::ranges::find_if(variants, [&](const auto& variant) {
+        return std::ranges::equal(
+            variant->expected, arguments, [&](const auto& expected, const gk_argument& argument) {
+                return fits(expected, argument, variant->pins, *kernel.module->engine);
+            });
+    });
+    if (found != variants.end()) {
+        std::rotate(variants.begin(), found, found + 1);
+    } else {
+        variants.insert(variants.begin(), new_variant(kernel, arguments));
+        if (variants.size() > max_variants) variants.pop_back();
+    }
+    return variants.front();
+}
+
+void fill_slots(const Variant& variant, Arguments arguments, std::vector<runtime::Datum>& slots) {
+    slots.resize(variant.unplanned.program->arguments.size());
+    for (std::size_t i = 0; i < arguments.size(); ++i) {
+        const auto& [name, kind, description, slot] = variant.expected[i];
+        if (kind == GK_ARRAY) slots[slot].facts = arguments[i].as.array->datum.facts;
+        for (std::size_t item = 0;
+             description.kind == Description::Kind::host && item < count_of(arguments[i]); ++item)
+            slots[slot + item].facts = {
+                .bits = number(arguments[i], item).cast(description.dtype).bits};
+    }
+}
+
+}  // namespace gk::api

@@ -1,0 +1,47 @@
+// A kernel is checked once for each set of argument types, and then found again without the heap.
+#pragma once
+
+#include "runtime/api/handles.hpp"
+#include "runtime/prebuilt/folder.hpp"
+
+namespace gk::api {
+
+using Arguments = std::span<const gk_argument>;
+
+struct Variant {
+    /// What an argument must be like to take this variant.
+    struct Expected {
+        std::string name;
+        gk_argument_kind kind{};
+        check::Description description;
+        std::size_t slot = 0;  ///< its first among the program's arguments
+    };
+
+    std::vector<Expected> expected;
+    std::vector<check::Checked::Pin> pins;
+    runtime::Executable unplanned;
+    bool returns_tuple = false;
+    bool reads_back = unplanned.reads_back();
+
+    /// It may be used only under that queue's mutex.
+    runtime::Executable& executable_on(const Queue& queue);
+    [[nodiscard]] const ir::Slot& result(std::size_t index) const {
+        return unplanned.program->slots[unplanned.program->results[index]];
+    }
+    [[nodiscard]] std::size_t result_count() const { return unplanned.program->results.size(); }
+
+    std::mutex mutex;
+    std::map<const Queue*, runtime::Executable> executables;
+};
+
+/// Throws an error that names an argument which the kernel's device cannot use.
+std::shared_ptr<Variant> variant_for(gk_kernel& kernel, Arguments arguments);
+void fill_slots(const Variant& variant, Arguments arguments, std::vector<runtime::Datum>& slots);
+
+/// Each with its parameter's name, in the order of the parameters.
+prebuilt::Arguments values_of(const gk_kernel& kernel, Arguments arguments);
+
+/// Why that engine cannot use the array, if it cannot.
+const char* unusable(const gk_array* array, const Engine& engine);
+
+}  // namespace gk::api

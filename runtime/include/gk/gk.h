@@ -1,0 +1,255 @@
+/* gk's C API. docs/embedding.md is the guide.
+ *
+ * A function that can fail returns a status. If `error` is not null, a failure also leaves there an
+ * error to release. Handles count their references, keep alive what they need, may be released in
+ * any order, and may be used from any thread. Text that a handle gives lives as long as the handle.
+ *
+ * A `stream` is a CUstream or cudaStream_t. Null is the context's own, and GK_STREAM_LEGACY is
+ * CUDA's default stream. On the CPU, work is done when its call returns. */
+#ifndef GK_GK_H
+#define GK_GK_H
+
+#include <stddef.h>
+#include <stdint.h>
+
+#ifdef __cplusplus
+extern "C" {
+#endif
+
+#define GK_MAX_RANK 8
+#define GK_STREAM_LEGACY ((void*)1)
+
+typedef struct gk_context gk_context;
+typedef struct gk_module gk_module;
+typedef struct gk_kernel gk_kernel;
+typedef struct gk_array gk_array;
+typedef struct gk_results gk_results;
+typedef struct gk_error gk_error;
+struct DLManagedTensor;
+
+/* docs/errors.md describes each. */
+typedef enum gk_status {
+    GK_OK,
+    GK_ERROR_SYNTAX,
+    GK_ERROR_NAME,
+    GK_ERROR_TYPE,
+    GK_ERROR_RANK,
+    GK_ERROR_SHAPE,
+    GK_ERROR_ARGUMENT,
+    GK_ERROR_CONTEXT,
+    GK_ERROR_INDEX,
+    GK_ERROR_VALUE,
+    GK_ERROR_ASSERTION,
+    GK_ERROR_FILE,
+    GK_ERROR_LIMIT,
+    GK_ERROR_MEMORY,
+    GK_ERROR_UNAVAILABLE = 100, /* a device or a compiler is missing */
+    GK_ERROR_DEVICE,            /* one failed */
+    GK_ERROR_INTERNAL
+} gk_status;
+
+typedef enum gk_dtype {
+    GK_BOOL,
+    GK_I8,
+    GK_I16,
+    GK_I32,
+    GK_I64,
+    GK_U8,
+    GK_U16,
+    GK_U32,
+    GK_U64,
+    GK_F16,
+    GK_BF16,
+    GK_F32,
+    GK_F64
+} gk_dtype;
+
+const char* gk_version(void);
+const char* gk_dtype_name(gk_dtype dtype);
+size_t gk_dtype_size(gk_dtype dtype);
+
+/* Errors. One that has no place has an empty file and the line 0. */
+
+const char* gk_error_message(const gk_error* error);
+const char* gk_error_file(const gk_error* error);
+size_t gk_error_line(const gk_error* error);
+size_t gk_error_column(const gk_error* error);
+void gk_error_release(gk_error* error);
+
+/* Contexts */
+
+/* Set `size` to its sizeof. A null member takes its value from the environment, as the program
+ * does. */
+typedef struct gk_context_options {
+    size_t size;
+    const char* device;    /* "auto", "cpu", "cuda" or "cuda:N" */
+    const char* math;      /* "default", "exact" or "fast" */
+    const char* cache_dir; /* the module cache, a folder from `gk build`, or "" for neither */
+    void*
+        stream; /* the host's, in place of one of the context's own; it must outlive all handles */
+    const char* nvrtc_dirs; /* folders, with ':' between them, that are searched for NVRTC first */
+} gk_context_options;
+
+typedef struct gk_stats {
+    size_t size; /* set by the caller */
+    uint64_t compiles;
+    double compile_ms;
+    uint64_t disk_hits;
+    uint64_t launches;
+    uint64_t peak_bytes;
+} gk_stats;
+
+gk_status gk_context_create(const gk_context_options* options, gk_context** context,
+                            gk_error** error);
+gk_context* gk_context_retain(gk_context* context);
+void gk_context_release(gk_context* context);
+/* "cpu" or "cuda:N" */
+const char* gk_context_device(const gk_context* context);
+void* gk_context_stream(const gk_context* context);
+void gk_context_stats(const gk_context* context, gk_stats* stats);
+/* Waits for the stream, and reports a bad index or a failed assertion in its work. */
+gk_status gk_context_synchronize(gk_context* context, void* stream, gk_error** error);
+
+/* Arrays. Strides count elements, and may be zero or negative. */
+
+typedef struct gk_layout {
+    gk_dtype dtype;
+    int rank;
+    int64_t shape[GK_MAX_RANK];
+    int64_t strides[GK_MAX_RANK];
+} gk_layout;
+
+/* A dense, row-major array, copied from `host` unless that is null. */
+gk_status gk_array_create(gk_context* context, gk_dtype dtype, int rank, const int64_t* shape,
+                          const void* host, gk_array** array, gk_error** error);
+/* The host's own device memory. Null strides are row-major. If `release` is not null, it is called
+ * with `owner` once the array and all work on it are gone, or at once on a failure. */
+gk_status gk_array_wrap(gk_context* context, void* data, gk_dtype dtype, int rank,
+                        const int64_t* shape, const int64_t* strides, void (*release)(void* owner),
+                        void* owner, gk_array** array, gk_error** error);
+/* Takes the tensor over, also on a failure. It must be ready for work on the context's stream. */
+gk_status gk_array_from_dlpack(gk_context* context, struct DLManagedTensor* tensor,
+                               gk_array** array, gk_error** error);
+/* Makes `stream`, on which the tensor will be used, wait for the work so far. */
+gk_status gk_array_to_dlpack(gk_array* array, void* stream, struct DLManagedTensor** tensor,
+                             gk_error** error);
+gk_array* gk_array_retain(gk_array* array);
+void gk_array_release(gk_array* array);
+const gk_layout* gk_array_layout(const gk_array* array);
+void* gk_array_data(const gk_array* array);
+const char* gk_array_device(const gk_array* array);
+/* Waits, and copies the `count` elements to the host in row-major order, cast to `dtype`. */
+gk_status gk_array_read(gk_array* array, gk_dtype dtype, void* host, size_t count,
+                        gk_error** error);
+
+/* Arguments and results */
+
+typedef enum gk_argument_kind {
+    GK_NONE,
+    GK_ARRAY,
+    GK_INTEGER,
+    GK_FLOAT,
+    GK_BOOLEAN,
+    GK_STRING,
+    GK_DTYPE,
+    GK_INTEGERS,
+    GK_FLOATS
+} gk_argument_kind;
+
+/* Only the member that `kind` names is read. A boolean is an `integer`, and a list has a `count`.
+ */
+typedef struct gk_argument {
+    gk_argument_kind kind;
+    const char* name; /* null for one by position */
+    union {
+        gk_array* array;
+        int64_t integer;
+        double real;
+        const char* string;
+        gk_dtype dtype;
+        const int64_t* integers;
+        const double* reals;
+    } as;
+    size_t count;
+} gk_argument;
+
+/* A tuple's arrays, those of nested tuples in order among them; or else one array. */
+size_t gk_results_count(const gk_results* results);
+int gk_results_is_tuple(const gk_results* results);
+/* Retain it to keep it longer than the results. */
+gk_array* gk_results_get(const gk_results* results, size_t index);
+void gk_results_release(gk_results* results);
+
+/* Modules */
+
+typedef void (*gk_text_callback)(const char* text, void* user);
+
+/* Parses the source, which errors call `name`. Its imports are relative to that. */
+gk_status gk_module_compile(gk_context* context, const char* source, const char* name,
+                            gk_module** module, gk_error** error);
+gk_status gk_module_compile_file(gk_context* context, const char* path, gk_module** module,
+                                 gk_error** error);
+/* As gk_module_compile, with the imports from among the other sources, by their names. */
+gk_status gk_module_compile_sources(gk_context* context, size_t count, const char* const* sources,
+                                    const char* const* names, gk_module** module, gk_error** error);
+gk_module* gk_module_retain(gk_module* module);
+void gk_module_release(gk_module* module);
+/* The name of one of its own definitions, or null past the last. */
+const char* gk_module_definition(const gk_module* module, size_t index);
+/* Source number 0 is its own, and the rest are its imports. Both give null past the last. */
+const char* gk_module_source(const gk_module* module, size_t index);
+const char* gk_module_source_name(const gk_module* module, size_t index);
+/* Runs its top level. `params` are "name=value", and `print` gets each line that it prints. */
+gk_status gk_module_run(gk_module* module, size_t count, const char* const* params,
+                        gk_text_callback print, void* user, gk_error** error);
+/* A kernel or fn of the module, of its imports or of the standard library. */
+gk_status gk_module_kernel(gk_module* module, const char* name, gk_kernel** kernel,
+                           gk_error** error);
+/* Statements that end in an expression, as a kernel with these parameters. Recent ones are kept. */
+gk_status gk_context_formula(gk_context* context, const char* source, size_t count,
+                             const char* const* names, gk_kernel** kernel, gk_error** error);
+
+/* Kernels */
+
+gk_kernel* gk_kernel_retain(gk_kernel* kernel);
+void gk_kernel_release(gk_kernel* kernel);
+const char* gk_kernel_signature(const gk_kernel* kernel);
+const char* gk_kernel_help(const gk_kernel* kernel);
+/* A parameter's name, or null past the last. */
+const char* gk_kernel_parameter(const gk_kernel* kernel, size_t index);
+
+/* Queues the work on the context's stream. */
+gk_status gk_kernel_call(gk_kernel* kernel, size_t count, const gk_argument* arguments,
+                         gk_results** results, gk_error** error);
+/* Leaves the results in the caller's arrays, as if all arguments were read first. On another stream
+ * than the context's, the caller orders the work and keeps the arguments alive. */
+gk_status gk_kernel_launch(gk_kernel* kernel, size_t count, const gk_argument* arguments,
+                           size_t output_count, gk_array* const* outputs, void* stream,
+                           gk_error** error);
+/* Compiles and loads for that launch, which can then be captured into a CUDA graph. The kernel must
+ * outlive the graph. */
+gk_status gk_kernel_prepare(gk_kernel* kernel, size_t count, const gk_argument* arguments,
+                            size_t output_count, gk_array* const* outputs, void* stream,
+                            gk_error** error);
+
+typedef struct gk_result_layouts {
+    size_t size; /* set by the caller, as are the next two */
+    size_t capacity;
+    gk_layout* layouts;
+    size_t count; /* may be above the capacity, and then only that many are filled */
+    int is_tuple;
+    int has_shapes; /* 0 where they depend on a branch or on elements: then only types and ranks are
+                       set */
+} gk_result_layouts;
+
+/* Runs and compiles nothing. */
+gk_status gk_kernel_result_layouts(gk_kernel* kernel, size_t count, const gk_argument* arguments,
+                                   void* stream, gk_result_layouts* results, gk_error** error);
+/* `stage` is "plan", "cuda" or "ir", as for `gk emit`. */
+gk_status gk_kernel_emit(gk_kernel* kernel, size_t count, const gk_argument* arguments,
+                         const char* stage, gk_text_callback receive, void* user, gk_error** error);
+
+#ifdef __cplusplus
+}
+#endif
+#endif

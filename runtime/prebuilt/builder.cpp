@@ -1,0 +1,182 @@
+#include "runtime/prebuilt/builder.hpp"
+
+#include <fmt/format.h>
+
+#include <algorithm>
+#include <set>
+
+#include "compiler/codegen/print.hpp"
+#include "dsl/parser.hpp"
+#include "runtime/session/dry_run.hpp"
+#include "runtime/session/sources.hpp"
+
+namespace gk::prebuilt {
+namespace {
+
+using runtime::Value;
+
+/// A host passes a kernel's scalars as numbers.
+Arguments as_a_host_passes(const dsl::Definition& definition, const Arguments& examples) {
+    const Arguments all = runtime::with_annotated_arguments(definition, examples);
+    Arguments ordered;
+    for (const dsl::Parameter& parameter : definition.parameters) {
+        const auto found =
+            std::ranges::find(all, parameter.name.text, &Arguments::value_type::first);
+        if (found == all.end()) continue;
+        Value& value = ordered.emplace_back(*found).second;
+        const ir::DType type = value.description.dtype;
+        if (value.description.kind == check::Description::Kind::array &&
+            value.description.rank == 0)
+            value = Value::number(ir::Scalar::of_int(1, is_float(type)     ? ir::DType::f64
+                                                        : is_integer(type) ? ir::DType::i64
+                                                                           : type));
+    }
+    return ordered;
+}
+
+/// The arguments with their long axes of one size made empty, for each size.
+std::vector<Arguments> emptied(const Arguments& arguments) {
+    std::set<std::int64_t> sizes;
+    for (const auto& argument : arguments) {
+        if (argument.second.description.kind != check::Description::Kind::array) continue;
+        for (const std::int64_t size : argument.second.shape()) sizes.insert(size);
+    }
+    std::vector<Arguments> all;
+    for (const std::int64_t size : sizes) {
+        for (auto& argument : all.emplace_back(arguments)) {
+            for (runtime::Datum& slot : argument.second.slots)
+                std::ranges::replace(slot.facts.sizes, size, 0);
+        }
+    }
+    return all;
+}
+
+class DefinitionBuilder {
+public:
+    DefinitionBuilder(const check::Module& module, const dsl::Definition& definition,
+                      const Request& request, const plan::DeviceLimits& limits)
+        : module_(module),
+          definition_(definition),
+          request_(request),
+          limits_(limits),
+          compiler_(device::cuda_compiler(limits.architecture)) {}
+
+    /// Returns the number of plans.
+    std::size_t build(const std::vector<Arguments>& examples) {
+        std::vector<Arguments> generic;
+        for (const Arguments& example : examples) {
+            const Arguments arguments = as_a_host_passes(definition_, example);
+            const auto is_given = [&](const dsl::Parameter& parameter) {
+                return parameter.default_value ||
+                       std::ranges::count(arguments, parameter.name.text,
+                                          &Arguments::value_type::first) > 0;
+            };
+            if (!std::ranges::all_of(definition_.parameters, is_given)) continue;
+            if (!example.empty()) add(arguments, false);
+            generic.push_back(arguments);
+        }
+        for (const Arguments& arguments : generic) {
+            add(arguments, true);
+            for (const Arguments& empty : emptied(arguments)) {
+                try {
+                    add(empty, true);
+                } catch (const dsl::ScriptError&) {
+                    continue;  // as any such call will
+                }
+            }
+        }
+        for (const auto& [key, call] : calls_)
+            write(request_.folder, key, limits_.architecture, call);
+        return plans_;
+    }
+
+private:
+    void add(const Arguments& arguments, bool is_generic) {
+        const std::string& name = definition_.name.text;
+        plan::DeviceLimits limits = limits_;
+        limits.is_generic = is_generic;
+        const check::Checked checked = runtime::check_call(module_, name, arguments, request_.math);
+        runtime::PlannedCall planned =
+            runtime::plan_call(module_, name, arguments, request_.math, limits);
+        StoredCall& call = calls_[call_key(module_, name, arguments, request_.math)];
+        if (call.plans.empty()) {
+            call = {planned.program, checked.results[0].kind == check::Description::Kind::tuple,
+                    checked.pins};
+            call.plans.resize(call.program.segments.size());
+        }
+        if (!std::ranges::equal(call.pins, checked.pins, {}, &check::Checked::Pin::value,
+                                &check::Checked::Pin::value))
+            throw std::invalid_argument(fmt::format(
+                "the examples for '{}' differ in an axis; give each axis a definition of its own",
+                name));
+        for (auto& [block, part] : planned.parts) {
+            const std::vector<std::string> sources = codegen::print(part.plan);
+            runtime::StoredPlan& stored =
+                call.plans[block].emplace_back(runtime::StoredPlan{std::move(part.plan)});
+            for (const auto& module : request_.cache->get(*compiler_, sources))
+                stored.modules.push_back(*module);
+            ++plans_;
+        }
+    }
+
+    const check::Module& module_;
+    const dsl::Definition& definition_;
+    const Request& request_;
+    const plan::DeviceLimits& limits_;
+    std::unique_ptr<cache::Compiler> compiler_;
+    std::map<std::string, StoredCall> calls_;
+    std::size_t plans_ = 0;
+};
+
+/// The last example is always the empty one, for the annotations alone.
+std::vector<Arguments> examples_for(const dsl::Definition& definition, const Arguments& given,
+                                    std::set<std::string>& used) {
+    std::map<std::string, std::vector<Value>> by_name;
+    std::size_t count = 0;
+    for (const auto& [name, value] : given) {
+        const auto is_named = [&](const dsl::Parameter& parameter) {
+            return name == parameter.name.text ||
+                   name == definition.name.text + "." + parameter.name.text;
+        };
+        const auto parameter = std::ranges::find_if(definition.parameters, is_named);
+        if (parameter == definition.parameters.end()) continue;
+        used.insert(name);
+        by_name[parameter->name.text].push_back(value);
+        count = std::max(count, by_name[parameter->name.text].size());
+    }
+    std::vector<Arguments> examples(count + 1);
+    for (std::size_t i = 0; i < count; ++i) {
+        for (const auto& [name, values] : by_name)
+            examples[i].emplace_back(name, values[std::min(i, values.size() - 1)]);
+    }
+    return examples;
+}
+
+}  // namespace
+
+std::vector<std::string> build(const std::vector<dsl::SourcePtr>& scripts, const Request& request) {
+    std::vector<std::string> lines;
+    std::set<std::string> used;
+    for (const dsl::SourcePtr& source : scripts) {
+        check::Module module = runtime::make_module();
+        for (const dsl::Definition& definition : module.add(dsl::parse(source)).definitions) {
+            const std::vector<Arguments> examples =
+                examples_for(definition, request.examples, used);
+            std::size_t plans = 0;
+            for (const plan::DeviceLimits& limits : request.targets)
+                plans += DefinitionBuilder(module, definition, request, limits).build(examples);
+            lines.push_back(plans > 0 ? fmt::format("{}: {} plans", definition.name.text, plans)
+                                      : fmt::format("{}: left out, as a parameter has no type; "
+                                                    "annotate it, or give an example",
+                                                    definition.name.text));
+        }
+    }
+    for (const auto& example : request.examples) {
+        if (!used.contains(example.first))
+            throw std::invalid_argument(
+                fmt::format("no definition has the parameter '{}'", example.first));
+    }
+    return lines;
+}
+
+}  // namespace gk::prebuilt
