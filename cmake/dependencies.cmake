@@ -44,6 +44,25 @@ gk_dependency(dlpack https://github.com/dmlc/dlpack.git v0.8)
 gk_c_dependency(libxxhash xxhash https://github.com/Cyan4973/xxHash.git v0.8.2 cmake_unofficial)
 gk_c_dependency(libzip zip https://github.com/nih-at/libzip.git v1.10.1 .)
 gk_c_dependency(libpng png_static https://github.com/pnggroup/libpng.git v1.6.43 .)
+# libedit builds with autotools.
+if(PKG_CONFIG_FOUND)
+  pkg_check_modules(system_libedit QUIET IMPORTED_TARGET libedit)
+endif()
+add_library(gk_libedit INTERFACE)
+if(system_libedit_FOUND)
+  target_link_libraries(gk_libedit INTERFACE PkgConfig::system_libedit)
+else()
+  include(ExternalProject)
+  set(libedit_prefix ${gk_BINARY_DIR}/libedit)
+  ExternalProject_Add(libedit_release
+    URL https://thrysoee.dk/editline/libedit-20240808-3.1.tar.gz DOWNLOAD_EXTRACT_TIMESTAMP ON
+    PREFIX ${libedit_prefix} EXCLUDE_FROM_ALL ON BUILD_BYPRODUCTS ${libedit_prefix}/lib/libedit.a
+    CONFIGURE_COMMAND <SOURCE_DIR>/configure --prefix=<INSTALL_DIR> --disable-shared --with-pic)
+  add_dependencies(gk_libedit libedit_release)
+  target_include_directories(gk_libedit SYSTEM INTERFACE ${libedit_prefix}/include)
+  target_link_libraries(gk_libedit INTERFACE ${libedit_prefix}/lib/libedit.a tinfo)
+endif()
+
 if(GK_BUILD_TESTS)
   gk_dependency(doctest https://github.com/doctest/doctest.git v2.4.12 2.4)
 endif()

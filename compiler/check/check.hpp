@@ -95,7 +95,7 @@ Checked check_call(const Request& request, std::string_view name,
 /// Reports a name in the definition that stands for nothing, whatever its arguments are.
 void check_names(const Module& module, const dsl::Definition& definition);
 
-/// `print`, `save`, `assert_equal` and `assert_close` are statements of the top
+/// `print`, `save`, `plot`, `show`, `assert_equal` and `assert_close` are statements of the top
 /// level, and left to the caller.
 bool is_host_call(const Module& module, const dsl::Call& call);
 

@@ -37,8 +37,15 @@ public:
     /// Throws, changing nothing, for a name defined twice or an import that fails.
     const dsl::Script& add(dsl::Script script);
 
+    /// Gives a function that takes back all that is added from now on.
+    [[nodiscard]] std::function<void()> undoer();
+    /// Frees the entries that no name leads to any more. None of their syntax may still be in use.
+    void drop_spent_entries();
+
     /// The definition that a call of this name would reach, or null.
     [[nodiscard]] const dsl::Definition* find(std::string_view name) const;
+    /// Returns whether the user had a definition of that name.
+    bool forget_definition(const std::string& name);
     /// Forgets a constant, as when its variable is deleted or set from outside.
     void forget_constant(std::string_view name);
     /// Of a definition or a built-in.

@@ -126,7 +126,23 @@ const dsl::Script& Scopes::add(dsl::Script script, Scope& scope) {
         scope.functions[name] = &functions_.emplace_back(Function{name, &definition, &scope});
     }
     note_top_level_names(kept, scope);
+    if (&scope == &main && kept.definitions.empty())
+        plain_entries_.push_back(std::prev(scripts_.end()));
     return kept;
+}
+
+void Scopes::drop_spent_entries() {
+    std::set<const dsl::Assign*> bindings;
+    for (const auto& entry : main.top_level) bindings.insert(entry.second.binding);
+    bindings.erase(nullptr);
+    std::erase_if(plain_entries_, [&](std::list<dsl::Script>::iterator script) {
+        const bool is_spent =
+            std::ranges::none_of(script->statements, [&](const dsl::Stmt& statement) {
+                return bindings.contains(std::get_if<dsl::Assign>(&statement.node));
+            });
+        if (is_spent) scripts_.erase(script);
+        return is_spent;
+    });
 }
 
 const Scope& Scopes::import(const dsl::Import& import) {
@@ -212,6 +228,16 @@ const dsl::Script& Module::add(dsl::Script script) {
 const dsl::Definition* Module::find(std::string_view name) const {
     const Function* function = scopes_->function(scopes_->main, name);
     return function != nullptr ? function->definition : nullptr;
+}
+
+std::function<void()> Module::undoer() {
+    return [&main = scopes_->main, before = scopes_->main] { main = before; };
+}
+
+void Module::drop_spent_entries() { scopes_->drop_spent_entries(); }
+
+bool Module::forget_definition(const std::string& name) {
+    return scopes_->main.functions.erase(name) > 0;
 }
 
 void Module::forget_constant(std::string_view name) {

@@ -2,6 +2,7 @@
 #pragma once
 
 #include <deque>
+#include <list>
 #include <map>
 #include <set>
 #include <string>
@@ -44,7 +45,8 @@ public:
     explicit Scopes(ImportLoader loader) : loader_(std::move(loader)) {}
 
     Scope main;
-    [[nodiscard]] const std::deque<dsl::Script>& scripts() const { return scripts_; }
+    [[nodiscard]] const std::list<dsl::Script>& scripts() const { return scripts_; }
+    void drop_spent_entries();
 
     const dsl::Script& add(dsl::Script script, Scope& scope);
 
@@ -59,7 +61,9 @@ private:
     const Function* library_function(std::string_view name);
 
     ImportLoader loader_;
-    std::deque<dsl::Script> scripts_;
+    std::list<dsl::Script> scripts_;
+    std::vector<std::list<dsl::Script>::iterator>
+        plain_entries_;  ///< of `main`, without definitions
     std::deque<Function> functions_;
     std::deque<Scope> scopes_;
     std::map<std::string, const Scope*, std::less<>> library_;  ///< by file, parsed at first use

@@ -7,13 +7,6 @@
 namespace gk::plan {
 namespace {
 
-std::string in_units(std::uint64_t bytes) {
-    const auto amount = static_cast<double>(bytes);
-    if (bytes < 10'000) return fmt::format("{} bytes", bytes);
-    return bytes < 10'000'000 ? fmt::format("{:.0f} KB", amount / 1e3)
-                              : fmt::format("{:.0f} MB", amount / 1e6);
-}
-
 std::string fused_lines(const Launch& launch, const ir::Sites& sites) {
     std::map<std::pair<std::string, std::size_t>, std::string_view> lines;
     for (const ir::SiteId site : launch.sites) {
@@ -29,6 +22,13 @@ std::string fused_lines(const Launch& launch, const ir::Sites& sites) {
 }
 
 }  // namespace
+
+std::string in_units(std::uint64_t bytes) {
+    const auto amount = static_cast<double>(bytes);
+    if (bytes < 10'000) return fmt::format("{} bytes", bytes);
+    return bytes < 10'000'000 ? fmt::format("{:.0f} KB", amount / 1e3)
+                              : fmt::format("{:.0f} MB", amount / 1e6);
+}
 
 std::string explain(const Plan& plan, std::span<const std::uint64_t> values,
                     const ir::Sites& sites) {

@@ -12,4 +12,7 @@ namespace gk::plan {
 std::string explain(const Plan& plan, std::span<const std::uint64_t> values,
                     const ir::Sites& sites);
 
+/// As in "12 MB".
+std::string in_units(std::uint64_t bytes);
+
 }  // namespace gk::plan

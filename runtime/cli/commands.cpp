@@ -3,18 +3,24 @@
 #include <fmt/core.h>
 #include <unistd.h>
 
+#include <fmt/ranges.h>
 #include <algorithm>
 #include <cstdlib>
 #include <iostream>
 #include <sstream>
 
+#include "compiler/check/setting.hpp"
 #include "compiler/codegen/print.hpp"
 #include "compiler/ir/listing.hpp"
 #include "compiler/plan/explain.hpp"
 #include "dsl/parser.hpp"
+#include "runtime/cli/repl/repl.hpp"
+#include "runtime/cli/terminal.hpp"
 #include "runtime/io/io.hpp"
+#include "runtime/prebuilt/builder.hpp"
 #include "runtime/session/dry_run.hpp"
 #include "runtime/session/format.hpp"
+#include "runtime/session/measure.hpp"
 #include "runtime/session/test_case.hpp"
 
 namespace gk::cli {
@@ -59,21 +65,16 @@ plan::DeviceLimits limits_of(const std::string& architecture) {
             .blocks_per_cluster = number->as_int() >= 90 ? 8 : 1};
 }
 
-void print_line(const std::string& line) { std::cout << line << '\n' << std::flush; }
-
 }  // namespace
-
-void report(const dsl::ScriptError& error) {
-    const char* const no_colour = std::getenv("NO_COLOR");
-    std::cerr << dsl::render(error.diagnostic(), isatty(STDERR_FILENO) != 0 &&
-                                                     (no_colour == nullptr || *no_colour == '\0'))
-              << '\n';
-}
 
 Commands::Commands(Settings settings, std::atomic<bool>& interrupt)
     : settings_(std::move(settings)), interrupt_(interrupt) {
     cache::Options options = cache::Options::from_environment();
     if (!settings_.cache_directory.empty()) options.directory = settings_.cache_directory;
+    if (prebuilt::is_folder(options.directory))
+        throw std::invalid_argument(fmt::format(
+            "'{}' is a folder from gk build, which is for host programs; name another cache folder",
+            options.directory));
     if (settings_.no_cache) options.directory.clear();
     options.warn = [](const std::string& problem) {
         std::cerr << "gk: warning: " << problem << '\n';
@@ -92,9 +93,24 @@ std::shared_ptr<device::Device> Commands::device() {
 }
 
 runtime::Session& Commands::session() {
-    if (!session_)
-        session_ = std::make_unique<runtime::Session>(
-            device(), runtime::SessionOptions{math(), print_line, &interrupt_});
+    if (session_) return *session_;
+    session_ = std::make_unique<runtime::Session>(
+        device(), runtime::SessionOptions{.math = math(),
+                                          .print =
+                                              [this](const std::string& line) {
+                                                  progress_ != nullptr ? progress_->print(line)
+                                                                       : print_line(line);
+                                              },
+                                          .interrupt = &interrupt_,
+                                          .on_statement =
+                                              [this](const dsl::Span& span) {
+                                                  if (progress_ != nullptr) progress_->start(span);
+                                              },
+                                          .has_colours = has_colours(STDOUT_FILENO)});
+    if (settings_.profile)
+        session_->executor().on_launch = [this](const runtime::TimedLaunch& timed) {
+            profile_.add(timed);
+        };
     return *session_;
 }
 
@@ -137,6 +153,13 @@ int Commands::run() {
         options.params.insert_or_assign(runtime::split_assignment(pair).first,
                                         runtime::split_assignment(pair).second);
     const dsl::SourcePtr source = runtime::read_source(settings_.subject);
+    std::optional<Progress> progress;
+    if (isatty(STDERR_FILENO) != 0)
+        progress.emplace([this, &usage = session().executor().usage()] {
+            return fmt::format("{} kernels compiled, {} launches", cache_->counters().compiles,
+                               usage.launches.load());
+        });
+    const check::Setting shown(progress_, progress ? &*progress : nullptr);
     session().run(source, options);
     return success;
 }
@@ -168,49 +191,27 @@ int Commands::call() {
 }
 
 int Commands::repl() {
-    const bool interactive = isatty(STDIN_FILENO) != 0;
-    runtime::Session& state = session();
-    if (interactive)
-        std::cerr << fmt::format("gk on {} ({}). Ctrl-D quits.\n", state.executor().device().name(),
-                                 state.executor().device().model());
-    const runtime::RunOptions options{
-        {}, [&](const Value& value, bool /*is_last*/) { show_or_save(value); }};
-    bool failed = false;
-    std::string entry;
-    for (bool more = true; more;) {
-        if (interactive) std::cerr << (entry.empty() ? "gk> " : "... ");
-        std::string line;
-        more = static_cast<bool>(std::getline(std::cin, line));
-        if (interrupt_.exchange(false)) entry.clear();
-        entry += line + '\n';
-        try {
-            state.run_or_undo(dsl::make_source("<input>", entry), options);
-        } catch (const dsl::UnfinishedInput& error) {
-            if (more) continue;
-            report(error);
-            failed = true;
-        } catch (const dsl::ScriptError& error) {
-            report(error);
-            failed = true;
-        } catch (const runtime::Interrupted&) {
-            if (!interactive) throw;
-            interrupt_ = false;
-            std::cerr << "interrupted\n";
-        }
-        entry.clear();
-    }
-    return failed && !interactive ? script_error : success;
+    Repl repl(
+        [this](const std::string& name) {
+            return device::open(name, {cache_, settings_.load == "ptx"});
+        },
+        settings_.device, cache_, math(), interrupt_);
+    const bool worked = repl.run();
+    session_ = repl.release_session();
+    return worked ? success : script_error;
 }
 
 int Commands::check() {
     int status = success;
     for (const std::string& path : settings_.rest) {
+        std::vector<dsl::Diagnostic> errors;
         try {
-            runtime::check_script(runtime::read_source(path), math());
+            errors = runtime::check_script(runtime::read_source(path), math());
         } catch (const dsl::ScriptError& error) {
-            report(error);
-            status = script_error;
+            errors = {error.diagnostic()};
         }
+        std::ranges::for_each(errors, report);
+        if (!errors.empty()) status = script_error;
     }
     return status;
 }
@@ -234,6 +235,54 @@ int Commands::emit() {
         settings_.stage == "ptx" ? device::cuda_compiler(limits.architecture) : nullptr;
     for (const std::string& source : sources_of(planned))
         std::cout << (nvrtc ? cache_->get(*nvrtc, source)->ptx : source);
+    return success;
+}
+
+int Commands::bench() {
+    session().define(runtime::read_source(settings_.subject));
+    auto named = arguments(true);
+    if (const dsl::Definition* definition = session().module().find(settings_.definition))
+        named = runtime::with_annotated_arguments(*definition, named);
+    std::vector<Value> values;
+    for (auto& argument : named) {
+        Value& value = argument.second;
+        if (value.description.kind == Kind::string &&
+            io::has_known_extension(value.description.text))
+            value = session().load_file(value.description.text);
+        if (value.description.kind == Kind::array && !value.slots[0].memory) {
+            // Floats from 0 to 1, and integers that are valid indices of any axis.
+            const std::string maker =
+                fmt::format("{}(uniform([{}], seed={}))", name_of(value.description.dtype),
+                            fmt::join(value.shape(), ", "), values.size());
+            session().run(dsl::make_source("<argument>", maker),
+                          {.on_value = [&](const Value& made, bool /*is_last*/) { value = made; },
+                           .use = check::Use::give});
+        }
+        values.push_back(value);
+    }
+    runtime::Call call = session().prepare(settings_.definition, named);
+    runtime::Executor& executor = session().executor();
+    const double copy_rate = runtime::copy_rate(executor);
+    print_line(fmt::format("device     {}, which copies {:.0f} GB/s", executor.device().model(),
+                           copy_rate / 1e9));
+    std::cout << time_call(executor, [&] { call(values); }, copy_rate);
+    return success;
+}
+
+int Commands::build() {
+    std::vector<dsl::SourcePtr> scripts;
+    std::erase_if(settings_.rest, [&](const std::string& word) {
+        const bool is_script = word.ends_with(".gk") || word.find('=') == std::string::npos;
+        if (is_script) scripts.push_back(runtime::read_source(word));
+        return is_script;
+    });
+    prebuilt::Request request{settings_.output, {}, arguments(true), math(), cache_};
+    std::istringstream architectures(settings_.architecture);
+    for (std::string name; std::getline(architectures, name, ',');)
+        request.targets.push_back(limits_of(name));
+    std::ranges::for_each(prebuilt::build(scripts, request), print_line);
+    if (!prebuilt::is_folder(settings_.output))
+        dsl::fail(dsl::ErrorKind::type, {}, "there was nothing to build");
     return success;
 }
 
@@ -271,14 +320,19 @@ int Commands::cache() {
     return success;
 }
 
-std::string Commands::statistics() const {
+std::string Commands::closing_report() const {
+    const std::string profile = settings_.profile ? profile_.table() : "";
+    if (!settings_.stats) return profile;
     const cache::Counters counters = cache_->counters();
     const runtime::Usage none;
     const runtime::Usage& usage = session_ ? session_->executor().usage() : none;
-    return fmt::format(
-        R"({{"device": "{}", "compiles": {}, "compile_ms": {:.1f}, "disk_hits": {}, "launches": {}, "peak_bytes": {}}})",
-        session_ ? session_->executor().device().name() : "none", counters.compiles,
-        counters.compile_ms, counters.disk_hits, usage.launches.load(), usage.peak_bytes.load());
+    return profile +
+           fmt::format(
+               R"({{"device": "{}", "compiles": {}, "compile_ms": {:.1f}, "disk_hits": {}, "launches": {}, "peak_bytes": {}}})",
+               session_ ? session_->executor().device().name() : "none", counters.compiles,
+               counters.compile_ms, counters.disk_hits, usage.launches.load(),
+               usage.peak_bytes.load()) +
+           '\n';
 }
 
 }  // namespace gk::cli

@@ -6,6 +6,8 @@
 #include <string>
 #include <vector>
 
+#include "runtime/cli/progress.hpp"
+#include "runtime/cli/timing.hpp"
 #include "runtime/session/session.hpp"
 
 namespace gk::cli {
@@ -25,6 +27,7 @@ struct Settings {
     std::string cache_directory;
     bool no_cache = false;
     bool stats = false;
+    bool profile = false;
 
     std::string subject;  ///< the file, the expression or the action
     std::string definition;
@@ -44,12 +47,14 @@ public:
     int repl();
     int check();
     int emit();
+    int bench();
+    int build();
     int test();
     int devices();
     int cache();
 
-    /// The line of --stats.
-    [[nodiscard]] std::string statistics() const;
+    /// What --profile and --stats ask for.
+    [[nodiscard]] std::string closing_report() const;
 
 private:
     std::shared_ptr<device::Device> device();
@@ -63,10 +68,9 @@ private:
     std::atomic<bool>& interrupt_;
     std::shared_ptr<cache::ModuleCache> cache_;
     std::shared_ptr<device::Device> device_;
+    Profile profile_;
     std::unique_ptr<runtime::Session> session_;
+    Progress* progress_ = nullptr;  ///< while a script runs on a terminal
 };
-
-/// Writes to standard error, in colour on a terminal.
-void report(const dsl::ScriptError& error);
 
 }  // namespace gk::cli

@@ -6,6 +6,9 @@
 #include <iostream>
 
 #include "runtime/cli/commands.hpp"
+#include "runtime/cli/manuals.hpp"
+#include "runtime/cli/terminal.hpp"
+#include "runtime/io/io.hpp"
 
 namespace {
 
@@ -19,6 +22,23 @@ std::atomic<bool> interrupt_requested = false;
 /// second exits.
 void on_interrupt(int /*signal*/) {
     if (interrupt_requested.exchange(true)) _exit(cli::interrupted);
+    alarm(1);
+}
+
+void on_alarm(int /*signal*/) {
+    constexpr std::string_view text =
+        "\ngk: the running kernel or compile cannot be stopped; Ctrl-C again exits\n";
+    if (interrupt_requested) std::ignore = write(STDERR_FILENO, text.data(), text.size());
+}
+
+void handle_signals() {
+    // Ctrl-C ends a wait for input. A write past the file size limit fails as on a full disk.
+    struct sigaction without_restart{};
+    without_restart.sa_handler = on_interrupt;
+    if (sigaction(SIGINT, &without_restart, nullptr) != 0 ||
+        std::signal(SIGALRM, on_alarm) == SIG_ERR || std::signal(SIGXFSZ, SIG_IGN) == SIG_ERR ||
+        std::signal(SIGPIPE, SIG_DFL) == SIG_ERR)
+        throw std::runtime_error("cannot handle signals");
 }
 
 class CommandLine {
@@ -40,7 +60,9 @@ public:
         } catch (const CLI::ParseError& error) {
             return app_.exit(error) == 0 ? cli::success : cli::usage_error;
         }
-        return std::nullopt;
+        if (!app_.got_subcommand("manual")) return std::nullopt;
+        std::cout << cli::manual(settings.subject, app_);
+        return cli::success;
     }
 
     cli::Settings settings;
@@ -62,6 +84,9 @@ private:
             ->check(CLI::IsMember({"auto", "ptx"}));
         app_.add_flag("--stats", settings.stats,
                       "end standard error with a line of JSON: compiles, launches, memory");
+        app_.add_flag(
+            "--profile", settings.profile,
+            "end with the time, launches and bytes of each source line, timed on the device");
     }
 
     CLI::App* add(const std::string& name, const std::string& summary, const std::string& example,
@@ -110,6 +135,21 @@ private:
             ->capture_default_str();
         emit->add_option("--arch", settings.architecture)->capture_default_str();
 
+        add_definition(add("bench", "Time one definition",
+                           "gk bench model.gk softmax x='f32[4096,512]'", &Commands::bench),
+                       "numbers, files, or types that are filled with random numbers");
+
+        CLI::App* build = add(
+            "build", "Compile ahead of time, for hosts without NVRTC; needs no GPU",
+            "gk build model.gk -o kernels --arch sm_80,sm_90 x='f32[4096,512]'", &Commands::build);
+        build
+            ->add_option("files", settings.rest,
+                         "scripts, and example arguments as name=value or definition.name=value")
+            ->required();
+        build->add_option("-o,--output", settings.output, "the folder")->required();
+        build->add_option("--arch", settings.architecture, "with commas between them")
+            ->capture_default_str();
+
         add("test", "Run .gk files, or all in folders, as tests", "gk test tests/cases",
             &Commands::test)
             ->add_option("paths", settings.rest)
@@ -120,6 +160,11 @@ private:
             ->add_option("action", settings.subject)
             ->required()
             ->check(CLI::IsMember({"info", "clear"}));
+        add("manual", "Print the man page, the library's reference, or completion for a shell",
+            "source <(gk manual bash)", nullptr)
+            ->add_option("kind", settings.subject)
+            ->required()
+            ->check(CLI::IsMember({"man", "library", "bash", "zsh"}));
     }
 
     /// The first word that is no option and no option's value is a command, or else a script.
@@ -159,21 +204,19 @@ int fail(std::string_view message, int status) {
 
 int main(int count, char** words) {
     std::optional<Commands> commands;
-    bool wants_statistics = false;
+
     int status = cli::success;
     try {
         CommandLine line;
         if (const std::optional<int> early = line.parse({words + 1, words + count})) return *early;
-        // A write past the file size limit then fails as on a full disk, and is cleaned up.
-        if (std::signal(SIGINT, on_interrupt) == SIG_ERR ||
-            std::signal(SIGXFSZ, SIG_IGN) == SIG_ERR)
-            throw std::runtime_error("cannot handle signals");
-        wants_statistics = line.settings.stats;
+        handle_signals();
         status = (commands.emplace(line.settings, interrupt_requested).*line.command)();
         if (!std::cout.flush()) status = fail("cannot write to standard output", cli::system_error);
     } catch (const dsl::ScriptError& error) {
-        cli::report(error);
+        cli::report(error.diagnostic());
         status = cli::script_error;
+    } catch (const io::Error& error) {
+        status = fail(error.what(), cli::script_error);
     } catch (const runtime::Interrupted&) {
         status = cli::interrupted;
     } catch (const std::invalid_argument& error) {
@@ -183,6 +226,6 @@ int main(int count, char** words) {
     } catch (const std::exception& error) {
         status = interrupt_requested ? cli::interrupted : fail(error.what(), cli::system_error);
     }
-    if (commands && wants_statistics) std::cerr << commands->statistics() << '\n';
+    if (commands) std::cerr << commands->closing_report();
     return interrupt_requested ? cli::interrupted : status;
 }

@@ -180,4 +180,12 @@ void save(const std::string& path, std::span<const NamedArray> arrays) {
     naming_the_file("save", path, [&] { save_by_extension(path, arrays); });
 }
 
+void write_file(const std::string& path, std::string_view bytes) {
+    naming_the_file("write", path, [&] {
+        const Replacement file(path);
+        file.write(bytes);
+        file.commit();
+    });
+}
+
 }  // namespace gk::io

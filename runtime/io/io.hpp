@@ -31,6 +31,9 @@ void save(const std::string& path, std::span<const NamedArray> arrays);
 /// The bytes of a file, or at least its first `most_bytes`. An error gives the cause alone.
 std::string read_file(const std::string& path, std::size_t most_bytes = SIZE_MAX);
 
+/// Replaces the file in one step, as `save` does.
+void write_file(const std::string& path, std::string_view bytes);
+
 /// Whether `path` has one of the extensions above.
 bool has_known_extension(std::string_view path);
 

@@ -4,7 +4,6 @@
 #include <xxhash.h>
 
 #include <filesystem>
-#include <fstream>
 
 #include "runtime/io/io.hpp"
 
@@ -26,15 +25,6 @@ std::string digest(std::string_view bytes) {
 
 fs::path path_of(const std::string& folder, const std::string& key, int architecture) {
     return fs::path(folder) / fmt::format("{}.sm_{}.gkb", key, architecture);
-}
-
-void replace_file(const fs::path& path, std::string_view bytes) {
-    const fs::path partial = path.string() + ".partial";
-    if (!std::ofstream(partial, std::ios::binary).write(bytes.data(), std::ssize(bytes)).flush()) {
-        fs::remove(partial);
-        throw io::Error(fmt::format("cannot write '{}'", path.string()));
-    }
-    fs::rename(partial, path);
 }
 
 }  // namespace
@@ -88,8 +78,8 @@ void write(const std::string& folder, const std::string& key, int architecture,
            const StoredCall& call) {
     fs::create_directories(folder);
     const std::string payload = encode(call);
-    replace_file(path_of(folder, key, architecture), digest(payload) + payload);
-    replace_file(fs::path(folder) / manifest_name, manifest());
+    io::write_file(path_of(folder, key, architecture), digest(payload) + payload);
+    io::write_file(fs::path(folder) / manifest_name, manifest());
 }
 
 }  // namespace gk::prebuilt

@@ -52,19 +52,54 @@ public:
         throw Unknown{};
     }
 
-    /// The facts of a program's slots as it starts, if its inputs' are all known.
-    [[nodiscard]] std::optional<std::vector<ir::InputFacts>> starting_facts(
-        const check::Checked& checked, std::size_t slots) const {
-        std::vector<ir::InputFacts> facts(slots);
-        auto argument = checked.program.arguments.begin();
+    /// The program's arguments, if the sizes of all are known.
+    [[nodiscard]] std::optional<std::vector<Datum>> arguments_of(
+        const check::Checked& checked) const {
+        std::vector<Datum> arguments;
         for (const check::Checked::Input& input : checked.inputs) {
             const Value& value = *all.at(input.variable);
             if (value.slots.size() != value.description.slot_count()) return std::nullopt;
-            for (const Datum& slot : value.slots) facts[*argument++] = slot.facts;
+            std::ranges::copy(value.slots, std::back_inserter(arguments));
         }
-        return facts;
+        return arguments;
     }
 };
+
+std::vector<ir::InputFacts> starting_facts(const ir::SegmentedProgram& program,
+                                           std::span<const Datum> arguments) {
+    std::vector<ir::InputFacts> facts(program.slots.size());
+    for (std::size_t i = 0; i < arguments.size(); ++i)
+        facts[program.arguments[i]] = arguments[i].facts;
+    return facts;
+}
+
+std::vector<Value> without_sizes(const check::Checked& checked) {
+    std::vector<Value> values;
+    for (const check::Description& description : checked.results) values.push_back({description});
+    return values;
+}
+
+/// Blanks each line that has one, and parses again, for as long as that keeps the brackets paired.
+std::vector<dsl::Diagnostic> syntax_errors(const dsl::SourcePtr& source) {
+    constexpr std::size_t most = 20;
+    std::vector<dsl::Diagnostic> errors;
+    for (std::string text = source->text(); errors.size() < most;) {
+        try {
+            dsl::parse(dsl::make_source(source->name(), text));
+            break;
+        } catch (const dsl::ScriptError& error) {
+            const dsl::Span& span = errors.emplace_back(error.diagnostic()).span;
+            if (error.kind() != dsl::ErrorKind::syntax || !span) break;
+            const std::string_view line = span.source->line(span.line());
+            const auto is_paired = [&](const char* pair) {
+                return std::ranges::count(line, pair[0]) == std::ranges::count(line, pair[1]);
+            };
+            if (line.empty() || !is_paired("{}") || !is_paired("()") || !is_paired("[]")) break;
+            text.erase(line.data() - span.source->text().data(), line.size());
+        }
+    }
+    return errors;
+}
 
 std::vector<ir::InputFacts> inputs_of(const ir::Segment& segment,
                                       const std::vector<ir::InputFacts>& slots) {
@@ -101,6 +136,22 @@ public:
     ScriptChecker(const check::Module& module, ir::MathMode math)
         : request_{module, variables_, math} {}
 
+    std::vector<dsl::Diagnostic> errors;
+
+    /// Notes the error that `work` may end in, unless it is known.
+    bool attempt(const std::function<void()>& work) {
+        try {
+            work();
+            return true;
+        } catch (const dsl::ScriptError& error) {
+            if (std::ranges::count(errors, error.diagnostic().span, &dsl::Diagnostic::span) == 0)
+                errors.push_back(error.diagnostic());
+            return false;
+        } catch (const Unknown&) {
+            return false;
+        }
+    }
+
     void check(const dsl::Block& block) {
         for (const dsl::Stmt& statement : block)
             std::visit([&](const auto& node) { check(node); }, statement.node);
@@ -109,27 +160,17 @@ public:
 private:
     /// Only what is sure to run is held to its sizes.
     std::vector<Value> results_of(const check::Checked& checked) const {
-        const ir::SegmentedProgram program = passes::segment(checked.program);
-        std::optional<std::vector<ir::InputFacts>> slots =
-            variables_.starting_facts(checked, program.slots.size());
-        if (slots && depth_ == 0) note_outputs(program, program.segments[0], *slots);
-        if (!slots || depth_ > 0 || program.segments.size() > 1) {
-            std::vector<Value> values;
-            for (const check::Description& description : checked.results)
-                values.push_back({description});
-            return values;
-        }
-        std::vector<Datum> results;
-        for (const ir::SlotId slot : program.results) results.push_back({(*slots)[slot]});
-        return values_of(checked.results, std::move(results));
+        const std::optional<std::vector<Datum>> arguments = variables_.arguments_of(checked);
+        return arguments && depth_ == 0 ? describe_results(checked, *arguments)
+                                        : without_sizes(checked);
     }
 
     std::optional<Value> check(const dsl::Expr& expression, Use use) {
-        try {
-            return results_of(check::check_expressions(request_, std::array{&expression}, use))[0];
-        } catch (const Unknown&) {
-            return std::nullopt;
-        }
+        std::optional<Value> value;
+        attempt([&] {
+            value = results_of(check::check_expressions(request_, std::array{&expression}, use))[0];
+        });
+        return value;
     }
 
     void forget(const std::vector<std::string>& names) {
@@ -157,16 +198,16 @@ private:
     }
 
     void check(const dsl::Assign& assignment) {
-        try {
-            const check::Checked checked = check::check_assignment(request_, assignment);
-            const std::vector<Value> values = results_of(checked);
-            for (std::size_t i = 0; i < values.size(); ++i)
-                variables_.all[checked.targets[i]] = values[i];
-        } catch (const Unknown&) {
-            std::vector<std::string> targets;
-            check::collect_targets(assignment.target, targets);
-            forget(targets);
-        }
+        if (attempt([&] {
+                const check::Checked checked = check::check_assignment(request_, assignment);
+                const std::vector<Value> values = results_of(checked);
+                for (std::size_t i = 0; i < values.size(); ++i)
+                    variables_.all[checked.targets[i]] = values[i];
+            }))
+            return;
+        std::vector<std::string> targets;
+        check::collect_targets(assignment.target, targets);
+        forget(targets);
     }
 
     void check(const dsl::If& choice) {
@@ -250,20 +291,38 @@ std::vector<std::pair<std::string, Value>> with_annotated_arguments(
     return arguments;
 }
 
-void check_script(const dsl::SourcePtr& source, ir::MathMode math) {
+std::vector<dsl::Diagnostic> check_script(const dsl::SourcePtr& source, ir::MathMode math) {
+    if (std::vector<dsl::Diagnostic> errors = syntax_errors(source); !errors.empty()) return errors;
     check::Module module = make_module();
-    const dsl::Script& script = module.add(dsl::parse(source));
-    for (const dsl::Definition& definition : script.definitions) {
-        check::check_names(module, definition);
-        const auto arguments = with_annotated_arguments(definition, {});
-        const auto needed = std::ranges::count_if(
-            definition.parameters,
-            [](const dsl::Parameter& parameter) { return !parameter.default_value; });
-        Variables variables;
-        if (std::ssize(arguments) == needed)
-            check_call(module, definition.name.text, arguments, math, variables);
+    ScriptChecker checker(module, math);
+    const dsl::Script* script = nullptr;
+    if (!checker.attempt([&] { script = &module.add(dsl::parse(source)); })) return checker.errors;
+    for (const dsl::Definition& definition : script->definitions) {
+        checker.attempt([&] {
+            check::check_names(module, definition);
+            const auto arguments = with_annotated_arguments(definition, {});
+            const auto needed = std::ranges::count_if(
+                definition.parameters,
+                [](const dsl::Parameter& parameter) { return !parameter.default_value; });
+            if (std::ssize(arguments) == needed)
+                check_call(module, definition.name.text, arguments, math);
+        });
     }
-    ScriptChecker(module, math).check(script.statements);
+    checker.check(script->statements);
+    std::ranges::stable_sort(checker.errors, {},
+                             [](const dsl::Diagnostic& error) { return error.span.begin; });
+    return checker.errors;
+}
+
+std::vector<Value> describe_results(const check::Checked& checked,
+                                    std::span<const Datum> arguments) {
+    const ir::SegmentedProgram program = passes::segment(checked.program);
+    std::vector<ir::InputFacts> slots = starting_facts(program, arguments);
+    note_outputs(program, program.segments[0], slots);
+    if (program.segments.size() > 1) return without_sizes(checked);
+    std::vector<Datum> results;
+    for (const ir::SlotId slot : program.results) results.push_back({slots[slot]});
+    return values_of(checked.results, std::move(results));
 }
 
 check::Checked check_call(const check::Module& module, const std::string& definition,
@@ -280,11 +339,16 @@ PlannedCall plan_call(const check::Module& module, const std::string& definition
         arguments = with_annotated_arguments(*found, std::move(arguments));
     Variables variables;
     const check::Checked checked = check_call(module, definition, arguments, math, variables);
+    return plan_program(checked, *variables.arguments_of(checked), limits);
+}
+
+PlannedCall plan_program(const check::Checked& checked, std::span<const Datum> arguments,
+                         const plan::DeviceLimits& limits) {
     PlannedCall planned{passes::segment(checked.program)};
     const ir::SegmentedProgram& program = planned.program;
 
     std::vector<std::pair<ir::BlockId, std::vector<ir::InputFacts>>> pending{
-        {0, *variables.starting_facts(checked, program.slots.size())}};
+        {0, starting_facts(program, arguments)}};
     while (!pending.empty()) {
         auto [block, slots] = std::move(pending.back());
         pending.pop_back();

@@ -9,8 +9,9 @@
 
 namespace gk::runtime {
 
-/// Throws the script's first error that shows without running it or reading its data.
-void check_script(const dsl::SourcePtr& source, ir::MathMode math);
+/// The script's errors that show without running it or reading its data, and that do not follow
+/// from each other. If it has syntax errors, only those.
+std::vector<dsl::Diagnostic> check_script(const dsl::SourcePtr& source, ir::MathMode math);
 
 /// The arguments, and a described array for each annotated parameter that needs one.
 std::vector<std::pair<std::string, Value>> with_annotated_arguments(
@@ -40,5 +41,12 @@ std::vector<std::string> sources_of(const PlannedCall& planned);
 PlannedCall plan_call(const check::Module& module, const std::string& definition,
                       std::vector<std::pair<std::string, Value>> arguments, ir::MathMode math,
                       const plan::DeviceLimits& limits);
+
+/// The same for any checked program.
+PlannedCall plan_program(const check::Checked& checked, std::span<const Datum> arguments,
+                         const plan::DeviceLimits& limits);
+/// The program's results without their elements, or with no slots where sizes depend on elements.
+std::vector<Value> describe_results(const check::Checked& checked,
+                                    std::span<const Datum> arguments);
 
 }  // namespace gk::runtime

@@ -1,4 +1,5 @@
-// The statements that take values off the device: print, save and the comparing assertions.
+// The statements that take values off the device: print, save, pictures and the comparing
+// assertions.
 #include <fmt/format.h>
 
 #include <algorithm>
@@ -6,6 +7,7 @@
 #include "runtime/io/io.hpp"
 #include "runtime/session/compare.hpp"
 #include "runtime/session/format.hpp"
+#include "runtime/session/sampler.hpp"
 #include "runtime/session/session.hpp"
 
 namespace gk::runtime {
@@ -35,6 +37,8 @@ void Session::execute_host_call(const dsl::Call& call, const dsl::Span& span) {
         print(call, span);
     } else if (call.callee.text == "save") {
         save(call, span);
+    } else if (call.callee.text == "plot" || call.callee.text == "show") {
+        draw(call, span);
     } else {
         assert_near(call, span);
     }
@@ -90,27 +94,60 @@ void Session::save(const dsl::Call& call, const dsl::Span& span) {
     save(values[0].description.text, named, span);
 }
 
+std::vector<std::optional<Value>> Session::host_arguments(
+    const dsl::Call& call, const dsl::Span& span, const std::vector<std::string>& parameters,
+    std::size_t required, Use use) {
+    const auto refuse = [&] {
+        dsl::fail(ErrorKind::argument, span,
+                  fmt::format("'{}' takes ({})", call.callee.text, fmt::join(parameters, ", ")));
+    };
+    std::vector<Value> values = evaluate(expressions_of(call), use);
+    std::vector<std::optional<Value>> given(parameters.size());
+    for (std::size_t i = 0; i < values.size(); ++i) {
+        const auto& name = call.arguments[i].name;
+        const std::size_t at =
+            name ? std::ranges::find(parameters, name->text) - parameters.begin() : i;
+        if (at >= given.size() || std::exchange(given[at], std::move(values[i]))) refuse();
+    }
+    if (!std::ranges::all_of(std::span(given).first(required), &std::optional<Value>::has_value))
+        refuse();
+    return given;
+}
+
+void Session::draw(const dsl::Call& call, const dsl::Span& span) {
+    const bool plots = call.callee.text == "plot";
+    std::vector<std::optional<Value>> given = host_arguments(
+        call, span,
+        plots ? std::vector<std::string>{"x", "y", "to"} : std::vector<std::string>{"image", "to"},
+        1, Use::give);
+    const std::optional<Value> path = given.back();
+    if (path && (path->description.kind != check::Description::Kind::string ||
+                 !path->description.text.ends_with(".png")))
+        dsl::fail(ErrorKind::argument, span, "'to' is the path of a .png file");
+    Sampler sampler(executor_, span);
+    const picture::Size room = path    ? picture::png_room
+                               : plots ? picture::terminal_plot_room
+                                       : picture::terminal_image_room;
+    const picture::Figure figure =
+        plots ? sampler.plot(*given[0], given[1], room) : sampler.image(*given[0], room);
+    if (path) {
+        save(path->description.text, {{"", Value::array(executor_, picture::to_pixels(figure))}},
+             span);
+    } else {
+        options_.print(picture::to_text(figure, options_.has_colours));
+    }
+}
+
 void Session::assert_near(const dsl::Call& call, const dsl::Span& span) {
     const std::string& callee = call.callee.text;
     const bool is_exact = callee == "assert_equal";
     const std::vector<std::string> parameters =
         is_exact ? std::vector<std::string>{"a", "b"}
                  : std::vector<std::string>{"a", "b", "rtol", "atol"};
-    const auto refuse = [&] {
-        dsl::fail(ErrorKind::argument, span,
-                  fmt::format("'{}' takes ({})", callee, fmt::join(parameters, ", ")));
-    };
-    const std::vector<Value> values = evaluate(expressions_of(call), Use::compare);
-    std::vector<const Value*> given(parameters.size());
-    for (std::size_t i = 0; i < values.size(); ++i) {
-        const auto& name = call.arguments[i].name;
-        const std::size_t at =
-            name ? std::ranges::find(parameters, name->text) - parameters.begin() : i;
-        if (at >= given.size() || std::exchange(given[at], &values[i]) != nullptr) refuse();
-    }
-    if (given[0] == nullptr || given[1] == nullptr) refuse();
+    const std::vector<std::optional<Value>> given =
+        host_arguments(call, span, parameters, 2, Use::compare);
     const auto number = [&](std::size_t at, double missing) {
-        if (given[at] == nullptr) return missing;
+        if (!given[at]) return missing;
         if (!given[at]->is_numeric() || given[at]->description.rank != 0)
             dsl::fail(ErrorKind::type, span, fmt::format("{} must be a number", parameters[at]));
         return given[at]->elements(executor_, 0, 1)[0].cast(ir::DType::f64).as_float();

@@ -274,6 +274,7 @@ void Session::run(const dsl::SourcePtr& source, const RunOptions& options) {
     refuse_unknown_params(script, options);
     for (const dsl::Stmt& statement : script.statements) {
         compiled_.clear();
+        if (options_.on_statement) options_.on_statement(statement.span);
         const auto* expression = std::get_if<dsl::ExprStmt>(&statement.node);
         if (const auto* param = std::get_if<dsl::Param>(&statement.node)) {
             set_param(*param, options);
@@ -289,13 +290,38 @@ void Session::run(const dsl::SourcePtr& source, const RunOptions& options) {
 }
 
 void Session::run_or_undo(const dsl::SourcePtr& source, const RunOptions& options) {
+    module_.drop_spent_entries();
     auto before = variables_;
+    const std::function<void()> undo = module_.undoer();
     try {
         run(source, options);
     } catch (...) {
         variables_ = std::move(before);
+        undo();
         throw;
     }
+}
+
+bool Session::forget(const std::string& name) {
+    module_.forget_constant(name);
+    const bool was_defined = module_.forget_definition(name);
+    return variables_.erase(name) > 0 || was_defined;
+}
+
+BoundProgram Session::check_expression(const dsl::SourcePtr& source) {
+    const dsl::Script script = dsl::parse(source);
+    const auto* expression = script.statements.size() == 1
+                                 ? std::get_if<dsl::ExprStmt>(&script.statements[0].node)
+                                 : nullptr;
+    if (expression == nullptr)
+        dsl::fail(ErrorKind::syntax, {source, 0, 0}, "expected one expression");
+    BoundProgram bound{
+        check::check_expressions(request(), std::array{&expression->value}, Use::print)};
+    for (const check::Checked::Input& input : bound.checked.inputs) {
+        std::ranges::copy(variables_.at(input.variable).slots, std::back_inserter(bound.arguments));
+        if (input.variable.starts_with('#')) variables_.erase(input.variable);
+    }
+    return bound;
 }
 
 }  // namespace gk::runtime

@@ -16,6 +16,10 @@ struct SessionOptions {
     std::function<void(const std::string&)> print = [](const std::string& /*line*/) {};
     const std::atomic<bool>* interrupt = nullptr;
     PlanWatcher on_plan;
+    /// Hears of each statement, outside any block, as it starts.
+    std::function<void(const dsl::Span&)> on_statement;
+    bool has_colours = false;  ///< where printed lines go
+
     check::ImportLoader loader;  ///< by default, of files
 };
 
@@ -26,6 +30,12 @@ struct RunOptions {
     /// Gets the value of each expression that stands as a statement, outside any block.
     std::function<void(const Value&, bool is_last)> on_value;
     check::Use use = check::Use::print;  ///< of those values
+};
+
+/// A checked program with its arguments.
+struct BoundProgram {
+    check::Checked checked;
+    std::vector<Datum> arguments;
 };
 
 /// A call of a definition that has been checked for its arguments' types, to be made many times.
@@ -54,14 +64,24 @@ public:
     const dsl::Script& define(const dsl::SourcePtr& source);
     /// Also runs its statements.
     void run(const dsl::SourcePtr& source, const RunOptions& options = {});
-    /// Runs an entry as `run` does, but an error leaves every variable as it was.
+    /// Runs an entry as `run` does, but an error leaves every name as it was.
     void run_or_undo(const dsl::SourcePtr& source, const RunOptions& options);
 
     /// An argument without a name goes by position.
     Call prepare(std::string_view definition,
                  const std::vector<std::pair<std::string, Value>>& arguments);
 
+    /// Checks the text, which is one expression, and runs nothing.
+    BoundProgram check_expression(const dsl::SourcePtr& source);
+
     void set(const std::string& name, Value value);
+    /// Returns whether there was a variable or a definition of that name.
+    bool forget(const std::string& name);
+    [[nodiscard]] const std::map<std::string, Value, std::less<>>& variables() const {
+        return variables_;
+    }
+    [[nodiscard]] ir::MathMode math() const { return options_.math; }
+    void set_math(ir::MathMode math) { options_.math = math; }
     [[nodiscard]] const Value& get(const std::string& name) const { return variables_.at(name); }
     [[nodiscard]] Executor& executor() { return executor_; }
     [[nodiscard]] const check::Module& module() const { return module_; }
@@ -107,6 +127,11 @@ private:
     void print(const dsl::Call& call, const dsl::Span& span);
     void save(const dsl::Call& call, const dsl::Span& span);
     void assert_near(const dsl::Call& call, const dsl::Span& span);
+    void draw(const dsl::Call& call, const dsl::Span& span);
+    /// The call's arguments by parameter. The first `required` are there.
+    std::vector<std::optional<Value>> host_arguments(const dsl::Call& call, const dsl::Span& span,
+                                                     const std::vector<std::string>& parameters,
+                                                     std::size_t required, check::Use use);
 
     SessionOptions options_;
     Executor executor_;

@@ -9,10 +9,9 @@ extern "C" int LLVMFuzzerTestOneInput(const char* data, std::size_t size) {
     using namespace gk;
     const std::string text(data, size);
     if (text.find("import") != std::string::npos) return -1;
-    try {
-        runtime::check_script(dsl::make_source("fuzz.gk", text), {});
-    } catch (const dsl::ScriptError& error) {
-        if (error.diagnostic().message.empty()) std::abort();
+    for (const dsl::Diagnostic& error :
+         runtime::check_script(dsl::make_source("fuzz.gk", text), {})) {
+        if (error.message.empty()) std::abort();
     }
     return 0;
 }

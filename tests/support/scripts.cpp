@@ -25,7 +25,7 @@ dsl::Diagnostic error_of(const std::function<void()>& work) {
 }
 
 dsl::Diagnostic checking_error(const std::string& source) {
-    return error_of([&] { runtime::check_script(dsl::make_source("test.gk", source), {}); });
+    return runtime::check_script(dsl::make_source("test.gk", source), {}).at(0);
 }
 
 Arguments::value_type described(ir::DType type, const std::vector<std::int64_t>& shape) {

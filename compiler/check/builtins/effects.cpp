@@ -52,6 +52,18 @@ std::vector<Builtin> effect_builtins() {
          "writes x in the format of the path's extension. Arrays given by name become members or "
          "columns."},
         {"print", "value, ...", statement, {}, "writes the values on a line, separated by spaces."},
+        {"plot",
+         "x, y=None, *, to=None",
+         statement,
+         {},
+         "draws the vector y against x, or one vector against its positions: in the terminal, or "
+         "into the PNG file `to`."},
+        {"show",
+         "image, *, to=None",
+         statement,
+         {},
+         "draws a matrix on a colour scale, or [height, width, 3] as red, green and blue: in the "
+         "terminal, or into the PNG file `to`."},
         {"assert_equal",
          "a, b",
          statement,

@@ -1,0 +1,157 @@
+#include "runtime/cli/repl/repl.hpp"
+
+#include <fmt/format.h>
+#include <unistd.h>
+
+#include <algorithm>
+#include <filesystem>
+#include <iostream>
+
+#include "dsl/parser.hpp"
+#include "runtime/cli/repl/line_editor.hpp"
+#include "runtime/cli/terminal.hpp"
+#include "runtime/device/system.hpp"
+#include "runtime/session/format.hpp"
+
+namespace gk::cli {
+namespace {
+
+namespace fs = std::filesystem;
+
+std::string history_file() {
+    const std::string state = device::environment("XDG_STATE_HOME");
+    if (state.empty() && device::environment("HOME").empty()) return {};
+    const fs::path folder =
+        (state.empty() ? device::environment("HOME") + "/.local/state" : state) + "/gk";
+    std::error_code ignored;
+    fs::create_directories(folder, ignored);
+    return folder / "history";
+}
+
+std::vector<std::string> paths_like(const std::string& word) {
+    const std::string folder = word.substr(0, word.rfind('/') + 1);
+    std::vector<std::string> paths;
+    std::error_code error;
+    for (fs::directory_iterator entry(folder.empty() ? "." : folder, error), end;
+         !error && entry != end; entry.increment(error)) {
+        std::error_code unknown;
+        paths.push_back(folder + entry->path().filename().string() +
+                        (entry->is_directory(unknown) ? "/" : ""));
+    }
+    return paths;
+}
+
+std::optional<std::string> read_piped() {
+    std::string line;
+    return std::getline(std::cin, line) ? std::optional(line + '\n') : std::nullopt;
+}
+
+}  // namespace
+
+Repl::Repl(DeviceOpener open, const std::string& device, std::shared_ptr<cache::ModuleCache> cache,
+           ir::MathMode math, std::atomic<bool>& interrupt)
+    : open_(std::move(open)),
+      cache_(std::move(cache)),
+      math_(math),
+      interrupt_(interrupt),
+      is_interactive_(isatty(STDIN_FILENO) != 0),
+      device_(std::async(std::launch::async, open_, device)) {}
+
+void Repl::start_session(std::shared_ptr<device::Device> device) {
+    session_ = std::make_unique<runtime::Session>(
+        std::move(device), runtime::SessionOptions{.math = math_,
+                                                   .print = print_line,
+                                                   .interrupt = &interrupt_,
+                                                   .has_colours = has_colours(STDOUT_FILENO)});
+    worked_.clear();
+}
+
+runtime::Session& Repl::session() {
+    if (session_) return *session_;
+    start_session(device_.get());
+    const device::Device& device = session_->executor().device();
+    if (is_interactive_) std::cerr << fmt::format("(on {}: {})\n", device.name(), device.model());
+    return *session_;
+}
+
+std::vector<std::string> Repl::completions(const std::string& line, const std::string& word) {
+    if (line == "\"") return paths_like(word);
+    std::vector<std::string> words;
+    if (line == word && line.starts_with(':')) {
+        for (const Command& command : commands()) words.push_back(fmt::format(":{}", command.name));
+        return words;
+    }
+    if (!session_) return check::Module().names();
+    words = session_->module().names();
+    for (const auto& variable : session_->variables()) words.push_back(variable.first);
+    std::ranges::sort(words);
+    words.erase(std::unique(words.begin(), words.end()), words.end());
+    return words;
+}
+
+void Repl::execute(const std::string& entry) {
+    const auto show = [&](const runtime::Value& value, bool /*is_last*/) {
+        if (value.description.kind == check::Description::Kind::none) return;
+        const std::string text = format_value(session().executor(), value);
+        const bool has_type =
+            is_interactive_ && value.description.slot_count() > 0 && !value.description.untyped;
+        print_line(has_type ? fmt::format("{}{}{}", type_of(value),
+                                          text.find('\n') == std::string::npos ? " " : "\n", text)
+                            : text);
+        session().set("ans", value);
+    };
+    const dsl::SourcePtr source = dsl::make_source("<input>", entry);
+    session().run_or_undo(source, {.on_value = show});
+    worked_.push_back(source);
+}
+
+bool Repl::handle(const std::string& entry, bool has_more) {
+    const bool is_command = entry.starts_with(':');
+    try {
+        if (is_command) {
+            run_command(entry);
+        } else if (entry.find_first_not_of(" \t\r\n") != std::string::npos) {
+            execute(entry);
+        }
+        return true;
+    } catch (const dsl::ScriptError& error) {
+        if (has_more && !is_command && dynamic_cast<const dsl::UnfinishedInput*>(&error) != nullptr)
+            return false;
+        report(error.diagnostic());
+    } catch (const runtime::Interrupted&) {
+        if (!is_interactive_) throw;
+        std::cerr << "interrupted\n";
+    } catch (const std::exception& error) {
+        if (!session_) throw;
+        // Ctrl-C also ends the host's compiler.
+        std::cerr << (interrupt_ ? "interrupted" : fmt::format("error: {}", error.what())) << '\n';
+    }
+    has_failed_ = true;
+    return true;
+}
+
+bool Repl::run() {
+    std::optional<LineEditor> editor;
+    if (is_interactive_) {
+        std::cerr << "gk: :help lists the commands, and Ctrl-D quits\n";
+        editor.emplace(history_file(), [this](const std::string& line, const std::string& word) {
+            return completions(line, word);
+        });
+    }
+    for (std::string entry; !is_over_;) {
+        if (editor) interrupt_ = false;
+        const std::optional<std::string> line =
+            editor ? editor->read(entry.empty() ? "gk> " : "... ") : read_piped();
+        if (interrupt_ && !editor) throw runtime::Interrupted{};
+        if (interrupt_.exchange(false)) entry.clear();
+        is_over_ = !line;
+        entry += line.value_or("");
+        if (!handle(entry, !is_over_)) continue;
+        if (editor && entry.size() > 1)
+            editor->remember(entry.substr(0, entry.find_last_not_of('\n') + 1));
+        entry.clear();
+    }
+    return is_interactive_ || !has_failed_;
+}
+
+}  // namespace gk::cli

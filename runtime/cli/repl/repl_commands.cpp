@@ -1,0 +1,254 @@
+#include <fmt/ranges.h>
+
+#include <algorithm>
+#include <filesystem>
+#include <iostream>
+#include <sstream>
+
+#include "compiler/plan/explain.hpp"
+#include "dsl/parser.hpp"
+#include "runtime/cli/repl/repl.hpp"
+#include "runtime/cli/terminal.hpp"
+#include "runtime/cli/timing.hpp"
+#include "runtime/io/io.hpp"
+#include "runtime/session/dry_run.hpp"
+#include "runtime/session/measure.hpp"
+
+namespace gk::cli {
+namespace {
+
+using runtime::Value;
+using Kind = check::Description::Kind;
+
+std::string suggestion(const std::string& name, const std::vector<std::string>& known) {
+    const auto near = dsl::nearest_name(name, known);
+    return near ? fmt::format("; did you mean '{}'?", *near) : "";
+}
+
+std::uint64_t device_bytes(const Value& value) {
+    std::uint64_t bytes =
+        value.description.kind == Kind::array ? value.size() * size_of(value.description.dtype) : 0;
+    for (const Value& item : value.items()) bytes += device_bytes(item);
+    return bytes;
+}
+
+runtime::PlannedCall plan_of(runtime::Session& session, const std::string& expression,
+                             const plan::DeviceLimits& limits) {
+    const runtime::BoundProgram bound =
+        session.check_expression(dsl::make_source("<input>", expression));
+    return runtime::plan_program(bound.checked, bound.arguments, limits);
+}
+
+/// The entries as one script, which has only the last definition of each name, and prints what the
+/// REPL showed.
+std::string as_script(const std::vector<dsl::SourcePtr>& entries, const check::Module& module) {
+    std::string imports;
+    std::string statements;
+    std::map<std::string, std::string> definitions;
+    for (const dsl::SourcePtr& source : entries) {
+        const dsl::Script script = dsl::parse(source);
+        for (const dsl::Import& import : script.imports)
+            imports +=
+                fmt::format("import \"{}\"\n",
+                            std::filesystem::absolute(runtime::imported_name(import)).string());
+        for (const dsl::Definition& definition : script.definitions) {
+            std::string& text = definitions[definition.name.text] = {};
+            std::istringstream help(definition.help);
+            for (std::string line; std::getline(help, line);) text += fmt::format("# {}\n", line);
+            if (definition.math) text += fmt::format("@math({})\n", definition.math->text);
+            text += fmt::format("{}\n\n", definition.signature.to(definition.span).text());
+        }
+        for (const dsl::Stmt& statement : script.statements) {
+            const auto* expression = std::get_if<dsl::ExprStmt>(&statement.node);
+            const auto* call =
+                expression != nullptr ? std::get_if<dsl::Call>(&expression->value.node) : nullptr;
+            const bool was_shown = expression != nullptr && source->name() == "<input>" &&
+                                   (call == nullptr || !(check::is_host_call(module, *call) ||
+                                                         call->callee.text == "assert"));
+            statements += was_shown ? fmt::format("ans = {}\nprint(ans)\n", statement.span.text())
+                                    : fmt::format("{}\n", statement.span.text());
+        }
+    }
+    for (const auto& definition : definitions) imports += definition.second;
+    return imports + statements;
+}
+
+}  // namespace
+
+std::span<const Repl::Command> Repl::commands() {
+    static constexpr Command all[] = {
+        {"help", "[NAME]", "these commands, or what a function does", &Repl::help},
+        {"vars", "", "the variables, with their types and memory", &Repl::list_variables},
+        {"del", "NAME...", "forgets variables or definitions", &Repl::forget},
+        {"type", "EXPR", "its type and shape, without running it", &Repl::show_type},
+        {"time", "EXPR", "how long it takes to compile and to run, and its share of the copy rate",
+         &Repl::time},
+        {"plan", "EXPR", "its launches, and why each ends where it does", &Repl::show_plan},
+        {"cuda", "EXPR", "its CUDA C++", &Repl::show_cuda},
+        {"ptx", "EXPR", "its PTX", &Repl::show_ptx},
+        {"load", "FILE", "runs a script here", &Repl::load},
+        {"reload", "", "runs the last one again", &Repl::reload},
+        {"save", "FILE", "writes what has worked so far as a script", &Repl::save},
+        {"device", "[NAME]", "shows the device, or changes it while there are no variables",
+         &Repl::choose_device},
+        {"math", "[MODE]", "shows the math mode, or sets default, exact or fast",
+         &Repl::choose_math},
+        {"reset", "", "forgets everything", &Repl::reset},
+        {"quit", "", "ends gk, as Ctrl-D does", &Repl::quit},
+    };
+    return all;
+}
+
+std::string Repl::type_of(const Value& value) {
+    const check::Description& type = value.description;
+    if (value.slots.size() != type.slot_count()) return to_string(type);
+    if (type.kind == Kind::tuple) {
+        std::vector<std::string> items;
+        for (const Value& item : value.items()) items.push_back(type_of(item));
+        return fmt::format("({})", fmt::join(items, ", "));
+    }
+    return value.is_numeric() && type.rank > 0 && !type.untyped
+               ? fmt::format("{}{}", name_of(type.dtype), value.shape())
+               : to_string(type);
+}
+
+void Repl::run_command(const std::string& line) {
+    std::istringstream words(line.substr(1));
+    std::string name;
+    std::string argument;
+    std::getline(words >> name >> std::ws, argument, '\0');
+    argument.erase(argument.find_last_not_of(" \t\r\n") + 1);
+    session();
+    std::vector<std::string> names;
+    for (const Command& command : commands()) {
+        if (names.emplace_back(command.name) != name) continue;
+        if (argument.empty() != command.argument.empty() && !command.argument.starts_with('['))
+            throw std::invalid_argument(fmt::format("write :{} {}", name, command.argument));
+        (this->*command.run)(argument);
+        return;
+    }
+    throw std::invalid_argument(
+        fmt::format("there is no command '{}'{}", name, suggestion(name, names)));
+}
+
+void Repl::help(const std::string& name) {
+    if (name.empty()) {
+        for (const Command& command : commands())
+            print_line(fmt::format(
+                "{:<16}{}", fmt::format(":{} {}", command.name, command.argument), command.help));
+        print_line(
+            "An expression's value is shown, and bound to ans. Tab completes, and Ctrl-R "
+            "searches.");
+        return;
+    }
+    const std::optional<check::Help> found = session().module().help(name);
+    if (!found)
+        throw std::invalid_argument(fmt::format("there is no function '{}'{}", name,
+                                                suggestion(name, session().module().names())));
+    print_line(found->signature + (found->text.empty() ? "" : "\n" + found->text));
+}
+
+void Repl::list_variables(const std::string& /*argument*/) {
+    for (const auto& [name, value] : session().variables()) {
+        const std::uint64_t bytes = device_bytes(value);
+        print_line(
+            bytes > 0 ? fmt::format("{:<12} {:<24} {}", name, type_of(value), plan::in_units(bytes))
+                      : fmt::format("{:<12} {}", name, type_of(value)));
+    }
+}
+
+void Repl::forget(const std::string& names) {
+    std::istringstream words(names);
+    for (std::string name; words >> name;) {
+        if (!session().forget(name))
+            throw std::invalid_argument(
+                fmt::format("there is no variable or definition '{}'", name));
+    }
+}
+
+void Repl::show_type(const std::string& expression) {
+    const runtime::BoundProgram bound =
+        session().check_expression(dsl::make_source("<input>", expression));
+    print_line(type_of(runtime::describe_results(bound.checked, bound.arguments)[0]));
+}
+
+void Repl::time(const std::string& expression) {
+    const runtime::BoundProgram bound =
+        session().check_expression(dsl::make_source("<input>", expression));
+    runtime::Executor& executor = session().executor();
+    runtime::Executable executable(bound.checked.program);
+    if (!copy_rate_) copy_rate_ = runtime::copy_rate(executor);
+    std::cout << time_call(
+                     executor, [&] { executor.run(executable, bound.arguments); }, *copy_rate_)
+              << std::flush;
+}
+
+void Repl::show_plan(const std::string& expression) {
+    std::cout << explain(plan_of(session(), expression, session().executor().device().limits()))
+              << std::flush;
+}
+
+plan::DeviceLimits Repl::gpu_limits() {
+    const plan::DeviceLimits& own = session().executor().device().limits();
+    return own.kind == plan::DeviceLimits::Kind::cuda ? own : plan::DeviceLimits{};
+}
+
+void Repl::show_cuda(const std::string& expression) {
+    for (const std::string& source : sources_of(plan_of(session(), expression, gpu_limits())))
+        print_line(source);
+}
+
+void Repl::show_ptx(const std::string& expression) {
+    const auto nvrtc = device::cuda_compiler(gpu_limits().architecture);
+    for (const auto& module :
+         cache_->get(*nvrtc, sources_of(plan_of(session(), expression, gpu_limits()))))
+        print_line(module->ptx);
+}
+
+void Repl::load(const std::string& path) {
+    loaded_path_ = path.size() > 2 && path.starts_with('"') && path.ends_with('"')
+                       ? path.substr(1, path.size() - 2)
+                       : path;
+    const dsl::SourcePtr source = runtime::read_source(loaded_path_);
+    session().run_or_undo(source, {});
+    worked_.push_back(source);
+}
+
+void Repl::reload(const std::string& /*argument*/) {
+    if (loaded_path_.empty()) throw std::invalid_argument("no file has been loaded");
+    load(std::string(loaded_path_));
+}
+
+void Repl::save(const std::string& path) {
+    io::write_file(path, as_script(worked_, session().module()));
+}
+
+void Repl::choose_device(const std::string& name) {
+    const std::shared_ptr<device::Device> wanted = name.empty() ? device_.get() : open_(name);
+    if (wanted->name() != device_.get()->name()) {
+        if (!session().variables().empty())
+            throw std::invalid_argument(
+                "variables cannot move to another device; :save keeps the work, and :reset clears "
+                "them");
+        const std::vector<dsl::SourcePtr> entries = worked_;
+        start_session(wanted);
+        for (const dsl::SourcePtr& entry : worked_ = entries) session().define(entry);
+        device_ = std::async(std::launch::deferred, [wanted] { return wanted; });
+        copy_rate_.reset();
+    }
+    const device::Device& device = session().executor().device();
+    print_line(fmt::format("{}: {}", device.name(), device.model()));
+}
+
+void Repl::choose_math(const std::string& mode) {
+    if (!mode.empty()) session().set_math(math_ = ir::math_mode_named(mode));
+    print_line(math_ == ir::MathMode::exact  ? "exact"
+               : math_ == ir::MathMode::fast ? "fast"
+                                             : "default");
+}
+
+void Repl::reset(const std::string& /*argument*/) { start_session(device_.get()); }
+
+void Repl::quit(const std::string& /*argument*/) { is_over_ = true; }
+
+}  // namespace gk::cli
