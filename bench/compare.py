@@ -115,6 +115,7 @@ def main() -> None:
     options = parser.parse_args()
     build, on_gpu = options.build.resolve(), options.device != "cpu"
     rows = [row for row in peers.workloads() if not options.only or row["name"] in options.only]
+    rows = [row for row in rows if on_gpu or hasattr(peers.NumPy, row["kernel"])]
     ours = output_of(build / "gk_bench", "--device", options.device, "workloads", *options.only)
     print(ours, flush=True)
     times = {"gk": {row["name"]: times_in(ours)[row["name"]] for row in rows}}

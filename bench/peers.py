@@ -162,7 +162,30 @@ class CuPy(NumPy):
         self.xp.cuda.Device().synchronize()
 
 
-class Torch(NumPy):
+class Differentiating(NumPy):
+    """Values with their gradients, for the peers that take them."""
+
+    vjp: Function
+    cross_entropy: Function
+
+    def with_gradients(self, function: Function, arguments: list[Any], upstream: Any = None) -> Any:
+        value, pull_back = self.vjp(function, *arguments)
+        return value, *pull_back(self.xp.ones_like(value) if upstream is None else upstream)
+
+    def cross_entropy_grad(self, logits: Any, labels: Any) -> Any:
+        return self.with_gradients(lambda x: self.cross_entropy(x, labels), [logits])
+
+    def layernorm_grad(self, x: Any, w: Any, b: Any, upstream: Any) -> Any:
+        return self.with_gradients(self.layernorm, [x, w, b], upstream)
+
+    def bias_gelu_grad(self, x: Any, b: Any, upstream: Any) -> Any:
+        return self.with_gradients(self.bias_gelu, [x, b], upstream)
+
+    def kde_grad(self, x: Any, y: Any) -> Any:
+        return self.with_gradients(lambda points: self.kde(points, y).sum(), [x])
+
+
+class Torch(Differentiating):
     library = special = "torch"
 
     def random(self, shape: list[int], is_normal: bool) -> Any:
@@ -186,6 +209,12 @@ class Torch(NumPy):
     def run_histogram(self, x: Any) -> Any:
         return x.histc(256, 0, 1)
 
+    def cross_entropy(self, logits: Any, labels: Any) -> Any:
+        return self.xp.nn.functional.cross_entropy(logits, labels)
+
+    def vjp(self, function: Function, *arguments: Any) -> Any:
+        return self.xp.func.vjp(function, *arguments)
+
 
 class TorchCompile(Torch):
     def prepared(self, kernel: str) -> Function | None:
@@ -193,7 +222,7 @@ class TorchCompile(Torch):
         return function and self.xp.compile(function, dynamic=False)
 
 
-class Jax(NumPy):
+class Jax(Differentiating):
     library = "jax.numpy"
     special = "jax.scipy.special"
 
@@ -211,7 +240,7 @@ class Jax(NumPy):
 
     def prepared(self, kernel: str) -> Function | None:
         # It does not finish compiling the kernel sum.
-        if kernel.startswith("kde") or not hasattr(self, kernel):
+        if kernel.startswith("kde"):
             return None
         function: Function = self.jax.jit(getattr(self, kernel), static_argnums=0 if kernel == "monte_carlo" else ())
         return function
@@ -232,6 +261,12 @@ class Jax(NumPy):
 
     def run_histogram(self, x: Any) -> Any:
         return self.xp.bincount((x * 256).astype("int32"), length=256)
+
+    def cross_entropy(self, logits: Any, labels: Any) -> Any:
+        return -self.xp.take_along_axis(self.jax.nn.log_softmax(logits), labels[:, None], 1).mean()
+
+    def vjp(self, function: Function, *arguments: Any) -> Any:
+        return self.jax.vjp(function, *arguments)
 
     def monte_carlo(self, n: int, seed: int) -> Any:
         z = self.jax.random.normal(self.jax.random.key(seed), (n,))

@@ -26,11 +26,16 @@ target_compile_options(gk_reference PRIVATE -O2)
 gk_test_program(unit_tests unit)
 gk_test_program(fault_tests faults)
 gk_test_program(device_tests device gk_reference)
+gk_test_program(api_tests api gk dlpack::dlpack)
 
 gk_test(simulator simulator device_tests)
 gk_test(cpu cpu device_tests)
 gk_test(unit cpu unit_tests)
 gk_test(faults simulator fault_tests)
+gk_test(api_cpu cpu api_tests)
+gk_test(api_simulator simulator api_tests)
+set_property(TEST api_simulator APPEND PROPERTY ENVIRONMENT
+  GK_CUDA_DRIVER=$<TARGET_FILE:gk_simulator> GK_NVRTC=$<TARGET_FILE:gk_simulator>)
 
 if(GK_FUZZ)
   add_subdirectory(fuzz)

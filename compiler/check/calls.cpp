@@ -9,6 +9,7 @@
 #include "compiler/check/names.hpp"
 #include "compiler/check/statements.hpp"
 #include "compiler/check/types.hpp"
+#include "compiler/check/walk.hpp"
 
 namespace gk::check {
 namespace {
@@ -32,6 +33,19 @@ Value as_passed(Context& cx, const Value& value) {
             cx.frame == &cx.top && x.rank == 0 && !(x.type.untyped && x.type.dtype == DType::u64);
         return hidden ? cx.array(cx.graph.opaque(x.node), x.type) : x;
     });
+}
+
+std::set<std::string> differentiated_names(const dsl::Block& body) {
+    std::set<std::string> names;
+    walk(body, [&](const dsl::Expr& expression) {
+        const auto* call = std::get_if<dsl::Call>(&expression.node);
+        for (std::size_t i = 0;
+             call != nullptr && call->callee.text == "grad" && i < call->arguments.size(); ++i) {
+            const auto* name = std::get_if<dsl::Name>(&call->arguments[i].value->node);
+            if (name != nullptr && (i > 0 || call->arguments[i].name)) names.insert(name->text);
+        }
+    });
+    return names;
 }
 
 class Inliner {
@@ -104,6 +118,8 @@ private:
     Value run_body(const std::vector<Value>& values) {
         frame_.outer_guard = is_fn_ ? cx_.guard : cx_.scalar_guard();
         frame_.path = {signature_.bound_names(), cx_.graph.boolean(true)};
+        if (!is_fn_ && !function_.scope->is_library)
+            frame_.differentiated = differentiated_names(definition_.body);
         const Setting<Frame*> inside(cx_.frame, &frame_);
         const Setting<NodeId> guard(cx_.guard, frame_.outer_guard);
         const Setting<ir::MathMode> math(cx_.graph.math, math_mode(definition_, cx_.graph.math));

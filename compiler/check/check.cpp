@@ -8,6 +8,7 @@
 #include "compiler/check/lists.hpp"
 #include "compiler/check/statements.hpp"
 #include "compiler/check/types.hpp"
+#include "compiler/passes/gradient.hpp"
 
 namespace gk::check {
 namespace {
@@ -76,6 +77,7 @@ Description export_value(Context& cx, const Value& value, Use use, bool is_const
 }
 
 Checked finish(Context& cx) {
+    if (cx.has_marks) passes::check_gradients_in_loops(cx.graph.program);
     cx.checked.program = std::move(cx.graph.program);
     return std::move(cx.checked);
 }

@@ -4,6 +4,7 @@
 #include <fmt/core.h>
 
 #include <functional>
+#include <set>
 #include <string>
 #include <utility>
 #include <vector>
@@ -44,6 +45,7 @@ struct Frame {
     std::vector<Returned> returns;
     std::vector<Path> breaks;
     std::vector<Path> continues;
+    std::set<std::string> differentiated;  ///< the names that its `grad`s are taken by
 };
 
 class Context {
@@ -58,6 +60,8 @@ public:
     /// Where the expression being checked is needed, by the conditions around it.
     NodeId guard = 0;
     int depth = 0;  ///< of expressions, blocks and calls together
+
+    bool has_marks = false;  ///< of arrays that a gradient may be taken by
 
     [[nodiscard]] bool in_fn() const { return frame->kind == Frame::Kind::fn; }
     [[nodiscard]] Scopes& scopes() const { return request.module.scopes(); }

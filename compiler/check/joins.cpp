@@ -3,7 +3,9 @@
 #include <algorithm>
 
 #include "compiler/check/lists.hpp"
+#include "compiler/check/statements.hpp"
 #include "compiler/check/types.hpp"
+#include "compiler/passes/gradient.hpp"
 
 namespace gk::check {
 namespace {
@@ -170,6 +172,14 @@ bool join(Context& cx, std::vector<Path> paths) {
     }
     joined.block = cx.graph.block;
     resume(cx, std::move(joined));
+    // A gradient needs a mark of the joined value too.
+    for (const std::string& name : cx.frame->differentiated) {
+        const auto found = cx.frame->path.variables.find(name);
+        const auto* array =
+            found != cx.frame->path.variables.end() ? found->second.as<Array>() : nullptr;
+        if (array != nullptr && !passes::is_mark(cx.graph[array->node]))
+            bind_name(cx, name, Array(*array));
+    }
     return true;
 }
 

@@ -7,6 +7,7 @@
 #include "compiler/check/loops.hpp"
 #include "compiler/check/names.hpp"
 #include "compiler/check/types.hpp"
+#include "compiler/passes/gradient.hpp"
 
 namespace gk::check {
 namespace {
@@ -48,11 +49,13 @@ void assign_part(Context& cx, const dsl::Index& target, std::optional<dsl::Binar
         const Array none = cast(cx, cx.untyped(cx.graph.integer(0)), DType::boolean);
         const Array everywhere =
             cx.typed(cx.graph.broadcast(cx.graph.boolean(true), cx.graph.shape(base.node)));
-        bind_name(cx, name, where(cx, replace_part(cx, everywhere, selectors, none), typed, changed));
+        bind_name(cx, name,
+                  where(cx, replace_part(cx, everywhere, selectors, none), typed, changed));
         return;
     }
     if (op) value = binary(cx, *op, read_part(cx, base, selectors), value);
-    bind_name(cx, name, replace_part(cx, base, selectors, as_array(cx, value, "the assigned value")));
+    bind_name(cx, name,
+              replace_part(cx, base, selectors, as_array(cx, value, "the assigned value")));
 }
 
 void assign_to(Context& cx, const dsl::Expr& target, std::optional<dsl::BinaryOp> op,
@@ -169,7 +172,17 @@ void assign(Context& cx, const dsl::Assign& assignment) {
 }
 
 void bind_name(Context& cx, const std::string& name, const Value& value) {
-    if (name != "_") cx.frame->path.variables[name] = as_named(cx, value);
+    if (name == "_") return;
+    Value& bound = cx.frame->path.variables[name] = as_named(cx, value);
+    const auto* array = bound.as<Array>();
+    if (array == nullptr || !is_float(array->type.dtype) ||
+        !cx.frame->differentiated.contains(name))
+        return;
+    const Array x = array->rank > 0 ? settle(cx, *array) : *array;
+    Array marked = cx.array(passes::mark(cx.graph, x.node), x.type);
+    marked.defined = x.defined;
+    bound = marked;
+    cx.has_marks = true;
 }
 
 NodeId evaluate_condition(Context& cx, const dsl::Expr& condition) {

@@ -32,7 +32,9 @@ enum class NodeKind : std::uint8_t {
     iota,      ///< (size): the i64 vector 0, 1, ...
 
     elementwise,  ///< (operands of `op`...), broadcast together
-    stretch,      ///< (x, others...): x, broadcast together with others whose elements don't matter
+    /// (x, others...): x, broadcast together with others whose elements don't matter. With an
+    /// attribute it is a marker for gradients, which compiler/passes/gradient.hpp makes.
+    stretch,
     /// (i64 index, size, bool guard) [1 if negatives count from the end], broadcast together: the
     /// position in 0..size-1. An index out of range gives 0, and is an error where `guard` holds.
     position,

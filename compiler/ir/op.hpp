@@ -60,6 +60,9 @@ struct OpInfo {
     TypeRule rule;
     int cost;  ///< rough count of f32 instructions, for choosing between recomputing and storing
     std::string_view help;  ///< not empty exactly when scripts can call it by `name`
+    /// Of floats, in gk: an expression for each operand, after any assignments. The operands are a,
+    /// b and c, and the result is y.
+    std::string_view derivatives = {};
 };
 
 const OpInfo& info(Op op);

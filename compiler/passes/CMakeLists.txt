@@ -1,1 +1,5 @@
-gk_layer(gk_passes SOURCES segment.cpp PUBLIC gk_ir)
+gk_layer(gk_passes
+  SOURCES gradient.cpp segment.cpp
+          gradient/activity.cpp gradient/adjoints.cpp gradient/folds.cpp gradient/partials.cpp
+          gradient/tangents.cpp gradient/views.cpp
+  PUBLIC gk_ir)

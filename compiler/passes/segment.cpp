@@ -58,6 +58,7 @@ private:
             case NodeKind::broadcast:
             case NodeKind::slice:
             case NodeKind::windows: return true;
+            case NodeKind::stretch: return node.operands.size() == 1;
             case NodeKind::elementwise:
                 return node.op == Op::cast && is_half(program_.graph[node.operands[0]].dtype);
             default: return false;

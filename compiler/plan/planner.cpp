@@ -119,7 +119,8 @@ Plan make_plan(const SegmentedProgram& program, const Segment& segment,
         for (const Size size : shapes[node]) result.shape.push_back(size.id);
     }
     std::vector<Task> tasks = merge_siblings(
-        make_tasks({segment.graph, shapes, cuts, storage, tracer, limits, softmax_sums}), tracer);
+        make_tasks({segment.graph, shapes, cuts, storage, tracer, limits, softmax_sums}), limits,
+        tracer);
     for (Task& task : tasks) {
         if (task.fill) {
             plan.steps.emplace_back(*task.fill);

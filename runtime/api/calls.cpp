@@ -1,6 +1,7 @@
 #include <fmt/ranges.h>
 
 #include <algorithm>
+#include <numeric>
 
 #include "compiler/check/setting.hpp"
 #include "compiler/ir/listing.hpp"
@@ -14,6 +15,10 @@ namespace {
 
 using dsl::ErrorKind;
 using Outputs = std::span<gk_array* const>;
+
+/// A mark costs about as much as a launch, so small arrays share one.
+constexpr std::size_t arrays_a_mark = 64;
+constexpr std::int64_t few_elements = 1 << 18;
 
 /// One call, from finding its variant to keeping its arguments. It holds the stream's lock.
 class Call {
@@ -45,16 +50,23 @@ public:
                 "'{}' lacks this call of '{}', and {}; build its script again with the example{}",
                 engine.prebuilt, kernel.name, problem.what(), as_example()));
         }
-        std::vector<std::shared_ptr<void>> owners;
+        const std::size_t before = queue.unmarked.size();
+        bool is_large = engine.device->limits().kind == plan::DeviceLimits::Kind::cpu;
+        const auto keep = [&](const gk_array& array) {
+            if (!array.owner) return;
+            queue.unmarked.push_back(array.owner);
+            is_large =
+                is_large || std::reduce(array.layout.shape, array.layout.shape + array.layout.rank,
+                                        std::int64_t{1}, std::multiplies()) >= few_elements;
+        };
         for (const gk_argument& argument : arguments) {
-            if (argument.kind == GK_ARRAY && argument.as.array->owner)
-                owners.push_back(argument.as.array->owner);
+            if (argument.kind == GK_ARRAY) keep(*argument.as.array);
         }
-        for (const gk_array* output : outputs) {
-            if (output->owner) owners.push_back(output->owner);
-        }
-        if (!owners.empty() && !executor.stream().is_capturing())
-            done_ = queue.hold(std::move(owners));
+        for (const gk_array* output : outputs) keep(*output);
+        if (queue.unmarked.size() > before &&
+            (is_large || queue.unmarked.size() >= arrays_a_mark) &&
+            !executor.stream().is_capturing())
+            done_ = queue.mark();
     }
 
     void launch(Outputs outputs) {
@@ -133,7 +145,7 @@ private:
     }
 
     /// The host's code that releases these must not run under the lock.
-    std::vector<std::shared_ptr<void>> done_;
+    Owners done_;
     std::scoped_lock<std::recursive_mutex> lock_;
 };
 

@@ -39,9 +39,12 @@ std::shared_ptr<Engine> start_engine(const gk_context_options& options) {
 
 }  // namespace
 
-std::vector<std::shared_ptr<void>> Queue::hold(std::vector<std::shared_ptr<void>> owners) {
-    if (!owners.empty()) held.emplace_back(executor.stream().mark(), std::move(owners));
-    std::vector<std::shared_ptr<void>> done;
+Owners Queue::mark() {
+    if (!unmarked.empty()) {
+        std::unique_ptr<device::Mark> now = executor.stream().mark();
+        held.emplace_back(std::move(now), std::exchange(unmarked, {}));
+    }
+    Owners done;
     for (; !held.empty() && held.front().first->is_reached(); held.pop_front())
         std::ranges::move(held.front().second, std::back_inserter(done));
     return done;
@@ -49,7 +52,7 @@ std::vector<std::shared_ptr<void>> Queue::hold(std::vector<std::shared_ptr<void>
 
 Engine::~Engine() {
     // Queued work may still use the counters of other streams, and the arrays that are held.
-    if (!others_.empty() || !home.held.empty()) device->settle();
+    if (!others_.empty() || !home.held.empty() || !home.unmarked.empty()) device->settle();
 }
 
 Queue& Engine::queue(void* stream) {
@@ -99,11 +102,15 @@ void gk_context_stats(const gk_context* context, gk_stats* stats) {
 gk_status gk_context_synchronize(gk_context* context, void* stream, gk_error** error) {
     return guarded(error, [&] {
         Queue& queue = given(context, "the context").engine->queue(stream);
+        // The host's code that releases these must not run under the lock.
+        Owners waited_for;
+        Owners done;
+        std::unique_lock lock(queue.mutex);
+        waited_for.swap(queue.unmarked);
+        lock.unlock();
         queue.executor.stream().synchronize();
-        // The host's code that releases them must not run under the lock.
-        std::vector<std::shared_ptr<void>> done;
-        const std::scoped_lock lock(queue.mutex);
-        done = queue.hold({});
+        lock.lock();
+        done = queue.mark();
         queue.executor.report_faults();
     });
 }

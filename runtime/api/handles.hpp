@@ -42,22 +42,28 @@ struct Release {
 template <typename T>
 using Reference = std::unique_ptr<T, Release>;
 
+/// What keeps the host's arrays alive.
+using Owners = std::vector<std::shared_ptr<void>>;
+
 /// The work of one stream. All of it is under the mutex.
 struct Queue {
     explicit Queue(const std::shared_ptr<device::Device>& device) : executor(device) {}
     Queue(const Queue& home, void* handle)
         : stream(home.executor.device().adopt(handle)), executor(home.executor, *stream) {}
 
-    /// Keeps the host's arrays until the work so far is done, and gives back those that are.
-    [[nodiscard]] std::vector<std::shared_ptr<void>> hold(
-        std::vector<std::shared_ptr<void>> owners);
+    /// Marks the work so far as the last that needs `unmarked`, and gives back the owners whose
+    /// work is
+    /// done.
+    [[nodiscard]] Owners mark();
 
     std::recursive_mutex mutex;
     std::unique_ptr<device::Stream> stream;  ///< null for the device's own
     runtime::Executor executor;
-    std::vector<runtime::Datum> arguments,
-        outputs;  ///< kept, so that a warm launch need not allocate them
-    std::deque<std::pair<std::unique_ptr<device::Mark>, std::vector<std::shared_ptr<void>>>> held;
+    /// These two are kept, so that a warm launch need not allocate them.
+    std::vector<runtime::Datum> arguments;
+    std::vector<runtime::Datum> outputs;
+    Owners unmarked;
+    std::deque<std::pair<std::unique_ptr<device::Mark>, Owners>> held;
 };
 
 /// All of a context but its formulas, which refer to it.

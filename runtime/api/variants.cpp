@@ -20,8 +20,18 @@ constexpr std::size_t max_variants = 64;
 /// A longer list is a constant of the code.
 constexpr std::size_t max_passed_list = 64;
 
-std::size_t count_of(const gk_argument& argument) {
-    return argument.kind == GK_INTEGERS || argument.kind == GK_FLOATS ? argument.count : 1;
+bool is_list(const gk_argument& argument) {
+    return argument.kind == GK_INTEGERS || argument.kind == GK_FLOATS ||
+           argument.kind == GK_BOOLEANS;
+}
+
+std::size_t count_of(const gk_argument& argument) { return is_list(argument) ? argument.count : 1; }
+
+bool has_shape(const gk_argument& list, std::span<const std::int64_t> shape) {
+    if (list.rank <= 1) return shape.size() == 1 && std::cmp_equal(list.count, shape[0]);
+    return list.shape != nullptr && std::ranges::equal(shape, std::span(list.shape, list.rank)) &&
+           std::cmp_equal(list.count, std::reduce(shape.begin(), shape.end(), std::int64_t{1},
+                                                  std::multiplies()));
 }
 
 Scalar number(const gk_argument& argument, std::size_t index) {
@@ -30,6 +40,7 @@ Scalar number(const gk_argument& argument, std::size_t index) {
         case GK_BOOLEAN: return Scalar::of_bool(argument.as.integer != 0);
         case GK_FLOAT: return Scalar::of_float(argument.as.real);
         case GK_INTEGERS: return Scalar::of_int(argument.as.integers[index]);
+        case GK_BOOLEANS: return Scalar::of_bool(argument.as.integers[index] != 0);
         default: return Scalar::of_float(argument.as.reals[index]);
     }
 }
@@ -54,15 +65,23 @@ std::vector<std::size_t> parameter_order(const gk_kernel& kernel, Arguments argu
 }
 
 Value list_value(const gk_argument& argument) {
-    const DType type = argument.kind == GK_INTEGERS ? DType::i64 : DType::f64;
+    const DType type = argument.kind == GK_INTEGERS ? DType::i64
+                       : argument.kind == GK_FLOATS ? DType::f64
+                                                    : DType::boolean;
     if (argument.count > 0) given(argument.as.integers, "a list");
-    const bool is_passed = argument.count <= max_passed_list;
+    const bool is_passed =
+        argument.count <= max_passed_list && argument.rank <= 1 && type != DType::boolean;
+    std::vector shape{static_cast<std::int64_t>(argument.count)};
+    if (argument.rank > 1 && argument.rank <= ir::max_rank)
+        shape.assign(&given(argument.shape, "a list's shape"), argument.shape + argument.rank);
+    if (!has_shape(argument, shape))
+        refuse(ErrorKind::shape, "a list's numbers do not fill its shape, or it has over 8 axes");
     Value list{{is_passed ? Description::Kind::host : Description::Kind::constant,
                 type,
-                1,
-                true,
+                static_cast<int>(shape.size()),
+                type != DType::boolean,
                 {},
-                {static_cast<std::int64_t>(argument.count)}}};
+                shape}};
     for (std::size_t i = 0; i < argument.count; ++i) {
         if (is_passed) {
             list.slots.push_back(runtime::Datum::of(number(argument, i)));
@@ -83,6 +102,7 @@ Value value_of(const gk_argument& argument, const dsl::Parameter* parameter) {
         case GK_STRING: return Value::string(&given(argument.as.string, "a string"));
         case GK_DTYPE: return {{Description::Kind::dtype, element_type(argument.as.dtype)}};
         case GK_INTEGERS:
+        case GK_BOOLEANS:
         case GK_FLOATS: return list_value(argument);
         case GK_INTEGER:
             // So 2 and 2.0 share a variant, where both would become the same float.
@@ -114,7 +134,7 @@ bool fits(const Variant::Expected& expected, const gk_argument& argument,
         default: break;
     }
     const std::size_t count = count_of(argument);
-    if (type.rank == 1 && std::cmp_not_equal(count, type.shape[0])) return false;
+    if (is_list(argument) && !has_shape(argument, type.shape)) return false;
     for (std::size_t i = 0; i < type.elements.size(); ++i) {
         if (type.elements[i] != number(argument, i)) return false;
     }

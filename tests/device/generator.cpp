@@ -50,8 +50,9 @@ const std::vector<Choices>& templates() {
          "$x; for _ in range(2) { $v = $v + roll($v, 1) }",
          "$x; for i in range(size($x) % 3) { $v = $v * 2 - i }",
          "$x; if sum($x > 0) % 2 == 0 { $v = flip($v) }"},
-        {"pick($x, $y)", "halvings($x)", "horner($x, $y)", "$x + uniform(shape($x), seed=$K)",
-         "normal_at($K, i64($x))", "$x * reshape(arange(size($x)), shape($x))",
+        {"prod($x[:3], axis=$S)", "cumprod($x[..., :4], axis=-1)", "pick($x, $y)", "halvings($x)",
+         "horner($x, $y)", "$x + uniform(shape($x), seed=$K)", "normal_at($K, i64($x))",
+         "$x * reshape(arange(size($x)), shape($x))",
          "$x + linspace(0, 1, shape($x)[-1], dtype=dtype($x))", "$x * [1, 2, 3][i64($y) % 3]",
          "normal(shape($x), seed=1)"},
     };
@@ -91,6 +92,16 @@ public:
     Generator(std::uint64_t seed, std::int64_t most_elements) : random_(seed), trial_{seed} {
         choose_sizes(most_elements);
         for (int i = 0; i < 3; ++i) trial_.inputs.push_back(input(i == 0));
+    }
+
+    Trial differentiable() && {
+        is_differentiable_ = true;
+        for (Input& given : trial_.inputs)
+            given = {ir::DType::f64, given.axes,
+                     given.layout == Layout::broadcast ? Layout::dense : given.layout};
+        trial_.has_ties = false;
+        trial_.programs = {program(0)};
+        return std::move(trial_);
     }
 
     Trial run() && {
@@ -210,7 +221,11 @@ private:
             const std::string target = fmt::format("p{}_{}", number, statements.size());
             const Choices& family =
                 templates()[below(3) == 0 ? below(2) : below(templates().size())];
-            statements.push_back(filled(one_of(family), target, names));
+            const std::string form = one_of(family);
+            if (is_differentiable_ && (form.find("$T") != std::string::npos ||
+                                       form.find("size($x) % 3") != std::string::npos))
+                continue;
+            statements.push_back(filled(form, target, names));
             if (const std::optional<int> rank = rank_of(statements)) {
                 names.push_back({target, *rank});
             } else {
@@ -222,12 +237,17 @@ private:
 
     std::mt19937_64 random_;
     Trial trial_;
+    bool is_differentiable_ = false;
 };
 
 }  // namespace
 
 Trial random_trial(std::uint64_t seed, std::int64_t most_elements) {
     return Generator(seed, most_elements).run();
+}
+
+Trial random_differentiable_trial(std::uint64_t seed) {
+    return Generator(seed, 60).differentiable();
 }
 
 std::vector<Index> nearby_sizes(const Trial& trial) {

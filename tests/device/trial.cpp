@@ -179,7 +179,7 @@ std::vector<Tensor> Trial::arguments() const {
     for (const Input& input : inputs) {
         Index shape;
         for (const int axis : input.axes) shape.push_back(sizes[axis]);
-        const bool is_whole = (seed + tensors.size()) % 3 == 0;
+        const bool is_whole = has_ties && (seed + tensors.size()) % 3 == 0;
         Tensor tensor = Tensor::make(
             shape, [&](const Index&) { return Element{random_element(input, random, is_whole)}; });
         for (std::size_t i = 0;

@@ -30,6 +30,8 @@ struct Trial {
     /// Each is a list of statements, of which the last begins "name = " and gives a result.
     std::vector<std::vector<std::string>> programs;
 
+    bool has_ties = true;  ///< some inputs of floats hold only whole numbers
+
     /// The kernel `f`, which holds all the programs, and the fns that they may call.
     [[nodiscard]] std::string source() const;
     [[nodiscard]] ir::Program checked() const;

@@ -30,6 +30,15 @@ TEST_CASE("a layer norm, the Sobel filter and a Monte Carlo mean are one launch 
     CHECK(count("monte_carlo", {number(1 << 28), number(1)}) == 1);
 }
 
+TEST_CASE("a value and its gradient share a pass over each row") {
+    CHECK(count("cross_entropy_grad", {described(f32, {65536, 4096}), described(i64, {65536})}) ==
+          2);
+    const auto rows = described(bf16, {65536, 4096});
+    const auto row = described(bf16, {4096});
+    CHECK(count("layernorm_grad", {rows, row, row, rows}) == 2);
+    CHECK(count("bias_gelu_grad", {rows, row, rows}) == 1);
+}
+
 TEST_CASE("work on all pairs is one launch") {
     CHECK(count("kde", {described(f32, {32768, 3}), described(f32, {32768, 3})}) == 1);
     CHECK(count("kmeans_assign", {described(f32, {1 << 20, 16}), described(f32, {64, 16})}) == 1);

@@ -62,6 +62,7 @@ std::vector<Builtin> shape_builtins();
 std::vector<Builtin> maker_builtins();
 std::vector<Builtin> scatter_builtins();
 std::vector<Builtin> effect_builtins();
+std::vector<Builtin> gradient_builtins();
 
 std::span<const Function> builtin_functions();
 const Function* find_builtin(std::string_view name);

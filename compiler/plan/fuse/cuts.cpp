@@ -121,6 +121,15 @@ Cuts::Cone Cuts::cone(NodeId id, int limit) const {
             cone.cost += node.host ? 0 : 1;
             continue;
         }
+        // A gradient sums over each axis that may have been broadcast, and mostly none was.
+        const bool is_trivial = node.kind == NodeKind::reduce &&
+                                std::ranges::all_of(FoldParts(node).axes, [&](std::int64_t axis) {
+                                    return shapes_[node.operands[0]][axis].is(1);
+                                });
+        if (is_trivial) {
+            if (seen.insert(node.operands[0]).second) pending.push_back(node.operands[0]);
+            continue;
+        }
         cone.cost += cost_of(node);
         cone.operations += 1;
         cone.folds = cone.folds || node.kind == NodeKind::reduce || node.kind == NodeKind::scan;

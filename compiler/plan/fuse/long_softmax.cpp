@@ -21,6 +21,8 @@ std::optional<NodeId> kept_maximum(const Graph& graph, NodeId id, NodeId x,
                                    std::span<const std::int64_t> axes) {
     std::vector<std::int64_t> sources(graph[id].rank);
     std::iota(sources.begin(), sources.end(), 0);
+    if (graph[id].kind == NodeKind::stretch && graph[id].operands.size() == 1)
+        id = graph[id].operands[0];
     for (; graph[id].kind == NodeKind::rearrange; id = graph[id].operands[0]) {
         for (std::int64_t& source : sources)
             source = source < 0 ? -1 : graph[id].attributes[source];
@@ -66,11 +68,9 @@ std::map<NodeId, NodeId> cut_long_softmaxes(const Graph& graph, const Shapes& sh
         const Size elements = shapes.elements(shifted[0]);
         const bool is_along =
             prefers(product(*elements.tracer, std::span(shape).subspan(axes.back() + 1)) <= 4);
-        const std::int64_t on_chip = is_along
-                                         ? limits.threads_per_block * 16 * limits.blocks_per_cluster
-                                         : limits.threads_per_block / 4;
+
         if (cuts.is_expanding(shifted[0])) continue;
-        if (prefers(elements <= shapes.elements(id) * on_chip)) continue;
+        if (prefers(elements <= shapes.elements(id) * limits.row_on_chip(is_along))) continue;
         for (const NodeId stored : {*maximum, reciprocal_or_itself(graph, id)})
             cuts.cut(stored, "its rows are too long to stay on the chip");
         sums[id] = shifted[0];

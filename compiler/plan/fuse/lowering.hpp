@@ -46,6 +46,7 @@ public:
     ir::ValueId checked(ir::ValueId x, const ir::Values& checks);
     /// Adds a sink that happens at each point of the domain.
     void add_sink(ir::Sink sink);
+    [[nodiscard]] bool reduces_last_axes() const { return inner_is_last_; }
 
 private:
     void note_magnitude(ir::Size magnitude);

@@ -61,8 +61,18 @@ Kernel embed(const Kernel& host, const Kernel& guest, const Embedding& embedding
         coordinates.emplace(
             axis.id, builder.coordinate(axes.emplace_back(builder.new_axis(builder.extent(axis)))));
     }
+    // The guest takes a row's result from the host, where it would have loaded it.
+    const auto forward = [&](ValueId /*original*/, const Value& value) -> std::optional<ValueId> {
+        for (const Sink& sink : builder.kernel.sinks) {
+            if (value.kind == ValueKind::load && sink.kind == Sink::Kind::store &&
+                sink.when == Sink::When::per_row && sink.buffer == value.immediate &&
+                sink.offset == value.operands[0])
+                return sink.values[0];
+        }
+        return std::nullopt;
+    };
     const auto copy_sinks = [&](const Kernel& kernel, const Embedding& where) {
-        Copier copy(builder, kernel);
+        Copier copy(builder, kernel, forward);
         Index index;
         for (const Axis& axis : where.axes) index.push_back(coordinates.at(axis.id));
         copy.replace(joined(kernel.parallel, kernel.inner), index);
@@ -83,6 +93,12 @@ bool is_too_large(const Kernel& kernel) {
            buffers_read(kernel).size() + buffers_written(kernel).size() > max_buffers;
 }
 
+bool reads_from(const Kernel& reader, const Kernel& writer) {
+    const std::set<BufferId> written = buffers_written(writer);
+    return std::ranges::any_of(buffers_read(reader),
+                               [&](BufferId buffer) { return written.contains(buffer); });
+}
+
 std::optional<Kernel> merged(const Kernel& a, const Kernel& b, Tracer& tracer) {
     if (a.index_type != b.index_type) return std::nullopt;
     const bool b_hosts = a.inner.empty() && !b.inner.empty();
@@ -91,7 +107,8 @@ std::optional<Kernel> merged(const Kernel& a, const Kernel& b, Tracer& tracer) {
     std::optional<Kernel> best;
     for (const Embedding& embedding : embeddings(host, guest, tracer)) {
         Kernel both = embed(host, guest, embedding, tracer);
-        if (!is_too_large(both) && (!best || count_loads(both) < count_loads(*best)))
+        if (!is_too_large(both) && !reads_from(both, a) &&
+            (!best || count_loads(both) < count_loads(*best)))
             best = std::move(both);
     }
     if (!best) return std::nullopt;
@@ -105,9 +122,14 @@ std::optional<Kernel> merged(const Kernel& a, const Kernel& b, Tracer& tracer) {
     return std::nullopt;
 }
 
-}  // namespace
+/// Whether a further pass over the group's rows would find them on the chip.
+bool keeps_rows(const Task& group, const DeviceLimits& limits, Tracer& tracer) {
+    return !group.kernel.inner.empty() && !is_scan(group.kernel) &&
+           prefers(product(tracer, extents_of(tracer, group.kernel.inner)) <=
+                   limits.row_on_chip(group.reduces_last_axes));
+}
 
-std::vector<Task> merge_siblings(std::vector<Task> tasks, Tracer& tracer) {
+std::vector<Task> merge_once(std::vector<Task> tasks, const DeviceLimits& limits, Tracer& tracer) {
     std::vector<Task> groups;
     std::map<BufferId, std::size_t> ready_at;  // the first group that may read each buffer
     for (Task& task : tasks) {
@@ -117,13 +139,16 @@ std::vector<Task> merge_siblings(std::vector<Task> tasks, Tracer& tracer) {
         const std::set<BufferId> written =
             task.fill ? std::set{task.fill->buffer} : buffers_written(task.kernel);
 
-        std::size_t at = task.fill || task.overwrites ? groups.size() : first;
+        std::size_t at = task.fill || task.overwrites ? groups.size() : first - (first > 0 ? 1 : 0);
         for (; at < groups.size(); ++at) {
             Task& group = groups[at];
-            std::optional<Kernel> both = group.fill || group.overwrites
-                                             ? std::nullopt
-                                             : merged(group.kernel, task.kernel, tracer);
+            if (group.fill || group.overwrites) continue;
+            if (at < first && reads_from(task.kernel, group.kernel) &&
+                !keeps_rows(group, limits, tracer))
+                continue;
+            std::optional<Kernel> both = merged(group.kernel, task.kernel, tracer);
             if (!both) continue;
+            group.reduces_last_axes = group.reduces_last_axes || task.reduces_last_axes;
             group.kernel = std::move(*both);
             group.sites.merge(task.sites);
             if (group.reason.find(task.reason) == std::string::npos)
@@ -134,6 +159,16 @@ std::vector<Task> merge_siblings(std::vector<Task> tasks, Tracer& tracer) {
         for (const BufferId buffer : written) ready_at[buffer] = std::max(ready_at[buffer], at + 1);
     }
     return groups;
+}
+
+}  // namespace
+
+std::vector<Task> merge_siblings(std::vector<Task> tasks, const DeviceLimits& limits,
+                                 Tracer& tracer) {
+    const std::size_t before = tasks.size();
+    tasks = merge_once(std::move(tasks), limits, tracer);
+    // Two groups may have come to share what their first members did not.
+    return tasks.size() < before ? merge_once(std::move(tasks), limits, tracer) : std::move(tasks);
 }
 
 }  // namespace gk::plan

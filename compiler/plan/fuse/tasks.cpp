@@ -71,7 +71,8 @@ private:
                               pruned(lowering.builder.kernel, fusion_.tracer),
                               std::move(lowering.sites),
                               std::string(reason),
-                              overwrites});
+                              overwrites,
+                              lowering.reduces_last_axes()});
             return;
         }
     }

@@ -15,13 +15,16 @@ struct Task {
     std::set<ir::SiteId> sites;
     std::string reason;
     bool overwrites = false;  ///< it changes a buffer that earlier work has written or read
+    bool reduces_last_axes = false;
 };
 
 /// Computes the placed nodes, all that they need, and the segment's assertions.
 std::vector<Task> make_tasks(const Fusion& fusion);
 
-/// Merges independent kernels over one domain, so that they share their loads and their launch.
-std::vector<Task> merge_siblings(std::vector<Task> tasks, ir::Tracer& tracer);
+/// Merges kernels over one domain, so that they share their loads and their launch. They are
+/// independent, or one needs of the other only what that finds for the same row.
+std::vector<Task> merge_siblings(std::vector<Task> tasks, const DeviceLimits& limits,
+                                 ir::Tracer& tracer);
 
 std::set<ir::BufferId> buffers_read(const ir::Kernel& kernel);
 std::set<ir::BufferId> buffers_written(const ir::Kernel& kernel);

@@ -153,11 +153,12 @@ typedef enum gk_argument_kind {
     GK_STRING,
     GK_DTYPE,
     GK_INTEGERS,
-    GK_FLOATS
+    GK_FLOATS,
+    GK_BOOLEANS
 } gk_argument_kind;
 
-/* Only the member that `kind` names is read. A boolean is an `integer`, and a list has a `count`.
- */
+/* Only the member that `kind` names is read, and booleans are integers. Numbers and lists of them
+ * are untyped. */
 typedef struct gk_argument {
     gk_argument_kind kind;
     const char* name; /* null for one by position */
@@ -170,7 +171,9 @@ typedef struct gk_argument {
         const int64_t* integers;
         const double* reals;
     } as;
-    size_t count;
+    size_t count;         /* of a list's numbers */
+    int rank;             /* above 1 for a list of lists, whose numbers are in row-major order */
+    const int64_t* shape; /* of that list */
 } gk_argument;
 
 /* A tuple's arrays, those of nested tuples in order among them; or else one array. */

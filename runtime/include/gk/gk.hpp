@@ -245,41 +245,38 @@ private:
 /// None, with a name or without. It refers to arrays, text and lists, and does not keep them.
 class Argument {
 public:
-    Argument(const Array& array) : raw_{GK_ARRAY, nullptr, {}, 0} {
-        raw_.as.array = array.handle();
-    }
+    Argument(const Array& array) : Argument(GK_ARRAY, 0) { raw_.as.array = array.handle(); }
     Argument(const Result& result) : Argument(result.unpack<1>()[0]) {}
     template <typename T, std::enable_if_t<std::is_arithmetic_v<T>, int> = 0>
     Argument(T number)
-        : raw_{std::is_same_v<T, bool> ? GK_BOOLEAN
-               : std::is_integral_v<T> ? GK_INTEGER
-                                       : GK_FLOAT,
-               nullptr,
-               {},
-               0} {
+        : Argument(std::is_same_v<T, bool> ? GK_BOOLEAN
+                   : std::is_integral_v<T> ? GK_INTEGER
+                                           : GK_FLOAT,
+                   0) {
         if constexpr (std::is_integral_v<T>) {
             raw_.as.integer = static_cast<std::int64_t>(number);
         } else {
             raw_.as.real = number;
         }
     }
-    Argument(const char* text) : raw_{GK_STRING, nullptr, {}, 0} { raw_.as.string = text; }
+    Argument(const char* text) : Argument(GK_STRING, 0) { raw_.as.string = text; }
     Argument(const std::string& text) : Argument(text.c_str()) {}
-    Argument(DType type) : raw_{GK_DTYPE, nullptr, {}, 0} {
-        raw_.as.dtype = static_cast<gk_dtype>(type);
-    }
-    Argument(const Shape& list) : raw_{GK_INTEGERS, nullptr, {}, list.size()} {
+    Argument(DType type) : Argument(GK_DTYPE, 0) { raw_.as.dtype = static_cast<gk_dtype>(type); }
+    Argument(const Shape& list) : Argument(GK_INTEGERS, list.size()) {
         raw_.as.integers = list.data();
     }
-    Argument(const std::vector<double>& list) : raw_{GK_FLOATS, nullptr, {}, list.size()} {
+    Argument(const std::vector<double>& list) : Argument(GK_FLOATS, list.size()) {
         raw_.as.reals = list.data();
     }
-    Argument(std::nullopt_t /*none*/) : raw_{GK_NONE, nullptr, {}, 0} {}
+    Argument(std::nullopt_t /*none*/) : Argument(GK_NONE, 0) {}
     Argument(const char* name, const Argument& value) : raw_(value.raw_) { raw_.name = name; }
 
     const gk_argument* raw() const { return &raw_; }
 
 private:
+    Argument(gk_argument_kind kind, std::size_t count)
+        : raw_{kind, nullptr, {}, count, 0, nullptr} {}
+
     gk_argument raw_;
 };
 

@@ -1,0 +1,220 @@
+#include "compiler/passes/gradient.hpp"
+
+#include <algorithm>
+#include <functional>
+#include <set>
+#include <utility>
+
+#include "compiler/passes/gradient/activity.hpp"
+#include "compiler/passes/gradient/adjoints.hpp"
+
+namespace gk::passes {
+namespace {
+
+using namespace ir;
+
+constexpr const char* host_loop = "a kernel's loop that is not unrolled";
+constexpr const char* loop_hint =
+    "only a 'for' over a constant range of at most 32 is unrolled; a fn's loops have no limit";
+
+NodeId marker(GraphBuilder& g, NodeId x, std::int64_t attribute) {
+    return g.broadcasting(NodeKind::stretch, g.dtype(x), {x}, {attribute});
+}
+
+/// The blocks that control can reach from `start` without going on from `barrier`.
+std::set<BlockId> reachable(const Program& program, BlockId start, std::optional<BlockId> barrier) {
+    std::set<BlockId> seen;
+    for (std::vector<BlockId> pending{start}; !pending.empty();) {
+        const BlockId block = pending.back();
+        pending.pop_back();
+        if (!seen.insert(block).second || block == barrier) continue;
+        const Exit& exit = program.blocks[block].exit;
+        if (exit.next) pending.push_back(*exit.next);
+        if (exit.condition) pending.push_back(exit.otherwise);
+    }
+    return seen;
+}
+
+bool dominates(const Program& program, BlockId block, BlockId other) {
+    return block == other || !reachable(program, 0, block).contains(other);
+}
+
+class Sweep {
+public:
+    Sweep(GraphBuilder& builder, const Nodes& marks)
+        : g_(builder),
+          marks_(marks),
+          first_(std::ranges::min(marks)),
+          start_(builder.block),
+          all_(builder, active_nodes(builder.program, marks)) {}
+
+    Nodes run(NodeId y) {
+        const SiteId site = g_.site;
+        const MathMode math = g_.math;
+        guard_open_loops(y);
+        all_.give(y, {g_.number(1, all_.type_of(y))});
+        std::map<NodeId, NodeId> found;
+        while (!all_.pending.empty()) {
+            const auto [id, own] = *all_.pending.rbegin();
+            all_.pending.erase(id);
+            if (std::ranges::count(marks_, id) > 0) found[id] = shaped(id, own).node;
+            if (id == first_) break;
+            g_.site = g_[id].site;
+            g_.math = g_[id].math;
+            if_it_ran(g_.program.block_of[id],
+                      [&, id = id, own = own] { pass(id, shaped(id, own)); });
+        }
+        g_.site = site;
+        g_.math = math;
+        Nodes gradients;
+        for (const NodeId mark : marks_)
+            gradients.push_back(found.contains(mark) ? found[mark] : all_.zeros(mark));
+        return gradients;
+    }
+
+private:
+    /// An adjoint that has come through a branch may be a single zero.
+    Adjoint shaped(NodeId id, Adjoint own) {
+        if (g_.block != start_) own.node = g_.broadcast(own.node, g_.shape(id));
+        return own;
+    }
+
+    /// A loop that is still being checked has not yet said what it carries round.
+    void guard_open_loops(NodeId y) {
+        std::set<NodeId> seen;
+        for (Nodes pending{y}; !pending.empty();) {
+            const NodeId id = pending.back();
+            const Node node = g_[id];
+            pending.pop_back();
+            if (id <= first_ || node.kind == NodeKind::dim || is_marker(node, stops_gradient) ||
+                std::ranges::count(marks_, id) > 0 || !seen.insert(id).second)
+                continue;
+            pending.insert(pending.end(), node.operands.begin(), node.operands.end());
+            if (node.kind != NodeKind::input || !is_float(node.dtype)) continue;
+            for (const Write& write : writes_to(g_.program, node)) pending.push_back(write.value);
+            for (const NodeId mark : marks_) {
+                if (!all_.is_active(id) && g_.program.block_of[mark] < g_.program.block_of[id])
+                    g_.broadcasting(NodeKind::stretch, DType::boolean, {g_.boolean(true)},
+                                    {must_be_independent, mark, id});
+            }
+        }
+    }
+
+    /// Does the work where control came through that block, and joins the adjoints that it changed.
+    void if_it_ran(BlockId block, const std::function<void()>& work) {
+        if (dominates(g_.program, block, start_)) {
+            work();
+            return;
+        }
+        const auto [flag, is_new] = flags_.emplace(block, 0);
+        if (is_new) {
+            flag->second = g_.new_slot({DType::boolean, 0, true});
+            // It is cleared on every way there, so also in each pass of a loop around the gradient.
+            for (const BlockId where : reachable(g_.program, 0, start_)) {
+                if (where == block ||
+                    (dominates(g_.program, where, block) && dominates(g_.program, where, start_)))
+                    g_.program.blocks[where].assignments.push_back(
+                        {flag->second, g_.boolean(where == block)});
+            }
+        }
+        const SlotId condition = g_.new_slot({DType::boolean, 0, true});
+        const BlockId test = g_.new_block();
+        const BlockId taken = g_.new_block();
+        const BlockId skipped = g_.new_block();
+        g_.program.blocks[std::exchange(g_.block, test)].exit.next = test;
+        g_.assign(condition, g_.input(flag->second));
+        g_.program.blocks[test].exit = {taken, condition, skipped};
+
+        const std::map<NodeId, Adjoint> before = all_.pending;
+        g_.block = taken;
+        work();
+        const BlockId joined = g_.new_block();
+        for (const BlockId side : {g_.block, skipped}) g_.program.blocks[side].exit.next = joined;
+        const BlockId done = g_.block;
+        for (auto& [id, adjoint] : all_.pending) {
+            const auto old = before.find(id);
+            if (old != before.end() && old->second.node == adjoint.node) continue;
+            const SlotId slot = g_.new_slot({all_.type_of(id), g_.rank(id)});
+            g_.program.blocks[done].assignments.push_back({slot, adjoint.node});
+            g_.block = skipped;
+            g_.assign(slot, old != before.end() ? old->second.node
+                                                : g_.expand(all_.zero(id), g_.rank(id)));
+            g_.block = joined;
+            adjoint = {g_.input(slot), true};
+        }
+        g_.block = joined;
+    }
+
+    void pass_input(NodeId id, Adjoint own) {
+        const BlockId block = g_.program.block_of[id];
+        for (const Write& write : writes_to(g_.program, g_[id])) {
+            if (reachable(g_.program, block, start_).contains(write.block))
+                all_.refuse(host_loop, loop_hint);
+            if (all_.is_active(write.value))
+                if_it_ran(write.block, [&] { all_.give(write.value, own); });
+        }
+    }
+
+    void pass_elementwise(NodeId id, Adjoint own) {
+        const Nodes operands = g_[id].operands;
+        if (g_[id].op == Op::bitcast) times_partial(all_, id, 0, own);
+        for (std::size_t i = 0; i < operands.size(); ++i) {
+            // It was not broadcast along the axes that no other operand has.
+            int others = 0;
+            for (const NodeId other : operands)
+                others = std::max(others, other == operands[i] ? 0 : g_.rank(other));
+            if (const auto share =
+                    all_.is_active(operands[i]) ? times_partial(all_, id, i, own) : std::nullopt)
+                all_.give_summed(operands[i], *share, ~0U << others);
+        }
+    }
+
+    void pass(NodeId id, Adjoint own) {
+        switch (g_[id].kind) {
+            case NodeKind::input: pass_input(id, own); break;
+            case NodeKind::elementwise: pass_elementwise(id, own); break;
+            case NodeKind::reduce:
+            case NodeKind::scan: pass_fold(all_, id, own); break;
+            case NodeKind::scatter: pass_scatter(all_, id, own); break;
+            case NodeKind::result:
+                (g_[g_[id].operands[0]].kind == NodeKind::loop ? pass_loop : pass_custom_fold)(
+                    all_, id, own);
+                break;
+            default: pass_view(all_, id, own);
+        }
+    }
+
+    GraphBuilder& g_;
+    const Nodes& marks_;
+    NodeId first_;
+    BlockId start_;
+    Adjoints all_;
+    std::map<BlockId, SlotId> flags_;  ///< whether control came through the block
+};
+
+}  // namespace
+
+NodeId mark(GraphBuilder& builder, NodeId x) {
+    return marker(builder, x, std::ssize(builder.program.graph));
+}
+
+bool is_mark(const Node& node) {
+    return node.kind == NodeKind::stretch && !node.attributes.empty() && node.attributes[0] >= 0;
+}
+
+NodeId stop_gradient(GraphBuilder& builder, NodeId x) { return marker(builder, x, stops_gradient); }
+
+Nodes gradient(GraphBuilder& builder, NodeId y, const Nodes& marks) {
+    return Sweep(builder, marks).run(y);
+}
+
+void check_gradients_in_loops(const Program& program) {
+    for (const Node& node : program.graph) {
+        if (is_marker(node, must_be_independent) &&
+            active_nodes(program, {static_cast<NodeId>(node.attributes[1])})[node.attributes[2]])
+            fail_at(program.sites, node.site, dsl::ErrorKind::context,
+                    std::string("'grad' cannot pass through ") + host_loop, loop_hint);
+    }
+}
+
+}  // namespace gk::passes

@@ -1,0 +1,65 @@
+#include "compiler/passes/gradient/adjoints.hpp"
+
+#include <cmath>
+#include <utility>
+
+namespace gk::passes {
+
+using namespace ir;
+
+void Adjoints::give(NodeId id, Adjoint share) {
+    if (!is_active(id)) return;
+    share.node = g.cast(share.node, type_of(id));
+    const auto [entry, is_first] = pending.emplace(id, share);
+    if (!is_first)
+        entry->second = {g.apply(Op::add, {entry->second.node, share.node}),
+                         entry->second.is_masked || share.is_masked};
+}
+
+// Which sizes are 1 shows only when planning. A window as long as the axis makes a sum over it, and
+// a window of 1 makes none.
+void Adjoints::give_summed(NodeId id, Adjoint share, unsigned exact) {
+    if (!is_active(id)) return;
+    const int rank = g.rank(id);
+    int leading = g.rank(share.node) - rank;
+    Attributes summed;
+    for (int axis = 0; axis < leading; ++axis) summed.push_back(axis);
+    for (int axis = 0; axis < rank; ++axis) {
+        if ((exact >> (rank - 1 - axis) & 1) != 0) continue;
+        if (g.rank(share.node) == max_rank && !summed.empty()) {
+            share.node = g.reduce(share.node, Combiner::sum, std::exchange(summed, {}));
+            leading = 0;
+        }
+        const int place = leading + axis;
+        const NodeId one = g.integer(1);
+        const NodeId length =
+            g.select(g.apply(Op::equal, {g.dim(id, axis), one}), g.dim(share.node, place), one);
+        summed.push_back(g.rank(share.node));
+        share.node = g.windows(share.node, place, length);
+    }
+    if (!summed.empty()) share.node = g.reduce(share.node, Combiner::sum, summed);
+    give(id, share);
+}
+
+Adjoint Adjoints::scaled(Adjoint adjoint, NodeId factor) {
+    const std::optional<Scalar> known = g.constant_of(factor);
+    if (adjoint.is_masked && !(known && std::isfinite(known->as_float()))) {
+        // A finite factor stays, for the sake of a second derivative.
+        const NodeId counts = g.either(g.apply(Op::not_equal, {adjoint.node, zero(factor)}),
+                                       g.apply(Op::isfinite, {factor}));
+        factor = where(counts, factor).node;
+    }
+    return {g.apply(Op::multiply, {adjoint.node, factor}), adjoint.is_masked};
+}
+
+NodeId Adjoints::with_axes(NodeId reduced, std::span<const std::int64_t> axes) {
+    for (const std::int64_t axis : axes) reduced = g.expand(reduced, 1, static_cast<int>(axis));
+    return reduced;
+}
+
+void Adjoints::refuse(const std::string& what, std::string hint) const {
+    fail_at(g.program.sites, site_, dsl::ErrorKind::context, "'grad' cannot pass through " + what,
+            std::move(hint));
+}
+
+}  // namespace gk::passes

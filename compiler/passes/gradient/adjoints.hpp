@@ -1,0 +1,67 @@
+// The state of one backward sweep, and the rules that each kind of node has for it.
+#pragma once
+
+#include <map>
+#include <optional>
+
+#include "compiler/ir/graph_builder.hpp"
+
+namespace gk::passes {
+
+/// The derivative of the result by one node, in that node's shape. Of halves it is f32.
+struct Adjoint {
+    ir::NodeId node = 0;
+    /// Some of its zeros say that an element was not chosen, and must outweigh a NaN.
+    bool is_masked = false;
+};
+
+class Adjoints {
+public:
+    Adjoints(ir::GraphBuilder& builder, std::vector<bool> active)
+        : g(builder), active_(std::move(active)), site_(builder.site) {}
+
+    ir::GraphBuilder& g;
+    std::map<ir::NodeId, Adjoint> pending;
+
+    [[nodiscard]] bool is_active(ir::NodeId id) const { return id < active_.size() && active_[id]; }
+    /// Adds to the node's adjoint, if it is active.
+    void give(ir::NodeId id, Adjoint share);
+    /// The same for a share in a shape that the node was broadcast to. Along the axes in `exact`,
+    /// counted from the last as bits, it is known not to have been.
+    void give_summed(ir::NodeId id, Adjoint share, unsigned exact = 0);
+
+    [[nodiscard]] ir::DType type_of(ir::NodeId id) const {
+        return is_half(g.dtype(id)) ? ir::DType::f32 : g.dtype(id);
+    }
+    ir::NodeId zero(ir::NodeId like) { return g.number(0, type_of(like)); }
+    ir::NodeId zeros(ir::NodeId like) { return g.broadcast(zero(like), g.shape(like)); }
+    /// The adjoint times a derivative.
+    Adjoint scaled(Adjoint adjoint, ir::NodeId factor);
+    /// It where the condition holds, and 0 elsewhere.
+    Adjoint where(ir::NodeId condition, ir::NodeId value) {
+        return {g.select(condition, value, zero(value)), true};
+    }
+    /// Gives the reduced axes back, with the size 1.
+    ir::NodeId with_axes(ir::NodeId reduced, std::span<const std::int64_t> axes);
+
+    /// `what` is as in "a loop".
+    [[noreturn]] void refuse(const std::string& what, std::string hint) const;
+
+private:
+    std::vector<bool> active_;
+    ir::SiteId site_;
+};
+
+// Each gives the node's operands their shares of its adjoint.
+void pass_view(Adjoints& all, ir::NodeId id, Adjoint own);
+void pass_fold(Adjoints& all, ir::NodeId id, Adjoint own);
+void pass_custom_fold(Adjoints& all, ir::NodeId result, Adjoint own);
+void pass_scatter(Adjoints& all, ir::NodeId id, Adjoint own);
+/// By forward mode, so that no pass is stored.
+void pass_loop(Adjoints& all, ir::NodeId result, Adjoint own);
+
+/// `factor` times the derivative of an elementwise node by that operand. Nothing where that is 0.
+std::optional<Adjoint> times_partial(Adjoints& all, ir::NodeId id, std::size_t operand,
+                                     Adjoint factor);
+
+}  // namespace gk::passes

@@ -1,0 +1,175 @@
+// The adjoints of reductions, scans and scatters.
+#include "compiler/passes/gradient/adjoints.hpp"
+
+namespace gk::passes {
+namespace {
+
+using namespace ir;
+
+/// Each element's predecessor along the axis, and `first` for the first.
+NodeId previous(GraphBuilder& g, NodeId x, int axis, double first) {
+    const NodeId longer =
+        g.pad(x, axis, g.integer(1), g.integer(0), PadMode::constant, g.number(first, g.dtype(x)));
+    return g.slice(longer, axis, g.integer(0), g.integer(1), g.dim(x, axis));
+}
+
+/// y[i] = a[i] * y[i - 1] + b[i]
+NodeId recurrence(GraphBuilder& g, NodeId a, NodeId b, int axis) {
+    const DType type = g.dtype(b);
+    const Nodes v{g.variable(type), g.variable(type), g.variable(type), g.variable(type)};
+    const Nodes operands{a,
+                         b,
+                         v[0],
+                         v[1],
+                         v[2],
+                         v[3],
+                         g.apply(Op::multiply, {v[0], v[2]}),
+                         g.apply(Op::add, {g.apply(Op::multiply, {v[2], v[1]}), v[3]})};
+    return g.result(g.add({NodeKind::scan,
+                           DType::boolean,
+                           g.rank(b),
+                           operands,
+                           {static_cast<std::int64_t>(Combiner::custom), axis}}),
+                    1, type);
+}
+
+/// y[i] = a[i + 1] * y[i + 1] + b[i]
+NodeId backward_recurrence(GraphBuilder& g, NodeId a, NodeId b, int axis) {
+    return g.flip(recurrence(g, previous(g, g.flip(a, axis), axis, 0), g.flip(b, axis), axis),
+                  axis);
+}
+
+bool is_recurrence(const GraphBuilder& g, const Node& node) {
+    const FoldParts parts(node);
+    const auto is = [&](NodeId id, Op op, NodeId a, NodeId b) {
+        return g[id].kind == NodeKind::elementwise && g[id].op == op &&
+               g[id].operands == Nodes{a, b};
+    };
+    if (node.kind != NodeKind::scan || parts.arrays.size() != 2 ||
+        g[parts.combined[1]].operands.empty())
+        return false;
+    const NodeId product = g[parts.combined[1]].operands[0];
+    return is(parts.combined[0], Op::multiply, parts.earlier[0], parts.later[0]) &&
+           is(product, Op::multiply, parts.later[0], parts.earlier[1]) &&
+           is(parts.combined[1], Op::add, product, parts.later[1]);
+}
+
+/// The product of all the other elements, with no division, so that zeros do no harm.
+NodeId product_of_others(Adjoints& all, NodeId x, std::span<const std::int64_t> axes) {
+    GraphBuilder& g = all.g;
+    NodeId others = g.number(1, g.dtype(x));
+    for (const std::int64_t& each : axes) {
+        const int axis = static_cast<int>(each);
+        const auto before = [&](NodeId row) {
+            return previous(g, g.scan(row, Combiner::product, axis), axis, 1);
+        };
+        others = g.apply(
+            Op::multiply,
+            {others, g.apply(Op::multiply, {before(x), g.flip(before(g.flip(x, axis)), axis)})});
+        x = g.expand(g.reduce(x, Combiner::product, {axis}), 1, axis);
+    }
+    return others;
+}
+
+NodeId attains(GraphBuilder& g, NodeId x, NodeId extreme) {
+    return g.either(g.apply(Op::equal, {x, extreme}), g.apply(Op::isnan, {x}));
+}
+
+Adjoint of_reduction(Adjoints& all, NodeId id, const FoldParts& parts, Adjoint own) {
+    GraphBuilder& g = all.g;
+    const NodeId x = parts.arrays[0];
+    const auto kept_sum = [&](NodeId terms) {
+        return all.with_axes(g.reduce(terms, Combiner::sum, {parts.axes.begin(), parts.axes.end()}),
+                             parts.axes);
+    };
+    own.node = all.with_axes(own.node, parts.axes);
+    switch (parts.combiner) {
+        case Combiner::sum: return {g.broadcast(own.node, g.shape(x)), own.is_masked};
+        case Combiner::product: return all.scaled(own, product_of_others(all, x, parts.axes));
+        case Combiner::deviation: {
+            Nodes sizes;
+            for (const std::int64_t axis : parts.axes)
+                sizes.push_back(g.dim(x, static_cast<int>(axis)));
+            const NodeId centred = g.apply(
+                Op::subtract,
+                {x, g.apply(Op::divide, {kept_sum(x), g.cast(g.product(sizes), g.dtype(x))})});
+            return all.scaled(own, g.apply(Op::add, {centred, centred}));
+        }
+        default: {
+            const NodeId ties = attains(g, x, all.with_axes(id, parts.axes));
+            return all.where(ties,
+                             g.apply(Op::divide, {own.node, kept_sum(g.cast(ties, g.dtype(x)))}));
+        }
+    }
+}
+
+Adjoint of_scan(Adjoints& all, NodeId running, NodeId x, Combiner combiner, int axis, Adjoint own) {
+    GraphBuilder& g = all.g;
+    if (combiner == Combiner::sum)
+        return {g.flip(g.scan(g.flip(own.node, axis), Combiner::sum, axis), axis), own.is_masked};
+    if (combiner == Combiner::product)
+        return all.scaled({backward_recurrence(g, x, own.node, axis), own.is_masked},
+                          previous(g, running, axis, 1));
+    // While the extreme stays, the elements that attain it share each adjoint.
+    const NodeId stays =
+        g.cast(g.apply(Op::equal, {running, previous(g, running, axis, 0)}), g.dtype(x));
+    const NodeId ties = attains(g, x, running);
+    const NodeId shares =
+        g.apply(Op::divide, {own.node, recurrence(g, stays, g.cast(ties, g.dtype(x)), axis)});
+    return all.where(ties, backward_recurrence(g, stays, shares, axis));
+}
+
+}  // namespace
+
+void pass_fold(Adjoints& all, NodeId id, Adjoint own) {
+    const Node node = all.g[id];
+    const FoldParts parts(node);
+    const NodeId x = parts.arrays[0];
+    all.give(x, node.kind == NodeKind::reduce
+                    ? of_reduction(all, id, parts, own)
+                    : of_scan(all, id, x, parts.combiner, static_cast<int>(parts.axes[0]), own));
+}
+
+void pass_custom_fold(Adjoints& all, NodeId result, Adjoint own) {
+    GraphBuilder& g = all.g;
+    const Node node = g[g[result].operands[0]];
+    if (!is_recurrence(g, node)) {
+        all.refuse(node.kind == NodeKind::scan ? "'scan' with a fn of your own"
+                                               : "'reduce' with a fn of your own",
+                   "use the built-in reductions and scans, or recurrence(a, b)");
+    }
+    const NodeId a = node.operands[0];
+    const int axis = static_cast<int>(node.attributes[1]);
+    if (g[result].attributes[0] == 0) {
+        all.give(a, of_scan(all, result, a, Combiner::product, axis, own));
+        return;
+    }
+    const Adjoint by_b{backward_recurrence(g, a, own.node, axis), own.is_masked};
+    all.give(node.operands[1], by_b);
+    all.give(a, all.scaled(by_b, previous(g, result, axis, 0)));
+}
+
+void pass_scatter(Adjoints& all, NodeId id, Adjoint own) {
+    GraphBuilder& g = all.g;
+    const Node node = g[id];
+    const auto combiner = static_cast<Combiner>(node.attributes[0]);
+    const NodeId base = node.operands[0];
+    const NodeId values = node.operands[1];
+    const Nodes places(node.operands.begin() + 3, node.operands.end());
+    NodeId counts = node.operands[2];
+    Adjoint by_base = own;
+    if (combiner == Combiner::replace) {
+        by_base = {g.scatter(own.node, combiner, all.zero(id), counts, places), true};
+    } else if (combiner != Combiner::sum) {
+        counts = g.both(counts, attains(g, values, g.gather(id, places)));
+        const NodeId stays = attains(g, base, id);
+        const NodeId ties = g.scatter(g.cast(stays, DType::i32), Combiner::sum,
+                                      g.number(1, DType::i32), counts, places);
+        own.node = g.apply(Op::divide, {own.node, g.cast(ties, node.dtype)});
+        by_base = all.where(stays, own.node);
+    }
+    all.give(base, by_base);
+    all.give_summed(values, all.where(counts, g.gather(own.node, places)));
+}
+
+}  // namespace gk::passes
