@@ -2,6 +2,7 @@ cmake_minimum_required(VERSION 3.25)
 project(gk VERSION 0.1.0 LANGUAGES C CXX DESCRIPTION "An array language compiled to fused GPU kernels")
 
 option(GK_BUILD_TESTS "Build the tests and benchmarks" ${PROJECT_IS_TOP_LEVEL})
+option(GK_PYTHON "Build the Python package, which needs nanobind" OFF)
 option(GK_FUZZ "Build the fuzzers, which need clang" OFF)
 if(PROJECT_IS_TOP_LEVEL AND NOT CMAKE_BUILD_TYPE)
   set(CMAKE_BUILD_TYPE Release CACHE STRING "Build type" FORCE)
@@ -18,7 +19,7 @@ add_subdirectory(stdlib)
 add_subdirectory(compiler)
 add_subdirectory(runtime)
 
-if(PROJECT_IS_TOP_LEVEL)
+if(PROJECT_IS_TOP_LEVEL AND NOT SKBUILD)
   include(cmake/package.cmake)
 endif()
 

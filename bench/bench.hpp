@@ -26,6 +26,9 @@ void run_sweep(const Settings& settings);
 /// How compiling grows with a kernel's length, and loading with a table's.
 void run_scaling(const Settings& settings);
 
+/// One small call through the public API, beside a raw cuLaunchKernel.
+void run_overhead(const Settings& settings);
+
 runtime::Value evaluate(runtime::Session& session, const std::string& expression);
 /// Of the elements of an array, or of all in a tuple.
 double bytes_of(const runtime::Value& value);

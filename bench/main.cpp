@@ -18,6 +18,7 @@ int main(int count, char** words) try {
     add("workloads", "The workloads of bench/workloads.tsv", run_workloads);
     add("sweep", "Awkward shapes and layouts", run_sweep);
     add("scaling", "Long kernels and large tables", run_scaling);
+    add("overhead", "A small call through the public API, beside a raw launch", run_overhead);
     CLI11_PARSE(app, count, words);
     return 0;
 } catch (const std::exception& error) {

@@ -49,6 +49,8 @@ std::string attribute_hint(std::string_view object, std::string_view attribute) 
         object == "math") {
         return fmt::format("built-ins need no prefix: write {}", attribute);
     }
+    if (object == "threadIdx" || object == "blockIdx" || object == "blockDim")
+        return "gk picks the threads: work on whole arrays, with arange(n) for positions";
     if (object.empty()) object = "x";
     if (attribute == "T") return fmt::format("write transpose({})", object);
     if (attribute == "astype") return fmt::format("a cast is a call: write f32({})", object);
@@ -57,11 +59,26 @@ std::string attribute_hint(std::string_view object, std::string_view attribute) 
 
 using Habit = std::pair<std::string_view, std::string_view>;
 
+constexpr std::string_view declaration =
+    "a name needs no declaration: write 'x = 1', or 'x = f32(1)' for a type";
+constexpr std::string_view definition =
+    "write 'fn name(x) { ... }' for one element, or 'kernel' for whole arrays";
+
 constexpr std::array statement_habits{
-    Habit{"def", "write 'fn name(x) { ... }' for one element, or 'kernel' for whole arrays"},
-    Habit{"function", "write 'fn name(x) { ... }' for one element, or 'kernel' for whole arrays"},
+    Habit{"def", definition},
+    Habit{"function", definition},
+    Habit{"void", definition},
+    Habit{"__global__", definition},
+    Habit{"__device__", definition},
     Habit{"elif", "write 'else if'"},
-    Habit{"let", "a name needs no declaration: write 'x = 1'"},
+    Habit{"let", declaration},
+    Habit{"var", declaration},
+    Habit{"auto", declaration},
+    Habit{"const", declaration},
+    Habit{"int", declaration},
+    Habit{"float", declaration},
+    Habit{"double", declaration},
+    Habit{"for", "write 'for i in range(n) { ... }'"},
     Habit{"import", "the library needs no import; for a file of yours write import \"file.gk\""},
     Habit{"from", "the library needs no import; for a file of yours write import \"file.gk\""},
     Habit{"assert", "write assert(condition)"},
@@ -75,6 +92,9 @@ constexpr std::array token_habits{
     Habit{"//", "a comment starts with '#'"},
     Habit{"/*", "a comment starts with '#'"},
     Habit{"elif", "write 'else if'"},
+    Habit{"::", "built-ins need no prefix"},
+    Habit{"is ", "compare with '==' or '!='"},
+    Habit{"for ", "gk has no comprehensions: operations take whole arrays, as in 2 * x"},
     Habit{"?", "write 'a if condition else b'"},
     Habit{"\\", "a statement goes on after an operator or inside brackets, with no backslash"},
     Habit{"\u201C", "a string takes plain quotes: \""},
@@ -95,6 +115,12 @@ std::string hint_for(Expected expected, std::string_view before, std::string_vie
     }
     if (before.find("} elif ") != std::string_view::npos) return "write 'else if'";
     if (before.find("// ") != std::string_view::npos) return "a comment starts with '#'";
+    if (before.ends_with("++") || before.ends_with("--")) return "write '+= 1' or '-= 1'";
+    if (before.ends_with("lambda ")) return "define a fn at the top level, and pass its name";
+    if (trailing_word(before) == "f" && (rest.starts_with('"') || rest.starts_with('\'')))
+        return "gk has no f-strings: write print(\"x is\", x)";
+    if (expected == Expected::in_range) return "write 'for i in range(len(x))' and index x";
+    if (expected == Expected::block && rest.starts_with(':')) return "a block stands in { and }";
     const std::string_view start =
         before.substr(std::min(before.find_first_not_of(" \t}"), before.size()));
     for (const auto& [word, hint] : statement_habits) {
@@ -102,9 +128,7 @@ std::string hint_for(Expected expected, std::string_view before, std::string_vie
             return std::string(hint);
         }
     }
-    if (expected == Expected::block && rest.starts_with(':')) return "a block stands in { and }";
     if (expected == Expected::block && rest.starts_with('=')) return "compare with '=='";
-    if (expected == Expected::in_range) return "write 'for i in range(len(x))' and index x";
     return {};
 }
 

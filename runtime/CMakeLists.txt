@@ -15,3 +15,7 @@ gk_embed(gk_session FUNCTION gk::runtime::embedded_sampler FILES session/sampler
 add_subdirectory(prebuilt)
 add_subdirectory(api)
 add_subdirectory(cli)
+if(GK_PYTHON)
+  add_subdirectory(python)
+endif()
+

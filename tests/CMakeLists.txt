@@ -23,7 +23,7 @@ gk_layer(gk_reference SOURCES reference/element.cpp reference/evaluator.cpp refe
   reference/tensor.cpp reference/views.cpp PUBLIC gk_ir)
 target_compile_options(gk_reference PRIVATE -O2)
 
-gk_test_program(unit_tests unit)
+gk_test_program(unit_tests unit gk_prebuilt)
 gk_test_program(fault_tests faults)
 gk_test_program(device_tests device gk_reference)
 gk_test_program(api_tests api gk dlpack::dlpack)
@@ -40,3 +40,6 @@ set_property(TEST api_simulator APPEND PROPERTY ENVIRONMENT
 if(GK_FUZZ)
   add_subdirectory(fuzz)
 endif()
+# The tests build these against the installed package. Here they only give the linter its commands.
+add_subdirectory(${gk_SOURCE_DIR}/examples/embed examples EXCLUDE_FROM_ALL)
+

@@ -181,10 +181,13 @@ std::vector<const Argument*> match_arguments(Context& cx, std::string_view calle
                 ? i
                 : std::ranges::find(parameters, name, &Parameter::name) - parameters.begin();
         if (at >= parameters.size() && name.empty()) {
-            cx.fail(ErrorKind::argument,
-                    fmt::format("'{}' takes at most {} argument{}, and is given {}", callee,
-                                parameters.size(), parameters.size() == 1 ? "" : "s",
-                                arguments.size()));
+            cx.fail(
+                ErrorKind::argument,
+                fmt::format("'{}' takes at most {} argument{}, and is given {}", callee,
+                            parameters.size(), parameters.size() == 1 ? "" : "s", arguments.size()),
+                std::ranges::count(parameters, "shape", &Parameter::name) > 0
+                    ? "a shape is one list, such as [3, 4]"
+                    : "");
         }
         if (at >= parameters.size()) {
             std::vector<std::string> known;

@@ -35,6 +35,10 @@ constexpr std::array other_spellings{
     Spelling{"array", "a list: [1, 2, 3]"},
     Spelling{"randn", "normal"},
     Spelling{"rand", "uniform"},
+    Spelling{"random", "uniform(shape, seed=1) or normal(shape, seed=1)"},
+    Spelling{"newaxis", "None"},
+    Spelling{"empty", "zeros"},
+    Spelling{"sort", "a sort in gk, as examples/bitonic_sort.gk does; none is built in"},
 };
 
 std::string hint_for_unknown(std::string_view name, const dsl::Span& span,

@@ -111,10 +111,12 @@ private:
             flag->second = g_.new_slot({DType::boolean, 0, true});
             // It is cleared on every way there, so also in each pass of a loop around the gradient.
             for (const BlockId where : reachable(g_.program, 0, start_)) {
-                if (where == block ||
-                    (dominates(g_.program, where, block) && dominates(g_.program, where, start_)))
-                    g_.program.blocks[where].assignments.push_back(
-                        {flag->second, g_.boolean(where == block)});
+                if (where != block &&
+                    !(dominates(g_.program, where, block) && dominates(g_.program, where, start_)))
+                    continue;
+                const BlockId current = std::exchange(g_.block, where);
+                g_.assign(flag->second, g_.boolean(where == block));
+                g_.block = current;
             }
         }
         const SlotId condition = g_.new_slot({DType::boolean, 0, true});

@@ -59,3 +59,14 @@ size_t gk_error_column(const gk_error* error) {
     return error != nullptr ? error->span.column() : 0;
 }
 void gk_error_release(gk_error* error) { delete error; }
+
+const char* gk_status_name(gk_status status) {
+    if (status >= GK_ERROR_SYNTAX && status <= GK_ERROR_MEMORY)
+        return name(static_cast<gk::dsl::ErrorKind>(status - GK_ERROR_SYNTAX)).data();
+    switch (status) {
+        case GK_OK: return "ok";
+        case GK_ERROR_UNAVAILABLE: return "unavailable";
+        case GK_ERROR_DEVICE: return "device";
+        default: return "internal";
+    }
+}

@@ -60,8 +60,9 @@ TEST_CASE("each operation on floats has its first and second derivatives") {
 Trial with_loss(Trial trial, bool gives_gradients) {
     std::vector<std::string>& statements = trial.programs[0];
     const std::string last = statements.back().substr(0, statements.back().find(" ="));
-    statements.push_back(
-        fmt::format("loss = sum(f64({0}) * f64(normal(shape({0}), seed=1)))", last));
+    statements.push_back(fmt::format(
+        "loss = sum(f64({0}) * f64(bits_at(1, reshape(arange(size({0})), shape({0}))) % 7 + 1))",
+        last));
     if (gives_gradients) statements.emplace_back("gradients = grad(loss, a, b, c)");
     return trial;
 }

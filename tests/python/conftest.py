@@ -3,14 +3,19 @@
 import json
 import os
 import subprocess
+import sys
 from pathlib import Path
 
 import pytest
 
 ROOT = Path(__file__).resolve().parents[2]
 PROGRAM = str(Path(os.environ.get("GK_PROGRAM", ROOT / "build/gk")).resolve())
+BUILD = Path(PROGRAM).parent
+if (BUILD / "python").exists():
+    sys.path.insert(0, str(BUILD / "python"))
+    os.environ["PYTHONPATH"] = os.pathsep.join(filter(None, [sys.path[0], os.getenv("PYTHONPATH")]))
 os.environ.setdefault("GK_DEVICE", "cpu")
-os.environ.setdefault("GK_CACHE_DIR", str(Path(PROGRAM).parent / "tests/cache"))
+os.environ.setdefault("GK_CACHE_DIR", str(BUILD / "tests/cache"))
 
 
 def gk(*arguments, status=0, env=None, **options):

@@ -4,8 +4,11 @@ import os
 from pathlib import Path
 
 import numpy as np
+import re
+import subprocess
+
 import pytest
-from conftest import gk, script, stats
+from conftest import PROGRAM, gk, script, stats
 
 SAXPY = """
 param n = 100_000
@@ -131,3 +134,45 @@ def test_test_command():
     script("# expect-output: 2\nprint(1 + 1)", "right.gk")
     script("# expect-error: 2 unknown\nprint(1)", "wrong.gk")
     assert gk("test", ".", status=1).stdout.endswith("1 passed, 1 failed\n")
+
+
+def test_check_reports_every_independent_error():
+    text = "fn f(x: f32) { return y }\na = sum(ones(3), axis=2)\nb = a + 1\nc = missing\n"
+    errors = [line for line in gk("check", script(text), status=1).stderr.splitlines() if "error" in line]
+    assert sorted(line.split(":")[1] for line in errors) == ["1", "2", "4"]
+
+
+def test_profile_goes_by_source_line():
+    report = gk(script("x = ones(100_000) * 2\n\ny = cumsum(x)\n"), "--profile").stderr
+    assert "script.gk:1" in report and "script.gk:3" in report
+
+
+def test_bench():
+    assert "GB/s" in gk("bench", script("kernel f(x) { return sum(x) }"), "f", "x=f32[100000]").stdout
+
+
+def test_standard_input_and_a_closed_pipe():
+    assert gk("run", "-", "n=3", input="param n = 1; print(n)").stdout == "3\n"
+    command = [PROGRAM, "eval", "while true { print(1) }"]
+    with subprocess.Popen(command, stdout=subprocess.PIPE, stderr=subprocess.PIPE) as child:
+        child.stdout.close()
+        assert child.stderr.read() == b""
+
+
+def test_a_long_loop_shows_progress_on_a_terminal():
+    child = pytest.importorskip("pexpect").spawn(PROGRAM, [script("x = 0\nwhile true { x += 1 }")])
+    child.expect("line 2: ")
+    child.sendintr()
+    child.read()
+    assert child.wait() == 130
+
+
+def test_help_has_an_example_for_every_command_and_bash_completes():
+    commands = re.findall(r"^  ([a-z]+) ", gk("--help").stdout, re.MULTILINE)
+    assert len(commands) > 10
+    for command in commands:
+        assert f"gk {command}" in gk(command, "--help").stdout.partition("Example")[2]
+        assert command in gk("manual", "zsh").stdout and command in gk("manual", "man").stdout
+    Path("complete").write_text(gk("manual", "bash").stdout)
+    ask = '. ./complete; COMP_WORDS=(gk dev); COMP_CWORD=1; _gk gk dev gk; echo "${COMPREPLY[@]}"'
+    assert subprocess.check_output(["bash", "-c", ask], text=True) == "devices\n"

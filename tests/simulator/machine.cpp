@@ -1,6 +1,7 @@
 #include "tests/simulator/machine.hpp"
 
 #include <dlfcn.h>
+#include <cstdlib>
 
 namespace gk::simulator {
 namespace {
@@ -10,7 +11,14 @@ constexpr std::size_t longest_queue = 256;
 }  // namespace
 
 Machine& machine() {
-    static auto* const only = new Machine;
+    static auto* const only = [] {
+        auto* const made = new Machine;
+        // A program that only loads this library cannot configure it, and `gk build` plans for real
+        // GPUs.
+        if (std::getenv("GK_TEST_FULL_BLOCKS") != nullptr)
+            made->settings = {.threads_per_block = 1024, .threads_per_processor = 2048};
+        return made;
+    }();
     return *only;
 }
 

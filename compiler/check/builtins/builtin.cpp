@@ -86,7 +86,9 @@ std::optional<DType> Arguments::dtype(std::size_t i) const {
     cx_.fail(
         ErrorKind::type,
         fmt::format("expected an element type as {}, found {}", role(i), to_string((*this)[i])),
-        "element types are names, such as f32 and i64");
+        i > 0 && parameters_[i - 1].name == "shape" && (*this)[i].as<Array>() != nullptr
+            ? "a shape is one list, such as [3, 4]"
+            : "element types are names, such as f32 and i64");
 }
 
 std::string Arguments::string(std::size_t i, std::string missing) const {

@@ -65,6 +65,7 @@ typedef enum gk_dtype {
 } gk_dtype;
 
 const char* gk_version(void);
+const char* gk_status_name(gk_status status);
 const char* gk_dtype_name(gk_dtype dtype);
 size_t gk_dtype_size(gk_dtype dtype);
 

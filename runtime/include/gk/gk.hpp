@@ -269,6 +269,7 @@ public:
         raw_.as.reals = list.data();
     }
     Argument(std::nullopt_t /*none*/) : Argument(GK_NONE, 0) {}
+    explicit Argument(const gk_argument& raw) : raw_(raw) {}
     Argument(const char* name, const Argument& value) : raw_(value.raw_) { raw_.name = name; }
 
     const gk_argument* raw() const { return &raw_; }

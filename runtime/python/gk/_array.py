@@ -1,0 +1,97 @@
+"""gk's own arrays, and the other libraries' names for its element types."""
+
+import math
+from typing import Any
+
+from . import _native
+from ._error import Error
+from ._native import DType
+
+CPU, CUDA, CUDA_HOST = 1, 2, 3  # DLPack's kinds of device
+LEGACY_STREAM = 1
+
+_KINDS = {"i": "int", "u": "uint", "f": "float", "bf": "bfloat"}
+LONG_NAMES = {"bool": "bool"} | {
+    name: _KINDS[name.rstrip("0123456789")] + name.lstrip("iubf") for name in DType.__members__ if name != "bool"
+}
+
+
+class Array:
+    """A dense array on one of gk's devices. Other libraries take it with their `from_dlpack`."""
+
+    def __init__(self, native: _native.Array) -> None:
+        self._native = native
+        self.dtype: DType = native.dtype
+        self.shape: tuple[int, ...] = tuple(native.shape)
+        self.device: str = native.device
+
+    @property
+    def ndim(self) -> int:
+        return len(self.shape)
+
+    @property
+    def size(self) -> int:
+        return math.prod(self.shape)
+
+    def tolist(self) -> Any:
+        """Waits, and gives the elements as nested lists."""
+        codes = {"bool": "?", "u64": "Q"}
+        code: Any = codes.get(self.dtype.name, "d" if "f" in self.dtype.name else "q")
+        wide = self.dtype if self.dtype.name in codes else DType.f64 if code == "d" else DType.i64
+        items: list[Any] = memoryview(self._native.read(wide)).cast(code).tolist()
+        for axis in reversed(range(self.ndim)):
+            size = self.shape[axis]
+            items = [items[row * size : (row + 1) * size] for row in range(math.prod(self.shape[:axis]))]
+        return items[0]
+
+    def item(self) -> Any:
+        """Waits, and gives the only element."""
+        if self.size != 1:
+            raise Error(f"error: an array of {self.size} elements is no single number", "shape")
+        value = self.tolist()
+        for _ in self.shape:
+            (value,) = value
+        return value
+
+    def __float__(self) -> float:
+        return float(self.item())
+
+    def __int__(self) -> int:
+        return int(self.item())
+
+    def __bool__(self) -> bool:
+        return bool(self.item())
+
+    def __repr__(self) -> str:
+        elements = f": {self.tolist()}" if self.size <= 100 else ""
+        return f"<gk.Array {self.dtype.name}{list(self.shape)} on {self.device}{elements}>"
+
+    def __array__(self, dtype: Any = None, copy: bool | None = None) -> Any:
+        """Shares the CPU's memory, and copies a GPU's."""
+        import numpy
+
+        if self.dtype is DType.bf16:
+            raise Error("error: NumPy has no bf16; cast the result with f32()", "type")
+        own = numpy.dtype(LONG_NAMES[self.dtype.name])
+        if self.device == "cpu" and self.size > 0 and not copy:
+            shared = numpy.asarray(_Memory(self._native, own.str))
+        else:
+            shared = numpy.frombuffer(self._native.read(self.dtype), own).reshape(self.shape)
+        return shared if dtype is None else shared.astype(dtype, copy=False)
+
+    def __dlpack_device__(self) -> tuple[int, int]:
+        return (CPU, 0) if self.device == "cpu" else (CUDA, int(self.device.partition(":")[2]))
+
+    def __dlpack__(self, *, stream: int | None = None, max_version: object = None, dl_device: Any = None, copy: bool | None = None) -> object:
+        if copy or (dl_device is not None and tuple(dl_device) != self.__dlpack_device__()):
+            raise BufferError("gk shares an array on its own device, and makes no copy")
+        needs_order = self.device != "cpu" and stream != -1
+        return self._native.to_capsule(stream or LEGACY_STREAM if needs_order else 0)
+
+
+class _Memory:
+    """NumPy takes a DLPack tensor as read-only, and this as writable."""
+
+    def __init__(self, native: _native.Array, typestr: str) -> None:
+        self.owner = native
+        self.__array_interface__ = {"version": 3, "shape": tuple(native.shape), "typestr": typestr, "data": (native.address, False)}

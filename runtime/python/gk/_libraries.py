@@ -1,0 +1,192 @@
+"""What gk knows of each array library: its streams, and how arrays come from it and go to it.
+
+Where a library has a current stream and can allocate, a call runs on that stream into that
+library's arrays. Otherwise it runs on gk's own stream, and DLPack orders the two. No library is
+imported here before one of its arrays has been seen.
+"""
+
+import functools
+import importlib
+from collections.abc import Callable
+from typing import Any
+
+from . import _native
+from ._array import CPU, CUDA_HOST, LEGACY_STREAM, LONG_NAMES, Array
+from ._contexts import context
+from ._native import DType
+
+Allocate = Callable[[tuple[int, ...], str], tuple[Any, int]]
+MAX_QUEUES = 64
+
+
+class Queue:
+    """One library's stream on one device, or gk's own."""
+
+    def __init__(self, device: str, library: "Library | None" = None, stream: int = 0, allocate: Allocate | None = None, keep: object = None) -> None:
+        self.device, self.library, self._keep = device, library, keep
+        self.stream = stream or context(device).stream
+        self.native = _native.Queue(context(device), stream, self._convert, allocate)
+
+    def _convert(self, value: Any, is_output: bool) -> Any:
+        if library := library_of(type(value)):
+            return library.export(value, self, is_output)
+        if isinstance(value, DType):
+            return value
+        if type(value).__module__ == "numpy" and hasattr(value, "item"):
+            return value.item()
+        name = value.__name__ if isinstance(value, type) else str(value).removeprefix("torch.")
+        for short, long in LONG_NAMES.items():
+            if name.rstrip("_") == long:
+                return DType[short]
+        raise TypeError(f"it is a {type(value).__name__}, and no array, number, list, string or element type")
+
+
+_queues: dict[object, Queue] = {}
+
+
+def _keep(key: object, queue: Queue) -> Queue:
+    if len(_queues) >= MAX_QUEUES:
+        synchronize()
+        _queues.clear()
+    return _queues.setdefault(key, queue)
+
+
+def own_queue(device: str) -> Queue:
+    return _queues.get(device) or _keep(device, Queue(device))
+
+
+def synchronize() -> None:
+    """Waits for all of gk's work, and raises a bad index or a failed assertion in it."""
+    for queue in list(_queues.values()):
+        queue.native.synchronize()
+
+
+class Library:
+    """Any that has DLPack."""
+
+    def queue(self, array: Any) -> Queue:
+        kind, index = array.__dlpack_device__()
+        return own_queue("cpu" if kind in (CPU, CUDA_HOST) else f"cuda:{index}")
+
+    def export(self, array: Any, queue: Queue, is_output: bool) -> Any:
+        if queue.device == "cpu" or array.__dlpack_device__()[0] in (CPU, CUDA_HOST):
+            return array
+        return array.__dlpack__(stream=queue.stream)
+
+    def adopt(self, result: Array) -> Any:
+        return result
+
+
+class Own(Library):
+    def export(self, array: Array, queue: Queue, is_output: bool) -> Any:
+        return array._native if queue.library is None else super().export(array, queue, is_output)
+
+
+class NumPy(Library):
+    def queue(self, array: Any) -> Queue:
+        return own_queue("cpu")
+
+    def export(self, array: Any, queue: Queue, is_output: bool) -> Any:
+        if hasattr(array, "mask"):
+            raise TypeError("its mask would be lost; pass its filled()")
+        # Arrays that have come over a network may lie at any address.
+        return array if array.flags.aligned or is_output else array.copy()
+
+    def adopt(self, result: Array) -> Any:
+        return result.__array__()
+
+
+class Jax(Library):
+    def queue(self, array: Any) -> Queue:
+        try:
+            return super().queue(array)
+        except (AttributeError, BufferError):
+            return own_queue("cpu")  # where `export` says why, with the argument's name
+
+    def export(self, array: Any, queue: Queue, is_output: bool) -> Any:
+        if is_output:
+            raise TypeError("a JAX array cannot be written")
+        if isinstance(array, importlib.import_module("jax.core").Tracer):
+            raise TypeError("it is being traced; call gk outside jax.jit")
+        return super().export(array, queue, is_output)
+
+    def adopt(self, result: Array) -> Any:
+        return importlib.import_module("jax.dlpack").from_dlpack(result)
+
+
+class Torch(Library):
+    def __init__(self) -> None:
+        self.torch = importlib.import_module("torch")
+        self.to_dlpack = importlib.import_module("torch.utils.dlpack").to_dlpack
+
+    def queue(self, array: Any) -> Queue:
+        index = array.get_device() if array.is_cuda else None
+        # As Triton does: the public call takes longer than a launch.
+        stream = 0 if index is None else self.torch._C._cuda_getCurrentRawStream(index) or LEGACY_STREAM
+        return _queues.get((self, index, stream)) or self._new_queue(index, stream)
+
+    def _new_queue(self, index: int | None, stream: int) -> Queue:
+        name = "cpu" if index is None else f"cuda:{index}"
+        empty, device = self.torch.empty, self.torch.device(name)
+        types = {short: getattr(self.torch, long, None) for short, long in LONG_NAMES.items()}
+
+        def allocate(shape: tuple[int, ...], dtype: str) -> tuple[Any, int]:
+            made = empty(shape, dtype=types[dtype], device=device)
+            return made, made.data_ptr()
+
+        return _keep((self, index, stream), Queue(name, self, stream, allocate))
+
+    def export(self, array: Any, queue: Queue, is_output: bool) -> Any:
+        if array.requires_grad:
+            if self.torch.is_grad_enabled():
+                raise TypeError("it requires a gradient; detach() it, or call gk from a torch.autograd.Function")
+            array = array.detach()
+        if array.is_neg():
+            raise TypeError("it is negated lazily; pass its resolve_neg()")
+        if is_output and not array.is_inference():
+            self.torch.autograd.graph.increment_version(array)
+        return self.to_dlpack(array) if queue.library is self else super().export(array, queue, is_output)
+
+    def adopt(self, result: Array) -> Any:
+        return self.torch.from_dlpack(result)
+
+
+class CuPy(Library):
+    def __init__(self) -> None:
+        self.cupy = importlib.import_module("cupy")
+
+    def queue(self, array: Any) -> Queue:
+        device = array.device
+        stream = self.cupy.cuda.get_current_stream(device.id)
+
+        def allocate(shape: tuple[int, ...], dtype: str) -> tuple[Any, int]:
+            with self.cupy.cuda.Device(device.id):
+                made = self.cupy.empty(shape, LONG_NAMES[dtype])
+            return made, made.data.ptr
+
+        key = (self, device.id, stream.ptr)
+        return _queues.get(key) or _keep(key, Queue(f"cuda:{device.id}", self, stream.ptr or LEGACY_STREAM, allocate, keep=stream))
+
+    def export(self, array: Any, queue: Queue, is_output: bool) -> Any:
+        return array.__dlpack__(stream=-1) if queue.library is self else super().export(array, queue, is_output)
+
+    def adopt(self, result: Array) -> Any:
+        with self.cupy.cuda.Device(result.__dlpack_device__()[1]):
+            return self.cupy.from_dlpack(result)
+
+
+_BY_PACKAGE = {"gk": Own, "numpy": NumPy, "jax": Jax, "jaxlib": Jax, "torch": Torch, "cupy": CuPy}
+
+
+@functools.cache
+def _only(kind: type[Library]) -> Library:
+    return kind()
+
+
+@functools.lru_cache(maxsize=256)
+def library_of(kind: type) -> Library | None:
+    """None for what is no array."""
+    packages = [base.__module__.partition(".")[0] for base in kind.__mro__]
+    if not hasattr(kind, "__dlpack__") and not any("Tracer" in base.__name__ for base in kind.__mro__):
+        return None
+    return _only(next((_BY_PACKAGE[name] for name in packages if name in _BY_PACKAGE), Library))

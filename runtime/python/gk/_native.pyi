@@ -1,0 +1,62 @@
+import enum
+from collections.abc import Callable, Sequence
+from typing import Any
+
+version: str
+
+class DType(enum.Enum):
+    bool = 0
+    i8 = 1
+    i16 = 2
+    i32 = 3
+    i64 = 4
+    u8 = 5
+    u16 = 6
+    u32 = 7
+    u64 = 8
+    f16 = 9
+    bf16 = 10
+    f32 = 11
+    f64 = 12
+
+class Array:
+    dtype: DType
+    shape: list[int]
+    device: str
+    address: int
+    def to_capsule(self, stream: int, /) -> object: ...
+    def read(self, dtype: DType, /) -> bytearray: ...
+
+class Kernel:
+    signature: str
+    help: str
+    parameters: list[str]
+
+class Module:
+    definitions: list[str]
+    sources: list[str]
+    names: list[str]
+    def kernel(self, name: str, /) -> Kernel: ...
+    def run(self, print: Callable[[str], object], params: Sequence[str], /) -> None: ...
+
+class Context:
+    device: str
+    stream: int
+    @staticmethod
+    def open(device: str | None, nvrtc_dirs: str, /) -> Context: ...
+    def stats(self) -> tuple[int, float, int, int, int]: ...
+    def compile(self, source: str, name: str, /) -> Module: ...
+    def compile_file(self, path: str, /) -> Module: ...
+    def compile_sources(self, sources: Sequence[str], names: Sequence[str], /) -> Module: ...
+    def formula(self, source: str, parameters: Sequence[str], /) -> Kernel: ...
+
+_Positional = tuple[Any, ...]
+_Named = dict[str, Any]
+
+class Queue:
+    def __init__(self, context: Context, stream: int, convert: Callable[[Any, bool], Any], allocate: Callable[[tuple[int, ...], str], tuple[Any, int]] | None, /) -> None: ...
+    def call(self, kernel: Kernel, args: _Positional, named: _Named, /) -> Any: ...
+    def launch(self, kernel: Kernel, args: _Positional, named: _Named, outputs: _Positional, /) -> None: ...
+    def result_types(self, kernel: Kernel, args: _Positional, named: _Named, /) -> list[tuple[str, tuple[int, ...] | None]]: ...
+    def emit(self, kernel: Kernel, args: _Positional, named: _Named, wants_cuda: bool, /) -> str: ...
+    def synchronize(self) -> None: ...

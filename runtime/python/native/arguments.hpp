@@ -1,0 +1,38 @@
+// Python's values as the arguments of one call: None, numbers, strings, lists of numbers, element
+// types, gk's arrays, and what DLPack or the buffer protocol exports.
+#pragma once
+
+#include <list>
+
+#include "queue.hpp"
+
+namespace gk::python {
+
+/// A value that cannot be taken is a gk::Error that names its parameter.
+class Arguments {
+public:
+    Arguments(const Queue& queue, const Kernel& kernel, const nb::tuple& positional,
+              const nb::dict& named, const nb::tuple& given_outputs = {});
+
+    std::vector<Argument> all;
+    std::vector<Array> outputs;
+    std::size_t bytes = 0;  ///< of the arrays
+
+private:
+    struct Numbers {
+        std::vector<std::int64_t> shape, integers;
+        std::vector<double> reals;
+        bool has_floats = false, has_integers = false;
+    };
+
+    Argument argument(nb::handle value, bool may_convert = true);
+    Argument list(nb::handle value);
+    void gather(nb::handle value, std::size_t depth, Numbers& numbers) const;
+    Array array(nb::handle value, bool is_output);
+
+    const Queue& queue_;
+    std::vector<Array> arrays_;
+    std::list<Numbers> lists_;
+};
+
+}  // namespace gk::python

@@ -1,0 +1,139 @@
+// gk._native: the public API's handles, for the package beside it. _native.pyi describes them.
+#include <dlpack/dlpack.h>
+#include <nanobind/stl/optional.h>
+#include <nanobind/stl/string.h>
+#include <nanobind/stl/vector.h>
+
+#include "queue.hpp"
+
+namespace gk::python {
+namespace {
+
+using Unlocked = nb::call_guard<nb::gil_scoped_release>;
+using Texts = std::vector<std::string>;
+
+void raise_as_python(const std::exception_ptr& thrown, void* /*payload*/) {
+    try {
+        std::rethrow_exception(thrown);
+    } catch (const Error& error) {
+        const nb::object type = nb::module_::import_("gk._error").attr("Error");
+        const nb::object text = nb::bytes(error.what()).attr("decode")("utf-8", "replace");
+        PyErr_SetObject(type.ptr(), type(text, gk_status_name(static_cast<gk_status>(error.kind())),
+                                         error.file(), error.line(), error.column())
+                                        .ptr());
+    }
+}
+
+nb::object to_capsule(const Array& array, std::uintptr_t stream) {
+    const auto unless_consumed = [](PyObject* capsule) {
+        if (PyCapsule_IsValid(capsule, "dltensor") == 0) return;
+        auto* const tensor =
+            static_cast<DLManagedTensor*>(PyCapsule_GetPointer(capsule, "dltensor"));
+        tensor->deleter(tensor);
+    };
+    return nb::steal(PyCapsule_New(
+        array.to_dlpack(stream == 0 ? Stream() : Stream(reinterpret_cast<void*>(stream))),
+        "dltensor", unless_consumed));
+}
+
+nb::bytearray read(const Array& array, DType type) {
+    nb::bytearray bytes;
+    bytes.resize(array.size() * gk_dtype_size(static_cast<gk_dtype>(type)));
+    void* const place = bytes.data();
+    {
+        const nb::gil_scoped_release unlocked;
+        detail::check(gk_array_read, array.handle(), static_cast<gk_dtype>(type), place,
+                      array.size());
+    }
+    return bytes;
+}
+
+Context open(const std::optional<std::string>& device, const std::string& nvrtc_dirs) {
+    const gk_context_options options{.size = sizeof options,
+                                     .device = device ? device->c_str() : nullptr,
+                                     .nvrtc_dirs = nvrtc_dirs.c_str()};
+    return Context(detail::make<gk_context>(gk_context_create, &options));
+}
+
+Module compile_sources(const Context& context, const Texts& sources, const Texts& names) {
+    return Module(detail::make<gk_module>(
+        gk_module_compile_sources, context.handle(), std::min(sources.size(), names.size()),
+        detail::c_strings(sources).data(), detail::c_strings(names).data()));
+}
+
+void run(const Module& module, const nb::callable& print, const Texts& params) {
+    const nb::gil_scoped_release unlocked;
+    module.run(
+        [&](const std::string& line) {
+            const nb::gil_scoped_acquire locked;
+            print(line);
+        },
+        params);
+}
+
+void define_handles(nb::module_& m) {
+    nb::class_<Array>(m, "Array")
+        .def_prop_ro("dtype", &Array::dtype)
+        .def_prop_ro("shape", &Array::shape)
+        .def_prop_ro("device", [](const Array& array) { return gk_array_device(array.handle()); })
+        .def_prop_ro(
+            "address",
+            [](const Array& array) { return reinterpret_cast<std::uintptr_t>(array.data()); })
+        .def("to_capsule", to_capsule)
+        .def("read", read);
+    nb::class_<Kernel>(m, "Kernel")
+        .def_prop_ro("signature", &Kernel::signature)
+        .def_prop_ro("help", &Kernel::help)
+        .def_prop_ro("parameters", &Kernel::parameters);
+    nb::class_<Module>(m, "Module")
+        .def_prop_ro("definitions", &Module::definitions)
+        .def_prop_ro(
+            "sources",
+            [](const Module& module) { return detail::all_of(gk_module_source, module.handle()); })
+        .def_prop_ro("names",
+                     [](const Module& module) {
+                         return detail::all_of(gk_module_source_name, module.handle());
+                     })
+        .def("kernel", &Module::kernel, Unlocked())
+        .def("run", run);
+    nb::class_<Context>(m, "Context")
+        .def_static("open", open, nb::arg().none(), nb::arg(), Unlocked())
+        .def_prop_ro("device", &Context::device)
+        .def_prop_ro("stream",
+                     [](const Context& context) {
+                         return reinterpret_cast<std::uintptr_t>(context.stream());
+                     })
+        .def("stats",
+             [](const Context& context) {
+                 const Stats all = context.stats();
+                 return nb::make_tuple(all.compiles, all.compile_ms, all.disk_hits, all.launches,
+                                       all.peak_bytes);
+             })
+        .def("compile", &Context::compile, Unlocked())
+        .def("compile_file", &Context::compile_file, Unlocked())
+        .def("compile_sources", compile_sources, Unlocked())
+        .def("formula", &Context::formula, Unlocked());
+}
+
+}  // namespace
+}  // namespace gk::python
+
+NB_MODULE(_native, m) {
+    using namespace gk::python;
+    // Contexts last as long as the process.
+    nb::set_leak_warnings(false);
+    nb::register_exception_translator(raise_as_python);
+    m.attr("version") = gk_version();
+    nb::enum_<gk::DType> types(m, "DType", "An element type.");
+    for (int type = GK_BOOL; type <= GK_F64; ++type)
+        types.value(gk_dtype_name(static_cast<gk_dtype>(type)), static_cast<gk::DType>(type));
+    define_handles(m);
+    nb::class_<Queue>(m, "Queue")
+        .def(nb::init<gk::Context, std::uintptr_t, nb::object, nb::object>(), nb::arg(), nb::arg(),
+             nb::arg(), nb::arg().none())
+        .def("call", &Queue::call)
+        .def("launch", &Queue::launch)
+        .def("result_types", &Queue::result_types)
+        .def("emit", &Queue::emit)
+        .def("synchronize", &Queue::synchronize);
+}

@@ -1,0 +1,60 @@
+// Calls from Python on one stream: Python's values in, and the caller's kind of array out.
+#pragma once
+
+#include <nanobind/nanobind.h>
+
+#include <gk/gk.hpp>
+#include <map>
+#include <mutex>
+
+namespace gk::python {
+
+namespace nb = nanobind;
+
+/// The large arrays that are held for queued work, each counted once.
+class Ledger {
+public:
+    void add(const void* data, std::size_t bytes);
+    void remove(const void* data, std::size_t bytes);
+    [[nodiscard]] std::size_t bytes() const;
+
+private:
+    mutable std::mutex mutex_;
+    std::map<std::pair<const void*, std::size_t>, int> uses_;
+    std::size_t bytes_ = 0;
+};
+
+/// `convert(value, is_output)` turns any other value into one that `Arguments` takes.
+/// `allocate(shape, dtype)` gives an array for a result and its address. Without it, results are
+/// gk's own.
+class Queue {
+public:
+    Queue(Context context, std::uintptr_t stream, nb::object convert, nb::object allocate);
+
+    /// Gives None, and does nothing, if it must allocate results whose shapes are not known yet.
+    nb::object call(const Kernel& kernel, const nb::tuple& positional, const nb::dict& named) const;
+    void launch(const Kernel& kernel, const nb::tuple& positional, const nb::dict& named,
+                const nb::tuple& outputs) const;
+    /// The element type and the shape, or None, of each result.
+    nb::list result_types(const Kernel& kernel, const nb::tuple& positional,
+                          const nb::dict& named) const;
+    std::string emit(const Kernel& kernel, const nb::tuple& positional, const nb::dict& named,
+                     bool wants_cuda) const;
+    void synchronize() const;
+
+    const Context context;
+    const std::string device;
+    const nb::object convert;
+    const std::shared_ptr<Ledger> ledger = std::make_shared<Ledger>();
+
+private:
+    struct Layouts;
+    Layouts layouts_of(const Kernel& kernel, List<Argument> arguments) const;
+    void limit_held_memory(std::size_t own_bytes) const;
+    void run(const Kernel& kernel, List<Argument> arguments, List<Array> outputs) const;
+
+    Stream stream_;
+    nb::object allocate_;
+};
+
+}  // namespace gk::python

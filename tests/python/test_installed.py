@@ -1,0 +1,121 @@
+"""Hosts of the installed package: the examples, and what release 0.1's users have.
+
+Where there is no build tree to install, GK_HOSTS names a folder of these hosts, built already.
+"""
+
+import os
+import re
+import shutil
+import subprocess
+from pathlib import Path
+
+import pytest
+from conftest import BUILD, ROOT, gk, script
+
+EMBED = ROOT / "examples/embed"
+RELEASED = ROOT / "tests/released/0.1"
+RELEASED_OUTPUT = "".join(f"1 {size} {size}\n" for size in (32768, 1, 12, 1232, 16384))
+on_gpu = pytest.mark.skipif(os.environ["GK_DEVICE"] == "cpu", reason="it needs a GPU")
+pytestmark = pytest.mark.skipif("GK_TEST_SANITIZED" in os.environ, reason="plain hosts cannot load a sanitized library")
+
+
+def run(*command, env=None, **options):
+    done = subprocess.run(list(map(str, command)), capture_output=True, text=True, env={**os.environ, **(env or {})}, **options)
+    assert done.returncode == 0, done.stdout + done.stderr
+    return done
+
+
+@pytest.fixture(scope="module")
+def prefix(tmp_path_factory):
+    if "GK_HOSTS" in os.environ:
+        pytest.skip("there is no build tree to install")
+    folder = tmp_path_factory.mktemp("installed")
+    run("cmake", "--install", BUILD, "--prefix", folder / "first")
+    return (folder / "first").rename(folder / "moved")
+
+
+@pytest.fixture(scope="module")
+def hosts(request):
+    if "GK_HOSTS" in os.environ:
+        return Path(os.environ["GK_HOSTS"])
+    prefix = request.getfixturevalue("prefix")
+    folder = prefix.parent / "hosts"
+    run("cmake", "-GNinja", "-S", EMBED, "-B", folder, f"-DCMAKE_PREFIX_PATH={prefix}")
+    run("cmake", "--build", folder)
+    (library,) = prefix.glob("lib*/**/libgk.so")
+    flags = run("pkg-config", "--cflags", "--libs", "gk", env={"PKG_CONFIG_PATH": str(library.parent / "pkgconfig")})
+    run("c++", "-std=c++17", RELEASED / "host.cpp", *flags.stdout.split(), f"-Wl,-rpath,{library.parent}", "-o", folder / "released")
+    return folder
+
+
+def test_the_installed_program_and_its_manuals(prefix):
+    assert run(prefix / "bin/gk", "eval", "sum(arange(4))").stdout == "6\n"
+    assert ".TH" in (prefix / "share/man/man1/gk.1").read_text()
+
+
+def test_the_library_exports_the_c_api_and_no_more(prefix):
+    (library,) = prefix.glob("lib*/**/libgk.so.0")
+    exported = set(run("nm", "-Dj", "--defined-only", library).stdout.split())
+    assert exported == set(re.findall(r"\b(gk_\w+)\(", (prefix / "include/gk/gk.h").read_text()))
+    assert exported >= set((RELEASED / "symbols.txt").read_text().split())
+
+
+@pytest.mark.parametrize("compiler", ["g++", "clang++", "clang++-19"])
+def test_the_headers_build_cleanly_as_cxx17_and_c99(prefix, compiler):
+    if not shutil.which(compiler):
+        pytest.skip(f"there is no {compiler}")
+    strict = ("-fsyntax-only", "-Wall", "-Wextra", "-pedantic", "-Werror", f"-I{prefix}/include")
+    run(compiler, *strict, "-std=c++17", EMBED / "minimal.cpp")
+    run(compiler, *strict, "-xc", "-std=c99", EMBED / "minimal.c")
+
+
+def test_the_minimal_hosts(hosts):
+    assert run(hosts / "minimal").stdout == "36 140 1 3 39\n"
+    assert run(hosts / "minimal_c").stdout == "13\n"
+
+
+def test_a_users_formulas(hosts):
+    done = run(hosts / "formula", input="sum(prise)\nsum(price * quantity)\n")
+    assert done.stdout == "49 \n" and "did you mean 'price'" in done.stderr
+
+
+def test_two_mpi_ranks_agree_with_one(hosts):
+    if not (hosts / "mpi_ranks").exists():
+        pytest.skip("there is no MPI")
+    one, two = (run("mpirun", "-n", ranks, hosts / "mpi_ranks", "cpu").stdout for ranks in (1, 2))
+    assert one == two and one.startswith("pi is about 3.14")
+
+
+@on_gpu
+@pytest.mark.parametrize("name", ["cuda_graph", "conjugate_gradients", "fft_convolution"])
+def test_cuda_examples_check_their_answers(hosts, name):
+    print(run(hosts / name).stdout)
+
+
+def test_a_script_and_a_host_of_release_0_1(hosts):
+    assert gk(RELEASED / "script.gk").stdout == "[2, 252] 5 19.0\n"
+    assert run(hosts / "released", RELEASED / "model.gk").stdout == RELEASED_OUTPUT
+
+
+def run_without_nvrtc(hosts, folder, **variables):
+    done = run(hosts / "released", RELEASED / "model.gk", folder, env={**variables, "GK_DEVICE": "cuda", "GK_NVRTC": "/none"})
+    assert done.stdout == RELEASED_OUTPUT
+    assert "softmax.x='f64[5]'" in done.stderr
+
+
+@on_gpu
+def test_a_folder_of_release_0_1_runs_without_nvrtc(hosts):
+    run_without_nvrtc(hosts, RELEASED / "kernels")
+    shutil.copytree(RELEASED / "kernels", "older", ignore=shutil.ignore_patterns("*.sm_90.*"))
+    run_without_nvrtc(hosts, "older")
+
+
+def test_a_new_folder_runs_in_the_simulator_without_nvrtc(hosts):
+    simulator = str(BUILD / "tests/libgk_simulator.so")
+    gk("build", RELEASED / "model.gk", "-o", "kernels", "--arch", "sm_90", env={"GK_NVRTC": simulator})
+    run_without_nvrtc(hosts, "kernels", GK_CUDA_DRIVER=simulator, GK_TEST_FULL_BLOCKS="1")
+
+
+def test_build_says_what_it_left_out():
+    report = gk("build", script("kernel f(x) { return x }"), "-o", "kernels", status=1)
+    assert "f: left out" in report.stdout

@@ -1,0 +1,159 @@
+"""The REPL, through a pseudo-terminal and through a pipe."""
+
+import os
+import re
+import subprocess
+import time
+from pathlib import Path
+
+import pytest
+from conftest import PROGRAM, gk, script
+
+UP, LEFT, HOME, BACKSPACE, SEARCH = "\x1b[A", "\x1b[D", "\x01", "\x7f", "\x12"
+
+
+class Terminal:
+    def __init__(self):
+        variables = {**os.environ, "XDG_STATE_HOME": os.getcwd(), "TERM": "xterm", "NO_COLOR": "1"}
+        pexpect = pytest.importorskip("pexpect")
+        self.child = pexpect.spawn(PROGRAM, env=variables, encoding="utf-8", timeout=120)
+        self.child.expect_exact("gk> ")
+
+    def enter(self, keys, prompt="gk> "):
+        """Types the keys and Return, and gives the last line before the next prompt."""
+        self.child.send(keys + "\r")
+        self.child.expect_exact("\x1b[?2004l")
+        return self.answer(prompt)
+
+    def answer(self, prompt="gk> "):
+        self.child.expect_exact(prompt)
+        self.text = re.sub(r"\x1b\[[?\d;]*\w", "", self.child.before).strip()
+        return self.text.split("\n")[-1].strip()
+
+    def quit(self):
+        self.child.sendeof()
+        self.child.read()
+        assert self.child.wait() == 0
+
+
+@pytest.fixture
+def repl():
+    terminal = Terminal()
+    yield terminal
+    terminal.child.close(force=True)
+
+
+def test_editing(repl):
+    assert repl.enter(f"1 + 3{LEFT}2{HOME}4") == "64"
+    assert repl.enter(f"σ = f32([1, 2]); σσ{BACKSPACE} * ans") == "f32[2] [64.0, 128.0]"
+
+
+def test_completion(repl):
+    script("loaded = 7", "a_long_name.gk")
+    repl.enter("velocity = 9")
+    assert repl.enter("sqr\t(velo\t)") == "3.0"
+    repl.enter(":lo\t a_lo\t")
+    assert repl.enter("loaded") == "7"
+
+
+def test_unfinished_input_and_a_pasted_kernel(repl):
+    repl.enter("x = (1 +", "... ")
+    repl.enter("2)")
+    repl.enter("\x1b[200~kernel f(v) {\r\tw = v * 2\r\treturn sum(w)\r}\x1b[201~")
+    assert repl.enter("f(arange(x))") == "i64 6"
+
+
+def test_history_lasts_between_runs(repl):
+    repl.enter("6 * 7")
+    repl.enter("1 + 1")
+    assert repl.enter(UP + UP) == "42"
+    repl.quit()
+    later = Terminal()
+    assert later.enter(f"{SEARCH}1 +") == "2"
+    later.quit()
+
+
+def test_ctrl_c_abandons_a_line_or_a_loop(repl):
+    repl.enter("kept = 1")
+    repl.enter("kept = (2 +", "... ")
+    repl.child.send("abandoned")
+    repl.child.expect_exact("abandoned")
+    repl.child.sendintr()
+    repl.answer()
+    repl.child.send("print('in', 'it'); while true { kept += 1 }\r")
+    repl.child.expect_exact("in it")
+    repl.child.sendintr()
+    assert repl.answer().endswith("interrupted")
+    assert repl.enter("kept") == "1"
+
+
+def test_a_second_ctrl_c_leaves_a_kernel_that_does_not_end(repl):
+    if os.environ["GK_DEVICE"] != "cpu":
+        pytest.skip("it would leave a GPU busy")
+    repl.enter("fn spin(x, step) { while x < 1 { x += step }; return x }")
+    repl.enter("spin(zeros(2), 1.0)")
+    repl.child.send("spin(zeros(2), 0.0)\r")
+    time.sleep(1)
+    repl.child.sendintr()
+    repl.child.expect("Ctrl-C again")
+    repl.child.sendintr()
+    repl.child.read()
+    assert repl.child.wait() == 130
+
+
+def test_redefinition_reaches_its_users(repl):
+    for line in ("K = 2", "fn g(v) { return K * v }", "kernel f(v) { return sum(g(v)) }"):
+        repl.enter(line)
+    assert repl.enter("f(arange(3))") == "i64 6"
+    repl.enter("fn g(v) { return K + v }")
+    assert repl.enter("f(arange(3))") == "i64 9"
+    repl.enter("K = 10")
+    assert repl.enter("f(arange(3))") == "i64 33"
+
+
+def test_an_error_leaves_every_name_as_it_was(repl):
+    repl.enter("x = arange(3)")
+    repl.enter("x[0] = 9; y = 1; x[x[2] + 5]")
+    assert "index 7 is out of range" in repl.text
+    assert repl.enter("x") == "i64[3] [0, 1, 2]"
+    repl.enter("y")
+    assert "unknown name 'y'" in repl.text
+
+
+def test_piped_input_prints_results_only():
+    done = gk(input="x = arange(3)\nsum(\n  x)\nnope\nans + 1\n", status=1)
+    assert done.stdout == "3\n4\n" and "unknown name 'nope'" in done.stderr
+    assert gk("repl", input="1 + 1").stdout == "2\n"
+
+
+@pytest.mark.parametrize(
+    ("command", "part"),
+    [
+        (":help", ":vars"),
+        (":help softmax", "sum to 1"),
+        (":vars", "8000 bytes"),
+        (":del x\nx = 5\nx", "5"),
+        (":type sum(x, axis=0)", "f32[2]"),
+        (":time x + 1", "GB/s"),
+        (":plan softmax(x)", "launch 1"),
+        (":cuda x + 1", "__global__"),
+        (":math fast", "fast"),
+        (":reset\n:device cpu", "cpu"),
+    ],
+)
+def test_commands(command, part):
+    assert part in gk(input=f"x = ones([1000, 2])\n{command}\n:quit\nnope\n").stdout
+
+
+def test_what_is_saved_runs_as_a_script():
+    typed = "fn f(v) { return v }\nnope\nfn f(v) { return 2 * v }\nf(arange(3))\nsum(ans)\n:save my.gk\n"
+    assert gk(input=typed, status=1).stdout == gk("my.gk").stdout == "[0, 2, 4]\n6\n"
+
+
+def test_reload_reads_the_file_again():
+    script("version = 1")
+    with subprocess.Popen([PROGRAM], stdin=subprocess.PIPE, stdout=subprocess.PIPE, text=True) as child:
+        print(":load script.gk\nversion", file=child.stdin, flush=True)
+        assert child.stdout.readline() == "1\n"
+        Path("script.gk").write_text("version = 2")
+        assert child.communicate(":reload\nversion\n")[0] == "2\n"
