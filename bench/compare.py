@@ -1,6 +1,6 @@
 """Times gk beside the peers that are installed, checks its results, and writes a table and a chart.
 
-    python3 bench/compare.py [--device cuda|cpu] [--build build] [--output FOLDER] [WORKLOAD...]
+python3 bench/compare.py [--device cuda|cpu] [--build build] [--output FOLDER] [WORKLOAD...]
 """
 
 import argparse
@@ -22,7 +22,9 @@ Times = dict[str, dict[str, float]]  # µs, by program and then by workload
 
 
 def output_of(*command: object) -> str:
-    return subprocess.run(list(map(str, command)), cwd=HERE.parent, stdout=subprocess.PIPE, text=True, check=True).stdout
+    return subprocess.run(
+        list(map(str, command)), cwd=HERE.parent, stdout=subprocess.PIPE, text=True, check=True
+    ).stdout
 
 
 def times_in(text: str) -> dict[str, float]:
@@ -54,19 +56,26 @@ def check(row: dict[str, str], program: list[object], scratch: Path) -> None:
     wide = [x.astype("f8") if np.ndim(x) and x.dtype.kind == "f" else x for x in arguments]
     right: Any = getattr(numpy, row["kernel"])(*wide)
     with np.load(scratch / "found.npz") as found:
-        for a, b in zip(found.values(), right if isinstance(right, tuple) else [right], strict=True):
+        for a, b in zip(
+            found.values(), right if isinstance(right, tuple) else [right], strict=True
+        ):
             if row["name"] == "kmeans_assign":
                 assert np.mean(a != b) < 1e-4, "more labels differ than near ties explain"
                 continue
             # Each side draws its own random numbers, and a sum's error goes by its terms' size.
             tolerance = 5e-3 if row["name"] == "monte_carlo" else 1e-4
-            np.testing.assert_allclose(a, b, atol=tolerance * max(np.abs(b).max(), 1e-3), err_msg=row["name"])
+            np.testing.assert_allclose(
+                a, b, atol=tolerance * max(np.abs(b).max(), 1e-3), err_msg=row["name"]
+            )
 
 
 def ratios(times: Times) -> dict[str, float]:
     """gk's time over the best peer's."""
     others = [theirs for name, theirs in times.items() if name != "gk"]
-    return {name: us / min(theirs.get(name, np.inf) for theirs in others) for name, us in times["gk"].items()}
+    return {
+        name: us / min(theirs.get(name, np.inf) for theirs in others)
+        for name, us in times["gk"].items()
+    }
 
 
 def table(times: Times, rows: list[dict[str, str]], on_gpu: bool) -> str:
@@ -92,8 +101,12 @@ def chart(times: Times) -> str:
     for tick in (1, 2, 4, 8, 16, 32, 64, 128, 256, 512):
         stroke = "black" if tick == 1 else "#ddd"
         parts.append(f'<path d="M{x_of(tick)} 28V{height - 40}" stroke="{stroke}"/>')
-        parts.append(f'<text x="{x_of(tick)}" y="{height - 26}" text-anchor="middle">{tick}×</text>')
-    parts.append(f'<text x="190" y="{height - 8}">time ÷ gk’s time: right of the black line, gk is faster</text>')
+        parts.append(
+            f'<text x="{x_of(tick)}" y="{height - 26}" text-anchor="middle">{tick}×</text>'
+        )
+    parts.append(
+        f'<text x="190" y="{height - 8}">time ÷ gk’s time: right of the black line, gk is faster</text>'
+    )
     for line, name in enumerate(times["gk"]):
         parts.append(f'<text x="130" y="{44 + 20 * line}" text-anchor="end">{name}</text>')
     for place, (peer, colour) in enumerate(zip(list(times)[1:], colours, strict=False)):
@@ -123,7 +136,9 @@ def main() -> None:
         times |= time_peers(on_gpu, options.only, Path(scratch))
         text = table(times, rows, on_gpu)
         print(text)
-        print(f"geometric mean of best peer ÷ gk: {1 / statistics.geometric_mean(ratios(times).values()):.2f}")
+        print(
+            f"geometric mean of best peer ÷ gk: {1 / statistics.geometric_mean(ratios(times).values()):.2f}"
+        )
         (options.output / "comparison.md").write_text(text)
         (options.output / "comparison.svg").write_text(chart(times))
         for row in rows:

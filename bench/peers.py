@@ -38,7 +38,9 @@ class NumPy:
 
     def random(self, shape: list[int], is_normal: bool) -> Any:
         generator = self.xp.random.default_rng()
-        return (generator.standard_normal if is_normal else generator.random)(shape, dtype="float32")
+        return (generator.standard_normal if is_normal else generator.random)(
+            shape, dtype="float32"
+        )
 
     def cast(self, x: Any, dtype: str) -> Any:
         return x.astype(dtype.replace("bfloat", "float"))
@@ -70,7 +72,9 @@ class NumPy:
         vt = 0.3 * self.xp.sqrt(t)
         d1 = (self.xp.log(s / k) + 0.065 * t) / vt
         pv = k * self.xp.exp(-0.02 * t)
-        call = s * (0.5 + 0.5 * self.erf(d1 * 0.70710678)) - pv * (0.5 + 0.5 * self.erf((d1 - vt) * 0.70710678))
+        call = s * (0.5 + 0.5 * self.erf(d1 * 0.70710678)) - pv * (
+            0.5 + 0.5 * self.erf((d1 - vt) * 0.70710678)
+        )
         return call, call - s + pv
 
     def adam(self, p: Any, g: Any, m: Any, v: Any) -> Any:
@@ -155,7 +159,9 @@ class CuPy(NumPy):
         self.xp.get_default_memory_pool().free_all_blocks()
         function = getattr(self, kernel, None)
         if function and kernel in ("saxpy", "bias_gelu", "black_scholes", "adam"):
-            function = self.xp.fuse(kernel_name=kernel)(lambda *arguments: getattr(self, kernel)(*arguments))
+            function = self.xp.fuse(kernel_name=kernel)(
+                lambda *arguments: getattr(self, kernel)(*arguments)
+            )
         return function
 
     def wait(self, result: Any) -> None:
@@ -242,7 +248,9 @@ class Jax(Differentiating):
         # It does not finish compiling the kernel sum.
         if kernel.startswith("kde"):
             return None
-        function: Function = self.jax.jit(getattr(self, kernel), static_argnums=0 if kernel == "monte_carlo" else ())
+        function: Function = self.jax.jit(
+            getattr(self, kernel), static_argnums=0 if kernel == "monte_carlo" else ()
+        )
         return function
 
     def wait(self, result: Any) -> None:
@@ -273,7 +281,9 @@ class Jax(Differentiating):
         return self.jax.nn.relu(100 * self.xp.exp(0.03 + 0.2 * z) - 100).mean()
 
 
-PEERS = dict(zip(GPU_PEERS + CPU_PEERS, (Torch, TorchCompile, Jax, CuPy, NumPy, NumExpr), strict=True))
+PEERS = dict(
+    zip(GPU_PEERS + CPU_PEERS, (Torch, TorchCompile, Jax, CuPy, NumPy, NumExpr), strict=True)
+)
 
 
 def seconds(peer: NumPy, function: Function, arguments: list[Any], calls: int) -> float:

@@ -1,6 +1,6 @@
 """Times the REPL through a pseudo-terminal: its prompt, a repeated expression, and a long sitting.
 
-    python3 bench/repl.py [PROGRAM [OPTION...]]
+python3 bench/repl.py [PROGRAM [OPTION...]]
 """
 
 import os
@@ -23,7 +23,9 @@ def started() -> Iterator[tuple[int, int]]:
     with tempfile.TemporaryDirectory() as state:
         variables = {**os.environ, "XDG_STATE_HOME": state}
         command = sys.argv[1:] or ["build/gk"]
-        with subprocess.Popen(command, stdin=theirs, stdout=theirs, stderr=theirs, env=variables) as gk:
+        with subprocess.Popen(
+            command, stdin=theirs, stdout=theirs, stderr=theirs, env=variables
+        ) as gk:
             yield ours, gk.pid
             gk.kill()
     os.close(ours)
@@ -54,13 +56,21 @@ def main() -> None:
         milliseconds(terminal, "x = uniform(1_000_000, seed=1)")
         again = [milliseconds(terminal, "sum(exp(x) * x)") for _ in range(21)]
         print(f"an expression that was run before: {statistics.median(again):.2f} ms")
-        lines = ("y = x * 2 + 1", "mean(y) + k", "k = {}", "fn twice(v) {{ return 2 * v }}", "max(twice(x))")
+        lines = (
+            "y = x * 2 + 1",
+            "mean(y) + k",
+            "k = {}",
+            "fn twice(v) {{ return 2 * v }}",
+            "max(twice(x))",
+        )
         milliseconds(terminal, "k = 0")
         for done in range(2000, 10_001, 2000):
             times = [milliseconds(terminal, lines[i % 5].format(i % 7)) for i in range(2000)]
             pages = int(Path(f"/proc/{process}/statm").read_text().split()[1])
             megabytes = pages * os.sysconf("SC_PAGE_SIZE") / 1e6
-            print(f"after {done} lines: {statistics.median(times):.2f} ms a line, {megabytes:.0f} MB")
+            print(
+                f"after {done} lines: {statistics.median(times):.2f} ms a line, {megabytes:.0f} MB"
+            )
 
 
 if __name__ == "__main__":

@@ -63,7 +63,7 @@ struct Builder : normal<Rule> {
             progress.brackets -= Rule::brackets;
         }
         if (!matched) {
-            progress.tree.resize(mark);
+            if (progress.tree.size() > mark) progress.tree.resize(mark);
         } else if constexpr (requires { Rule::kind; }) {
             progress.tree.push_back({Rule::kind, begin, progress.offset(in.current()),
                                      static_cast<std::uint32_t>(progress.tree.size() - mark)});

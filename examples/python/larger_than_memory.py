@@ -16,8 +16,18 @@ kernel total(x) { return sum(x) }
 
 if __name__ == "__main__":
     rows = int(sys.argv[1]) if len(sys.argv) > 1 else 500_000
-    with LocalCluster(n_workers=2, threads_per_worker=1, memory_limit="600MB", dashboard_address=None) as cluster, Client(cluster):
+    with (
+        LocalCluster(
+            n_workers=2, threads_per_worker=1, memory_limit="600MB", dashboard_address=None
+        ) as cluster,
+        Client(cluster),
+    ):
         noise = da.random.default_rng(1).random((rows, 2000), chunks=(2000, 2000), dtype="float32")
-        curvature = gk.dask.stencil(module.laplacian, gk.dask.elementwise(module.height, noise), depth=1, boundary="periodic")
+        curvature = gk.dask.stencil(
+            module.laplacian,
+            gk.dask.elementwise(module.height, noise),
+            depth=1,
+            boundary="periodic",
+        )
         mean = gk.dask.reduction(module.squares, module.total, curvature).compute() / noise.size
     print(f"mean squared curvature {mean:.1f}, and in theory 20")

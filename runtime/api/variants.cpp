@@ -269,8 +269,7 @@ void fill_slots(const Variant& variant, Arguments arguments, std::vector<runtime
         if (kind == GK_ARRAY) slots[slot].facts = arguments[i].as.array->datum.facts;
         for (std::size_t item = 0;
              description.kind == Description::Kind::host && item < count_of(arguments[i]); ++item)
-            slots[slot + item].facts = {
-                .bits = number(arguments[i], item).cast(description.dtype).bits};
+            slots[slot + item].facts.bits = number(arguments[i], item).cast(description.dtype).bits;
     }
 }
 

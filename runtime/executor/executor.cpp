@@ -271,7 +271,7 @@ void Executor::run_segment(Executable& executable, ir::BlockId block,
 }
 
 void Executor::release_all() {
-    slots_.clear();
+    for (Datum& slot : slots_) slot.memory.reset();
     buffers_.clear();
 }
 
@@ -292,7 +292,7 @@ void Executor::run_segments(Executable& executable, std::span<const Datum> outpu
 
 std::vector<Datum> Executor::run(Executable& executable, std::vector<Datum> arguments) {
     const ir::SegmentedProgram& program = *executable.program;
-    slots_.resize(program.slots.size());
+    if (slots_.size() < program.slots.size()) slots_.resize(program.slots.size());
     for (std::size_t i = 0; i < arguments.size(); ++i)
         slots_[program.arguments[i]] = std::move(arguments[i]);
     run_segments(executable, {});

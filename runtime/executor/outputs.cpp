@@ -92,9 +92,9 @@ Datum Executor::copy(const Datum& array, ir::DType type, int rank) {
 void Executor::run_into(Executable& executable, std::span<const Datum> arguments,
                         std::span<const Datum> outputs) {
     const ir::SegmentedProgram& program = *executable.program;
-    slots_.resize(program.slots.size());
+    if (slots_.size() < program.slots.size()) slots_.resize(program.slots.size());
     for (std::size_t i = 0; i < arguments.size(); ++i)
-        slots_[program.arguments[i]] = {arguments[i].facts};
+        slots_[program.arguments[i]].facts = arguments[i].facts;
     run_segments(executable, outputs);
 
     struct Misplaced {

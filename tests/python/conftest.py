@@ -4,6 +4,7 @@ import json
 import os
 import subprocess
 import sys
+import warnings
 from pathlib import Path
 
 import pytest
@@ -14,6 +15,9 @@ BUILD = Path(PROGRAM).parent
 if (BUILD / "python").exists():
     sys.path.insert(0, str(BUILD / "python"))
     os.environ["PYTHONPATH"] = os.pathsep.join(filter(None, [sys.path[0], os.getenv("PYTHONPATH")]))
+else:
+    collect_ignore = ["test_array_libraries.py", "test_dask.py", "test_package.py"]
+    warnings.warn("skipped the Python package: the build lacks GK_PYTHON", stacklevel=1)
 os.environ.setdefault("GK_DEVICE", "cpu")
 os.environ.setdefault("GK_CACHE_DIR", str(BUILD / "tests/cache"))
 

@@ -53,7 +53,9 @@ def test_a_gradient_is_never_dropped_silently(torch):
         module.saxpy(2, x, 1)
     with torch.no_grad():
         assert module.saxpy(2, x, 1).sum() == 9
-    assert b"True" in subprocess.check_output([sys.executable, ROOT / "examples/python/autograd.py"])
+    assert b"True" in subprocess.check_output(
+        [sys.executable, ROOT / "examples/python/autograd.py"]
+    )
 
 
 @on_gpu
@@ -131,7 +133,9 @@ def test_jax_arrays():
         for dtype in ("float32", "bfloat16", "int32"):
             x = jax.numpy.arange(12, dtype=dtype)
             result = module.saxpy(2, x, x)
-            assert isinstance(result, jax.Array) and result.dtype == dtype and (result == 3 * x).all()
+            assert (
+                isinstance(result, jax.Array) and result.dtype == dtype and (result == 3 * x).all()
+            )
         big = jax.numpy.ones((2000, 2000))
         assert (module.saxpy(1, big @ big, module.spin(big[0, :1], LONG)) == 2001).all()
     own = gk.eval("ones(n)", n=1 << 20)

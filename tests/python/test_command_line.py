@@ -1,12 +1,11 @@
 """The commands, their exit statuses, and the cache as users meet it."""
 
 import os
+import re
+import subprocess
 from pathlib import Path
 
 import numpy as np
-import re
-import subprocess
-
 import pytest
 from conftest import PROGRAM, gk, script, stats
 
@@ -138,7 +137,9 @@ def test_test_command():
 
 def test_check_reports_every_independent_error():
     text = "fn f(x: f32) { return y }\na = sum(ones(3), axis=2)\nb = a + 1\nc = missing\n"
-    errors = [line for line in gk("check", script(text), status=1).stderr.splitlines() if "error" in line]
+    errors = [
+        line for line in gk("check", script(text), status=1).stderr.splitlines() if "error" in line
+    ]
     assert sorted(line.split(":")[1] for line in errors) == ["1", "2", "4"]
 
 
@@ -148,7 +149,9 @@ def test_profile_goes_by_source_line():
 
 
 def test_bench():
-    assert "GB/s" in gk("bench", script("kernel f(x) { return sum(x) }"), "f", "x=f32[100000]").stdout
+    assert (
+        "GB/s" in gk("bench", script("kernel f(x) { return sum(x) }"), "f", "x=f32[100000]").stdout
+    )
 
 
 def test_standard_input_and_a_closed_pipe():

@@ -31,7 +31,12 @@ parts = da.from_array(x, chunks=(20, 10))
 
 @pytest.fixture(scope="module")
 def client():
-    options = {"n_workers": 2, "threads_per_worker": 2, "dashboard_address": None, "host": "127.0.0.1"}
+    options = {
+        "n_workers": 2,
+        "threads_per_worker": 2,
+        "dashboard_address": None,
+        "host": "127.0.0.1",
+    }
     with distributed.LocalCluster(**options) as cluster, distributed.Client(cluster) as client:
         yield client
 
@@ -90,3 +95,15 @@ def test_a_worker_is_killed_in_mid_run(client):
 def test_data_larger_than_a_workers_memory():
     example = ROOT / "examples/python/larger_than_memory.py"
     assert b"curvature 20.0" in subprocess.check_output([sys.executable, example, "100000"])
+
+
+def test_chunks_on_a_gpu(client):
+    if os.environ["GK_DEVICE"] == "cpu":
+        pytest.skip("it needs a GPU")
+    cupy = pytest.importorskip("cupy")
+    doubled = chunked.elementwise(module.scaled, 2, parts.map_blocks(cupy.asarray), 0)
+    edges = chunked.stencil(module.valid, doubled, depth=1, boundary="periodic")
+    result = chunked.reduction(module.squares, module.total, edges, axis=0).compute()
+    assert_allclose(
+        result.get(), 4 * ((np.roll(x, 1, 0) - np.roll(x, -1, 1)) ** 2).sum(0), rtol=1e-5
+    )

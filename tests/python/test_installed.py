@@ -16,11 +16,19 @@ EMBED = ROOT / "examples/embed"
 RELEASED = ROOT / "tests/released/0.1"
 RELEASED_OUTPUT = "".join(f"1 {size} {size}\n" for size in (32768, 1, 12, 1232, 16384))
 on_gpu = pytest.mark.skipif(os.environ["GK_DEVICE"] == "cpu", reason="it needs a GPU")
-pytestmark = pytest.mark.skipif("GK_TEST_SANITIZED" in os.environ, reason="plain hosts cannot load a sanitized library")
+pytestmark = pytest.mark.skipif(
+    "GK_TEST_SANITIZED" in os.environ, reason="plain hosts cannot load a sanitized library"
+)
 
 
 def run(*command, env=None, **options):
-    done = subprocess.run(list(map(str, command)), capture_output=True, text=True, env={**os.environ, **(env or {})}, **options)
+    done = subprocess.run(
+        list(map(str, command)),
+        capture_output=True,
+        text=True,
+        env={**os.environ, **(env or {})},
+        **options,
+    )
     assert done.returncode == 0, done.stdout + done.stderr
     return done
 
@@ -43,8 +51,22 @@ def hosts(request):
     run("cmake", "-GNinja", "-S", EMBED, "-B", folder, f"-DCMAKE_PREFIX_PATH={prefix}")
     run("cmake", "--build", folder)
     (library,) = prefix.glob("lib*/**/libgk.so")
-    flags = run("pkg-config", "--cflags", "--libs", "gk", env={"PKG_CONFIG_PATH": str(library.parent / "pkgconfig")})
-    run("c++", "-std=c++17", RELEASED / "host.cpp", *flags.stdout.split(), f"-Wl,-rpath,{library.parent}", "-o", folder / "released")
+    flags = run(
+        "pkg-config",
+        "--cflags",
+        "--libs",
+        "gk",
+        env={"PKG_CONFIG_PATH": str(library.parent / "pkgconfig")},
+    )
+    run(
+        "c++",
+        "-std=c++17",
+        RELEASED / "host.cpp",
+        *flags.stdout.split(),
+        f"-Wl,-rpath,{library.parent}",
+        "-o",
+        folder / "released",
+    )
     return folder
 
 
@@ -98,7 +120,12 @@ def test_a_script_and_a_host_of_release_0_1(hosts):
 
 
 def run_without_nvrtc(hosts, folder, **variables):
-    done = run(hosts / "released", RELEASED / "model.gk", folder, env={**variables, "GK_DEVICE": "cuda", "GK_NVRTC": "/none"})
+    done = run(
+        hosts / "released",
+        RELEASED / "model.gk",
+        folder,
+        env={**variables, "GK_DEVICE": "cuda", "GK_NVRTC": "/none"},
+    )
     assert done.stdout == RELEASED_OUTPUT
     assert "softmax.x='f64[5]'" in done.stderr
 
@@ -112,7 +139,15 @@ def test_a_folder_of_release_0_1_runs_without_nvrtc(hosts):
 
 def test_a_new_folder_runs_in_the_simulator_without_nvrtc(hosts):
     simulator = str(BUILD / "tests/libgk_simulator.so")
-    gk("build", RELEASED / "model.gk", "-o", "kernels", "--arch", "sm_90", env={"GK_NVRTC": simulator})
+    gk(
+        "build",
+        RELEASED / "model.gk",
+        "-o",
+        "kernels",
+        "--arch",
+        "sm_90",
+        env={"GK_NVRTC": simulator},
+    )
     run_without_nvrtc(hosts, "kernels", GK_CUDA_DRIVER=simulator, GK_TEST_FULL_BLOCKS="1")
 
 

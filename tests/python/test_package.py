@@ -30,13 +30,26 @@ def test_every_element_type_comes_back_as_it_went(dtype):
     assert_array_equal(result, np.flip(x.astype(dtype)))
 
 
-@pytest.mark.parametrize("view", [x.T, x[::-1, ::2], x[1:, 1:], np.broadcast_to(x[0], (2, 4)), x[:0], x[1, 1, ...], np.frombuffer(b"." + x.tobytes(), "f4", offset=1)])
+@pytest.mark.parametrize(
+    "view",
+    [
+        x.T,
+        x[::-1, ::2],
+        x[1:, 1:],
+        np.broadcast_to(x[0], (2, 4)),
+        x[:0],
+        x[1, 1, ...],
+        np.frombuffer(b"." + x.tobytes(), "f4", offset=1),
+    ],
+)
 def test_any_layout(view):
     assert_array_equal(module.saxpy(2, view, 1), 2 * view + 1, strict=True)
 
 
 def test_values_that_are_no_arrays():
-    assert_array_equal(module.saxpy(np.float32(2), x, y=[1, 2, np.int8(3), 4.5]), 2 * x + [1, 2, 3, 4.5])
+    assert_array_equal(
+        module.saxpy(np.float32(2), x, y=[1, 2, np.int8(3), 4.5]), 2 * x + [1, 2, 3, 4.5]
+    )
     assert_array_equal(gk.eval("x * w", x=x[:2, :2], w=[[1, 2], [3, 4]]), [[0, 2], [12, 20]])
     assert_array_equal(gk.eval("x[keep]", x=x, keep=[True, False, True]), x[::2])
     assert_array_equal(module.extremes(x, axis=(0,))[1], x[2])
@@ -65,7 +78,10 @@ def test_out_is_written_in_place():
         module.saxpy(1, x, x, out=np.broadcast_to(x, x.shape))
 
 
-@pytest.mark.parametrize("bad", [x.astype("c8"), x.astype(">f4"), x.astype(object), np.ma.array(x), {}, 2**64, [1, [2]], [x]])
+@pytest.mark.parametrize(
+    "bad",
+    [x.astype("c8"), x.astype(">f4"), x.astype(object), np.ma.array(x), {}, 2**64, [1, [2]], [x]],
+)
 def test_a_value_that_gk_cannot_take_is_named(bad):
     with pytest.raises(gk.Error, match="the argument 'y'"):
         module.saxpy(1, x, bad)
@@ -128,7 +144,9 @@ def test_other_threads_run_while_gk_compiles():
         during = len(ticks) - before
         done.set()
         sys.setswitchinterval(interval)
-        assert list(pool.map(lambda k: module.saxpy(k, x, x)[0, 1], range(50))) == list(range(1, 51))
+        assert list(pool.map(lambda k: module.saxpy(k, x, x)[0, 1], range(50))) == list(
+            range(1, 51)
+        )
     assert during > 2
 
 

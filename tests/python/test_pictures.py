@@ -19,12 +19,18 @@ def test_a_line_goes_where_its_values_are():
 
 
 def test_one_spike_among_many_points_shows():
-    flat, spiked = (drawn(f"plot(f32(arange(10_000_000) == 0) + (arange(10_000_000) == {at})") for at in (-1, 5_432_101))
+    flat, spiked = (
+        drawn(f"plot(f32(arange(10_000_000) == 0) + (arange(10_000_000) == {at})")
+        for at in (-1, 5_432_101)
+    )
     rows, columns, _ = np.nonzero(flat != spiked)
     assert 0 < rows.max() < 30 and 0.5 < columns.mean() / flat.shape[1] < 0.6
 
 
-@pytest.mark.parametrize("data", ["zeros([9, 9])", "full([9, 9], nan)", "log(normal([99, 9], seed=1) > 0)", "ones([1, 1])"])
+@pytest.mark.parametrize(
+    "data",
+    ["zeros([9, 9])", "full([9, 9], nan)", "log(normal([99, 9], seed=1) > 0)", "ones([1, 1])"],
+)
 def test_awkward_data(data):
     for call in (f"show({data}", f"plot(reshape({data}, -1)"):
         assert len(np.unique(drawn(call))) > 1

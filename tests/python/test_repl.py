@@ -152,7 +152,9 @@ def test_what_is_saved_runs_as_a_script():
 
 def test_reload_reads_the_file_again():
     script("version = 1")
-    with subprocess.Popen([PROGRAM], stdin=subprocess.PIPE, stdout=subprocess.PIPE, text=True) as child:
+    with subprocess.Popen(
+        [PROGRAM], stdin=subprocess.PIPE, stdout=subprocess.PIPE, text=True
+    ) as child:
         print(":load script.gk\nversion", file=child.stdin, flush=True)
         assert child.stdout.readline() == "1\n"
         Path("script.gk").write_text("version = 2")

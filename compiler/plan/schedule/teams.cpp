@@ -261,12 +261,17 @@ private:
 
     [[nodiscard]] Teams across() const {
         Teams teams{.across = true, .name = "columns", .window = span(), .span = span()};
-        const int widest = std::min({accesses_.lanes(kernel_.parallel.back()), most_lanes_,
-                                     most_points_, scans_ ? 4 : 16, floor_to_power(64 / state_)});
+        // Long arithmetic needs the registers that loads in flight would take, and more warps to
+        // hide it.
+        const bool is_heavy = !scans_ && may_split() && accesses_.operations >= 20;
+        const int widest =
+            std::min({accesses_.lanes(kernel_.parallel.back()), most_lanes_, most_points_,
+                      scans_ || is_heavy ? 4 : 16, floor_to_power(64 / state_)});
         const int lanes = dividing_lanes(target_.tracer.at(kernel_.parallel.back().extent), widest);
         const Size slots = rows_ / lanes;
         const int points =
-            !may_split() || (scans_ && lanes == 1) || (!scans_ && accesses_.loaded_bytes() >= 4)
+            is_heavy ? 8
+            : !may_split() || (scans_ && lanes == 1) || (!scans_ && accesses_.loaded_bytes() >= 4)
                 ? 32
                 : 64;
         const int runs = std::clamp(std::min(points, 2 * most_points_) / lanes, 1,
@@ -307,6 +312,7 @@ private:
                          ? 2 * stream_counters
                          : limits_.processors * std::max(blocks, 4) * (width > warp ? 2 : 1));
         teams.prefetches = scans_ && teams.parts;
+        if (is_heavy && accesses_.operations <= 40 && state_ <= 64) teams.resident_blocks = blocks;
         if (width > 4 * warp) teams.span = 1;
         return teams;
     }

@@ -23,6 +23,9 @@ public:
     /// Makes a call with this context current, and leaves the thread's own as it was.
     template <typename... Parameters, typename... Arguments>
     Status attempt(Status (*function)(Parameters...), Arguments... arguments) const noexcept {
+        if (Handle current = nullptr;
+            driver.context_current(&current) == 0 && current == handle_.get())
+            return function(arguments...);
         if (const Status pushed = driver.context_push(handle_.get()); pushed != 0) return pushed;
         const Status status = function(arguments...);
         Handle ours = nullptr;

@@ -1,6 +1,7 @@
 #include "runtime/device/cuda/cuda_stream.hpp"
 
 #include "compiler/plan/plan.hpp"
+#include "runtime/device/cuda/spare_blocks.hpp"
 
 namespace gk::device::cuda {
 namespace {
@@ -48,6 +49,15 @@ public:
     CudaStream(const Context& context, Handle pool, Handle stream)
         : context_(context), driver_(context.driver), pool_(pool), handle_(stream) {}
 
+    ~CudaStream() override {
+        if (spare_.all().empty()) return;
+        // The host may have destroyed its stream, with work still in it.
+        if (handle_ != home_->handle_) context_.attempt(driver_.context_synchronize);
+        for (const auto& block : spare_.all()) home_->free(block.first, block.second);
+    }
+    CudaStream(const CudaStream&) = delete;
+    CudaStream& operator=(const CudaStream&) = delete;
+
     void make_state(Handle home) {
         const RelaxedCapture relaxed(context_);
         home_ = std::make_unique<CudaStream>(context_, pool_, home);
@@ -58,7 +68,9 @@ public:
 
     std::byte* allocate(std::size_t bytes) override {
         if (bytes == 0) return nullptr;
-        Address memory = nullptr;
+        const bool is_captured = keeps(bytes) && is_capturing();
+        Address memory = keeps(bytes) && !is_captured ? spare_.take(bytes) : nullptr;
+        if (memory != nullptr) return memory;
         const auto attempt = [&] {
             return pool_ != nullptr ? context_.attempt(driver_.allocate_from_pool, &memory, bytes,
                                                        pool_, handle_)
@@ -71,17 +83,21 @@ public:
             status = attempt();
         }
         if (status == out_of_memory) throw OutOfMemory(bytes);
-        if (status != 0 && memory != nullptr) free(memory, bytes);
+        if (status != 0 && memory != nullptr) release(memory);
+        if (status == 0 && is_captured) spare_.exclude(memory);
         driver_.check(status, "allocate memory");
         return memory;
     }
 
-    void free(std::byte* memory, std::size_t /*bytes*/) noexcept override {
-        if (pool_ != nullptr) {
-            context_.attempt(driver_.free_in_order, memory, handle_);
-        } else {
-            context_.attempt(driver_.free, memory);
+    void free(std::byte* memory, std::size_t bytes) noexcept override {
+        if (keeps(bytes)) {
+            int capture = 0;
+            memory =
+                spare_.put(memory, bytes,
+                           context_.attempt(driver_.stream_is_capturing, handle_, &capture) == 0 &&
+                               capture == 0);
         }
+        if (memory != nullptr) release(memory);
     }
 
     void clear(std::byte* memory, std::size_t bytes) override {
@@ -167,12 +183,25 @@ public:
 private:
     static constexpr std::size_t fault_bytes = 128;
 
+    [[nodiscard]] bool keeps(std::size_t bytes) const {
+        return home_ && bytes <= SpareBlocks::max_bytes;
+    }
+
+    void release(std::byte* memory) noexcept {
+        if (pool_ != nullptr) {
+            context_.attempt(driver_.free_in_order, memory, handle_);
+        } else {
+            context_.attempt(driver_.free, memory);
+        }
+    }
+
     const Context& context_;
     const Driver& driver_;
     Handle pool_;
     Handle handle_;
     std::unique_ptr<CudaStream> home_;
     Memory state_;
+    SpareBlocks spare_;
 };
 
 }  // namespace

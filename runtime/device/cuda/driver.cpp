@@ -44,6 +44,7 @@ Driver::Driver(std::string path) {
     library.find(device_memory, "cuDeviceTotalMem_v2");
     library.find(context_retain, "cuDevicePrimaryCtxRetain");
     library.find(context_release, "cuDevicePrimaryCtxRelease_v2");
+    library.find(context_current, "cuCtxGetCurrent");
     library.find(context_push, "cuCtxPushCurrent_v2");
     library.find(context_pop, "cuCtxPopCurrent_v2");
     library.find(context_synchronize, "cuCtxSynchronize");

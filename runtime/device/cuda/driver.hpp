@@ -62,6 +62,7 @@ struct Driver {
     Status (*device_memory)(std::size_t*, int) = nullptr;
     Status (*context_retain)(Handle*, int) = nullptr;
     Status (*context_release)(int) = nullptr;
+    Status (*context_current)(Handle*) = nullptr;
     Status (*context_push)(Handle) = nullptr;
     Status (*context_pop)(Handle*) = nullptr;
     Status (*context_synchronize)() = nullptr;

@@ -15,7 +15,21 @@ from ._libraries import synchronize
 from ._native import DType
 from ._native import version as __version__
 
-__all__ = ["Array", "DType", "Error", "Kernel", "Module", "ResultType", "__version__", "compile", "compile_file", "eval", "run", "stats", "synchronize"]
+__all__ = [
+    "Array",
+    "DType",
+    "Error",
+    "Kernel",
+    "Module",
+    "ResultType",
+    "__version__",
+    "compile",
+    "compile_file",
+    "eval",
+    "run",
+    "stats",
+    "synchronize",
+]
 
 
 def load_ipython_extension(shell: Any) -> None:

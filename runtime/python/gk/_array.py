@@ -12,7 +12,9 @@ LEGACY_STREAM = 1
 
 _KINDS = {"i": "int", "u": "uint", "f": "float", "bf": "bfloat"}
 LONG_NAMES = {"bool": "bool"} | {
-    name: _KINDS[name.rstrip("0123456789")] + name.lstrip("iubf") for name in DType.__members__ if name != "bool"
+    name: _KINDS[name.rstrip("0123456789")] + name.lstrip("iubf")
+    for name in DType.__members__
+    if name != "bool"
 }
 
 
@@ -41,7 +43,9 @@ class Array:
         items: list[Any] = memoryview(self._native.read(wide)).cast(code).tolist()
         for axis in reversed(range(self.ndim)):
             size = self.shape[axis]
-            items = [items[row * size : (row + 1) * size] for row in range(math.prod(self.shape[:axis]))]
+            items = [
+                items[row * size : (row + 1) * size] for row in range(math.prod(self.shape[:axis]))
+            ]
         return items[0]
 
     def item(self) -> Any:
@@ -82,7 +86,14 @@ class Array:
     def __dlpack_device__(self) -> tuple[int, int]:
         return (CPU, 0) if self.device == "cpu" else (CUDA, int(self.device.partition(":")[2]))
 
-    def __dlpack__(self, *, stream: int | None = None, max_version: object = None, dl_device: Any = None, copy: bool | None = None) -> object:
+    def __dlpack__(
+        self,
+        *,
+        stream: int | None = None,
+        max_version: object = None,
+        dl_device: Any = None,
+        copy: bool | None = None,
+    ) -> object:
         if copy or (dl_device is not None and tuple(dl_device) != self.__dlpack_device__()):
             raise BufferError("gk shares an array on its own device, and makes no copy")
         needs_order = self.device != "cpu" and stream != -1
@@ -94,4 +105,9 @@ class _Memory:
 
     def __init__(self, native: _native.Array, typestr: str) -> None:
         self.owner = native
-        self.__array_interface__ = {"version": 3, "shape": tuple(native.shape), "typestr": typestr, "data": (native.address, False)}
+        self.__array_interface__ = {
+            "version": 3,
+            "shape": tuple(native.shape),
+            "typestr": typestr,
+            "data": (native.address, False),
+        }

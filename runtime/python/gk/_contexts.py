@@ -15,7 +15,9 @@ def nvrtc_dirs() -> str:
     """Where NVIDIA's wheels keep NVRTC 13 and 12."""
     spec = importlib.util.find_spec("nvidia")
     roots = spec.submodule_search_locations or [] if spec else []
-    return ":".join(os.path.join(root, wheel, "lib") for root in roots for wheel in ("cu13", "cuda_nvrtc"))
+    return ":".join(
+        os.path.join(root, wheel, "lib") for root in roots for wheel in ("cu13", "cuda_nvrtc")
+    )
 
 
 @functools.cache
@@ -31,4 +33,7 @@ def context(device: str | None) -> Context:
 def stats() -> dict[str, dict[str, float]]:
     """The counters of `gk --stats`, for each device that has been used."""
     names = ("compiles", "compile_ms", "disk_hits", "launches", "peak_bytes")
-    return {device: dict(zip(names, own.stats(), strict=True)) for device, own in _contexts.copy().items()}
+    return {
+        device: dict(zip(names, own.stats(), strict=True))
+        for device, own in _contexts.copy().items()
+    }

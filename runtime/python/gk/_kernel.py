@@ -29,7 +29,12 @@ def _home(values: tuple[Any, ...], named: dict[str, Any]) -> tuple[Library, Queu
     return Library(), own_queue(context(None).device)
 
 
-def _call(kernel_on: Callable[[str], _native.Kernel], args: tuple[Any, ...], named: dict[str, Any], out: Any) -> Any:
+def _call(
+    kernel_on: Callable[[str], _native.Kernel],
+    args: tuple[Any, ...],
+    named: dict[str, Any],
+    out: Any,
+) -> Any:
     if out is not None:
         outputs = tuple(out) if isinstance(out, tuple | list) else (out,)
         queue = _home(outputs + args, named)[1]
@@ -139,10 +144,15 @@ def compile_file(path: str | os.PathLike[str]) -> Module:
 
 def eval(source: str, /, *, out: Any = None, **variables: Any) -> Any:
     """Runs statements that end in an expression, as one fused kernel of the variables."""
-    return _call(lambda device: context(device).formula(source, list(variables)), (), variables, out)
+    return _call(
+        lambda device: context(device).formula(source, list(variables)), (), variables, out
+    )
 
 
 def run(module: Module, /, **params: float | str) -> None:
     """Runs a module's top level on the default device, with these values for its `param`s."""
-    words = [f"{name}={str(value).lower() if isinstance(value, bool) else value}" for name, value in params.items()]
+    words = [
+        f"{name}={str(value).lower() if isinstance(value, bool) else value}"
+        for name, value in params.items()
+    ]
     _module_on(context(None).device, *module._origin).run(builtins.print, words)

@@ -22,7 +22,14 @@ MAX_QUEUES = 64
 class Queue:
     """One library's stream on one device, or gk's own."""
 
-    def __init__(self, device: str, library: "Library | None" = None, stream: int = 0, allocate: Allocate | None = None, keep: object = None) -> None:
+    def __init__(
+        self,
+        device: str,
+        library: "Library | None" = None,
+        stream: int = 0,
+        allocate: Allocate | None = None,
+        keep: object = None,
+    ) -> None:
         self.device, self.library, self._keep = device, library, keep
         self.stream = stream or context(device).stream
         self.native = _native.Queue(context(device), stream, self._convert, allocate)
@@ -38,7 +45,9 @@ class Queue:
         for short, long in LONG_NAMES.items():
             if name.rstrip("_") == long:
                 return DType[short]
-        raise TypeError(f"it is a {type(value).__name__}, and no array, number, list, string or element type")
+        raise TypeError(
+            f"it is a {type(value).__name__}, and no array, number, list, string or element type"
+        )
 
 
 _queues: dict[object, Queue] = {}
@@ -122,7 +131,9 @@ class Torch(Library):
     def queue(self, array: Any) -> Queue:
         index = array.get_device() if array.is_cuda else None
         # As Triton does: the public call takes longer than a launch.
-        stream = 0 if index is None else self.torch._C._cuda_getCurrentRawStream(index) or LEGACY_STREAM
+        stream = (
+            0 if index is None else self.torch._C._cuda_getCurrentRawStream(index) or LEGACY_STREAM
+        )
         return _queues.get((self, index, stream)) or self._new_queue(index, stream)
 
     def _new_queue(self, index: int | None, stream: int) -> Queue:
@@ -139,13 +150,19 @@ class Torch(Library):
     def export(self, array: Any, queue: Queue, is_output: bool) -> Any:
         if array.requires_grad:
             if self.torch.is_grad_enabled():
-                raise TypeError("it requires a gradient; detach() it, or call gk from a torch.autograd.Function")
+                raise TypeError(
+                    "it requires a gradient; detach() it, or call gk from a torch.autograd.Function"
+                )
             array = array.detach()
         if array.is_neg():
             raise TypeError("it is negated lazily; pass its resolve_neg()")
         if is_output and not array.is_inference():
             self.torch.autograd.graph.increment_version(array)
-        return self.to_dlpack(array) if queue.library is self else super().export(array, queue, is_output)
+        return (
+            self.to_dlpack(array)
+            if queue.library is self
+            else super().export(array, queue, is_output)
+        )
 
     def adopt(self, result: Array) -> Any:
         return self.torch.from_dlpack(result)
@@ -165,10 +182,17 @@ class CuPy(Library):
             return made, made.data.ptr
 
         key = (self, device.id, stream.ptr)
-        return _queues.get(key) or _keep(key, Queue(f"cuda:{device.id}", self, stream.ptr or LEGACY_STREAM, allocate, keep=stream))
+        return _queues.get(key) or _keep(
+            key,
+            Queue(f"cuda:{device.id}", self, stream.ptr or LEGACY_STREAM, allocate, keep=stream),
+        )
 
     def export(self, array: Any, queue: Queue, is_output: bool) -> Any:
-        return array.__dlpack__(stream=-1) if queue.library is self else super().export(array, queue, is_output)
+        return (
+            array.__dlpack__(stream=-1)
+            if queue.library is self
+            else super().export(array, queue, is_output)
+        )
 
     def adopt(self, result: Array) -> Any:
         with self.cupy.cuda.Device(result.__dlpack_device__()[1]):
@@ -187,6 +211,8 @@ def _only(kind: type[Library]) -> Library:
 def library_of(kind: type) -> Library | None:
     """None for what is no array."""
     packages = [base.__module__.partition(".")[0] for base in kind.__mro__]
-    if not hasattr(kind, "__dlpack__") and not any("Tracer" in base.__name__ for base in kind.__mro__):
+    if not hasattr(kind, "__dlpack__") and not any(
+        "Tracer" in base.__name__ for base in kind.__mro__
+    ):
         return None
     return _only(next((_BY_PACKAGE[name] for name in packages if name in _BY_PACKAGE), Library))
