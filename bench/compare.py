@@ -104,9 +104,7 @@ def chart(times: Times) -> str:
         parts.append(
             f'<text x="{x_of(tick)}" y="{height - 26}" text-anchor="middle">{tick}×</text>'
         )
-    parts.append(
-        f'<text x="190" y="{height - 8}">time ÷ gk’s time: right of the black line, gk is faster</text>'
-    )
+    parts.append(f'<text x="190" y="{height - 8}">time ÷ gk’s: right of 1×, gk is faster</text>')
     for line, name in enumerate(times["gk"]):
         parts.append(f'<text x="130" y="{44 + 20 * line}" text-anchor="end">{name}</text>')
     for place, (peer, colour) in enumerate(zip(list(times)[1:], colours, strict=False)):
@@ -136,9 +134,7 @@ def main() -> None:
         times |= time_peers(on_gpu, options.only, Path(scratch))
         text = table(times, rows, on_gpu)
         print(text)
-        print(
-            f"geometric mean of best peer ÷ gk: {1 / statistics.geometric_mean(ratios(times).values()):.2f}"
-        )
+        print(f"best peer ÷ gk: {1 / statistics.geometric_mean(ratios(times).values()):.2f}")
         (options.output / "comparison.md").write_text(text)
         (options.output / "comparison.svg").write_text(chart(times))
         for row in rows:

@@ -62,7 +62,7 @@ public:
 
     [[nodiscard]] std::string entry(const Span& span, std::string_view label,
                                     std::string_view style, std::string_view message) const {
-        const std::string heading = fmt::format("{} {}", paint(label, style), message);
+        std::string heading = fmt::format("{} {}", paint(label, style), message);
         if (!span) return heading;
         return fmt::format("{} {}\n{}", paint(to_string(span) + ":", bold), heading, quote(span));
     }

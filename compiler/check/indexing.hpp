@@ -18,7 +18,7 @@ using Selectors = std::vector<Selector>;
 
 Array read_part(Context& cx, const Array& base, const Selectors& selectors);
 /// A copy of `base` with that part replaced.
-Array replace_part(Context& cx, const Array& base, const Selectors& selectors, const Array& value);
+Array replace_part(Context& cx, const Array& given, const Selectors& selectors, const Array& value);
 
 /// Positions on an axis of this size. One out of range is an error wherever it is needed.
 NodeId checked_position(Context& cx, const Array& index, NodeId size, bool from_end = true);

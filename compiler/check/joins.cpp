@@ -83,7 +83,7 @@ private:
             }
             tuples.emplace_back(Tuple{unpack(cx_, value)});
         }
-        const Value joined = join(tuples);
+        Value joined = join(tuples);
         if (joined.as<Tuple>() == nullptr) return joined;
         std::vector<Array> items;
         for (const Value& item : joined.as<Tuple>()->items) items.push_back(*item.as<Array>());

@@ -9,7 +9,9 @@ from distributed import Client, LocalCluster
 
 module = gk.compile("""
 fn height(noise) { return sqrt(12) * (noise - 0.5) }
-kernel laplacian(h) { return h[:-2, 1:-1] + h[2:, 1:-1] + h[1:-1, :-2] + h[1:-1, 2:] - 4 * h[1:-1, 1:-1] }
+kernel laplacian(h) {
+    return h[:-2, 1:-1] + h[2:, 1:-1] + h[1:-1, :-2] + h[1:-1, 2:] - 4 * h[1:-1, 1:-1]
+}
 kernel squares(x) { return sum(f64(x) ** 2) }
 kernel total(x) { return sum(x) }
 """)

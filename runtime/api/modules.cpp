@@ -15,7 +15,7 @@ constexpr std::size_t max_formulas = 256;
 std::string text(const char* pointer, const char* what) { return &given(pointer, what); }
 
 Reference<gk_module> new_module(gk_context* context, dsl::Script script,
-                                check::ImportLoader loader = {}) {
+                                const check::ImportLoader& loader = {}) {
     Reference<gk_module> made(
         new gk_module{.engine = given(context, "the context").engine,
                       .loader = loader,

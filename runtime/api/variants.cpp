@@ -174,8 +174,7 @@ std::shared_ptr<Variant> stored_variant(const gk_kernel& kernel,
         std::make_shared<ir::SegmentedProgram>(std::move(call->program)));
     executable.stored =
         std::make_shared<std::vector<std::vector<runtime::StoredPlan>>>(std::move(call->plans));
-    return std::shared_ptr<Variant>(
-        new Variant{{}, call->pins, std::move(executable), call->returns_tuple});
+    return std::make_shared<Variant>(call->pins, std::move(executable), call->returns_tuple);
 }
 
 std::shared_ptr<Variant> new_variant(gk_kernel& kernel, Arguments arguments) {
@@ -187,10 +186,8 @@ std::shared_ptr<Variant> new_variant(gk_kernel& kernel, Arguments arguments) {
         const check::Checked checked =
             runtime::check_call(module.module, kernel.name, values, module.engine->math);
         require_arrays(checked.results[0], kernel);
-        variant.reset(new Variant{{},
-                                  checked.pins,
-                                  runtime::Executable(checked.program),
-                                  checked.results[0].kind == Description::Kind::tuple});
+        variant = std::make_shared<Variant>(checked.pins, runtime::Executable(checked.program),
+                                            checked.results[0].kind == Description::Kind::tuple);
     }
     variant->expected.resize(arguments.size());
     std::size_t slot = 0;

@@ -9,6 +9,10 @@ namespace gk::api {
 using Arguments = std::span<const gk_argument>;
 
 struct Variant {
+    Variant(std::vector<check::Checked::Pin> pins, runtime::Executable unplanned,
+            bool returns_tuple)
+        : pins(std::move(pins)), unplanned(std::move(unplanned)), returns_tuple(returns_tuple) {}
+
     /// What an argument must be like to take this variant.
     struct Expected {
         std::string name;

@@ -321,7 +321,7 @@ int Commands::cache() {
 }
 
 std::string Commands::closing_report() const {
-    const std::string profile = settings_.profile ? profile_.table() : "";
+    std::string profile = settings_.profile ? profile_.table() : "";
     if (!settings_.stats) return profile;
     const cache::Counters counters = cache_->counters();
     const runtime::Usage none;

@@ -116,7 +116,7 @@ HostArray read_npy(const Reader& reader) {
                     parse_shape(field(header, "shape"))};
     const bool is_fortran = field(header, "fortran_order").starts_with("True");
     const std::size_t width = size_of(array.dtype);
-    double bytes = static_cast<double>(width);
+    auto bytes = static_cast<double>(width);
     double reach = 1;
     for (const std::int64_t size : array.shape) {
         bytes *= static_cast<double>(size);

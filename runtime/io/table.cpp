@@ -3,10 +3,10 @@
 #include <fmt/format.h>
 
 #include <algorithm>
-#include <utility>
 #include <cmath>
 #include <cstring>
 #include <map>
+#include <utility>
 
 #include "compiler/ir/scalar.hpp"
 #include "runtime/io/formats.hpp"
@@ -30,6 +30,18 @@ std::string lower_case(std::string_view text) {
         if ((c >= 'A' && c <= 'Z') || is_latin1_capital) lower[i] = static_cast<char>(c + 0x20);
     }
     return lower;
+}
+
+/// Whether the row is labelled as a total, and its last value is the sum of those above it.
+bool is_total(const Row& row, std::span<const double> column) {
+    const auto is_label = [](std::string_view cell) {
+        return cell.size() < 12 && (lower_case(cell).starts_with("total") ||
+                                    lower_case(cell) == "sum" || lower_case(cell) == "grand total");
+    };
+    if (column.size() < 3 || std::ranges::none_of(row.cells, is_label)) return false;
+    double sum = 0;
+    for (const double value : column.first(column.size() - 1)) sum += std::isnan(value) ? 0 : value;
+    return std::abs(sum - column.back()) < 1e-3 * std::abs(sum);
 }
 
 /// The first rows under one separator.
@@ -83,6 +95,7 @@ public:
         std::vector<double> values;
         std::size_t rows = 0;
         bool last_is_used = !names_.empty() && !names_.back().empty();
+        Row last;
         RowReader reader(text_, sample_.separator);
         for (Row row; reader.next(row);) {
             if (row.is_comment || row.line < first_line_) continue;
@@ -96,7 +109,12 @@ public:
                  ++column)
                 values.push_back(value(row, column));
             ++rows;
+            if (only) last = row;
         }
+        if (is_total(last, values))
+            throw Error(fmt::format(
+                "row {} is the total of those above it; delete it, or its label to load it as data",
+                last.line));
         if (!unsure_.empty() && !sure_of_comma_) {
             throw Error(unsure_ +
                         ", where the comma could mark decimals or thousands; save it without "

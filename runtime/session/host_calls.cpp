@@ -120,7 +120,7 @@ void Session::draw(const dsl::Call& call, const dsl::Span& span) {
         call, span,
         plots ? std::vector<std::string>{"x", "y", "to"} : std::vector<std::string>{"image", "to"},
         1, Use::give);
-    const std::optional<Value> path = given.back();
+    const std::optional<Value>& path = given.back();
     if (path && (path->description.kind != check::Description::Kind::string ||
                  !path->description.text.ends_with(".png")))
         dsl::fail(ErrorKind::argument, span, "'to' is the path of a .png file");

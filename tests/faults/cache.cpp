@@ -35,7 +35,7 @@ struct Repeater final : cache::Compiler {
 
 struct CacheFolder {
     /// Asks a fresh cache, as a new process would, and tells whether the module is right.
-    bool serves(const std::string& source = "source") {
+    bool serves(const std::string& source = "source") const {
         return cache::ModuleCache(options).get(compiler, source)->binary ==
                repeated(source, 10'000);
     }

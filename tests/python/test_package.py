@@ -123,7 +123,8 @@ def test_a_kernel_pickles_with_its_imports():
 
 
 def test_importing_and_compiling_start_nothing():
-    code = "import gk, sys; gk.compile('fn f(x) { return x }').f; print(open('/proc/self/maps').read(), *sys.modules)"
+    code = "import gk, sys; gk.compile('fn f(x) { return x }').f\n"
+    code += "print(open('/proc/self/maps').read(), *sys.modules)"
     loaded = subprocess.check_output([sys.executable, "-c", code], text=True)
     assert "libgk" in loaded and not any(name in loaded for name in ("libcuda", "nvrtc", "numpy"))
 

@@ -146,7 +146,8 @@ def test_commands(command, part):
 
 
 def test_what_is_saved_runs_as_a_script():
-    typed = "fn f(v) { return v }\nnope\nfn f(v) { return 2 * v }\nf(arange(3))\nsum(ans)\n:save my.gk\n"
+    typed = "fn f(v) { return v }\nnope\nfn f(v) { return 2 * v }\nf(arange(3))\n"
+    typed += "sum(ans)\n:save my.gk\n"
     assert gk(input=typed, status=1).stdout == gk("my.gk").stdout == "[0, 2, 4]\n6\n"
 
 

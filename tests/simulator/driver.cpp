@@ -83,7 +83,8 @@ Status allocate(Machine& m, Address* memory, std::size_t bytes) {
                m.settings.memory_bytes - std::min(m.settings.memory_bytes, m.arena.live_bytes());
     };
     if (!fits() || m.arena.live_bytes() > m.settings.memory_bytes / 4) m.drain_all();
-    if (!fits() || (*memory = m.arena.allocate(bytes)) == nullptr) return out_of_memory;
+    *memory = fits() ? m.arena.allocate(bytes) : nullptr;
+    if (*memory == nullptr) return out_of_memory;
     ++m.census.handles;
     return 0;
 }
@@ -380,8 +381,10 @@ EXPORT cuModuleLoadData(Module** module, const char* image) {
         ImageHeader header;
         std::memcpy(&header, image, sizeof header);
         const auto architecture = static_cast<std::uint32_t>(m.settings.architecture);
-        if (m.settings.refused_modules > 0 && m.settings.refused_modules-- > 0)
+        if (m.settings.refused_modules > 0) {
+            --m.settings.refused_modules;
             return invalid_image;
+        }
         if (header.is_ptx != 0 && !m.settings.reads_ptx) return unsupported_ptx;
         if (header.architecture > architecture ||
             (header.is_ptx == 0 && header.architecture / 10 != architecture / 10))

@@ -28,7 +28,7 @@ std::shared_ptr<Stream> Machine::stream(const void* handle) {
     return found == streams.end() ? nullptr : found->second;
 }
 
-void Machine::enqueue(Stream& stream, Work work) {
+void Machine::enqueue(Stream& stream, Work work) const {
     if (stream.capture) {
         stream.capture->push_back(std::move(work));
         return;

@@ -25,7 +25,7 @@ struct Stream {
 struct Machine {
     /// A CUDA stream by its handle; null if there is none such.
     std::shared_ptr<Stream> stream(const void* handle);
-    void enqueue(Stream& stream, Work work);
+    void enqueue(Stream& stream, Work work) const;
     /// Runs the stream's work, or only until `enough` is true.
     static void drain(Stream& stream, const bool& enough = false);
     void drain_all();

@@ -56,6 +56,8 @@ TEST_CASE("a table that could be misread is refused, with the place and the caus
     CHECK(contains(refusal("a,b\n1,\"1,234\"\n"), "decimals or thousands"));
     CHECK(contains(refusal("a;b\n1,5;2.5\n"), "other decimal mark"));
     CHECK(contains(refusal("Ab,aB\n1,2\n", "ab"), "ambiguous"));
+    CHECK(contains(refusal("a,b\nx,1\ny,2\nTotal,3\n", "b"), "row 4 is the total"));
+    CHECK(column("a,b\nx,1\ny,2\nTotal,9\n", "b").size() == 3);
     CHECK(contains(refusal("a,b\n1,2\n", "c"), "its columns are a, b"));
     CHECK(contains(refusal("a,b\n1,\"2\n"), "never closed"));
 }

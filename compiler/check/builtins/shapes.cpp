@@ -276,7 +276,7 @@ std::vector<Builtin> shape_builtins() {
          "x shifted along an axis, or as one vector; what leaves at the end comes in at the "
          "start."},
         {"pad", "x, width, mode=\"constant\", value=0", arrays, pad,
-         "x with a border. The other modes are \"edge\", \"reflect\" and \"wrap\"."},
+         R"(x with a border. The other modes are "edge", "reflect" and "wrap".)"},
         {"windows", "x, sizes, axis=None", arrays, windows,
          "the sliding windows over the last axes, or those given, as new last axes."},
     };

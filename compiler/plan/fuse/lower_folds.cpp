@@ -238,7 +238,7 @@ std::optional<Values> Lowering::reduce(NodeId unit, NodeId id, const Index& inde
         (kernel.inner.empty() ? claim_inner_axes(reduction, varies.axes)
                               : same_shape(extents_of(tracer_, kernel.inner), reduction.extents) &&
                                     prefers(rows() <= shapes_.elements(id)))) {
-        const Values state = reduce_across_kernel(reduction);
+        Values state = reduce_across_kernel(reduction);
         fold_units_.emplace(fold_index(builder[state[0]]), unit);
         return state;
     }

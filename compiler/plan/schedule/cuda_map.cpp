@@ -107,8 +107,7 @@ private:
             {accesses_.lanes(kernel_.parallel[axis]), 8, std::max(2 * most_points_ / lanes, 1)});
         // Without vectors along the results, a thread needs more rows to keep its loads in flight.
         if (lanes == 1)
-            depth =
-                std::min(2 * accesses_.lanes(kernel_.parallel[axis]), std::min(16, most_points_));
+            depth = std::min({2 * accesses_.lanes(kernel_.parallel[axis]), 16, most_points_});
         while (!holds(extent(axis) >= depth)) depth /= 2;
         const int height = static_cast<int>(size_class(ceil_div(extent(axis), depth), 1,
                                                        std::min(lanes > 1   ? 16

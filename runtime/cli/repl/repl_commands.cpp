@@ -233,7 +233,7 @@ void Repl::choose_device(const std::string& name) {
         const std::vector<dsl::SourcePtr> entries = worked_;
         start_session(wanted);
         for (const dsl::SourcePtr& entry : worked_ = entries) session().define(entry);
-        device_ = std::async(std::launch::deferred, [wanted] { return wanted; });
+        device_ = std::async(std::launch::deferred, [wanted] { return std::shared_ptr(wanted); });
         copy_rate_.reset();
     }
     const device::Device& device = session().executor().device();

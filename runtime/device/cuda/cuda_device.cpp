@@ -82,8 +82,8 @@ public:
     [[nodiscard]] bool can_reach(const void* address) const override {
         const void* mapped = nullptr;
         int ordinal = -1;
-        return context_.attempt(driver_.pointer_attribute, &mapped, pointer_device_address,
-                                address) == 0 &&
+        return context_.attempt(driver_.pointer_attribute, static_cast<void*>(&mapped),
+                                pointer_device_address, address) == 0 &&
                mapped == address &&
                context_.attempt(driver_.pointer_attribute, &ordinal, pointer_device_ordinal,
                                 address) == 0 &&

@@ -35,7 +35,7 @@ class Queue:
         self.native = _native.Queue(context(device), stream, self._convert, allocate)
 
     def _convert(self, value: Any, is_output: bool) -> Any:
-        if library := library_of(type(value)):
+        if library := library_of(value.__class__):
             return library.export(value, self, is_output)
         if isinstance(value, DType):
             return value
