@@ -39,6 +39,15 @@ DLDevice dlpack_device(const device::Device& device) {
     return {kDLCUDA, std::stoi(device.name().substr(device.name().find(':') + 1))};
 }
 
+/// A tensor's own word for where it lies spares asking the driver.
+bool can_reach(const device::Device& device, DLDevice place) {
+    const DLDevice own = dlpack_device(device);
+    if (own.device_type == kDLCPU)
+        return place.device_type == kDLCPU || place.device_type == kDLCUDAHost;
+    return (place.device_type == kDLCUDA || place.device_type == kDLCUDAManaged) &&
+           place.device_id == own.device_id;
+}
+
 std::span<const std::int64_t> checked_shape(int rank, const std::int64_t* shape) {
     if (rank < 0 || rank > ir::max_rank)
         refuse(ErrorKind::limit,
@@ -64,10 +73,8 @@ Reference<gk_array> wrap(gk_context* context, void* data, gk_dtype dtype,
     if (!is_empty && (data == nullptr || facts.address % size_of(type) != 0))
         refuse(ErrorKind::argument,
                fmt::format("the address {} is null, or not aligned for {}", data, name_of(type)));
-    Reference<gk_array> array(new_array(given(context, "the context").engine, {facts}, type,
-                                        static_cast<int>(shape.size())));
-    array->is_reachable = is_empty || array->engine->device->can_reach(data);
-    return array;
+    return Reference<gk_array>(new_array(given(context, "the context").engine, {facts}, type,
+                                         static_cast<int>(shape.size())));
 }
 
 struct Export {
@@ -133,6 +140,8 @@ gk_status gk_array_wrap(gk_context* context, void* data, gk_dtype dtype, int ran
         if (release != nullptr) keeper = {owner, release};
         Reference<gk_array> made = wrap(context, data, dtype, checked_shape(rank, shape), strides);
         made->owner = std::move(keeper);
+        made->is_reachable =
+            std::count(shape, shape + rank, 0) > 0 || made->engine->device->can_reach(data);
         gk_array*& place = given(array, "the place for the array");
         place = made.release();
     });
@@ -142,16 +151,13 @@ gk_status gk_array_from_dlpack(gk_context* context, DLManagedTensor* tensor, gk_
                                gk_error** error) {
     return guarded(error, [&] {
         const DLTensor& view = given(tensor, "the tensor").dl_tensor;
-        const std::shared_ptr<void> owner(tensor, [](DLManagedTensor* done) {
-            if (done->deleter != nullptr) done->deleter(done);
-        });
+        std::shared_ptr<void> owner;
+        if (tensor->deleter != nullptr) owner = {tensor, tensor->deleter};
         Reference<gk_array> made =
             wrap(context, static_cast<char*>(view.data) + view.byte_offset, type_of(view.dtype),
                  checked_shape(view.ndim, view.shape), view.strides);
-        made->owner = owner;
-        if (dlpack_device(*made->engine->device).device_type == kDLCPU)
-            made->is_reachable =
-                view.device.device_type == kDLCPU || view.device.device_type == kDLCUDAHost;
+        made->owner = std::move(owner);
+        made->is_reachable = can_reach(*made->engine->device, view.device);
         gk_array*& place = given(array, "the place for the array");
         place = made.release();
     });

@@ -263,7 +263,8 @@ private:
         Teams teams{.across = true, .name = "columns", .window = span(), .span = span()};
         // Long arithmetic needs the registers that loads in flight would take, and more warps to
         // hide it.
-        const bool is_heavy = !scans_ && may_split() && accesses_.operations >= 20;
+        const bool is_heavy =
+            !scans_ && may_split() && accesses_.operations >= 20 && accesses_.loaded_bytes() >= 4;
         const int widest =
             std::min({accesses_.lanes(kernel_.parallel.back()), most_lanes_, most_points_,
                       scans_ || is_heavy ? 4 : 16, floor_to_power(64 / state_)});

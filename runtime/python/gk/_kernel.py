@@ -29,28 +29,32 @@ def _home(values: tuple[Any, ...], named: dict[str, Any]) -> tuple[Library, Queu
     return Library(), own_queue(context(None).device)
 
 
-def _call(
-    kernel_on: Callable[[str], _native.Kernel],
-    args: tuple[Any, ...],
-    named: dict[str, Any],
-    out: Any,
-) -> Any:
-    if out is not None:
-        outputs = tuple(out) if isinstance(out, tuple | list) else (out,)
-        queue = _home(outputs + args, named)[1]
-        queue.native.launch(kernel_on(queue.device), args, named, outputs)
-        return out
-    library, queue = _home(args, named)
-    kernel = kernel_on(queue.device)
-    if queue.library is not None:
+class _Callable:
+    _on: Callable[[str], _native.Kernel]  # by the device's name
+
+    def __call__(self, /, *args: Any, out: Any = None, **named: Any) -> Any:
+        """Gives an array or a tuple of them. With `out`, it writes those and gives them back."""
+        if out is not None:
+            outputs = tuple(out) if isinstance(out, tuple | list) else (out,)
+            queue = _home(outputs + args, named)[1]
+            queue.native.launch(self._on(queue.device), args, named, outputs)
+            return out
+        library, queue = _home(args, named)
+        kernel = self._on(queue.device)
+        if queue.library is not None:
+            result = queue.native.call(kernel, args, named)
+            if result is not None:
+                return result
+            queue = own_queue(queue.device)
         result = queue.native.call(kernel, args, named)
-        if result is not None:
-            return result
-        queue = own_queue(queue.device)
-    result = queue.native.call(kernel, args, named)
-    if isinstance(result, tuple):
-        return tuple(library.adopt(Array(part)) for part in result)
-    return library.adopt(Array(result))
+        if isinstance(result, tuple):
+            return tuple(library.adopt(Array(part)) for part in result)
+        return library.adopt(Array(result))
+
+
+class _Formula(_Callable):
+    def __init__(self, source: str, names: list[str]) -> None:
+        self._on = lambda device: context(device).formula(source, names)
 
 
 @functools.lru_cache(maxsize=256)
@@ -64,7 +68,7 @@ def _kernel_on(sources: Texts, names: Texts, name: str, device: str) -> _native.
     return _module_on(device, sources, names).kernel(name)
 
 
-class Kernel:
+class Kernel(_Callable):
     """A kernel or fn. It pickles as its source, with that of its imports."""
 
     def __init__(self, sources: Texts, names: Texts, name: str) -> None:
@@ -74,10 +78,6 @@ class Kernel:
         self.__name__ = name
         self.__doc__ = f"{native.signature}\n\n{native.help}".strip()
         self.parameters: Texts = tuple(native.parameters)
-
-    def __call__(self, /, *args: Any, out: Any = None, **named: Any) -> Any:
-        """Gives an array or a tuple of them. With `out`, it writes those and gives them back."""
-        return _call(self._on, args, named, out)
 
     def plan(self, /, *args: Any, **named: Any) -> str:
         """The launches of that call, and why each is there."""
@@ -144,9 +144,7 @@ def compile_file(path: str | os.PathLike[str]) -> Module:
 
 def eval(source: str, /, *, out: Any = None, **variables: Any) -> Any:
     """Runs statements that end in an expression, as one fused kernel of the variables."""
-    return _call(
-        lambda device: context(device).formula(source, list(variables)), (), variables, out
-    )
+    return _Formula(source, list(variables))(out=out, **variables)
 
 
 def run(module: Module, /, **params: float | str) -> None:

@@ -15,7 +15,9 @@ from ._array import CPU, CUDA_HOST, LEGACY_STREAM, LONG_NAMES, Array
 from ._contexts import context
 from ._native import DType
 
-Allocate = Callable[[tuple[int, ...], str], tuple[Any, int]]
+Sizes = tuple[int, ...]
+Allocate = Callable[[Sizes, Sizes, int], Any]
+TYPE_NAMES = [LONG_NAMES[dtype.name] for dtype in DType]
 MAX_QUEUES = 64
 
 
@@ -32,7 +34,8 @@ class Queue:
     ) -> None:
         self.device, self.library, self._keep = device, library, keep
         self.stream = stream or context(device).stream
-        self.native = _native.Queue(context(device), stream, self._convert, allocate)
+        plain = library.torch.Tensor if isinstance(library, Torch) else None
+        self.native = _native.Queue(context(device), stream, self._convert, allocate, plain)
 
     def _convert(self, value: Any, is_output: bool) -> Any:
         if library := library_of(value.__class__):
@@ -127,23 +130,21 @@ class Torch(Library):
     def __init__(self) -> None:
         self.torch = importlib.import_module("torch")
         self.to_dlpack = importlib.import_module("torch.utils.dlpack").to_dlpack
+        # As Triton does: the public call takes longer than a launch. A build for the CPU lacks it.
+        self.current_stream: Any = getattr(self.torch._C, "_cuda_getCurrentRawStream", None)
 
     def queue(self, array: Any) -> Queue:
         index = array.get_device() if array.is_cuda else None
-        # As Triton does: the public call takes longer than a launch.
-        stream = (
-            0 if index is None else self.torch._C._cuda_getCurrentRawStream(index) or LEGACY_STREAM
-        )
+        stream = 0 if index is None else self.current_stream(index) or LEGACY_STREAM
         return _queues.get((self, index, stream)) or self._new_queue(index, stream)
 
     def _new_queue(self, index: int | None, stream: int) -> Queue:
         name = "cpu" if index is None else f"cuda:{index}"
-        empty, device = self.torch.empty, self.torch.device(name)
-        types = {short: getattr(self.torch, long, None) for short, long in LONG_NAMES.items()}
+        empty, device = self.torch.empty_strided, self.torch.device(name)
+        types = [getattr(self.torch, name, None) for name in TYPE_NAMES]
 
-        def allocate(shape: tuple[int, ...], dtype: str) -> tuple[Any, int]:
-            made = empty(shape, dtype=types[dtype], device=device)
-            return made, made.data_ptr()
+        def allocate(shape: Sizes, strides: Sizes, dtype: int) -> Any:
+            return empty(shape, strides, dtype=types[dtype], device=device)
 
         return _keep((self, index, stream), Queue(name, self, stream, allocate))
 
@@ -176,10 +177,9 @@ class CuPy(Library):
         device = array.device
         stream = self.cupy.cuda.get_current_stream(device.id)
 
-        def allocate(shape: tuple[int, ...], dtype: str) -> tuple[Any, int]:
+        def allocate(shape: Sizes, strides: Sizes, dtype: int) -> Any:
             with self.cupy.cuda.Device(device.id):
-                made = self.cupy.empty(shape, LONG_NAMES[dtype])
-            return made, made.data.ptr
+                return self.cupy.empty(shape, TYPE_NAMES[dtype])
 
         key = (self, device.id, stream.ptr)
         return _queues.get(key) or _keep(

@@ -59,7 +59,8 @@ class Queue:
         context: Context,
         stream: int,
         convert: Callable[[Any, bool], Any],
-        allocate: Callable[[tuple[int, ...], str], tuple[Any, int]] | None,
+        allocate: Callable[[tuple[int, ...], tuple[int, ...], int], Any] | None,
+        torch_tensor: type | None,
         /,
     ) -> None: ...
     def call(self, kernel: Kernel, args: _Positional, named: _Named, /) -> Any: ...

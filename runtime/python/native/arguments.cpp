@@ -1,57 +1,7 @@
 #include "arguments.hpp"
 
-#include <nanobind/ndarray.h>
-
-#include <stdexcept>
-
 namespace gk::python {
 namespace {
-
-using Refusal = std::invalid_argument;
-using Tensor = nb::ndarray<nb::ro>;
-
-constexpr std::size_t large_bytes = 1 << 20;
-
-/// Keeps the caller's array for as long as gk needs it.
-class Loan {
-public:
-    Loan(Tensor tensor, const std::shared_ptr<Ledger>& ledger)
-        : tensor_(std::move(tensor)), ledger_(tensor_.nbytes() >= large_bytes ? ledger : nullptr) {
-        if (ledger_) ledger_->add(tensor_.data(), tensor_.nbytes());
-    }
-    ~Loan() {
-        if (ledger_) ledger_->remove(tensor_.data(), tensor_.nbytes());
-    }
-    Loan(const Loan&) = delete;
-    Loan& operator=(const Loan&) = delete;
-
-private:
-    Tensor tensor_;
-    std::shared_ptr<Ledger> ledger_;
-};
-
-gk_dtype element_type(nb::dlpack::dtype type) {
-    using Code = nb::dlpack::dtype_code;
-    const auto code = static_cast<Code>(type.code);
-    const int first = code == Code::Int ? GK_I8 : code == Code::UInt ? GK_U8 : GK_F16;
-    if (type.lanes == 1 && code == Code::Bool) return GK_BOOL;
-    if (type.lanes == 1 && code == Code::Bfloat) return GK_BF16;
-    if (type.lanes == 1 && (code == Code::Int || code == Code::UInt || code == Code::Float)) {
-        for (int own = first; own < first + 4; ++own) {
-            if (8 * gk_dtype_size(static_cast<gk_dtype>(own)) == type.bits)
-                return static_cast<gk_dtype>(own);
-        }
-    }
-    throw Refusal("its element type is none of gk's: bool, the integers, f16, bf16, f32 and f64");
-}
-
-std::string device_of(const Tensor& tensor) {
-    const int kind = tensor.device_type();
-    if (kind == nb::device::cpu::value || kind == nb::device::cuda_host::value) return "cpu";
-    if (kind != nb::device::cuda::value && kind != nb::device::cuda_managed::value)
-        return "another kind of device";
-    return "cuda:" + std::to_string(tensor.device_id());
-}
 
 std::int64_t integer(nb::handle value) {
     std::int64_t number = 0;
@@ -102,6 +52,8 @@ Arguments::Arguments(const Queue& queue, const Kernel& kernel, const nb::tuple& 
 }
 
 Argument Arguments::argument(nb::handle value, bool may_convert) {
+    if (std::optional<Tensor> plain = queue_.torch.read(value))
+        return arrays_.emplace_back(held(std::move(*plain)));
     if (value.is_none()) return std::nullopt;
     if (nb::isinstance<nb::bool_>(value)) return nb::cast<bool>(value);
     if (nb::isinstance<nb::int_>(value)) return integer(value);
@@ -151,27 +103,13 @@ Argument Arguments::list(nb::handle value) {
 }
 
 Array Arguments::array(nb::handle value, bool is_output) {
-    if (nb::isinstance<Array>(value)) return nb::cast<Array>(value);
-    Tensor tensor;
-    if (nb::ndarray<> writable; is_output && nb::try_cast(value, writable, false))
-        tensor = Tensor(writable);
-    if (is_output && !tensor.is_valid()) throw Refusal("it is no array that can be written");
-    if (!is_output && !nb::try_cast(value, tensor, false))
-        throw Refusal(
-            "DLPack cannot describe it; an array needs a numeric type in this machine's byte "
-            "order");
-    if (const std::string device = device_of(tensor); device != queue_.device)
-        throw Refusal("it is on " + device + ", and the call runs on " + queue_.device);
-    bytes += tensor.nbytes();
-    const gk_dtype type = element_type(tensor.dtype());
-    try {
-        return Array(detail::make<gk_array>(
-            gk_array_wrap, queue_.context.handle(), const_cast<void*>(tensor.data()), type,
-            static_cast<int>(tensor.ndim()), tensor.shape_ptr(), tensor.stride_ptr(),
-            +[](void* loan) { delete static_cast<Loan*>(loan); }, new Loan(tensor, queue_.ledger)));
-    } catch (const Error& error) {
-        throw Refusal(error.what());
-    }
+    return nb::isinstance<Array>(value) ? nb::cast<Array>(value)
+                                        : held(tensor_of(value, is_output));
+}
+
+Array Arguments::held(Tensor tensor) {
+    bytes += tensor.bytes();
+    return to_array(queue_.context, std::move(tensor), queue_.ledger);
 }
 
 }  // namespace gk::python

@@ -29,6 +29,7 @@ private:
     Argument list(nb::handle value);
     void gather(nb::handle value, std::size_t depth, Numbers& numbers) const;
     Array array(nb::handle value, bool is_output);
+    Array held(Tensor tensor);
 
     const Queue& queue_;
     std::vector<Array> arrays_;

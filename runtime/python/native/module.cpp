@@ -129,8 +129,8 @@ NB_MODULE(_native, m) {
         types.value(gk_dtype_name(static_cast<gk_dtype>(type)), static_cast<gk::DType>(type));
     define_handles(m);
     nb::class_<Queue>(m, "Queue")
-        .def(nb::init<gk::Context, std::uintptr_t, nb::object, nb::object>(), nb::arg(), nb::arg(),
-             nb::arg(), nb::arg().none())
+        .def(nb::init<gk::Context, std::uintptr_t, nb::object, nb::object, nb::object>(), nb::arg(),
+             nb::arg(), nb::arg(), nb::arg().none(), nb::arg().none())
         .def("call", &Queue::call)
         .def("launch", &Queue::launch)
         .def("result_types", &Queue::result_types)

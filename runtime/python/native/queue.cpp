@@ -8,10 +8,12 @@ namespace {
 /// A loop such as `x = step(x)` runs far ahead of the GPU, and would hold every `x` that it queued.
 constexpr std::size_t max_held_bytes = std::size_t{2} << 30;
 
-nb::object shape_of(const gk_layout& layout) {
-    nb::list sizes;
-    for (int axis = 0; axis < layout.rank; ++axis) sizes.append(layout.shape[axis]);
-    return nb::tuple(sizes);
+nb::object tuple_of(const std::int64_t* numbers, int count) {
+    nb::object all = nb::steal(PyTuple_New(count));
+    if (!all.is_valid()) throw nb::python_error();
+    for (int i = 0; i < count; ++i)
+        PyTuple_SET_ITEM(all.ptr(), i, nb::int_(numbers[i]).release().ptr());
+    return all;
 }
 
 nb::object one_or_tuple(const nb::list& results, bool is_tuple) {
@@ -20,33 +22,18 @@ nb::object one_or_tuple(const nb::list& results, bool is_tuple) {
 
 }  // namespace
 
-void Ledger::add(const void* data, std::size_t bytes) {
-    const std::scoped_lock lock(mutex_);
-    if (uses_[{data, bytes}]++ == 0) bytes_ += bytes;
-}
-
-void Ledger::remove(const void* data, std::size_t bytes) {
-    const std::scoped_lock lock(mutex_);
-    if (--uses_[{data, bytes}] > 0) return;
-    uses_.erase({data, bytes});
-    bytes_ -= bytes;
-}
-
-std::size_t Ledger::bytes() const {
-    const std::scoped_lock lock(mutex_);
-    return bytes_;
-}
-
 struct Queue::Layouts {
     std::vector<gk_layout> each;
     bool is_tuple;
     bool has_shapes;
 };
 
-Queue::Queue(Context context, std::uintptr_t stream, nb::object convert, nb::object allocate)
+Queue::Queue(Context context, std::uintptr_t stream, nb::object convert, nb::object allocate,
+             nb::object torch_tensor)
     : context(std::move(context)),
       device(this->context.device()),
       convert(std::move(convert)),
+      torch(std::move(torch_tensor)),
       stream_(stream == 0 ? Stream() : Stream(reinterpret_cast<void*>(stream))),
       allocate_(std::move(allocate)) {}
 
@@ -95,12 +82,13 @@ nb::object Queue::call(const Kernel& kernel, const nb::tuple& positional,
     // Nothing holds these: their allocator reuses memory in the order of this same stream.
     std::vector<Array> outputs;
     for (const gk_layout& layout : layouts.each) {
-        const nb::object made = allocate_(shape_of(layout), gk_dtype_name(layout.dtype));
-        results.append(made[0]);
-        outputs.emplace_back(detail::make<gk_array>(
-            gk_array_wrap, context.handle(),
-            reinterpret_cast<void*>(nb::cast<std::uintptr_t>(made[1])), layout.dtype, layout.rank,
-            layout.shape, nullptr, nullptr, nullptr));
+        const nb::object made =
+            allocate_(tuple_of(layout.shape, layout.rank), tuple_of(layout.strides, layout.rank),
+                      static_cast<int>(layout.dtype));
+        results.append(made);
+        std::optional<Tensor> plain = torch.read(made);
+        outputs.push_back(to_array(
+            context, plain ? std::move(*plain) : tensor_of(convert(made, false), false), nullptr));
     }
     run(kernel, arguments.all, outputs);
     return one_or_tuple(results, layouts.is_tuple);
@@ -118,8 +106,9 @@ nb::list Queue::result_types(const Kernel& kernel, const nb::tuple& positional,
     const Layouts layouts = layouts_of(kernel, Arguments(*this, kernel, positional, named).all);
     nb::list types;
     for (const gk_layout& layout : layouts.each)
-        types.append(nb::make_tuple(gk_dtype_name(layout.dtype),
-                                    layouts.has_shapes ? shape_of(layout) : nb::none()));
+        types.append(
+            nb::make_tuple(gk_dtype_name(layout.dtype),
+                           layouts.has_shapes ? tuple_of(layout.shape, layout.rank) : nb::none()));
     return types;
 }
 

@@ -1,35 +1,16 @@
 // Calls from Python on one stream: Python's values in, and the caller's kind of array out.
 #pragma once
 
-#include <nanobind/nanobind.h>
-
-#include <gk/gk.hpp>
-#include <map>
-#include <mutex>
+#include "tensors.hpp"
 
 namespace gk::python {
 
-namespace nb = nanobind;
-
-/// The large arrays that are held for queued work, each counted once.
-class Ledger {
-public:
-    void add(const void* data, std::size_t bytes);
-    void remove(const void* data, std::size_t bytes);
-    [[nodiscard]] std::size_t bytes() const;
-
-private:
-    mutable std::mutex mutex_;
-    std::map<std::pair<const void*, std::size_t>, int> uses_;
-    std::size_t bytes_ = 0;
-};
-
 /// `convert(value, is_output)` turns any other value into one that `Arguments` takes.
-/// `allocate(shape, dtype)` gives an array for a result and its address. Without it, results are
-/// gk's own.
+/// `allocate(shape, strides, dtype)` gives an array for a result. Without it, results are gk's own.
 class Queue {
 public:
-    Queue(Context context, std::uintptr_t stream, nb::object convert, nb::object allocate);
+    Queue(Context context, std::uintptr_t stream, nb::object convert, nb::object allocate,
+          nb::object torch_tensor);
 
     /// Gives None, and does nothing, if it must allocate results whose shapes are not known yet.
     nb::object call(const Kernel& kernel, const nb::tuple& positional, const nb::dict& named) const;
@@ -45,6 +26,7 @@ public:
     const Context context;
     const std::string device;
     const nb::object convert;
+    const TorchReader torch;
     const std::shared_ptr<Ledger> ledger = std::make_shared<Ledger>();
 
 private:
