@@ -150,7 +150,8 @@ void reject(const SourcePtr& source, std::size_t offset, Expected expected) {
         span.begin = span.end = static_cast<std::uint32_t>(text.find_last_not_of(" \t\n") + 1);
         throw UnfinishedInput({ErrorKind::syntax, span,
                                fmt::format("expected {}, found the end of the text",
-                                           expected == Expected::statement ? "'}'" : wanted)});
+                                           expected == Expected::statement ? "'}'" : wanted),
+                               text.substr(0, span.end).ends_with("++") ? "write '+= 1'" : ""});
     }
     const std::string_view before =
         text.substr(0, offset).substr(offset == 0 ? 0 : text.rfind('\n', offset - 1) + 1);

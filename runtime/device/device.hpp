@@ -154,6 +154,8 @@ struct Options {
     void* stream = nullptr;  ///< a CUstream of the host's, in place of the device's own
     /// May lower what the device reports, so that small arrays reach every schedule.
     std::function<void(plan::DeviceLimits&)> adjust_limits;
+    /// Off, the driver sees every allocation and release, so a checker can.
+    bool keeps_spare_blocks = true;
 };
 
 /// Opens "auto", "cpu", "cuda" or "cuda:N". "auto" takes the first GPU if it and NVRTC are usable,

@@ -67,4 +67,20 @@ TEST_CASE("a launch may have more arguments than the device takes, and more bloc
 }
 
 }  // namespace
+TEST_CASE("one kernel's plans serve sizes that grow and shrink past every limit") {
+    const auto device = open_device({.adjust_limits = [](plan::DeviceLimits& limits) {
+        limits.blocks_per_grid = 24;
+        limits.narrow_index_limit = 60'000;
+    }});
+    CHECK_NOTHROW(printed_by(R"(
+        kernel work(x) { return 2 * x, sum(x) }
+        for step in range(-40, 41) {
+            n = i64(1.33 ** (40 - abs(step)))
+            x = arange(n)
+            doubled, total = work(x)
+            assert_equal([sum(doubled), 2 * total], n * (n - 1))
+        })",
+                             device));
+}
+
 }  // namespace gk::test

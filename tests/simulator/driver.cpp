@@ -24,7 +24,8 @@ constexpr Status illegal_address = 700;
 constexpr Status not_in_capture = 900;
 constexpr Status unknown = 999;
 
-thread_local std::vector<Handle> current_contexts;
+/// There is one context. A count, unlike a vector, outlives the host's static destructors.
+thread_local int pushed_contexts = 0;
 
 enum class Kind : std::uint8_t { plain, needs_context, release };
 
@@ -39,7 +40,7 @@ Status call(Kind kind, Body body) {
         m.census.failed_a_release = kind == Kind::release;
         return unknown;
     }
-    if (kind != Kind::plain && current_contexts.empty()) return no_context;
+    if (kind != Kind::plain && pushed_contexts == 0) return no_context;
     Status status = 0;
     if constexpr (std::is_void_v<decltype(body(m))>) {
         body(m);
@@ -181,20 +182,20 @@ EXPORT cuDevicePrimaryCtxRelease_v2(int /*device*/) {
 }
 
 // A thread's stack of contexts cannot fail, so no failure is injected here.
-EXPORT cuCtxPushCurrent_v2(Handle context) {
-    current_contexts.push_back(context);
+EXPORT cuCtxPushCurrent_v2(Handle /*context*/) {
+    ++pushed_contexts;
     return 0;
 }
 
 EXPORT cuCtxPopCurrent_v2(Handle* context) {
-    if (current_contexts.empty()) return no_context;
-    *context = current_contexts.back();
-    current_contexts.pop_back();
+    if (pushed_contexts == 0) return no_context;
+    *context = &machine();
+    --pushed_contexts;
     return 0;
 }
 
 EXPORT cuCtxGetCurrent(Handle* context) {
-    *context = current_contexts.empty() ? nullptr : current_contexts.back();
+    *context = pushed_contexts == 0 ? nullptr : &machine();
     return 0;
 }
 

@@ -21,15 +21,18 @@ std::string device_kind() {
 
 device::Options simulated(const simulator::Settings& settings) {
     simulator::configure(settings);
-    return {.cache = shared_cache(),
-            .driver_library = simulator::library(),
-            .nvrtc_library = simulator::library()};
+    device::Options options{.cache = shared_cache(),
+                            .driver_library = simulator::library(),
+                            .nvrtc_library = simulator::library()};
+    options.keeps_spare_blocks = false;
+    return options;
 }
 
 std::shared_ptr<device::Device> open_device(device::Options options) {
     if (!options.cache) options.cache = shared_cache();
     if (device_kind() != "simulator") return device::open(device_kind(), options);
     options.driver_library = options.nvrtc_library = simulated().driver_library;
+    options.keeps_spare_blocks = false;
     return device::open("cuda", options);
 }
 

@@ -21,7 +21,7 @@ TEST_CASE("a folder that release 0.1 built has this call, and a plan for its siz
             prebuilt::read("tests/released/0.1/kernels", key, architecture);
         REQUIRE(call);
         CHECK(std::ranges::any_of(call->plans.at(0), [&](const runtime::StoredPlan& stored) {
-            std::vector<std::uint64_t> values;
+            std::vector<std::uint64_t> values = stored.plan.tape.initial_values();
             return stored.plan.tape.replay(std::array{v.slots[0].facts}, values) &&
                    contains(stored.modules.at(0).ptx, ".entry gk_kernel");
         }));

@@ -60,6 +60,7 @@ public:
           gpu_(usable(Gpu(driver_, ordinal))),
           compiler_(find_compiler(options)),
           prefers_ptx_(options.load_ptx),
+          keeps_spare_blocks_(options.keeps_spare_blocks),
           context_(driver_, gpu_.id),
           own_stream_(context_.own("make a stream", driver_.stream_destroy, driver_.stream_create,
                                    non_blocking_stream)),
@@ -76,7 +77,7 @@ public:
     Stream& stream() override { return *stream_; }
 
     std::unique_ptr<Stream> adopt(void* stream) override {
-        return make_stream(context_, pool_.get(), stream, own_stream_.get());
+        return make_stream(context_, pool_.get(), stream, own_stream_.get(), keeps_spare_blocks_);
     }
 
     [[nodiscard]] bool can_reach(const void* address) const override {
@@ -148,6 +149,7 @@ private:
     Gpu gpu_;
     std::unique_ptr<Nvrtc> compiler_;
     bool prefers_ptx_;
+    bool keeps_spare_blocks_;
     Context context_;
     Owned own_stream_;
     Owned pool_;

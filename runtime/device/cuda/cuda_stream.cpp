@@ -46,8 +46,12 @@ private:
 
 class CudaStream final : public Stream {
 public:
-    CudaStream(const Context& context, Handle pool, Handle stream)
-        : context_(context), driver_(context.driver), pool_(pool), handle_(stream) {}
+    CudaStream(const Context& context, Handle pool, Handle stream, bool keeps_spare_blocks)
+        : context_(context),
+          driver_(context.driver),
+          pool_(pool),
+          handle_(stream),
+          keeps_spare_blocks_(keeps_spare_blocks) {}
 
     ~CudaStream() override {
         if (spare_.all().empty()) return;
@@ -60,7 +64,7 @@ public:
 
     void make_state(Handle home) {
         const RelaxedCapture relaxed(context_);
-        home_ = std::make_unique<CudaStream>(context_, pool_, home);
+        home_ = std::make_unique<CudaStream>(context_, pool_, home, false);
         state_ = Memory(*home_, fault_bytes + sizeof(std::uint32_t) * plan::stream_counters);
         home_->clear(state_.data(), state_.bytes());
         home_->synchronize();
@@ -184,7 +188,7 @@ private:
     static constexpr std::size_t fault_bytes = 128;
 
     [[nodiscard]] bool keeps(std::size_t bytes) const {
-        return home_ && bytes <= SpareBlocks::max_bytes;
+        return keeps_spare_blocks_ && bytes <= SpareBlocks::max_bytes;
     }
 
     void release(std::byte* memory) noexcept {
@@ -199,6 +203,7 @@ private:
     const Driver& driver_;
     Handle pool_;
     Handle handle_;
+    bool keeps_spare_blocks_;
     std::unique_ptr<CudaStream> home_;
     Memory state_;
     SpareBlocks spare_;
@@ -206,9 +211,9 @@ private:
 
 }  // namespace
 
-std::unique_ptr<Stream> make_stream(const Context& context, Handle pool, Handle stream,
-                                    Handle home) {
-    auto made = std::make_unique<CudaStream>(context, pool, stream);
+std::unique_ptr<Stream> make_stream(const Context& context, Handle pool, Handle stream, Handle home,
+                                    bool keeps_spare_blocks) {
+    auto made = std::make_unique<CudaStream>(context, pool, stream, keeps_spare_blocks);
     made->make_state(home);
     return made;
 }
