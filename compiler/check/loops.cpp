@@ -334,11 +334,12 @@ private:
         resume(cx_, entry);
         for (const std::string& name : loop_.assigned) {
             if (entry.variables.contains(name)) continue;
-            bind_name(cx_, name,
-                 late.contains(name)
-                     ? map_arrays(late.at(name), outcome_of)
-                     : Unreadable{ErrorKind::name, "is not assigned on every path that leads here",
-                                  "give it a value before the loop"});
+            bind_name(
+                cx_, name,
+                late.contains(name)
+                    ? map_arrays(late.at(name), outcome_of)
+                    : Unreadable{ErrorKind::name, "is not assigned on every path that leads here",
+                                 "give it a value before the loop"});
         }
         bound = 1;
         bind_carried([&](const Array& form) { return result(form, form.whole ? 0 : bound++); });
