@@ -2,6 +2,7 @@
 #include <fmt/format.h>
 
 #include <algorithm>
+#include <charconv>
 #include <cstring>
 
 #include "runtime/api/handles.hpp"
@@ -35,8 +36,11 @@ gk_dtype type_of(DLDataType wanted) {
 }
 
 DLDevice dlpack_device(const device::Device& device) {
-    if (device.name() == "cpu") return {kDLCPU, 0};
-    return {kDLCUDA, std::stoi(device.name().substr(device.name().find(':') + 1))};
+    const std::string_view name = device.name();
+    if (name == "cpu") return {kDLCPU, 0};
+    DLDevice gpu{kDLCUDA, 0};
+    std::from_chars(name.data() + name.find(':') + 1, name.data() + name.size(), gpu.device_id);
+    return gpu;
 }
 
 /// A tensor's own word for where it lies spares asking the driver.

@@ -15,6 +15,7 @@ DEVICE = os.environ["GK_DEVICE"]
 on_gpu = pytest.mark.skipif(DEVICE == "cpu", reason="it needs a GPU")
 module = gk.compile("""
 kernel saxpy(a, x, y) { return a * x + y }
+kernel repeat(x, n) { return broadcast_to(x, [n, len(x)]) }
 kernel positive(x) { return x[x > 0] }
 kernel lookup(table, ids) { return table[ids] }
 fn spin(x, passes) { for _ in range(passes) { x = abs(x) }; return x }
@@ -35,6 +36,21 @@ def test_torch_tensors(torch):
     assert torch.equal(module.positive(x - 9), x[0, 1:3])
     assert torch.equal(gk.eval("not m", m=x > 3), x <= 3)
     assert gk.eval("cast(x, to)", x=x, to=torch.float64).dtype == torch.float64
+
+
+def test_nothing_of_one_call_carries_over_to_the_next(torch):
+    x = torch.arange(6, device=DEVICE)
+    for _ in range(2):
+        for view, n in ((x, 2), (x, 2), (x, 3), (x[:4], 3), (x[:4].half(), 3), (x.cpu(), 3)):
+            torch.testing.assert_close(module.repeat(view, n), view.expand(n, -1), rtol=0, atol=0)
+        for a in (2, 2, 2.0, 2.5):
+            assert module.saxpy(a, x, 1).tolist() == (a * x + 1).tolist()
+    for wrong, why in ((x.float().requires_grad_(), "requires a gradient"), (x * 1j, "type")):
+        module.saxpy(2, x, 1)
+        with pytest.raises(gk.Error, match=f"'x'.*{why}"):
+            module.saxpy(2, wrong, 1)
+    assert isinstance(module.saxpy(2, np.ones(3), 1), np.ndarray)
+    assert isinstance(module.saxpy(2, 3, 1), gk.Array)
 
 
 def test_torch_shares_memory(torch):
@@ -60,6 +76,7 @@ def test_a_gradient_is_never_dropped_silently(torch):
 
 @on_gpu
 def test_torch_on_a_side_stream(torch):
+    module.saxpy(2, *[torch.zeros(1 << 20, device=DEVICE)] * 2)
     with torch.cuda.stream(torch.cuda.Stream()):
         for k in range(1, 4):
             x = torch.zeros(1 << 20, device=DEVICE)

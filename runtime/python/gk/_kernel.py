@@ -31,6 +31,7 @@ def _home(values: tuple[Any, ...], named: dict[str, Any]) -> tuple[Library, Queu
 
 class _Callable:
     _on: Callable[[str], _native.Kernel]  # by the device's name
+    _shortcut: _native.Shortcut | None = None  # to where the last call from PyTorch ran
 
     def __call__(self, /, *args: Any, out: Any = None, **named: Any) -> Any:
         """Gives an array or a tuple of them. With `out`, it writes those and gives them back."""
@@ -39,11 +40,17 @@ class _Callable:
             queue = _home(outputs + args, named)[1]
             queue.native.launch(self._on(queue.device), args, named, outputs)
             return out
+        if self._shortcut is not None and not named:
+            result = self._shortcut.call(args)
+            if result is not None:
+                return result
         library, queue = _home(args, named)
         kernel = self._on(queue.device)
         if queue.library is not None:
             result = queue.native.call(kernel, args, named)
             if result is not None:
+                if queue.is_current is not None:
+                    self._shortcut = _native.Shortcut(queue.native, kernel, queue.is_current)
                 return result
             queue = own_queue(queue.device)
         result = queue.native.call(kernel, args, named)

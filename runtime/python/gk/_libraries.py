@@ -24,6 +24,8 @@ MAX_QUEUES = 64
 class Queue:
     """One library's stream on one device, or gk's own."""
 
+    is_current: Callable[[], bool] | None = None  # where the library's calls have a shortcut
+
     def __init__(
         self,
         device: str,
@@ -130,23 +132,32 @@ class Torch(Library):
     def __init__(self) -> None:
         self.torch = importlib.import_module("torch")
         self.to_dlpack = importlib.import_module("torch.utils.dlpack").to_dlpack
-        # As Triton does: the public call takes longer than a launch. A build for the CPU lacks it.
-        self.current_stream: Any = getattr(self.torch._C, "_cuda_getCurrentRawStream", None)
+        # What PyTorch's own compiled code calls: the public forms take as long as a launch.
+        self.private = self.torch._C
 
     def queue(self, array: Any) -> Queue:
-        index = array.get_device() if array.is_cuda else None
-        stream = 0 if index is None else self.current_stream(index) or LEGACY_STREAM
-        return _queues.get((self, index, stream)) or self._new_queue(index, stream)
+        key = self._key(array.get_device() if array.is_cuda else None)
+        return _queues.get(key) or _keep(key, self._new_queue(*key[1:]))
+
+    def _key(self, index: int | None) -> tuple[Library, int | None, int]:
+        if index is None:
+            return self, None, 0
+        return self, index, self.private._cuda_getCurrentRawStream(index) or LEGACY_STREAM
 
     def _new_queue(self, index: int | None, stream: int) -> Queue:
         name = "cpu" if index is None else f"cuda:{index}"
-        empty, device = self.torch.empty_strided, self.torch.device(name)
         types = [getattr(self.torch, name, None) for name in TYPE_NAMES]
+        maker = "_empty_strided_cpu" if index is None else "_empty_strided_cuda"
+        empty = getattr(self.private._dynamo.guards, maker, None)  # on the current device
 
         def allocate(shape: Sizes, strides: Sizes, dtype: int) -> Any:
-            return empty(shape, strides, dtype=types[dtype], device=device)
+            if empty and (index is None or self.private._cuda_getDevice() == index):
+                return empty(shape, strides, types[dtype])
+            return self.torch.empty_strided(shape, strides, dtype=types[dtype], device=name)
 
-        return _keep((self, index, stream), Queue(name, self, stream, allocate))
+        queue = Queue(name, self, stream, allocate)
+        queue.is_current = lambda: _queues.get(self._key(index)) is queue
+        return queue
 
     def export(self, array: Any, queue: Queue, is_output: bool) -> Any:
         if array.requires_grad:

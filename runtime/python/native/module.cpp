@@ -4,7 +4,7 @@
 #include <nanobind/stl/string.h>
 #include <nanobind/stl/vector.h>
 
-#include "queue.hpp"
+#include "shortcut.hpp"
 
 namespace gk::python {
 namespace {
@@ -136,4 +136,7 @@ NB_MODULE(_native, m) {
         .def("result_types", &Queue::result_types)
         .def("emit", &Queue::emit)
         .def("synchronize", &Queue::synchronize);
+    nb::class_<Shortcut>(m, "Shortcut")
+        .def(nb::init<const Queue&, gk::Kernel, nb::object>(), nb::keep_alive<1, 2>())
+        .def("call", &Shortcut::call);
 }

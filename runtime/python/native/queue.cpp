@@ -22,12 +22,6 @@ nb::object one_or_tuple(const nb::list& results, bool is_tuple) {
 
 }  // namespace
 
-struct Queue::Layouts {
-    std::vector<gk_layout> each;
-    bool is_tuple;
-    bool has_shapes;
-};
-
 Queue::Queue(Context context, std::uintptr_t stream, nb::object convert, nb::object allocate,
              nb::object torch_tensor)
     : context(std::move(context)),
@@ -37,19 +31,26 @@ Queue::Queue(Context context, std::uintptr_t stream, nb::object convert, nb::obj
       stream_(stream == 0 ? Stream() : Stream(reinterpret_cast<void*>(stream))),
       allocate_(std::move(allocate)) {}
 
-Queue::Layouts Queue::layouts_of(const Kernel& kernel, List<Argument> arguments) const {
-    const nb::gil_scoped_release unlocked;
-    std::vector<gk_layout> each;
+ResultForms Queue::result_forms(const Kernel& kernel, List<Argument> arguments) const {
+    std::vector<gk_layout> layouts;
     gk_result_layouts found{.size = sizeof found, .count = 4};
     while (found.count > found.capacity) {
-        each.resize(found.capacity = found.count);
-        found.layouts = each.data();
+        const nb::gil_scoped_release unlocked;
+        layouts.resize(found.capacity = found.count);
+        found.layouts = layouts.data();
         detail::check(gk_kernel_result_layouts, kernel.handle(), arguments.size(),
                       reinterpret_cast<const gk_argument*>(arguments.data()), stream_.handle(),
                       &found);
     }
-    each.resize(found.count);
-    return {std::move(each), found.is_tuple != 0, found.has_shapes != 0};
+    layouts.resize(found.count);
+    ResultForms forms{{}, found.is_tuple != 0, found.has_shapes != 0};
+    for (const gk_layout& layout : layouts) {
+        const auto if_known = [&](const std::int64_t* numbers) {
+            return forms.has_shapes ? tuple_of(numbers, layout.rank) : nb::none();
+        };
+        forms.each.push_back({layout.dtype, if_known(layout.shape), if_known(layout.strides)});
+    }
+    return forms;
 }
 
 void Queue::limit_held_memory(std::size_t own_bytes) const {
@@ -62,36 +63,38 @@ void Queue::run(const Kernel& kernel, List<Argument> arguments, List<Array> outp
     if (device == "cpu") context.synchronize();
 }
 
+nb::object Queue::run_into_new(const Kernel& kernel, List<Argument> arguments,
+                               const ResultForms& forms) const {
+    if (!forms.has_shapes) return nb::none();
+    nb::list results;
+    // Nothing holds these: their allocator reuses memory in the order of this same stream.
+    std::vector<Array> outputs;
+    for (const auto& [dtype, shape, strides] : forms.each) {
+        const nb::object made = allocate_(shape, strides, static_cast<int>(dtype));
+        results.append(made);
+        std::optional<Tensor> plain = torch.read_new(made);
+        outputs.push_back(to_array(
+            context, plain ? std::move(*plain) : tensor_of(convert(made, false), false), nullptr));
+    }
+    run(kernel, arguments, outputs);
+    return one_or_tuple(results, forms.is_tuple);
+}
+
 nb::object Queue::call(const Kernel& kernel, const nb::tuple& positional,
                        const nb::dict& named) const {
     const Arguments arguments(*this, kernel, positional, named);
     limit_held_memory(arguments.bytes);
+    if (!allocate_.is_none())
+        return run_into_new(kernel, arguments.all, result_forms(kernel, arguments.all));
+    const Result result = [&] {
+        const nb::gil_scoped_release unlocked;
+        Result made = kernel.call(arguments.all);
+        if (device == "cpu") context.synchronize();
+        return made;
+    }();
     nb::list results;
-    if (allocate_.is_none()) {
-        const Result result = [&] {
-            const nb::gil_scoped_release unlocked;
-            Result made = kernel.call(arguments.all);
-            if (device == "cpu") context.synchronize();
-            return made;
-        }();
-        for (std::size_t i = 0; i < result.size(); ++i) results.append(result[i]);
-        return one_or_tuple(results, result.is_tuple());
-    }
-    const Layouts layouts = layouts_of(kernel, arguments.all);
-    if (!layouts.has_shapes) return nb::none();
-    // Nothing holds these: their allocator reuses memory in the order of this same stream.
-    std::vector<Array> outputs;
-    for (const gk_layout& layout : layouts.each) {
-        const nb::object made =
-            allocate_(tuple_of(layout.shape, layout.rank), tuple_of(layout.strides, layout.rank),
-                      static_cast<int>(layout.dtype));
-        results.append(made);
-        std::optional<Tensor> plain = torch.read(made);
-        outputs.push_back(to_array(
-            context, plain ? std::move(*plain) : tensor_of(convert(made, false), false), nullptr));
-    }
-    run(kernel, arguments.all, outputs);
-    return one_or_tuple(results, layouts.is_tuple);
+    for (std::size_t i = 0; i < result.size(); ++i) results.append(result[i]);
+    return one_or_tuple(results, result.is_tuple());
 }
 
 void Queue::launch(const Kernel& kernel, const nb::tuple& positional, const nb::dict& named,
@@ -103,12 +106,10 @@ void Queue::launch(const Kernel& kernel, const nb::tuple& positional, const nb::
 
 nb::list Queue::result_types(const Kernel& kernel, const nb::tuple& positional,
                              const nb::dict& named) const {
-    const Layouts layouts = layouts_of(kernel, Arguments(*this, kernel, positional, named).all);
+    const ResultForms forms = result_forms(kernel, Arguments(*this, kernel, positional, named).all);
     nb::list types;
-    for (const gk_layout& layout : layouts.each)
-        types.append(
-            nb::make_tuple(gk_dtype_name(layout.dtype),
-                           layouts.has_shapes ? tuple_of(layout.shape, layout.rank) : nb::none()));
+    for (const ResultForms::One& form : forms.each)
+        types.append(nb::make_tuple(gk_dtype_name(form.dtype), form.shape));
     return types;
 }
 

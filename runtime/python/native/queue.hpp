@@ -5,6 +5,17 @@
 
 namespace gk::python {
 
+/// What is known of a call's results before it runs.
+struct ResultForms {
+    struct One {
+        gk_dtype dtype;
+        nb::object shape, strides;  ///< tuples, or None
+    };
+    std::vector<One> each;
+    bool is_tuple;
+    bool has_shapes;
+};
+
 /// `convert(value, is_output)` turns any other value into one that `Arguments` takes.
 /// `allocate(shape, strides, dtype)` gives an array for a result. Without it, results are gk's own.
 class Queue {
@@ -23,6 +34,12 @@ public:
                      bool wants_cuda) const;
     void synchronize() const;
 
+    // The steps of `call`, on a queue that allocates.
+    [[nodiscard]] ResultForms result_forms(const Kernel& kernel, List<Argument> arguments) const;
+    void limit_held_memory(std::size_t own_bytes) const;
+    [[nodiscard]] nb::object run_into_new(const Kernel& kernel, List<Argument> arguments,
+                                          const ResultForms& forms) const;
+
     const Context context;
     const std::string device;
     const nb::object convert;
@@ -30,9 +47,6 @@ public:
     const std::shared_ptr<Ledger> ledger = std::make_shared<Ledger>();
 
 private:
-    struct Layouts;
-    Layouts layouts_of(const Kernel& kernel, List<Argument> arguments) const;
-    void limit_held_memory(std::size_t own_bytes) const;
     void run(const Kernel& kernel, List<Argument> arguments, List<Array> outputs) const;
 
     Stream stream_;

@@ -32,13 +32,6 @@ struct Loan {
     }
 };
 
-std::string name_of(DLDevice device) {
-    if (device.device_type == kDLCPU || device.device_type == kDLCUDAHost) return "cpu";
-    if (device.device_type != kDLCUDA && device.device_type != kDLCUDAManaged)
-        return "another kind of device";
-    return "cuda:" + std::to_string(device.device_id);
-}
-
 template <typename Imported>
 Tensor imported(nb::handle value, const char* otherwise) {
     auto array = std::make_unique<Imported>();
@@ -79,6 +72,13 @@ std::size_t Tensor::bytes() const {
     return product;
 }
 
+std::string Tensor::device() const {
+    const auto [type, index] = view.device;
+    if (type == kDLCPU || type == kDLCUDAHost) return "cpu";
+    if (type != kDLCUDA && type != kDLCUDAManaged) return "another kind of device";
+    return "cuda:" + std::to_string(index);
+}
+
 Tensor tensor_of(nb::handle value, bool is_output) {
     if (is_output) return imported<nb::ndarray<>>(value, "it is no array that can be written");
     return imported<nb::ndarray<nb::ro>>(
@@ -87,8 +87,7 @@ Tensor tensor_of(nb::handle value, bool is_output) {
 }
 
 Array to_array(const Context& context, Tensor tensor, const std::shared_ptr<Ledger>& ledger) {
-    if (const std::string device = name_of(tensor.view.device);
-        device != gk_context_device(context.handle()))
+    if (const std::string device = tensor.device(); device != gk_context_device(context.handle()))
         throw Refusal("it is on " + device + ", and the call runs on " + context.device());
     DLManagedTensor unowned{tensor.view};
     DLManagedTensor* managed = &unowned;
@@ -118,9 +117,14 @@ TorchReader::TorchReader(nb::object type)
 }
 
 std::optional<Tensor> TorchReader::read(nb::handle value) const {
-    if (describe_ == nullptr || !value.type().is(type_) ||
-        nb::cast<bool>(value.attr(requires_grad_)) || nb::cast<bool>(value.attr(is_neg_)()))
+    if (!value.type().is(type_) || nb::cast<bool>(value.attr(requires_grad_)) ||
+        nb::cast<bool>(value.attr(is_neg_)()))
         return std::nullopt;
+    return read_new(value);
+}
+
+std::optional<Tensor> TorchReader::read_new(nb::handle value) const {
+    if (describe_ == nullptr || !value.type().is(type_)) return std::nullopt;
     Tensor tensor{{}, nb::borrow(value)};
     if (describe_(value.ptr(), &tensor.view) != 0) throw nb::python_error();
     return tensor;

@@ -33,6 +33,7 @@ struct Tensor {
     DLTensor view;
     nb::object owner;
 
+    [[nodiscard]] std::string device() const;
     [[nodiscard]] std::size_t bytes() const;
 };
 
@@ -50,6 +51,8 @@ public:
 
     /// Nothing for any value that needs a closer look.
     [[nodiscard]] std::optional<Tensor> read(nb::handle value) const;
+    /// The same, of a value that has just been allocated.
+    [[nodiscard]] std::optional<Tensor> read_new(nb::handle value) const;
 
 private:
     nb::object type_;
