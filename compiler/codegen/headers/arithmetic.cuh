@@ -109,6 +109,9 @@ GK_INLINE T saturate(Float x) {
         return is_signed<T> ? T(__float2int_rz(x)) : T(__float2uint_rz(x));
     if constexpr (sizeof(T) == 4)
         return is_signed<T> ? T(__double2int_rz(x)) : T(__double2uint_rz(x));
+#else
+    // GCC turns a cast back to float into trunc(x), which would keep the sign of a zero.
+    if (x > Float(-1) && x < Float(1)) return 0;
 #endif
     return x <= Float(least) ? least : x >= Float(most) ? most : T(x);
 }

@@ -43,8 +43,13 @@ GK_INLINE f64 fmod(f64 x, f64 y) { return __builtin_fmod(x, y); }
 // clang-format on
 GK_INLINE f64 copysign(f64 x, f64 y) { return __builtin_copysign(x, y); }
 GK_INLINE f32 copysignf(f32 x, f32 y) { return __builtin_copysignf(x, y); }
-GK_INLINE f64 fma(f64 a, f64 b, f64 c) { return __builtin_fma(a, b, c); }
-GK_INLINE f32 fmaf(f32 a, f32 b, f32 c) { return __builtin_fmaf(a, b, c); }
+// GCC would fold a negation into a fused multiply-add that has no other use, and so turn -0 into 0.
+template <typename T>
+GK_INLINE T used_twice(T x) {
+    return x != x ? T(__builtin_nan("")) : x;
+}
+GK_INLINE f64 fma(f64 a, f64 b, f64 c) { return used_twice(__builtin_fma(a, b, c)); }
+GK_INLINE f32 fmaf(f32 a, f32 b, f32 c) { return used_twice(__builtin_fmaf(a, b, c)); }
 GK_INLINE f64 rsqrt(f64 x) { return 1 / sqrt(x); }
 GK_INLINE f32 rsqrtf(f32 x) { return 1 / sqrtf(x); }
 GK_INLINE f64 cbrt(f64 x) { return f64(__builtin_cbrtl(x)); }
