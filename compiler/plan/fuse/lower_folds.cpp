@@ -290,7 +290,16 @@ std::optional<Values> Lowering::scan(NodeId id, const Index& index) {
     if (std::ranges::any_of(fold.inputs,
                             [&](ValueId input) { return b.dependence(input).stage > 0; }))
         return std::nullopt;
-    return append(b, fold, b.add_fold(fold), fold.inputs);
+    const Values narrow = fold.identity;
+    // The CPU adds one element at a time, and a total in f32 would soon lose their digits.
+    if (fusion_.limits.kind == DeviceLimits::Kind::cpu && fold.kind == Fold::Kind::float_sum &&
+        node.dtype == DType::f32) {
+        const ValueId input = b.cast(fold.inputs[0], DType::f64);
+        fold = standard_fold(b, Combiner::sum, DType::f64);
+        fold.is_scan = true;
+        fold.inputs = {input};
+    }
+    return cast_like(b, append(b, fold, b.add_fold(fold), fold.inputs), narrow);
 }
 
 ValueId Lowering::folded(NodeId unit, NodeId fold, std::size_t part, const Index& index) {
