@@ -109,10 +109,13 @@ Status make(T** handle) {
 
 template <typename T>
 Status destroy(T* handle) {
-    return call(Kind::release, [&](Machine& m) {
+    const Status status = call(Kind::release, [&](Machine& m) {
         delete handle;
         --m.census.handles;
     });
+    // A release that was made to fail is not the caller's leak.
+    if (status == unknown) delete handle;
+    return status;
 }
 
 }  // namespace
