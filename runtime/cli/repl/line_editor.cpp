@@ -78,8 +78,9 @@ LineEditor::LineEditor(std::string history_file, Completer completer)
     el_set(editor, EL_PROMPT, State::show_prompt);
     el_set(editor, EL_EDITOR, "emacs");
     el_set(editor, EL_HIST, history, state_->entries.get());
-    el_set(editor, EL_ADDFN, "gk-complete", "Complete a name", State::complete);
-    el_set(editor, EL_ADDFN, "gk-paste", "Take pasted text", State::paste);
+    // The narrow form leaks its copies of these texts.
+    el_wset(editor, EL_ADDFN, L"gk-complete", L"Complete a name", State::complete);
+    el_wset(editor, EL_ADDFN, L"gk-paste", L"Take pasted text", State::paste);
     for (const auto& [key, action] : {std::pair("^I", "gk-complete"),
                                       {"\\e[200~", "gk-paste"},
                                       {"^R", "em-inc-search-prev"},
