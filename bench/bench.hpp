@@ -21,6 +21,8 @@ struct Settings {
 
 /// The workloads of workloads.tsv: time a call, share of the copy rate, and time to compile.
 void run_workloads(const Settings& settings);
+/// What the compiler spends on each workload before it can ask the cache. It needs no GPU.
+void run_planning(const Settings& settings);
 /// Reductions, scans and elementwise work over awkward shapes and layouts.
 void run_sweep(const Settings& settings);
 /// How compiling grows with a kernel's length, and loading with a table's.

@@ -16,6 +16,7 @@ int main(int count, char** words) try {
             ->add_option("filters", settings.filters, "parts of the names of the rows to run");
     };
     add("workloads", "The workloads of bench/workloads.tsv", run_workloads);
+    add("planning", "Checking, planning and printing each workload for an H100", run_planning);
     add("sweep", "Awkward shapes and layouts", run_sweep);
     add("scaling", "Long kernels and large tables", run_scaling);
     add("overhead", "A small call through the public API, beside a raw launch", run_overhead);

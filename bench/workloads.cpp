@@ -1,12 +1,16 @@
 #include <fmt/format.h>
 
+#include <algorithm>
 #include <sstream>
 
 #include "bench/bench.hpp"
+#include "dsl/parser.hpp"
 #include "runtime/device/system.hpp"
 #include "runtime/io/io.hpp"
+#include "runtime/session/dry_run.hpp"
 #include "runtime/session/measure.hpp"
 #include "runtime/session/sources.hpp"
+#include "runtime/session/words.hpp"
 
 namespace gk::bench {
 namespace {
@@ -18,10 +22,27 @@ std::vector<std::string> split(const std::string& text, char separator) {
     return parts;
 }
 
-/// The expression that makes an argument, which is a number or is written as "normal:f32[64,3]".
+struct Workload {
+    std::string name;
+    std::string kernel;
+    /// Each is a number, or is written as "normal:f32[64,3]".
+    std::vector<std::string> arguments;
+};
+
+std::vector<Workload> chosen_workloads(const Settings& settings, bool on_gpu) {
+    std::vector<Workload> workloads;
+    const std::vector<std::string> lines = split(io::read_file("bench/workloads.tsv"), '\n');
+    for (const std::string& line : std::span(lines).subspan(1)) {
+        const std::vector<std::string> cells = split(line, '\t');
+        if (settings.wants(cells[0]))
+            workloads.push_back({cells[0], cells[1], split(cells[on_gpu ? 3 : 4], ' ')});
+    }
+    return workloads;
+}
+
+/// The expression that makes an array.
 std::string maker_of(const std::string& argument, std::size_t seed) {
     const std::size_t colon = argument.find(':');
-    if (colon == std::string::npos) return argument;
     const std::size_t bracket = argument.find('[');
     const std::string type = argument.substr(colon + 1, bracket - colon - 1);
     const std::string shape = argument.substr(bracket);
@@ -30,6 +51,12 @@ std::string maker_of(const std::string& argument, std::size_t seed) {
     if (argument.starts_with("positive"))
         return fmt::format("{}(1 + uniform({}, seed={}))", type, shape, seed);
     return fmt::format("{}({}({}, seed={}))", type, argument.substr(0, colon), shape, seed);
+}
+
+/// The argument without its elements.
+runtime::Value described(const std::string& argument) {
+    if (const auto number = runtime::parse_scalar(argument)) return runtime::Value::number(*number);
+    return runtime::described_array(argument.substr(argument.find(':') + 1)).value();
 }
 
 /// A session on the device with nothing compiled but what is in that folder.
@@ -54,6 +81,13 @@ double first_call_milliseconds(runtime::Session& session, const std::string& ker
     return total;
 }
 
+double median_milliseconds(const std::function<void()>& work) {
+    std::array<double, 51> times{};
+    std::ranges::generate(times, [&] { return milliseconds_of(work); });
+    std::ranges::sort(times);
+    return times[times.size() / 2];
+}
+
 }  // namespace
 
 void run_workloads(const Settings& settings) {
@@ -65,14 +99,11 @@ void run_workloads(const Settings& settings) {
     fmt::print("# {}: a copy moves {:.0f} GB/s\n", executor.device().model(), copy_rate / 1e9);
     fmt::print("name\tus\tof_copy_rate\tcold_ms\tfrom_disk_ms\n");
 
-    const std::vector<std::string> lines = split(io::read_file("bench/workloads.tsv"), '\n');
-    for (const std::string& line : std::span(lines).subspan(1)) {
-        const std::vector<std::string> cells = split(line, '\t');
-        if (!settings.wants(cells[0])) continue;
+    for (const Workload& workload : chosen_workloads(settings, on_gpu)) {
         Arguments arguments;
         std::vector<runtime::Value> values;
         double bytes = 0;
-        for (const std::string& argument : split(cells[on_gpu ? 3 : 4], ' ')) {
+        for (const std::string& argument : workload.arguments) {
             const std::optional<ir::Scalar> number = runtime::parse_scalar(argument);
             values.push_back(number ? runtime::Value::number(*number)
                                     : evaluate(*maker, maker_of(argument, values.size())));
@@ -80,18 +111,39 @@ void run_workloads(const Settings& settings) {
             bytes += bytes_of(values.back());
         }
 
-        const std::string cache = folder.path(cells[0]);
-        const double cold =
-            first_call_milliseconds(*fresh_session(settings, cache), cells[1], arguments, values);
+        const std::string cache = folder.path(workload.name);
+        const double cold = first_call_milliseconds(*fresh_session(settings, cache),
+                                                    workload.kernel, arguments, values);
         const auto session = fresh_session(settings, cache);
-        const double from_disk = first_call_milliseconds(*session, cells[1], arguments, values);
-        runtime::Call call = session->prepare(cells[1], arguments);
+        const double from_disk =
+            first_call_milliseconds(*session, workload.kernel, arguments, values);
+        runtime::Call call = session->prepare(workload.kernel, arguments);
         bytes += bytes_of(call(values));
         const double seconds =
             runtime::seconds_per_call(session->executor().stream(), [&] { call(values); });
-        fmt::print("{}\t{:.1f}\t{:.3f}\t{:.1f}\t{:.2f}\n", cells[0], seconds * 1e6,
+        fmt::print("{}\t{:.1f}\t{:.3f}\t{:.1f}\t{:.2f}\n", workload.name, seconds * 1e6,
                    bytes / seconds / copy_rate, cold, from_disk);
         std::ignore = std::fflush(stdout);
+    }
+}
+
+void run_planning(const Settings& settings) {
+    check::Module module = runtime::make_module();
+    module.add(dsl::parse(runtime::read_source("bench/workloads.gk")));
+    fmt::print("name\tcheck_ms\tplan_ms\tprint_ms\n");
+    for (const Workload& workload : chosen_workloads(settings, true)) {
+        Arguments arguments;
+        for (const std::string& argument : workload.arguments)
+            arguments.emplace_back("", described(argument));
+        constexpr auto math = ir::MathMode::standard;
+        runtime::PlannedCall planned;
+        const double checking = median_milliseconds(
+            [&] { runtime::check_call(module, workload.kernel, arguments, math); });
+        const double with_planning = median_milliseconds(
+            [&] { planned = runtime::plan_call(module, workload.kernel, arguments, math, {}); });
+        const double printing = median_milliseconds([&] { sources_of(planned); });
+        fmt::print("{}\t{:.3f}\t{:.3f}\t{:.3f}\n", workload.name, checking,
+                   with_planning - checking, printing);
     }
 }
 

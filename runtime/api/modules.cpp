@@ -4,6 +4,7 @@
 
 #include "dsl/parser.hpp"
 #include "runtime/api/handles.hpp"
+#include "runtime/session/words.hpp"
 
 namespace gk::api {
 namespace {

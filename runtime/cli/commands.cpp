@@ -22,35 +22,13 @@
 #include "runtime/session/format.hpp"
 #include "runtime/session/measure.hpp"
 #include "runtime/session/test_case.hpp"
+#include "runtime/session/words.hpp"
 
 namespace gk::cli {
 namespace {
 
 using runtime::Value;
 using Kind = check::Description::Kind;
-
-/// An array that is only described, as by "f32[4096,512]".
-std::optional<Value> described_array(const std::string& text) {
-    const std::size_t open = text.find('[');
-    const std::optional<ir::DType> type = ir::dtype_named(text.substr(0, open));
-    if (!type || open == std::string::npos || !text.ends_with(']')) return std::nullopt;
-    std::vector<std::int64_t> shape;
-    double elements = 1;
-    std::istringstream sizes(text.substr(open + 1, text.size() - open - 2));
-    for (std::string item; std::getline(sizes >> std::ws, item, ',');) {
-        const std::optional<ir::Scalar> size = runtime::parse_scalar(item);
-        if (size && size->dtype == ir::DType::i64)
-            elements *= std::max(static_cast<double>(size->as_int()), 1.0);
-        if (!size || size->dtype != ir::DType::i64 || size->as_int() < 0 ||
-            shape.size() == ir::max_rank || elements > 0x1p48) {
-            throw std::invalid_argument(
-                fmt::format("'{}' is not a type and a shape, such as f32[4096,512]", text));
-        }
-        shape.push_back(size->as_int());
-    }
-    return Value{check::Description::array(*type, static_cast<int>(shape.size())),
-                 {{runtime::dense_facts(shape)}}};
-}
 
 plan::DeviceLimits limits_of(const std::string& architecture) {
     const std::optional<ir::Scalar> number = architecture.starts_with("sm_")
@@ -121,7 +99,7 @@ std::vector<std::pair<std::string, Value>> Commands::arguments(bool types_stand_
         if (const std::optional<ir::DType> type = ir::dtype_named(text))
             return {{Kind::dtype, *type}};
         if (text == "None") return {};
-        if (types_stand_in) return described_array(text).value_or(Value::string(text));
+        if (types_stand_in) return runtime::described_array(text).value_or(Value::string(text));
         return io::has_known_extension(text) || text.find_first_of("./") != std::string::npos
                    ? session().load_file(text)
                    : Value::string(text);

@@ -3,12 +3,11 @@
 #include <fmt/format.h>
 
 #include <algorithm>
-#include <limits>
 
 #include "compiler/check/setting.hpp"
-#include "dsl/literal.hpp"
 #include "dsl/parser.hpp"
 #include "runtime/io/io.hpp"
+#include "runtime/session/words.hpp"
 
 namespace gk::runtime {
 namespace {
@@ -35,35 +34,6 @@ void refuse_unknown_params(const dsl::Script& script, const RunOptions& options)
 }
 
 }  // namespace
-
-std::pair<std::string, std::string> split_assignment(const std::string& text) {
-    const std::size_t equals = text.find('=');
-    if (equals == 0 || equals == std::string::npos)
-        throw std::invalid_argument(fmt::format("expected name=value, found '{}'", text));
-    return {text.substr(0, equals), text.substr(equals + 1)};
-}
-
-std::optional<ir::Scalar> parse_scalar(const std::string& text) {
-    using ir::Scalar;
-    if (text == "true" || text == "false") return Scalar::of_bool(text == "true");
-    const bool negative = text.starts_with('-');
-    const std::string digits = text.substr(negative || text.starts_with('+') ? 1 : 0);
-    const double sign = negative ? -1 : 1;
-    if (digits == "inf") return Scalar::of_float(sign * std::numeric_limits<double>::infinity());
-    if (digits == "nan") return Scalar::of_float(std::numeric_limits<double>::quiet_NaN());
-    if (digits.find_first_of("0123456789.") != 0) return std::nullopt;
-    try {
-        const dsl::Expr number = dsl::number_literal(
-            {dsl::make_source("", digits), 0, static_cast<std::uint32_t>(digits.size())});
-        if (const auto* real = std::get_if<dsl::FloatLiteral>(&number.node))
-            return Scalar::of_float(sign * real->value);
-        const std::uint64_t magnitude = std::get<dsl::IntLiteral>(number.node).value;
-        if (magnitude > std::uint64_t{INT64_MAX} + (negative ? 1 : 0)) return std::nullopt;
-        return Scalar{ir::DType::i64, negative ? 0 - magnitude : magnitude};
-    } catch (const dsl::ScriptError&) {
-        return std::nullopt;
-    }
-}
 
 Value Call::operator()(std::span<const Value> arguments) {
     std::vector<Datum> slots;

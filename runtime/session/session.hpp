@@ -141,10 +141,4 @@ private:
     int loops_ = 0;
 };
 
-/// The two sides of "name=value". Throws std::invalid_argument for other text.
-std::pair<std::string, std::string> split_assignment(const std::string& text);
-
-/// A number or `bool` as a command line gives it.
-std::optional<ir::Scalar> parse_scalar(const std::string& text);
-
 }  // namespace gk::runtime
