@@ -53,7 +53,8 @@ class ModuleCache::State {
 public:
     explicit State(Options given) : options(std::move(given)), disk(options) {}
 
-    ModulePtr get(const Compiler& compiler, const std::string& source) {
+    ModulePtr get(const Compiler& compiler, const std::string& source,
+                  const std::function<void()>& before_compiling = {}) {
         const Key key = Key::of(compiler, source);
         std::unique_lock lock(mutex);
         if (const auto known = modules.find(key); known != modules.end()) {
@@ -65,7 +66,7 @@ public:
         modules[key] = promise.get_future();
         lock.unlock();
         try {
-            ModulePtr module = make(compiler, source, key);
+            ModulePtr module = make(compiler, source, key, before_compiling);
             promise.set_value(module);
             return module;
         } catch (...) {
@@ -83,9 +84,11 @@ public:
     Counters counters;
 
 private:
-    ModulePtr make(const Compiler& compiler, const std::string& source, Key key) {
+    ModulePtr make(const Compiler& compiler, const std::string& source, Key key,
+                   const std::function<void()>& before_compiling) {
         std::optional<Module> module = disk.read(key);
         const bool was_on_disk = module.has_value();
+        if (!was_on_disk && before_compiling) before_compiling();
         const auto start = std::chrono::steady_clock::now();
         if (!was_on_disk) module = compiler.compile(source);
         const std::chrono::duration<double, std::milli> took =
@@ -120,16 +123,17 @@ std::vector<ModulePtr> ModuleCache::get(const Compiler& compiler,
                                         std::span<const std::string> sources) {
     std::vector<ModulePtr> modules(sources.size());
     std::atomic<std::size_t> next = 0;
-    const auto work = [&] {
+    const auto work = [&](const std::function<void()>& before_compiling) {
         for (std::size_t i = next++; i < sources.size(); i = next++)
-            modules[i] = get(compiler, sources[i]);
+            modules[i] = state_->get(compiler, sources[i], before_compiling);
     };
+    // A thread takes longer to start than an entry to read, so none starts before the first miss.
     std::vector<std::future<void>> helpers;
-    while (helpers.size() + 1 <
-           std::min<std::size_t>(sources.size(), std::thread::hardware_concurrency())) {
-        helpers.push_back(std::async(std::launch::async, work));
-    }
-    work();
+    work([&] {
+        while (next < sources.size() && helpers.size() + 1 < std::thread::hardware_concurrency() &&
+               helpers.size() + 1 < sources.size())
+            helpers.push_back(std::async(std::launch::async, work, nullptr));
+    });
     for (std::future<void>& helper : helpers) helper.get();
     return modules;
 }
