@@ -202,14 +202,16 @@ Values fold_points(KernelBuilder& builder, const Fold& fold, std::span<const Poi
 }
 
 std::optional<Fold> widened(KernelBuilder& builder, const Fold& fold) {
-    if (fold.kind == Fold::Kind::general || fold.kind == Fold::Kind::position || fold.is_scan ||
+    if (fold.kind == Fold::Kind::general || fold.kind == Fold::Kind::position ||
         builder.dtype(fold.identity[0]) != DType::f32)
         return std::nullopt;
     if (fold.kind == Fold::Kind::exponentials)
         return exponentials_fold(builder, DType::f32, DType::f64);
-    return standard_fold(builder,
-                         fold.kind == Fold::Kind::float_sum ? Combiner::sum : Combiner::deviation,
-                         DType::f64);
+    Fold wide = standard_fold(
+        builder, fold.kind == Fold::Kind::float_sum ? Combiner::sum : Combiner::deviation,
+        DType::f64);
+    wide.is_scan = fold.is_scan;
+    return wide;
 }
 
 Values cast_like(KernelBuilder& builder, Values values, const Values& like) {

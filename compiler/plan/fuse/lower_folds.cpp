@@ -292,12 +292,10 @@ std::optional<Values> Lowering::scan(NodeId id, const Index& index) {
         return std::nullopt;
     const Values narrow = fold.identity;
     // The CPU adds one element at a time, and a total in f32 would soon lose their digits.
-    if (fusion_.limits.kind == DeviceLimits::Kind::cpu && fold.kind == Fold::Kind::float_sum &&
-        node.dtype == DType::f32) {
-        const ValueId input = b.cast(fold.inputs[0], DType::f64);
-        fold = standard_fold(b, Combiner::sum, DType::f64);
-        fold.is_scan = true;
-        fold.inputs = {input};
+    if (std::optional<Fold> wide =
+            fusion_.limits.kind == DeviceLimits::Kind::cpu ? widened(b, fold) : std::nullopt) {
+        wide->inputs = cast_like(b, fold.inputs, wide->identity);
+        fold = std::move(*wide);
     }
     return cast_like(b, append(b, fold, b.add_fold(fold), fold.inputs), narrow);
 }
