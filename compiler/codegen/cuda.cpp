@@ -212,7 +212,7 @@ private:
                 std::span(fold.*member).subspan(piece * fold.identity.size(), fold.identity.size()),
                 std::back_inserter(values));
         }
-        return "{" + comma_separated(p_.names(values)) + "}";
+        return fmt::format("{{{}}}", comma_separated(p_.names(values)));
     }
 
     void declare_merge(const Pass& pass, std::size_t stage, std::string_view name,

@@ -2,7 +2,6 @@
 
 #include <algorithm>
 #include <stdexcept>
-#include <unordered_set>
 
 namespace gk::codegen {
 
@@ -65,26 +64,15 @@ void ValuePrinter::bind_folded(std::size_t fold, const Names& state) {
 }
 
 std::vector<ValueId> ValuePrinter::printable(Ids roots) const {
-    std::unordered_set<ValueId> seen;
-    std::vector<ValueId> wanted;
-    const auto want = [&](ValueId id) {
-        if (!is_known(id) && seen.insert(id).second) wanted.push_back(id);
-    };
-    std::ranges::for_each(roots, want);
-    for (std::size_t next = 0; next < wanted.size();) {
-        const Value& value = values_[wanted[next++]];
-        if (value.kind != ValueKind::folded) std::ranges::for_each(value.operands, want);
-    }
-    std::ranges::sort(wanted);
-
-    std::unordered_set<ValueId> blocked;
+    std::vector<ValueId> wanted =
+        needed_for(launch_.kernel, roots, [&](ValueId id) { return is_known(id); });
+    std::vector<bool> blocked(values_.size());
     std::erase_if(wanted, [&](ValueId id) {
         const Value& value = values_[id];
-        const bool is_blocked = value.kind == ValueKind::axis || value.kind == ValueKind::folded ||
-                                std::ranges::any_of(value.operands, [&](ValueId operand) {
-                                    return blocked.contains(operand);
-                                });
-        if (is_blocked) blocked.insert(id);
+        const bool is_blocked =
+            value.kind == ValueKind::axis || value.kind == ValueKind::folded ||
+            std::ranges::any_of(value.operands, [&](ValueId operand) { return blocked[operand]; });
+        blocked[id] = is_blocked;
         // What depends on a loop's variables is printed inside that loop.
         return is_blocked || !std::ranges::all_of(dependence_[id].variables, [&](ValueId variable) {
                    return is_known(variable);
@@ -105,6 +93,7 @@ void ValuePrinter::hoist_loads(Ids roots) {
 
 Names ValuePrinter::known(Ids ids) const {
     Names texts;
+    texts.reserve(ids.size());
     for (const ValueId id : ids) {
         if (!is_known(id))
             throw std::logic_error("a kernel's value is used where it cannot be computed");
@@ -136,10 +125,10 @@ std::string ValuePrinter::affine(const Value& value) const {
 }
 
 std::string ValuePrinter::expression(const Value& value) {
+    if (value.kind == ValueKind::affine) return affine(value);
     const Names operands = known(value.operands);
     const std::string_view type = name_of(value.dtype);
     switch (value.kind) {
-        case ValueKind::affine: return affine(value);
         case ValueKind::load:
             if (value.lanes == 1)
                 return fmt::format("{}[{}]", buffer(value.immediate), operands[0]);
@@ -179,8 +168,9 @@ void ValuePrinter::define(ValueId id) {
     }
     std::string text = expression(value);
     if (text.find_first_of(" ([-!") != std::string::npos) {
-        out.line("const {} v{} = {};", value.lanes > 1 ? "auto" : type_of(id), declared_, text);
-        text = fmt::format("v{}", declared_++);
+        std::string name = 'v' + std::to_string(declared_++);
+        out.line("const {} {} = {};", value.lanes > 1 ? "auto" : type_of(id), name, text);
+        text = std::move(name);
     }
     set(id, std::move(text));
 }

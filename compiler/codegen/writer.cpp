@@ -1,5 +1,7 @@
 #include "compiler/codegen/writer.hpp"
 
+#include <fmt/format.h>
+
 namespace gk::codegen {
 
 void Writer::close(std::string_view suffix) {
@@ -7,8 +9,10 @@ void Writer::close(std::string_view suffix) {
     line("}}{}", suffix);
 }
 
-void Writer::append(std::string_view line) {
-    if (!line.empty()) text_.append(4 * depth_, ' ').append(line);
+void Writer::append(fmt::string_view format, fmt::format_args args) {
+    fmt::memory_buffer line;
+    fmt::vformat_to(fmt::appender(line), format, args);
+    text_.append(4 * depth_, ' ').append(line.data(), line.size());
     text_ += '\n';
 }
 

@@ -12,8 +12,8 @@ namespace gk::codegen {
 class Writer {
 public:
     template <typename... Args>
-    void line(fmt::format_string<Args...> format, Args&&... args) {
-        append(fmt::format(format, std::forward<Args>(args)...));
+    void line(fmt::format_string<const Args&...> format, const Args&... args) {
+        append(format, fmt::make_format_args(args...));
     }
 
     /// A line that ends in "{", after which lines are indented.
@@ -28,7 +28,7 @@ public:
     [[nodiscard]] const std::string& text() const { return text_; }
 
 private:
-    void append(std::string_view line);
+    void append(fmt::string_view format, fmt::format_args args);
     void open_block(std::string_view head);
 
     std::string text_;

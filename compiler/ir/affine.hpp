@@ -1,7 +1,8 @@
 // Index arithmetic: a sum of kernel values, each times a size, and an offset.
 #pragma once
 
-#include <map>
+#include <algorithm>
+#include <vector>
 
 #include "compiler/ir/kernel.hpp"
 #include "compiler/ir/tracer.hpp"
@@ -9,21 +10,32 @@
 namespace gk::ir {
 
 struct Affine {
+    using Term = std::pair<ValueId, Size>;  ///< a value and its factor
+
     Size offset;
-    std::map<ValueId, Size> terms;  ///< no factor is the constant 0
+    std::vector<Term> terms;  ///< by ascending value; no factor is the constant 0
+
+    void add_term(ValueId value, Size factor) {
+        auto place = std::ranges::lower_bound(terms, value, {}, &Term::first);
+        if (place != terms.end() && place->first == value) {
+            place->second = place->second + factor;
+        } else {
+            place = terms.emplace(place, value, factor);
+        }
+        if (place->second.is(0)) terms.erase(place);
+    }
 
     Affine& operator+=(const Affine& other) {
         offset = offset + other.offset;
-        for (const auto& [term, factor] : other.terms) {
-            const auto [entry, is_new] = terms.emplace(term, factor);
-            if (!is_new) entry->second = entry->second + factor;
-            if (entry->second.is(0)) terms.erase(entry);
-        }
+        for (const auto& [value, factor] : other.terms) add_term(value, factor);
         return *this;
     }
 };
 
-inline Affine operator+(Affine a, const Affine& b) { return a += b; }
+inline Affine operator+(Affine a, const Affine& b) {
+    a += b;
+    return a;
+}
 
 inline Affine operator+(Affine a, SizeOperand b) {
     a.offset = a.offset + b;

@@ -4,11 +4,11 @@ namespace gk::ir {
 
 void Copier::replace(std::span<const Axis> axes, const Index& coordinates) {
     for (std::size_t i = 0; i < axes.size(); ++i)
-        coordinates_[axes[i].id] = to_.value(coordinates[i]);
+        coordinates_.add(axes[i].id, to_.value(coordinates[i]));
 }
 
 void Copier::replace(std::span<const ValueId> originals, std::span<const ValueId> copies) {
-    for (std::size_t i = 0; i < originals.size(); ++i) copies_[originals[i]] = copies[i];
+    for (std::size_t i = 0; i < originals.size(); ++i) copies_.add(originals[i], copies[i]);
 }
 
 void Copier::replace_folded(std::size_t fold, Values state) { folded_[fold] = std::move(state); }
@@ -20,48 +20,45 @@ ValueId Copier::rebuild(ValueId original) {
         if (!folded_.contains(fold)) replace_folded(fold, to_.add_fold((*this)(from_.folds[fold])));
         return folded_.at(fold)[fold_part(value)];
     }
-    for (ValueId& operand : value.operands) operand = copies_.at(operand);
+    for (ValueId& operand : value.operands) operand = copies_.find(operand).value();
     if (const std::optional<ValueId> special = hook_ ? hook_(original, value) : std::nullopt)
         return *special;
 
     const Values& operands = value.operands;
     switch (value.kind) {
         case ValueKind::axis:
-            return coordinates_.contains(value.immediate) ? coordinates_.at(value.immediate)
-                                                          : to_.add(value);
-        case ValueKind::affine: {
-            Affine sum = to_.affine(operands[0]);
-            for (std::size_t i = 1; i < operands.size(); i += 2)
-                sum += to_.affine(operands[i + 1]) * to_.affine(operands[i]).offset;
-            return to_.value(sum);
-        }
+            if (const auto coordinate = coordinates_.find(value.immediate)) return *coordinate;
+            return to_.add(std::move(value));
+        case ValueKind::affine: return to_.value(to_.sum_of(operands));
         case ValueKind::apply:
             if (value.op == Op::quotient)
                 return to_.value(
                     to_.quotient(to_.affine(operands[0]), to_.affine(operands[1]).offset));
-            return to_.apply(value.op, value.dtype, operands, value.math);
-        default: return to_.add(value);
+            return to_.apply(value.op, value.dtype, std::move(value.operands), value.math);
+        default: return to_.add(std::move(value));
     }
 }
 
 ValueId Copier::operator()(ValueId original) {
+    if (const auto known = copies_.find(original)) return *known;
     // A chain of values may be far longer than the stack is deep.
-    for (Values pending{original}; !pending.empty();) {
-        const ValueId id = pending.back();
-        const std::size_t before = pending.size();
-        if (!copies_.contains(id)) {
+    const std::size_t of_callers = pending_.size();
+    for (pending_.push_back(original); pending_.size() > of_callers;) {
+        const ValueId id = pending_.back();
+        const std::size_t before = pending_.size();
+        if (!copies_.find(id)) {
             const Value& value = from_.values[id];
             for (std::size_t i = value.kind == ValueKind::folded ? 0 : value.operands.size();
                  i-- > 0;) {
-                if (!copies_.contains(value.operands[i])) pending.push_back(value.operands[i]);
+                if (!copies_.find(value.operands[i])) pending_.push_back(value.operands[i]);
             }
-            if (pending.size() > before) continue;
+            if (pending_.size() > before) continue;
             const ValueId copy = rebuild(id);
-            copies_[id] = copy;
+            copies_.add(id, copy);
         }
-        pending.pop_back();
+        pending_.pop_back();
     }
-    return copies_.at(original);
+    return copies_.find(original).value();
 }
 
 Values Copier::operator()(std::span<const ValueId> originals) {

@@ -18,6 +18,7 @@ public:
     Copier(KernelBuilder& to, const Kernel& from, Hook hook = {})
         : to_(to), from_(from), hook_(std::move(hook)) {}
 
+    /// Each axis or value is replaced at most once, and before anything is copied.
     void replace(std::span<const Axis> axes, const Index& coordinates);
     void replace(std::span<const ValueId> originals, std::span<const ValueId> copies);
     /// Gives the `folded` values of that fold. Without this, the fold is copied where it is met.
@@ -36,8 +37,9 @@ private:
     KernelBuilder& to_;
     const Kernel& from_;
     Hook hook_;
-    std::unordered_map<ValueId, ValueId> copies_;
-    std::unordered_map<std::uint64_t, ValueId> coordinates_;
+    IdTable copies_;       ///< by original
+    IdTable coordinates_;  ///< by Axis::id
+    Values pending_;
     std::unordered_map<std::size_t, Values> folded_;
 };
 

@@ -1,7 +1,6 @@
 #include "compiler/ir/dependence.hpp"
 
 #include <algorithm>
-#include <unordered_set>
 
 namespace gk::ir {
 
@@ -59,11 +58,14 @@ std::vector<ValueId> operands_of(const Sink& sink) {
     return operands;
 }
 
-std::vector<ValueId> needed_for(const Kernel& kernel, std::span<const ValueId> roots) {
-    std::unordered_set<ValueId> seen;
+std::vector<ValueId> needed_for(const Kernel& kernel, std::span<const ValueId> roots,
+                                const std::function<bool(ValueId)>& is_given) {
+    std::vector<bool> seen(kernel.values.size());
     std::vector<ValueId> needed;
     const auto need = [&](ValueId id) {
-        if (seen.insert(id).second) needed.push_back(id);
+        if (seen[id]) return;
+        seen[id] = true;
+        if (!is_given || !is_given(id)) needed.push_back(id);
     };
     std::ranges::for_each(roots, need);
     for (std::size_t next = 0; next < needed.size();) {

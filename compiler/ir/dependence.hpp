@@ -2,6 +2,7 @@
 #pragma once
 
 #include <cstdint>
+#include <functional>
 #include <span>
 #include <vector>
 
@@ -31,8 +32,10 @@ int stage_of(std::span<const ValueId> values, std::span<const Dependence> depend
 /// Its offset, its values and its guard.
 std::vector<ValueId> operands_of(const Sink& sink);
 
-/// `roots` and all that computing them needs, ascending, stopping at `folded` values.
-std::vector<ValueId> needed_for(const Kernel& kernel, std::span<const ValueId> roots);
+/// `roots` and all that computing them needs, ascending, stopping at `folded` values and short of
+/// those that are given.
+std::vector<ValueId> needed_for(const Kernel& kernel, std::span<const ValueId> roots,
+                                const std::function<bool(ValueId)>& is_given = {});
 /// All that the folds, the sinks and `more` need.
 std::vector<ValueId> live_values(const Kernel& kernel, std::vector<ValueId> more = {});
 

@@ -36,16 +36,14 @@ bool GraphBuilder::is(NodeId id, double value) const {
 
 NodeId GraphBuilder::add(Node node) {
     Graph& graph = program.graph;
-    const std::size_t hash =
-        Hash(block, node.kind, node.dtype, node.op, node.operands, node.attributes).value();
-    for (auto [at, end] = by_hash_.equal_range(hash); at != end; ++at) {
-        // An entry may have outlived a roll-back.
-        const NodeId id = at->second;
-        if (id < graph.size() && program.block_of[id] == block &&
-            identity_of(graph[id]) == identity_of(node)) {
-            return id;
-        }
-    }
+    const std::uint32_t hash =
+        Hash(block, node.kind, node.dtype, node.op, node.operands, node.attributes).key();
+    // An entry may have outlived a roll-back.
+    const auto is_equal = [&](NodeId id) {
+        return id < graph.size() && program.block_of[id] == block &&
+               identity_of(graph[id]) == identity_of(node);
+    };
+    if (const std::optional<NodeId> known = by_hash_.find(hash, is_equal)) return *known;
     if (node.rank > max_rank) {
         fail_at(
             program.sites, site, dsl::ErrorKind::limit,
@@ -58,7 +56,8 @@ NodeId GraphBuilder::add(Node node) {
     node.site = site;
     graph.push_back(std::move(node));
     program.block_of.push_back(block);
-    return by_hash_.emplace(hash, graph.size() - 1)->second;
+    by_hash_.add(hash, graph.size() - 1);
+    return graph.size() - 1;
 }
 
 NodeId GraphBuilder::constant(Scalar value) {

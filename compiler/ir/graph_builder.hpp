@@ -3,9 +3,9 @@
 
 #include <optional>
 #include <span>
-#include <unordered_map>
 #include <vector>
 
+#include "compiler/ir/id_table.hpp"
 #include "compiler/ir/program.hpp"
 
 namespace gk::ir {
@@ -103,7 +103,7 @@ private:
     std::optional<NodeId> simplified_power(NodeId base, NodeId exponent);
     NodeId view(NodeKind kind, int rank, NodeId x, const Nodes& others, Attributes attributes = {});
 
-    std::unordered_multimap<std::size_t, NodeId> by_hash_;
+    IdTable by_hash_;
 };
 
 }  // namespace gk::ir

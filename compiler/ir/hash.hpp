@@ -14,6 +14,8 @@ public:
     }
 
     [[nodiscard]] std::size_t value() const { return state_; }
+    /// For an IdTable.
+    [[nodiscard]] std::uint32_t key() const { return static_cast<std::uint32_t>(state_); }
 
 private:
     template <typename Part>

@@ -12,10 +12,6 @@ Shape extents_of(Tracer& tracer, std::span<const Axis> axes) {
     return extents;
 }
 
-std::size_t KernelBuilder::ValueHash::operator()(const Value& value) const {
-    return Hash(value.kind, value.dtype, value.operands, value.immediate, value.op).value();
-}
-
 std::optional<Scalar> KernelBuilder::constant_of(ValueId id) const {
     const Value& value = kernel.values[id];
     if (value.kind != ValueKind::constant) return std::nullopt;
@@ -39,9 +35,13 @@ Dependence KernelBuilder::dependence(const Index& index) {
 }
 
 ValueId KernelBuilder::add(Value value) {
-    const auto [entry, is_new] = ids_.emplace(value, kernel.values.size());
-    if (is_new) kernel.values.push_back(std::move(value));
-    return entry->second;
+    const std::uint32_t hash =
+        Hash(value.kind, value.dtype, value.operands, value.immediate, value.op).key();
+    if (const auto known = ids_.find(hash, [&](ValueId id) { return kernel.values[id] == value; }))
+        return *known;
+    ids_.add(hash, kernel.values.size());
+    kernel.values.push_back(std::move(value));
+    return kernel.values.size() - 1;
 }
 
 ValueId KernelBuilder::apply(Op op, Values operands) {
@@ -52,12 +52,13 @@ ValueId KernelBuilder::apply(Op op, Values operands) {
 }
 
 ValueId KernelBuilder::apply(Op op, DType result, Values operands, MathMode math) {
-    std::vector<Scalar> constants;
-    for (const ValueId operand : operands) {
-        if (const auto known = constant_of(operand)) constants.push_back(*known);
-    }
-    if (constants.size() == operands.size() && is_foldable(op))
+    const auto is_constant = [&](ValueId id) { return constant_of(id).has_value(); };
+    if (std::ranges::all_of(operands, is_constant) && is_foldable(op)) {
+        std::vector<Scalar> constants;
+        for (const ValueId id : operands)
+            constants.push_back({dtype(id), kernel.values[id].immediate});
         return constant(evaluate(op, result, constants));
+    }
     if (const auto simpler = simplified(op, result, operands)) return *simpler;
     return add({ValueKind::apply, result, std::move(operands), 0, op, math});
 }
@@ -145,7 +146,9 @@ ValueId KernelBuilder::value(Affine index) {
     if (shift < -max_literal || shift > max_literal) shift &= max_literal - 1;
     const Size base = index.offset - shift;
 
-    Values operands{literal_or_argument(tracer.size(shift))};
+    Values operands;
+    operands.reserve(3 + 2 * index.terms.size());
+    operands.push_back(literal_or_argument(tracer.size(shift)));
     if (!base.is(0))
         operands.insert(operands.end(),
                         {literal_or_argument(tracer.size(1)), argument(base, kernel.index_type)});
@@ -164,19 +167,35 @@ std::optional<ValueId> KernelBuilder::cast_index(ValueId id) const {
     return cast_index(value.operands[0]);
 }
 
-Affine KernelBuilder::affine(ValueId id) {
+void KernelBuilder::add_multiple(Affine& sum, ValueId id, Size factor) {
     id = cast_index(id).value_or(id);
-    const Value value = kernel.values[id];
-    if (value.kind == ValueKind::constant) return fixed(static_cast<std::int64_t>(value.immediate));
-    if (value.kind == ValueKind::argument && tracer.expr(value.immediate).dtype == DType::i64) {
-        return {tracer.at(value.immediate)};
+    const ValueKind kind = kernel.values[id].kind;
+    const std::uint64_t immediate = kernel.values[id].immediate;
+    if (kind == ValueKind::constant) {
+        sum.offset = sum.offset + factor * static_cast<std::int64_t>(immediate);
+    } else if (kind == ValueKind::argument && tracer.expr(immediate).dtype == DType::i64) {
+        sum.offset = sum.offset + tracer.at(immediate) * factor;
+    } else if (kind == ValueKind::affine) {
+        // Values may be added on the way, so no reference to the operands is kept.
+        const auto operand = [&](std::size_t i) { return kernel.values[id].operands[i]; };
+        add_multiple(sum, operand(0), factor);
+        for (std::size_t i = 1; i < kernel.values[id].operands.size(); i += 2)
+            add_multiple(sum, operand(i + 1), affine(operand(i)).offset * factor);
+    } else {
+        sum.add_term(cast(id, kernel.index_type), factor);
     }
-    if (value.kind != ValueKind::affine)
-        return {tracer.size(0), {{cast(id, kernel.index_type), tracer.size(1)}}};
-    Affine sum = affine(value.operands[0]);
-    for (std::size_t i = 1; i < value.operands.size(); i += 2) {
-        sum += affine(value.operands[i + 1]) * affine(value.operands[i]).offset;
-    }
+}
+
+Affine KernelBuilder::affine(ValueId id) {
+    Affine sum = fixed(0);
+    add_multiple(sum, id, tracer.size(1));
+    return sum;
+}
+
+Affine KernelBuilder::sum_of(std::span<const ValueId> operands) {
+    Affine sum = affine(operands[0]);
+    for (std::size_t i = 1; i < operands.size(); i += 2)
+        add_multiple(sum, operands[i + 1], affine(operands[i]).offset);
     return sum;
 }
 
@@ -191,7 +210,7 @@ std::optional<Affine> KernelBuilder::exact_quotient(const Affine& index, Size di
     Size most = least;
     for (const auto& [term, factor] : index.terms) {
         if (allows(factor % divisor == 0)) {
-            whole.terms[term] = factor.id == divisor.id ? tracer.size(1) : factor / divisor;
+            whole.add_term(term, factor.id == divisor.id ? tracer.size(1) : factor / divisor);
             continue;
         }
         if (tracer.is_generic && !factor.constant()) return std::nullopt;
@@ -221,7 +240,7 @@ std::optional<Affine> KernelBuilder::quotient_of_runs(const Affine& index, Size 
         Affine runs =
             fixed(base.is(0) || !allows(base % run == 0) ? index.offset / run
                                                          : base / run + tracer.size(shift) / run);
-        for (const auto& [term, factor] : index.terms) runs.terms[term] = factor / run;
+        for (const auto& [term, factor] : index.terms) runs.add_term(term, factor / run);
         return quotient(runs, divisor / run);
     }
     return std::nullopt;

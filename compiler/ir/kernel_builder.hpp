@@ -2,8 +2,6 @@
 // values.
 #pragma once
 
-#include <unordered_map>
-
 #include "compiler/ir/affine.hpp"
 #include "compiler/ir/dependence.hpp"
 
@@ -66,6 +64,8 @@ public:
     ValueId value(Affine index);
     /// Any integer value that is known to fit the index type.
     Affine affine(ValueId id);
+    /// What an `affine` value with these operands would be, where a term may itself be a sum.
+    Affine sum_of(std::span<const ValueId> operands);
     /// The index that `id` is a cast of, if it is one.
     [[nodiscard]] std::optional<ValueId> cast_index(ValueId id) const;
 
@@ -84,16 +84,13 @@ public:
     [[nodiscard]] Affine flatten(const Index& index, std::span<const Size> extents) const;
 
 private:
-    struct ValueHash {
-        std::size_t operator()(const Value& value) const;
-    };
-
+    void add_multiple(Affine& sum, ValueId id, Size factor);
     ValueId literal_or_argument(Size value);
     std::optional<ValueId> simplified(Op op, DType result, const Values& operands);
     std::optional<Affine> exact_quotient(const Affine& index, Size divisor);
     std::optional<Affine> quotient_of_runs(const Affine& index, Size divisor);
 
-    std::unordered_map<Value, ValueId, ValueHash> ids_;
+    IdTable ids_;
     std::vector<Dependence> dependence_;
     std::vector<Size> extents_;  ///< by Axis::id
 };

@@ -14,29 +14,32 @@ Size binary(Op op, DType result, Size a, SizeOperand b) {
     return a.tracer->apply(op, result, std::array{a, b.on(*a.tracer)});
 }
 
+/// Most index arithmetic adds 0 or multiplies by 1, which needs no look-up.
+Size with_neutral(Op op, std::int64_t neutral, Size a, SizeOperand b) {
+    const Size other = b.on(*a.tracer);
+    if (other.is(neutral)) return a;
+    return op != Op::subtract && a.is(neutral) ? other : binary(op, DType::i64, a, other);
+}
+
 Size negation(Size condition) {
     return condition.tracer->apply(Op::bit_not, DType::boolean, std::array{condition});
 }
 
+std::uint32_t hash_of(const Expr& expr) {
+    return Hash(expr.kind, expr.op, expr.dtype, expr.operands, expr.bits).key();
+}
+
 }  // namespace
 
-std::optional<std::int64_t> Size::constant() const {
-    const Expr& expr = tracer->expr(id);
-    if (expr.kind != Expr::Kind::constant) return std::nullopt;
-    return static_cast<std::int64_t>(expr.bits);
-}
-
-std::size_t Tracer::ExprHash::operator()(const Expr& expr) const {
-    return Hash(expr.kind, expr.op, expr.dtype, expr.operands, expr.bits).value();
-}
-
 Size Tracer::intern(const Expr& expr) {
-    const auto [entry, is_new] = ids_.emplace(expr, tape_.exprs.size());
-    if (is_new) {
-        values_.push_back(tape_.compute(expr, inputs_, values_));
-        tape_.exprs.push_back(expr);
-    }
-    return at(entry->second);
+    const std::uint32_t hash = hash_of(expr);
+    if (const auto known = ids_.find(hash, [&](ExprId id) { return tape_.exprs[id] == expr; }))
+        return at(*known);
+    const ExprId id = tape_.exprs.size();
+    values_.push_back(tape_.compute(expr, inputs_, values_));
+    tape_.exprs.push_back(expr);
+    ids_.add(hash, id);
+    return at(id);
 }
 
 Size Tracer::constant(Scalar value) { return intern({.dtype = value.dtype, .bits = value.bits}); }
@@ -56,7 +59,11 @@ Tracer::Polynomial Tracer::polynomial(ExprId id) const {
 }
 
 std::int64_t Tracer::constant_term(Size value) const {
-    return static_cast<std::int64_t>(polynomial(value.id)[{}]);
+    if (const std::optional<std::int64_t> whole = value.constant()) return *whole;
+    const auto form = polynomials_.find(value.id);
+    if (form == polynomials_.end()) return 0;
+    const auto term = form->second.find({});
+    return term == form->second.end() ? 0 : static_cast<std::int64_t>(term->second);
 }
 
 Tracer::Polynomial Tracer::expanded(const Expr& expr) const {
@@ -102,8 +109,22 @@ Size Tracer::apply(Op op, DType dtype, std::span<const Size> operands) {
     if (const std::optional<Size> simpler = simplified(op, operands)) return *simpler;
     if (dtype != DType::i64 || (op != Op::add && op != Op::subtract && op != Op::multiply))
         return intern(made);
+    return arithmetic(made);
+}
 
-    const Polynomial form = expanded(made);
+Size Tracer::arithmetic(const Expr& expr) {
+    const std::uint32_t hash = hash_of(expr);
+    if (const auto place =
+            answer_places_.find(hash, [&](std::uint32_t i) { return answers_[i].first == expr; }))
+        return at(answers_[*place].second);
+    const Size answer = in_normal_form(expr);
+    answer_places_.add(hash, answers_.size());
+    answers_.emplace_back(expr, answer.id);
+    return answer;
+}
+
+Size Tracer::in_normal_form(const Expr& expr) {
+    const Polynomial form = expanded(expr);
     if (form.empty()) return size(0);
     if (form.size() == 1) {
         const auto& [factors, coefficient] = *form.begin();
@@ -112,7 +133,7 @@ Size Tracer::apply(Op op, DType dtype, std::span<const Size> operands) {
     }
     if (const auto known = by_polynomial_.find(form); known != by_polynomial_.end())
         return at(known->second);
-    const Size result = intern(made);
+    const Size result = intern(expr);
     if (form.size() <= max_terms && std::ranges::all_of(form, [](const auto& term) {
             return term.first.size() <= max_degree;
         })) {
@@ -130,10 +151,10 @@ bool Tracer::holds(Size condition) {
     return value;
 }
 
-Size operator+(Size a, SizeOperand b) { return binary(Op::add, DType::i64, a, b); }
-Size operator-(Size a, SizeOperand b) { return binary(Op::subtract, DType::i64, a, b); }
+Size operator+(Size a, SizeOperand b) { return with_neutral(Op::add, 0, a, b); }
+Size operator-(Size a, SizeOperand b) { return with_neutral(Op::subtract, 0, a, b); }
 Size operator-(Size a) { return a.tracer->size(0) - a; }
-Size operator*(Size a, SizeOperand b) { return binary(Op::multiply, DType::i64, a, b); }
+Size operator*(Size a, SizeOperand b) { return with_neutral(Op::multiply, 1, a, b); }
 Size operator/(Size a, SizeOperand b) { return binary(Op::floor_divide, DType::i64, a, b); }
 Size operator%(Size a, SizeOperand b) { return binary(Op::modulo, DType::i64, a, b); }
 Size operator==(Size a, SizeOperand b) { return binary(Op::equal, DType::boolean, a, b); }

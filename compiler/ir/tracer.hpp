@@ -13,6 +13,7 @@
 #include <unordered_set>
 #include <vector>
 
+#include "compiler/ir/id_table.hpp"
 #include "compiler/ir/tape.hpp"
 
 namespace gk::ir {
@@ -25,7 +26,7 @@ struct Size {
     ExprId id = 0;
 
     /// Its value if that is the same for all inputs.
-    [[nodiscard]] std::optional<std::int64_t> constant() const;
+    [[nodiscard]] inline std::optional<std::int64_t> constant() const;
     [[nodiscard]] bool is(std::int64_t value) const { return constant() == value; }
 };
 
@@ -39,7 +40,13 @@ public:
     /// The plan is to hold for as many inputs as can be, at any cost in speed.
     const bool is_generic;
 
-    Size size(std::int64_t value) { return constant(Scalar::of_int(value)); }
+    Size size(std::int64_t value) {
+        if (static_cast<std::uint64_t>(value) >= small_sizes_.size())
+            return constant(Scalar::of_int(value));
+        std::optional<ExprId>& id = small_sizes_[value];
+        if (!id) id = constant(Scalar::of_int(value)).id;
+        return at(*id);
+    }
     Size constant(Scalar value);
     Size fact(Expr::Kind kind, DType dtype, std::uint32_t input, std::uint32_t axis = 0);
     /// Folds constants and identities, and merges equal expressions.
@@ -61,10 +68,6 @@ public:
     [[nodiscard]] Tape finish() && { return std::move(tape_); }
 
 private:
-    struct ExprHash {
-        std::size_t operator()(const Expr& expr) const;
-    };
-
     /// The coefficient of each product of other expressions. Sums and products of i64 are kept in
     /// this form, so that `(i + 1) * stride` and `i * stride + stride` are one expression.
     using Polynomial = std::map<std::vector<ExprId>, std::uint64_t>;
@@ -72,16 +75,28 @@ private:
     Size intern(const Expr& expr);
     [[nodiscard]] Polynomial polynomial(ExprId id) const;
     [[nodiscard]] Polynomial expanded(const Expr& expr) const;
+    Size arithmetic(const Expr& expr);
+    Size in_normal_form(const Expr& expr);
     std::optional<Size> simplified(Op op, std::span<const Size> operands);
 
     std::span<const InputFacts> inputs_;
     Tape tape_;
     std::vector<std::uint64_t> values_;
-    std::unordered_map<Expr, ExprId, ExprHash> ids_;
+    IdTable ids_;
+    std::array<std::optional<ExprId>, 65> small_sizes_;
+    /// What each sum and product came to. Unrolled points ask for the same ones again and again.
+    std::vector<std::pair<Expr, ExprId>> answers_;
+    IdTable answer_places_;
     std::unordered_set<ExprId> guarded_;
     std::unordered_map<ExprId, Polynomial> polynomials_;
     std::map<Polynomial, ExprId> by_polynomial_;
 };
+
+std::optional<std::int64_t> Size::constant() const {
+    const Expr& expr = tracer->expr(id);
+    if (expr.kind != Expr::Kind::constant) return std::nullopt;
+    return static_cast<std::int64_t>(expr.bits);
+}
 
 /// Either a Size or a plain number, so that each operator below is written once.
 struct SizeOperand {
