@@ -44,39 +44,106 @@ bool is_total(const Row& row, std::span<const double> column) {
     return std::abs(sum - column.back()) < 1e-3 * std::abs(sum);
 }
 
+/// Whether its cells after the first count up by one: from a year, or from 0 as pandas numbers
+/// them.
+bool numbers_columns(const Row& row) {
+    if (row.cells.size() < 2 || is_number(row.cells[0])) return false;
+    const double first = parse_number(row.cells[1], '.').value_or(-1);
+    const bool are_years = row.cells.size() > 2 && first >= 1800 && first <= 2200;
+    if (!are_years && !(row.cells[0].empty() && row.cells[1] == "0" && row.cells.size() > 2))
+        return false;
+    for (std::size_t i = 1; i < row.cells.size(); ++i) {
+        if (row.cells[i] != fmt::format("{:.0f}", first + static_cast<double>(i - 1))) return false;
+    }
+    return true;
+}
+
 /// The first rows under one separator.
 struct Sample {
     Sample(std::string_view text, char separator) : separator(separator) {
         RowReader reader(text, separator);
-        std::map<std::size_t, std::size_t> votes;
-        for (Row row; data_rows < sampled_rows && reader.next(row);) {
-            rows.push_back(row);
-            if (row.is_comment) continue;
-            ++data_rows;
+        std::vector<Row> all;
+        std::size_t plain_rows = 0;
+        for (Row row; plain_rows < sampled_rows && reader.next(row);) {
+            all.push_back(row);
+            if (row.is_comment || row.starts_with_hash) continue;
+            ++plain_rows;
+            has_labels = has_labels && !is_number(row.cells[0]);
             // Rows with numbers outvote titles, and among equals the earlier wins.
-            std::size_t& count = votes[row.cells.size()];
+            std::size_t& count = votes_[row.cells.size()];
             count += has_number(row) ? sampled_rows : 1;
-            if (count > votes[width]) width = row.cells.size();
-            numbers += std::ranges::count_if(row.cells, is_number);
+            if (count > votes_[width]) width = row.cells.size();
         }
+        for (Row& row : all) {
+            if (is_data(row)) {
+                numbers += std::ranges::count_if(row.cells, is_number);
+                rows.push_back(std::move(row));
+            } else if (rows.empty()) {
+                last_comment = std::move(row);
+            }
+        }
+    }
+
+    /// Among labels, "#1001,10" is a row like the others. Among numbers, it is commented out.
+    [[nodiscard]] bool is_data(const Row& row) const {
+        if (!row.starts_with_hash) return !row.is_comment;
+        return has_labels && row.cells.size() == width &&
+               !std::all_of(row.cells.begin() + 1, row.cells.end(), is_text);
+    }
+
+    /// The one that need not be doubted in "1.234" or "1,234", or 0 where both must be.
+    [[nodiscard]] char usual_decimal_mark() const {
+        const auto has_comma = [](const Row& row) {
+            return std::ranges::any_of(row.cells, [](std::string_view cell) {
+                return is_number(cell) && !parse_number(cell, '.');
+            });
+        };
+        if (separator == ',' || std::ranges::none_of(rows, has_comma)) return '.';
+        return separator == ';' ? ',' : 0;
+    }
+
+    [[nodiscard]] bool is_even() const {
+        return std::ranges::all_of(rows, [&](const Row& row) { return row.cells.size() == width; });
     }
 
     char separator;
     std::vector<Row> rows;
-    std::size_t data_rows = 0;
+    std::optional<Row> last_comment;  ///< of those above the rows
     std::size_t width = 0;
     std::size_t numbers = 0;
+    bool has_labels = true;  ///< no row starts with a number
+
+private:
+    std::map<std::size_t, std::size_t> votes_;
 };
 
-Sample best_sample(std::string_view text) {
+/// A semicolon may stand in a text cell of each row, and then only commas part the header too.
+Sample or_by_commas(Sample sample, std::string_view text, const Selector& wanted) {
+    if (sample.separator != ';' || sample.rows[0].cells.size() > 1) return sample;
+    Sample other(text, ',');
+    if (other.width == 1 || !other.is_even() || has_number(other.rows[0])) return sample;
+    if (!std::holds_alternative<std::string>(wanted) &&
+        std::none_of(sample.rows.begin() + 1, sample.rows.end(), has_text)) {
+        throw Error(fmt::format(
+            "row {} could be a header with commas, or a title above cells with semicolons; load a "
+            "column by its name, or delete the title",
+            sample.rows[0].line));
+    }
+    return other;
+}
+
+Sample best_sample(std::string_view text, const Selector& wanted) {
     std::optional<Error> problem;
     for (const char separator : {'\t', ';', ',', '|', ' '}) {
+        std::optional<Sample> sample;
         try {
-            Sample sample(text, separator);
-            if (sample.width > 1 && (sample.numbers > 0 || separator != ' ')) return sample;
+            sample.emplace(text, separator);
         } catch (const Error& error) {
             problem = error;
+            continue;
         }
+        if (sample->width > 1 && (sample->numbers > 0 || separator != ' '))
+            return or_by_commas(std::move(*sample), text, wanted);
     }
     if (problem) throw Error(*problem);
     return {text, '\t'};
@@ -85,8 +152,8 @@ Sample best_sample(std::string_view text) {
 class Table {
 public:
     Table(std::string_view text, const Selector& wanted)
-        : text_(text), wanted_(wanted), sample_(best_sample(text)), width_(sample_.width) {
-        if (sample_.data_rows == 0) throw Error("it has no rows");
+        : text_(text), wanted_(wanted), sample_(best_sample(text, wanted)), width_(sample_.width) {
+        if (sample_.rows.empty()) throw Error("it has no rows");
         find_header();
     }
 
@@ -98,7 +165,7 @@ public:
         Row last;
         RowReader reader(text_, sample_.separator);
         for (Row row; reader.next(row);) {
-            if (row.is_comment || row.line < first_line_) continue;
+            if (!sample_.is_data(row) || row.line < first_line_) continue;
             while (row.cells.size() > width_ && row.cells.back().empty()) row.cells.pop_back();
             if (row.cells.size() != width_) {
                 throw Error(fmt::format("row {} has {} cells, and the others have {}", row.line,
@@ -115,10 +182,11 @@ public:
             throw Error(fmt::format(
                 "row {} is the total of those above it; delete it, or its label to load it as data",
                 last.line));
-        if (!unsure_.empty() && !sure_of_comma_) {
-            throw Error(unsure_ +
-                        ", where the comma could mark decimals or thousands; save it without "
-                        "grouping, or with a decimal point");
+        if (!unsure_.empty() && !sure_of_mark_) {
+            throw Error(fmt::format(
+                "{}, where the {} could mark decimals or thousands; save it without grouping, or "
+                "with decimal points throughout",
+                unsure_, decimal_mark_ == ',' ? "comma" : "point"));
         }
         // A separator at the end of every row makes no column.
         const std::size_t kept = only ? 1 : width_ - (last_is_used || width_ == 1 ? 0 : 1);
@@ -148,10 +216,19 @@ private:
 
     /// Whether the row names the columns of `next`, which follows it.
     [[nodiscard]] static bool is_header(const Row& row, const Row* next) {
+        if (numbers_columns(row) && (next == nullptr || !numbers_columns(*next))) return true;
         if (!has_text(row)) return false;
         if (!has_number(row)) return true;
         // Names may be numbers, such as years, after a first one that stands above a number.
         return next != nullptr && is_text(row.cells[0]) && is_number(next->cells[0]);
+    }
+
+    /// A name that could as well be a column's number makes no header of a row of numbers.
+    [[nodiscard]] bool has_wanted_name(const Row& row) const {
+        const std::vector<std::size_t> found = matches(row.cells);
+        if (found.empty()) return false;
+        const std::optional<double> number = parse_number(row.cells[found[0]], '.');
+        return !number || *number > static_cast<double>(width_);
     }
 
     [[nodiscard]] bool is_title(const Row& row, const Row* next) const {
@@ -169,26 +246,24 @@ private:
 
     void find_header() {
         std::vector<const Row*> rows;
-        const Row* comment = nullptr;
-        for (const Row& row : sample_.rows) {
-            if (!row.is_comment) rows.push_back(&row);
-            if (row.is_comment && rows.empty()) comment = &row;
-        }
+        for (const Row& row : sample_.rows) rows.push_back(&row);
         rows.push_back(nullptr);
         std::size_t first = 0;
         while (is_title(*rows[first], rows[first + 1])) ++first;
         first_line_ = rows[first]->line;
-        if (is_header(*rows[first], rows[first + 1]) ||
-            (!has_number(*rows[first]) && !matches(rows[first]->cells).empty())) {
+        if (is_header(*rows[first], rows[first + 1]) || has_wanted_name(*rows[first])) {
             names_ = rows[first]->cells;
             while (names_.size() > width_ && names_.back().empty()) names_.pop_back();
             if (names_.size() + 1 == width_ && rows[first + 1] != nullptr &&
                 rows[first + 1]->cells.back().empty())
                 names_.emplace_back();
             if (names_.size() != width_) {
-                throw Error(
-                    fmt::format("the header in row {} has {} cells, and the rows below have {}",
-                                first_line_, names_.size(), width_));
+                throw Error(fmt::format(
+                    "the header in row {} has {} cells, and the rows below have {}{}", first_line_,
+                    names_.size(), width_,
+                    names_.size() + 1 == width_
+                        ? "; if they start with their own names, give that column one too"
+                        : ""));
             }
             ++first_line_;
         } else if (first > 0 && sample_.separator == ',' && width_ == 2) {
@@ -196,14 +271,16 @@ private:
                 fmt::format("row {} has one cell and those below have two: it could be a title, or "
                             "head one column with decimal commas",
                             rows[first - 1]->line));
-        } else if (comment != nullptr) {
-            read_names_from(*comment);
+        } else if (sample_.last_comment) {
+            read_names_from(*sample_.last_comment);
         }
     }
 
     /// numpy.savetxt writes its header as a comment, with whatever separator the user typed.
     void read_names_from(const Row& comment) {
-        const std::string_view line(comment.cells.front().begin(), comment.cells.back().end());
+        const std::string_view line(
+            comment.cells.front().begin() + (comment.starts_with_hash ? 1 : 0),
+            comment.cells.back().end());
         for (const char separator : {sample_.separator, ',', ' '}) {
             Row row;
             if (line.find('"') == std::string_view::npos && RowReader(line, separator).next(row) &&
@@ -254,10 +331,10 @@ private:
         if (std::exchange(decimal_mark_, used) == (used == '.' ? ',' : '.')) {
             throw Error(place(row, column) + ", but other cells have the other decimal mark");
         }
-        if (used == ',' && !sure_of_comma_) {
+        if (!sure_of_mark_) {
             const bool could_group =
                 cell.size() - mark == 4 && std::abs(*number) >= 1 && std::abs(*number) < 1000;
-            sure_of_comma_ = !could_group || sample_.separator == ';';
+            sure_of_mark_ = !could_group || used == usual_mark_;
             if (unsure_.empty()) unsure_ = place(row, column);
         }
         return *number;
@@ -270,7 +347,8 @@ private:
     std::size_t first_line_ = 1;
     std::vector<std::string_view> names_;
     char decimal_mark_ = 0;
-    bool sure_of_comma_ = false;
+    char usual_mark_ = sample_.usual_decimal_mark();
+    bool sure_of_mark_ = false;
     std::string unsure_;
 };
 

@@ -109,7 +109,9 @@ bool RowReader::next(Row& row) {
         const bool is_cell =
             first.find_first_of("/!?") != std::string_view::npos ||
             (first == "#" && separator_ != ' ' && rest_.substr(1).starts_with(separator_));
-        row.is_comment = rest_.starts_with('#') && (!is_cell || first.starts_with("#!"));
+        const bool is_marked = rest_.starts_with('#') && (!is_cell || first.starts_with("#!"));
+        row.starts_with_hash = is_marked && first.size() > 1 && separator_ != ' ';
+        row.is_comment = is_marked && !row.starts_with_hash;
         rest_.remove_prefix(row.is_comment ? 1 : 0);
         const bool has_quotes = read_cells(row);
         if ((has_quotes && row.cells.size() == 1) ||

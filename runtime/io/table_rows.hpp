@@ -18,6 +18,7 @@ struct Row {
     std::size_t line = 0;                 ///< from 1
     std::vector<std::string_view> cells;  ///< trimmed, and without their quotes
     bool is_comment = false;              ///< its first cell has lost the '#'
+    bool starts_with_hash = false;        ///< as "#1001" does, which may be a label or a comment
     bool follows_gap = false;
 };
 

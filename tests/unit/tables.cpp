@@ -40,10 +40,25 @@ TEST_CASE("a table reads the same however it was saved") {
              "Fruit prices,\nname, PRICE \nfig,1.5\npear,-2e1\n",
              "name,price,\nfig,1.5,\npear,-20,\n",
              "# id price\n1.0e+00 1.5e+00\n2.0e+00 -2.0e+01\n",
+             "name,price\n#1001,1.5\n#1002,-20\n",
+             "name,note,price\nfig,,1.5\n#pear,\"a, b\",-20\n#a comment\n",
+             "#id,price\n1,1.5\n#2,7\n3,-20\n",
+             "note,price\nX11; Linux,1.5\na;b,-20\n",
+             "name,2019,price\nfig,1,1.5\npear,2,-20\n",
              "name,price\ncaf\xE9,1.5\npear,-20\n",
          }) {
         CHECK_MESSAGE(column(text, "price") == prices, text);
     }
+}
+
+TEST_CASE("names may be numbers") {
+    const std::vector firsts{5.0, 7.0};
+    CHECK(column("name,2019,2020\nUS,5,6\nDE,7,8\n", "2019") == firsts);
+    CHECK(column("name,2019,2020\nUS,5,6\nDE,7,8\n", 1) == firsts);
+    CHECK(column("1990,2000\n5,6\n7,8\n", "1990") == firsts);
+    CHECK(column(",0,1\n0,5,6\n1,7,8\n", "0") == firsts);
+    CHECK(column("a,2019,2020\nb,2020,2021\n", 1) == std::vector{2019.0, 2020.0});
+    CHECK(contains(refusal("1,2\n3,4\n", "1"), "no header"));
 }
 
 TEST_CASE("empty cells and NA are NaN") {
@@ -54,6 +69,10 @@ TEST_CASE("a table that could be misread is refused, with the place and the caus
     CHECK(contains(refusal("a,b\n1,2\n3\n4,5\n"), "row 3 has 1 cells"));
     CHECK(contains(refusal("a,b\n1,2\n3,many\n"), "row 3, column 'b' holds 'many'"));
     CHECK(contains(refusal("a,b\n1,\"1,234\"\n"), "decimals or thousands"));
+    CHECK(contains(refusal("a;b\n1.234;2,5\n999;3\n", "a"),
+                   "point could mark decimals or thousands"));
+    CHECK(column("a;b\n1.234;2.5\n", "a") == std::vector{1.234});
+    CHECK(contains(refusal("id,ids\n1,10;11\n2,12;13\n", 0), "header with commas, or a title"));
     CHECK(contains(refusal("a;b\n1,5;2.5\n"), "other decimal mark"));
     CHECK(contains(refusal("Ab,aB\n1,2\n", "ab"), "ambiguous"));
     CHECK(contains(refusal("a,b\nx,1\ny,2\nTotal,3\n", "b"), "row 4 is the total"));
