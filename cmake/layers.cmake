@@ -1,4 +1,8 @@
 set(gk_warnings -Wall -Wextra -Wno-missing-field-initializers)
+if(CMAKE_CXX_COMPILER_ID STREQUAL "GNU" AND CMAKE_CXX_COMPILER_VERSION VERSION_LESS 13)
+  # g++ 12 gives these wrongly inside its own std::string and std::vector.
+  list(APPEND gk_warnings -Wno-restrict -Wno-array-bounds)
+endif()
 
 # gk_layer(<name> SOURCES ... [PUBLIC ...] [PRIVATE ...]) adds the static library of one layer.
 # Includes are written from the repository's root, as in "dsl/ast.hpp".

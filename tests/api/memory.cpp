@@ -26,7 +26,7 @@ void* operator new(std::size_t bytes, const std::nothrow_t& /*tag*/) noexcept {
     live_bytes += static_cast<std::int64_t>(malloc_usable_size(memory));
     return memory;
 }
-void operator delete(void* memory) noexcept {
+[[gnu::noinline]] void operator delete(void* memory) noexcept {
     live_bytes -= static_cast<std::int64_t>(malloc_usable_size(memory));
     std::free(memory);
 }
