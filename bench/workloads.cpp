@@ -56,7 +56,7 @@ std::string maker_of(const std::string& argument, std::size_t seed) {
 /// The argument without its elements.
 runtime::Value described(const std::string& argument) {
     if (const auto number = runtime::parse_scalar(argument)) return runtime::Value::number(*number);
-    return runtime::described_array(argument.substr(argument.find(':') + 1)).value();
+    return runtime::described_array(argument.substr(argument.find(':') + 1));
 }
 
 /// A session on the device with nothing compiled but what is in that folder.

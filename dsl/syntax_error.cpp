@@ -44,17 +44,24 @@ std::string_view trailing_word(std::string_view text) {
     return text.substr(text.rend() - std::find_if_not(text.rbegin(), text.rend(), is_word_byte));
 }
 
-std::string attribute_hint(std::string_view object, std::string_view attribute) {
+std::string attribute_hint(std::string_view object, std::string_view rest) {
+    const std::string_view attribute = leading_word(rest);
     if (object == "np" || object == "numpy" || object == "torch" || object == "jnp" ||
         object == "math") {
         return fmt::format("built-ins need no prefix: write {}", attribute);
     }
     if (object == "threadIdx" || object == "blockIdx" || object == "blockDim")
         return "gk picks the threads: work on whole arrays, with arange(n) for positions";
+    if (object == "random") return "write uniform(shape, seed=1) or normal(shape, seed=1)";
     if (object.empty()) object = "x";
     if (attribute == "T") return fmt::format("write transpose({})", object);
     if (attribute == "astype") return fmt::format("a cast is a call: write f32({})", object);
-    return fmt::format("gk has no methods or attributes: write {}({})", attribute, object);
+    rest.remove_prefix(attribute.size());
+    const bool has_arguments = rest.starts_with('(') && !rest.starts_with("()");
+    return fmt::format("gk has no methods or attributes: write {}({}{})", attribute, object,
+                       !has_arguments           ? ""
+                       : attribute == "reshape" ? ", [rows, columns]"
+                                                : ", ...");
 }
 
 using Habit = std::pair<std::string_view, std::string_view>;
@@ -92,6 +99,7 @@ constexpr std::array token_habits{
     Habit{"//", "a comment starts with '#'"},
     Habit{"/*", "a comment starts with '#'"},
     Habit{"elif", "write 'else if'"},
+    Habit{"else", "it must follow an 'if' block; in the REPL, write '} else {' on one line"},
     Habit{"::", "built-ins need no prefix"},
     Habit{"is ", "compare with '==' or '!='"},
     Habit{"for ", "gk has no comprehensions: operations take whole arrays, as in 2 * x"},
@@ -108,7 +116,7 @@ constexpr std::array token_habits{
 std::string hint_for(Expected expected, std::string_view before, std::string_view rest) {
     if (expected == Expected::close_quote) return {};
     if (rest.starts_with('.') && !leading_word(rest.substr(1)).empty()) {
-        return attribute_hint(trailing_word(before), leading_word(rest.substr(1)));
+        return attribute_hint(trailing_word(before), rest.substr(1));
     }
     for (const auto& [token, hint] : token_habits) {
         if (rest.starts_with(token)) return std::string(hint);

@@ -1,5 +1,7 @@
 #include "compiler/check/calls.hpp"
 
+#include <fmt/format.h>
+
 #include <algorithm>
 
 #include "compiler/check/annotations.hpp"
@@ -45,6 +47,12 @@ std::set<std::string> differentiated_names(const dsl::Block& body) {
             if (name != nullptr && (i > 0 || call->arguments[i].name)) names.insert(name->text);
         }
     });
+    return names;
+}
+
+std::vector<std::string> names_of(std::span<const Parameter> parameters) {
+    std::vector<std::string> names;
+    for (const Parameter& parameter : parameters) names.emplace_back(parameter.name);
     return names;
 }
 
@@ -190,19 +198,27 @@ std::vector<const Argument*> match_arguments(Context& cx, std::string_view calle
                     : "");
         }
         if (at >= parameters.size()) {
-            std::vector<std::string> known;
-            for (const Parameter& parameter : parameters) known.emplace_back(parameter.name);
+            const std::vector<std::string> known = names_of(parameters);
             const auto near = dsl::nearest_name(name == "dim" ? "axes" : name, known);
             cx.fail(ErrorKind::argument, fmt::format("'{}' has no parameter '{}'", callee, name),
-                    near ? fmt::format("did you mean '{}'?", *near) : "");
+                    near            ? fmt::format("did you mean '{}'?", *near)
+                    : known.empty() ? ""
+                                    : fmt::format("it has {}", fmt::join(known, ", ")));
         }
         const std::string_view parameter = parameters[at].name;
         if (name.empty() && parameters[at].name_only) {
-            cx.fail(ErrorKind::argument,
-                    fmt::format("'{}' takes '{}' only by name", callee, parameter),
-                    fmt::format("write {}={:.40}", parameter,
-                                arguments[i].written != nullptr ? arguments[i].written->span.text()
-                                                                : "..."));
+            const dsl::Expr* written = arguments[i].written;
+            const std::vector<std::string> known = names_of(parameters);
+            const bool is_one_too_many =
+                std::ranges::count(arguments, parameter, &Argument::name) > 0 ||
+                (i + 1 < arguments.size() && arguments[i + 1].name.empty() &&
+                 i + 1 == parameters.size());
+            cx.fail(
+                ErrorKind::argument, fmt::format("'{}' takes '{}' only by name", callee, parameter),
+                is_one_too_many ? fmt::format("it takes {} by position: {}", i,
+                                              fmt::join(std::span(known).first(i), ", "))
+                                : fmt::format("write {}={:.40}", parameter,
+                                              written != nullptr ? written->span.text() : "..."));
         }
         if (std::exchange(matched[at], &arguments[i]) != nullptr) {
             cx.fail(ErrorKind::argument,

@@ -3,6 +3,7 @@
 
 #include <cstddef>
 #include <cstdint>
+#include <functional>
 #include <optional>
 #include <span>
 #include <string>
@@ -94,6 +95,18 @@ Checked check_call(const Request& request, std::string_view name,
 
 /// Reports a name in the definition that stands for nothing, whatever its arguments are.
 void check_names(const Module& module, const dsl::Definition& definition);
+/// The same for an expression of the top level, whatever its variables hold.
+void check_names(const Request& request, const dsl::Expr& expression);
+
+/// Whether the name is one that definitions can read as a constant.
+bool is_constant(const Request& request, const std::string& name);
+
+using NameVisit = std::function<void(const std::string& name, const dsl::Span& span)>;
+
+/// Each name that is read or called.
+void visit_names(const dsl::Expr& expression, const NameVisit& visit);
+/// Each that a definition's body does not bind itself.
+void visit_outer_names(const dsl::Definition& definition, const NameVisit& visit);
 
 /// `print`, `save`, `plot`, `show`, `assert_equal` and `assert_close` are statements of the top
 /// level, and left to the caller.

@@ -38,6 +38,16 @@ constexpr std::array other_spellings{
     Spelling{"random", "uniform(shape, seed=1) or normal(shape, seed=1)"},
     Spelling{"newaxis", "None"},
     Spelling{"empty", "zeros"},
+    Spelling{"ravel", "reshape(x, -1)"},
+    Spelling{"flatten", "reshape(x, -1)"},
+    Spelling{"squeeze", "an index, such as x[0], or reshape"},
+    Spelling{"expand_dims", "x[None] or x[:, None]"},
+    Spelling{"vstack", "concat([a, b]) for matrices, or stack([a, b]) for vectors"},
+    Spelling{"hstack", "concat([a, b], axis=-1)"},
+    Spelling{"median", "a sort in gk, as examples/bitonic_sort.gk does; no median is built in"},
+    Spelling{"quit", ":quit in the REPL"},
+    Spelling{"exit", ":quit in the REPL"},
+    Spelling{"help", ":help or :help NAME in the REPL"},
     Spelling{"sort", "a sort in gk, as examples/bitonic_sort.gk does; none is built in"},
 };
 
@@ -124,6 +134,42 @@ std::optional<Value> find_callable(Scopes& scopes, const Scope& scope, std::stri
     return std::nullopt;
 }
 
+bool is_known_everywhere(const Module& module, const std::string& name) {
+    Scopes& scopes = module.scopes();
+    const TopLevelName* bound = Scopes::top_level_name(scopes.main, name);
+    return (bound != nullptr && bound->binding != nullptr) || builtin_number(name) ||
+           find_callable(scopes, scopes.main, name);
+}
+
+[[noreturn]] void refuse_unknown(const Module& module, const std::string& name,
+                                 const dsl::Span& span, std::vector<std::string> known) {
+    for (std::string& other : module.names()) known.push_back(std::move(other));
+    dsl::fail(ErrorKind::name, span, fmt::format("unknown name '{}'", name),
+              hint_for_unknown(name, span, known));
+}
+
+std::vector<std::string> local_names(const dsl::Definition& definition) {
+    std::vector<std::string> local;
+    collect_bindings(definition.body, local);
+    for (const dsl::Parameter& parameter : definition.parameters) {
+        local.push_back(parameter.name.text);
+        if (!parameter.annotation) continue;
+        local.push_back(parameter.annotation->element.text);
+        for (const dsl::Dimension& size : parameter.annotation->dimensions)
+            local.push_back(size.name);
+    }
+    return local;
+}
+
+Visit name_finder(NameVisit visit) {
+    return [visit = std::move(visit)](const dsl::Expr& expression) {
+        if (const auto* call = std::get_if<dsl::Call>(&expression.node))
+            visit(call->callee.text, call->callee.span);
+        if (const auto* name = std::get_if<dsl::Name>(&expression.node))
+            visit(name->text, expression.span);
+    };
+}
+
 }  // namespace
 
 Value read_name(Context& cx, const std::string& name) {
@@ -188,37 +234,44 @@ Value read_callee(Context& cx, const std::string& name) {
                                          : "");
 }
 
-void check_names(const Module& module, const dsl::Definition& definition) {
-    Scopes& scopes = module.scopes();
-    std::vector<std::string> local;
-    collect_bindings(definition.body, local);
-    for (const dsl::Parameter& parameter : definition.parameters) {
-        local.push_back(parameter.name.text);
-        if (!parameter.annotation) continue;
-        local.push_back(parameter.annotation->element.text);
-        for (const dsl::Dimension& size : parameter.annotation->dimensions)
-            local.push_back(size.name);
-    }
+bool is_constant(const Request& request, const std::string& name) {
+    Context cx(request);
+    const TopLevelName* bound = Scopes::top_level_name(request.module.scopes().main, name);
+    return bound != nullptr && read_constant(cx, name, *bound);
+}
+
+void visit_names(const dsl::Expr& expression, const NameVisit& visit) {
+    walk(expression, name_finder(visit));
+}
+
+void visit_outer_names(const dsl::Definition& definition, const NameVisit& visit) {
+    const std::vector<std::string> local = local_names(definition);
     const std::set<std::string> own(local.begin(), local.end());
-    walk(definition.body, [&](const dsl::Expr& expression) {
-        const auto* called = std::get_if<dsl::Call>(&expression.node);
-        const auto* bare = std::get_if<dsl::Name>(&expression.node);
-        if (called == nullptr && bare == nullptr) return;
-        const std::string& name = called != nullptr ? called->callee.text : bare->text;
-        const TopLevelName* bound = Scopes::top_level_name(scopes.main, name);
-        if (own.contains(name) || (bound != nullptr && bound->binding != nullptr) ||
-            builtin_number(name) || find_callable(scopes, scopes.main, name)) {
-            return;
-        }
-        const dsl::Span& span = called != nullptr ? called->callee.span : expression.span;
+    walk(definition.body, name_finder([&](const std::string& name, const dsl::Span& span) {
+             if (!own.contains(name)) visit(name, span);
+         }));
+}
+
+void check_names(const Module& module, const dsl::Definition& definition) {
+    visit_outer_names(definition, [&](const std::string& name, const dsl::Span& span) {
+        const TopLevelName* bound = Scopes::top_level_name(module.scopes().main, name);
+        if (is_known_everywhere(module, name)) return;
         if (bound != nullptr) {
             dsl::fail(ErrorKind::name, span,
                       fmt::format("'{}' is not a constant, so definitions cannot see it", name),
                       "pass it as an argument");
         }
-        for (std::string& other : module.names()) local.push_back(std::move(other));
-        dsl::fail(ErrorKind::name, span, fmt::format("unknown name '{}'", name),
-                  hint_for_unknown(name, span, local));
+        refuse_unknown(module, name, span, local_names(definition));
+    });
+}
+
+void check_names(const Request& request, const dsl::Expr& expression) {
+    const std::vector<std::string> variables = request.environment.names();
+    visit_names(expression, [&](const std::string& name, const dsl::Span& span) {
+        if (std::ranges::count(variables, name) == 0 &&
+            !is_known_everywhere(request.module, name) &&
+            !request.module.scopes().main.top_level.contains(name))
+            refuse_unknown(request.module, name, span, variables);
     });
 }
 

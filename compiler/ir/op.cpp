@@ -136,10 +136,14 @@ static_assert(has_every_op_in_order());
 
 const OpInfo& info(Op op) { return table[static_cast<std::size_t>(op)]; }
 
+std::string_view name_of(MathMode mode) {
+    return mode == MathMode::exact ? "exact" : mode == MathMode::fast ? "fast" : "default";
+}
+
 MathMode math_mode_named(std::string_view name) {
-    if (name == "default") return MathMode::standard;
-    if (name == "exact") return MathMode::exact;
-    if (name == "fast") return MathMode::fast;
+    for (const MathMode mode : {MathMode::standard, MathMode::exact, MathMode::fast}) {
+        if (name == name_of(mode)) return mode;
+    }
     throw std::invalid_argument("there is no math mode '" + std::string(name) +
                                 "': choose default, exact or fast");
 }

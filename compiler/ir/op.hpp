@@ -17,6 +17,7 @@ enum class MathMode : std::uint8_t { standard, exact, fast };
 
 /// From "default", "exact" or "fast". Throws std::invalid_argument for any other name.
 MathMode math_mode_named(std::string_view name);
+std::string_view name_of(MathMode mode);
 
 // clang-format off
 enum class Op : std::uint8_t {

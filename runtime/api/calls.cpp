@@ -32,6 +32,7 @@ public:
           executor(queue.executor),
           executable(variant->executable_on(queue)),
           lock_(queue.mutex) {
+        executor.refuse_reentry();
         fill_slots(*variant, arguments, queue.arguments);
     }
 
@@ -46,9 +47,9 @@ public:
             work();
         } catch (const device::Unavailable& problem) {
             if (engine.prebuilt.empty()) throw;
-            throw device::Unavailable(fmt::format(
-                "'{}' lacks this call of '{}', and {}; build its script again with the example{}",
-                engine.prebuilt, kernel.name, problem.what(), as_example()));
+            throw device::Unavailable(fmt::format("'{}' lacks this call of '{}', and {}; {}",
+                                                  engine.prebuilt, kernel.name, problem.what(),
+                                                  how_to_build()));
         }
         const std::size_t before = queue.unmarked.size();
         bool is_large = engine.device->limits().kind == plan::DeviceLimits::Kind::cpu;
@@ -130,9 +131,11 @@ private:
         }
     }
 
-    /// The arguments as `gk build` takes them.
-    [[nodiscard]] std::string as_example() const {
-        std::string words;
+    [[nodiscard]] std::string how_to_build() const {
+        if (kernel.name.starts_with('<'))
+            return "write the formula as a kernel in a script, and build that";
+        std::string words = fmt::format("build its script again with --math {} and the example",
+                                        name_of(engine.math));
         for (const auto& [name, value] : values_of(kernel, arguments)) {
             const check::Description& type = value.description;
             std::string text =

@@ -1,10 +1,11 @@
 #include <algorithm>
+#include <chrono>
 #include <cstring>
 #include <sstream>
 
 #include "runtime/api/handles.hpp"
 #include "runtime/device/system.hpp"
-#include "runtime/prebuilt/folder.hpp"
+#include "runtime/prebuilt/finder.hpp"
 
 namespace gk::api {
 namespace {
@@ -13,6 +14,18 @@ std::string chosen(const char* option, const char* variable, const char* missing
     if (option != nullptr) return option;
     const std::string set = device::environment(variable);
     return set.empty() ? missing : set;
+}
+
+/// The host's question may be dear, as where it takes a lock, so it is not asked at every pass.
+std::function<bool()> now_and_then(int (*should_stop)(void*), void* user) {
+    using Clock = std::chrono::steady_clock;
+    const auto next = std::make_shared<std::atomic<Clock::time_point>>();
+    return [should_stop, user, next] {
+        const Clock::time_point now = Clock::now();
+        if (now < next->load()) return false;
+        *next = now + std::chrono::milliseconds(50);
+        return should_stop(user) != 0;
+    };
 }
 
 std::shared_ptr<Engine> start_engine(const gk_context_options& options) {
@@ -34,6 +47,13 @@ std::shared_ptr<Engine> start_engine(const gk_context_options& options) {
         device::open(chosen(options.device, "GK_DEVICE", "auto"), device_options));
     engine->math = math;
     engine->prebuilt = prebuilt;
+    runtime::Executor& executor = engine->home.executor;
+    if (options.should_stop != nullptr)
+        executor.should_stop = now_and_then(options.should_stop, options.should_stop_user);
+    executor.stored_copier = [prebuilt, &limits = engine->device->limits()](gk::ir::DType type,
+                                                                            int rank) {
+        return prebuilt::find_copier(prebuilt, type, rank, limits);
+    };
     return engine;
 }
 

@@ -27,6 +27,8 @@ gk_status report(gk_error** error) noexcept {
     } catch (const dsl::ScriptError& cause) {
         return failure(GK_ERROR_SYNTAX + static_cast<int>(cause.kind()), cause,
                        cause.diagnostic().span);
+    } catch (const runtime::Interrupted&) {
+        return failure(GK_ERROR_INTERRUPTED, std::runtime_error("the host stopped this work"));
     } catch (const device::OutOfMemory& cause) {
         return failure(GK_ERROR_MEMORY, cause);
     } catch (const std::bad_alloc& cause) {
@@ -67,6 +69,7 @@ const char* gk_status_name(gk_status status) {
         case GK_OK: return "ok";
         case GK_ERROR_UNAVAILABLE: return "unavailable";
         case GK_ERROR_DEVICE: return "device";
+        case GK_ERROR_INTERRUPTED: return "interrupted";
         default: return "internal";
     }
 }

@@ -17,8 +17,6 @@ using ir::Scalar;
 using runtime::Value;
 
 constexpr std::size_t max_variants = 64;
-/// A longer list is a constant of the code.
-constexpr std::size_t max_passed_list = 64;
 
 bool is_list(const gk_argument& argument) {
     return argument.kind == GK_INTEGERS || argument.kind == GK_FLOATS ||
@@ -37,6 +35,9 @@ bool has_shape(const gk_argument& list, std::span<const std::int64_t> shape) {
 Scalar number(const gk_argument& argument, std::size_t index) {
     switch (argument.kind) {
         case GK_INTEGER: return Scalar::of_int(argument.as.integer);
+        case GK_UNSIGNED:
+            return {argument.as.unsigned_integer > INT64_MAX ? DType::u64 : DType::i64,
+                    argument.as.unsigned_integer};
         case GK_BOOLEAN: return Scalar::of_bool(argument.as.integer != 0);
         case GK_FLOAT: return Scalar::of_float(argument.as.real);
         case GK_INTEGERS: return Scalar::of_int(argument.as.integers[index]);
@@ -69,30 +70,17 @@ Value list_value(const gk_argument& argument) {
                        : argument.kind == GK_FLOATS ? DType::f64
                                                     : DType::boolean;
     if (argument.count > 0) given(argument.as.integers, "a list");
-    const bool is_passed =
-        argument.count <= max_passed_list && argument.rank <= 1 && type != DType::boolean;
     std::vector shape{static_cast<std::int64_t>(argument.count)};
     if (argument.rank > 1 && argument.rank <= ir::max_rank)
         shape.assign(&given(argument.shape, "a list's shape"), argument.shape + argument.rank);
     if (!has_shape(argument, shape))
         refuse(ErrorKind::shape, "a list's numbers do not fill its shape, or it has over 8 axes");
-    Value list{{is_passed ? Description::Kind::host : Description::Kind::constant,
-                type,
-                static_cast<int>(shape.size()),
-                type != DType::boolean,
-                {},
-                shape}};
-    for (std::size_t i = 0; i < argument.count; ++i) {
-        if (is_passed) {
-            list.slots.push_back(runtime::Datum::of(number(argument, i)));
-        } else {
-            list.description.elements.push_back(number(argument, i));
-        }
-    }
-    return list;
+    std::vector<Scalar> elements;
+    for (std::size_t i = 0; i < argument.count; ++i) elements.push_back(number(argument, i));
+    return Value::list(type, std::move(shape), std::move(elements));
 }
 
-Value value_of(const gk_argument& argument, const dsl::Parameter* parameter) {
+Value value_of(const gk_argument& argument) {
     switch (argument.kind) {
         case GK_NONE: return {};
         case GK_ARRAY:
@@ -104,12 +92,11 @@ Value value_of(const gk_argument& argument, const dsl::Parameter* parameter) {
         case GK_INTEGERS:
         case GK_BOOLEANS:
         case GK_FLOATS: return list_value(argument);
+        case GK_UNSIGNED: {
+            const Scalar large = number(argument, 0);
+            return {{Description::Kind::constant, large.dtype, 0, true, {}, {}, {large}}};
+        }
         case GK_INTEGER:
-            // So 2 and 2.0 share a variant, where both would become the same float.
-            if (parameter != nullptr && parameter->annotation &&
-                is_float(ir::dtype_named(parameter->annotation->element.text).value_or(DType::i64)))
-                return Value::number(number(argument, 0).cast(DType::f64));
-            [[fallthrough]];
         case GK_FLOAT:
         case GK_BOOLEAN: return Value::number(number(argument, 0));
     }
@@ -156,25 +143,11 @@ void require_arrays(const Description& result, const gk_kernel& kernel) {
 std::shared_ptr<Variant> stored_variant(const gk_kernel& kernel,
                                         const prebuilt::Arguments& values) {
     const Engine& engine = *kernel.module->engine;
-    const plan::DeviceLimits& limits = engine.device->limits();
-    if (engine.prebuilt.empty() || limits.kind != plan::DeviceLimits::Kind::cuda) return nullptr;
-    std::optional<prebuilt::StoredCall> call =
-        prebuilt::read(engine.prebuilt,
-                       prebuilt::call_key(kernel.module->module, kernel.name, values, engine.math),
-                       limits.architecture);
-    std::vector<std::uint64_t> bits;
-    for (const auto& value : values) {
-        for (const runtime::Datum& slot : value.second.slots) bits.push_back(slot.facts.bits);
-    }
-    if (!call || std::ranges::any_of(call->pins, [&](const check::Checked::Pin& pin) {
-            return bits.at(pin.argument) != pin.value.bits;
-        }))
-        return nullptr;
-    runtime::Executable executable(
-        std::make_shared<ir::SegmentedProgram>(std::move(call->program)));
-    executable.stored =
-        std::make_shared<std::vector<std::vector<runtime::StoredPlan>>>(std::move(call->plans));
-    return std::make_shared<Variant>(call->pins, std::move(executable), call->returns_tuple);
+    std::optional<prebuilt::FoundCall> call =
+        prebuilt::find_call(engine.prebuilt, kernel.module->module, kernel.name, values,
+                            engine.math, engine.device->limits());
+    if (!call) return nullptr;
+    return std::make_shared<Variant>(call->pins, std::move(call->executable), call->returns_tuple);
 }
 
 std::shared_ptr<Variant> new_variant(gk_kernel& kernel, Arguments arguments) {
@@ -236,7 +209,8 @@ prebuilt::Arguments values_of(const gk_kernel& kernel, Arguments arguments) {
                                             : nullptr)
             refuse(ErrorKind::argument,
                    fmt::format("the argument '{}' of '{}' {}", name, kernel.name, problem));
-        values.emplace_back(name, value_of(argument, parameter));
+        values.emplace_back(name, value_of(argument));
+        if (parameter != nullptr) prebuilt::suit(values.back().second, *parameter);
     }
     return values;
 }

@@ -2,7 +2,7 @@
 #pragma once
 
 #include "runtime/api/handles.hpp"
-#include "runtime/prebuilt/folder.hpp"
+#include "runtime/prebuilt/finder.hpp"
 
 namespace gk::api {
 

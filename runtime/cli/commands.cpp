@@ -18,6 +18,7 @@
 #include "runtime/cli/terminal.hpp"
 #include "runtime/io/io.hpp"
 #include "runtime/prebuilt/builder.hpp"
+#include "runtime/prebuilt/finder.hpp"
 #include "runtime/session/dry_run.hpp"
 #include "runtime/session/format.hpp"
 #include "runtime/session/measure.hpp"
@@ -49,11 +50,8 @@ Commands::Commands(Settings settings, std::atomic<bool>& interrupt)
     : settings_(std::move(settings)), interrupt_(interrupt) {
     cache::Options options = cache::Options::from_environment();
     if (!settings_.cache_directory.empty()) options.directory = settings_.cache_directory;
-    if (prebuilt::is_folder(options.directory))
-        throw std::invalid_argument(fmt::format(
-            "'{}' is a folder from gk build, which is for host programs; name another cache folder",
-            options.directory));
     if (settings_.no_cache) options.directory.clear();
+    if (prebuilt::is_folder(options.directory)) prebuilt_ = std::exchange(options.directory, {});
     options.warn = [](const std::string& problem) {
         std::cerr << "gk: warning: " << problem << '\n';
     };
@@ -64,7 +62,9 @@ ir::MathMode Commands::math() const { return ir::math_mode_named(settings_.math)
 
 std::shared_ptr<device::Device> Commands::device() {
     if (device_) return device_;
-    device_ = device::open(settings_.device, {cache_, settings_.load == "ptx"});
+    device_ = device::open(settings_.device, {.cache = cache_,
+                                              .load_ptx = settings_.load == "ptx",
+                                              .has_prebuilt_kernels = !prebuilt_.empty()});
     if (settings_.device == "auto" && device_->name() == "cpu" && isatty(STDERR_FILENO) != 0)
         std::cerr << "gk: running on the CPU, as no GPU is usable ('gk devices' says why)\n";
     return device_;
@@ -92,15 +92,22 @@ runtime::Session& Commands::session() {
     return *session_;
 }
 
-std::vector<std::pair<std::string, Value>> Commands::arguments(bool types_stand_in) {
+std::vector<std::pair<std::string, Value>> Commands::arguments(Arrays arrays) {
+    const bool types_stand_in = arrays != Arrays::files;
+    const bool may_load = arrays != Arrays::types;
     const auto value_of = [&](const std::string& text) -> Value {
         if (const std::optional<ir::Scalar> number = runtime::parse_scalar(text))
             return Value::number(*number);
         if (const std::optional<ir::DType> type = ir::dtype_named(text))
             return {{Kind::dtype, *type}};
         if (text == "None") return {};
-        if (types_stand_in) return runtime::described_array(text).value_or(Value::string(text));
-        return io::has_known_extension(text) || text.find_first_of("./") != std::string::npos
+        if (text.starts_with('[') && text.ends_with(']')) return runtime::parse_list(text);
+        if (types_stand_in && text.ends_with(']')) return runtime::described_array(text);
+        if (io::has_known_extension(text) && !may_load)
+            throw std::invalid_argument(fmt::format(
+                "in place of the file '{}', give its type, such as f32[4096,512]", text));
+        return io::has_known_extension(text) ||
+                       (!types_stand_in && text.find_first_of("./") != std::string::npos)
                    ? session().load_file(text)
                    : Value::string(text);
     };
@@ -143,7 +150,7 @@ int Commands::run() {
 }
 
 int Commands::eval() {
-    for (auto& [name, value] : arguments(false)) session().set(name, std::move(value));
+    for (auto& [name, value] : arguments(Arrays::files)) session().set(name, std::move(value));
     bool has_value = false;
     const auto on_value = [&](const Value& value, bool is_last) {
         has_value = is_last;
@@ -159,10 +166,17 @@ int Commands::eval() {
 
 int Commands::call() {
     session().define(runtime::read_source(settings_.subject));
-    const auto named = arguments(false);
+    auto named = arguments(Arrays::files);
+    const check::Module& module = session().module();
+    if (const dsl::Definition* definition = module.find(settings_.definition))
+        named = prebuilt::arranged(*definition, std::move(named));
     std::vector<Value> values;
     for (const auto& argument : named) values.push_back(argument.second);
-    const Value result = session().prepare(settings_.definition, named)(values);
+    runtime::Call call = session().prepare(settings_.definition, named);
+    if (auto stored = prebuilt::find_call(prebuilt_, module, settings_.definition, named, math(),
+                                          device()->limits()))
+        call.use(std::move(stored->executable));
+    const Value result = call(values);
     session().executor().report_faults();
     show_or_save(result);
     return success;
@@ -200,7 +214,7 @@ int Commands::emit() {
     plan::DeviceLimits limits = limits_of(settings_.architecture);
     if (settings_.stage == "cpu") limits.kind = plan::DeviceLimits::Kind::cpu;
     const runtime::PlannedCall planned =
-        runtime::plan_call(module, settings_.definition, arguments(true), math(), limits);
+        runtime::plan_call(module, settings_.definition, arguments(Arrays::types), math(), limits);
     if (settings_.stage == "ir") {
         std::cout << listing(planned.program);
         return success;
@@ -218,15 +232,12 @@ int Commands::emit() {
 
 int Commands::bench() {
     session().define(runtime::read_source(settings_.subject));
-    auto named = arguments(true);
+    auto named = arguments(Arrays::either);
     if (const dsl::Definition* definition = session().module().find(settings_.definition))
         named = runtime::with_annotated_arguments(*definition, named);
     std::vector<Value> values;
     for (auto& argument : named) {
         Value& value = argument.second;
-        if (value.description.kind == Kind::string &&
-            io::has_known_extension(value.description.text))
-            value = session().load_file(value.description.text);
         if (value.description.kind == Kind::array && !value.slots[0].memory) {
             // Floats from 0 to 1, and integers that are valid indices of any axis.
             const std::string maker =
@@ -254,7 +265,7 @@ int Commands::build() {
         if (is_script) scripts.push_back(runtime::read_source(word));
         return is_script;
     });
-    prebuilt::Request request{settings_.output, {}, arguments(true), math(), cache_};
+    prebuilt::Request request{settings_.output, {}, arguments(Arrays::types), math(), cache_};
     std::istringstream architectures(settings_.architecture);
     for (std::string name; std::getline(architectures, name, ',');)
         request.targets.push_back(limits_of(name));
@@ -288,6 +299,9 @@ int Commands::devices() {
 }
 
 int Commands::cache() {
+    if (!prebuilt_.empty())
+        throw std::invalid_argument(
+            fmt::format("'{}' is a folder from gk build, and no module cache", prebuilt_));
     const bool clears = settings_.subject == "clear";
     const cache::DiskUsage usage = clears ? cache_->clear() : cache_->disk_usage();
     const cache::Options& options = cache_->options();

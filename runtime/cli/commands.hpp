@@ -57,16 +57,20 @@ public:
     [[nodiscard]] std::string closing_report() const;
 
 private:
+    /// How a command takes arrays.
+    enum class Arrays : std::uint8_t { files, types, either };
+
     std::shared_ptr<device::Device> device();
     runtime::Session& session();
     [[nodiscard]] ir::MathMode math() const;
-    /// The values that `name=value` gives: numbers, files, element types or strings.
-    std::vector<std::pair<std::string, runtime::Value>> arguments(bool types_stand_in);
+    /// The values that `name=value` gives: numbers, lists, arrays, element types or strings.
+    std::vector<std::pair<std::string, runtime::Value>> arguments(Arrays arrays);
     void show_or_save(const runtime::Value& value);
 
     Settings settings_;
     std::atomic<bool>& interrupt_;
     std::shared_ptr<cache::ModuleCache> cache_;
+    std::string prebuilt_;  ///< a folder from `gk build`, where that was named as the cache
     std::shared_ptr<device::Device> device_;
     Profile profile_;
     std::unique_ptr<runtime::Session> session_;

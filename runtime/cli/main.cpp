@@ -54,6 +54,7 @@ public:
     /// Returns an exit status if there is nothing more to do.
     std::optional<int> parse(std::vector<std::string> words) {
         imply_run(words);
+        shield_expression(words);
         std::ranges::reverse(words);
         try {
             app_.parse(words);
@@ -190,6 +191,15 @@ private:
             words.insert(word, "run");
             return;
         }
+    }
+
+    /// In `gk eval '-sum(x)'`, the minus starts no option.
+    static void shield_expression(std::vector<std::string>& words) {
+        const auto command = std::ranges::find(words, "eval");
+        if (words.end() - command < 2) return;
+        std::string& next = command[1];
+        if (next.starts_with('-') && !next.starts_with("--") && next != "-o" && next != "-h")
+            next.insert(next.begin(), ' ');
     }
 
     CLI::App app_{"gk: an array language, compiled to fused GPU kernels", "gk"};

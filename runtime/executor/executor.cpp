@@ -6,6 +6,7 @@
 #include <algorithm>
 #include <numeric>
 
+#include "compiler/check/setting.hpp"
 #include "compiler/codegen/print.hpp"
 #include "compiler/passes/segment.hpp"
 #include "compiler/plan/planner.hpp"
@@ -32,8 +33,15 @@ bool Executable::reads_back() const {
     });
 }
 
-void Executor::check_interrupt() const {
-    if (interrupt_ != nullptr && *interrupt_) throw Interrupted{};
+void Executor::check_interrupt() {
+    const check::Setting asking(is_asking_to_stop_, true);
+    if (should_stop && should_stop()) throw Interrupted{};
+}
+
+void Executor::refuse_reentry() const {
+    if (is_asking_to_stop_)
+        throw std::invalid_argument(
+            "a signal handler or should_stop cannot start work in the middle of a call");
 }
 
 Datum Executor::allocate(std::size_t bytes) {
@@ -278,11 +286,11 @@ void Executor::release_all() {
 void Executor::run_segments(Executable& executable, std::span<const Datum> outputs) {
     try {
         for (std::optional<ir::BlockId> block = 0; block;) {
-            check_interrupt();
             run_segment(executable, *block, outputs);
             const ir::Exit& exit = executable.program->segments[*block].exit;
             block = exit.condition && slots_[*exit.condition].facts.bits == 0 ? exit.otherwise
                                                                               : exit.next;
+            if (block) check_interrupt();
         }
     } catch (...) {
         release_all();

@@ -10,7 +10,7 @@
 
 namespace gk::runtime {
 
-/// Thrown between launches once the flag that the executor watches is set.
+/// Thrown between launches once the executor's `should_stop` says so.
 struct Interrupted {};
 
 /// Thrown before any output is written.
@@ -29,15 +29,22 @@ struct TimedLaunch {
 using PlanWatcher = std::function<void(const ir::SegmentedProgram&, const ir::Segment&,
                                        std::span<const ir::InputFacts>)>;
 
+/// `target[...] = source`, of two arrays of one shape. The target is expiring, whatever its
+/// strides.
+ir::Program copying_program(ir::DType type, int rank);
+
 class Executor {
 public:
     /// It must outlive every Datum and Executable that it has worked on.
-    explicit Executor(std::shared_ptr<device::Device> device,
-                      const std::atomic<bool>* interrupt = nullptr)
-        : device_(std::move(device)), stream_(device_->stream()), interrupt_(interrupt) {}
-    /// Works on another stream of `first`'s device, and shares its usage.
+    explicit Executor(std::shared_ptr<device::Device> device)
+        : device_(std::move(device)), stream_(device_->stream()) {}
+    /// Works on another stream of `first`'s device, and shares its usage and its first two hooks.
     Executor(const Executor& first, device::Stream& stream)
-        : device_(first.device_), stream_(stream), usage_(first.usage_) {}
+        : should_stop(first.should_stop),
+          stored_copier(first.stored_copier),
+          device_(first.device_),
+          stream_(stream),
+          usage_(first.usage_) {}
 
     /// Queues the work. An argument's memory may be overwritten if nothing else shares it.
     std::vector<Datum> run(Executable& executable, std::vector<Datum> arguments);
@@ -52,11 +59,12 @@ public:
     /// if there can be one.
     void report_faults();
     /// The sizes that the results would have, until this executor's next call. Nothing if they
-    /// depend on
-    /// a branch or on elements.
+    /// depend on a branch or on elements.
     std::optional<std::span<const ir::InputFacts>> known_results(Executable& executable,
                                                                  std::span<const Datum> arguments);
-    void check_interrupt() const;
+    void check_interrupt();
+    /// Throws inside `should_stop`, where work is half done.
+    void refuse_reentry() const;
 
     Datum allocate(std::span<const std::int64_t> shape, ir::DType type);
     Datum upload(const io::HostArray& array);
@@ -68,6 +76,10 @@ public:
     [[nodiscard]] device::Stream& stream() const { return stream_; }
     [[nodiscard]] const Usage& usage() const { return *usage_; }
 
+    /// While this is set, it is asked between the passes of host loops.
+    std::function<bool()> should_stop;
+    /// While this is set, it may give a `copying_program` that was planned ahead of time.
+    std::function<std::optional<Executable>(ir::DType, int rank)> stored_copier;
     /// While this is set, each launch is waited for and reported.
     std::function<void(const TimedLaunch&)> on_launch;
     /// While this is set, it sees each segment that is about to be planned.
@@ -97,8 +109,8 @@ private:
 
     std::shared_ptr<device::Device> device_;
     device::Stream& stream_;
-    const std::atomic<bool>* interrupt_ = nullptr;
     std::shared_ptr<Usage> usage_ = std::make_shared<Usage>();
+    bool is_asking_to_stop_ = false;
     std::uint64_t next_fault_tag_ = 1;
     /// By fault tag. Work that a graph replays may fault at any time.
     std::map<std::uint64_t, std::shared_ptr<LoadedPlan>> may_have_faulted_, replayed_;

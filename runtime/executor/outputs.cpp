@@ -12,7 +12,12 @@ using plan::Buffer;
 /// Plans take this much for granted of the buffers that they allocate.
 constexpr std::uint64_t vector_alignment = 16;
 
-/// `target[...] = source`, of two arrays of one shape.
+Footprint footprint(const Datum& array, const ir::Slot& form) {
+    return {array.facts, form.dtype, form.rank};
+}
+
+}  // namespace
+
 ir::Program copying_program(ir::DType type, int rank) {
     ir::GraphBuilder g;
     const ir::Slot form{type, rank};
@@ -24,12 +29,6 @@ ir::Program copying_program(ir::DType type, int rank) {
     g.assign(g.program.results[0], g.add({ir::NodeKind::update, type, rank, std::move(operands)}));
     return std::move(g.program);
 }
-
-Footprint footprint(const Datum& array, const ir::Slot& form) {
-    return {array.facts, form.dtype, form.rank};
-}
-
-}  // namespace
 
 void Executor::bind_outputs(const LoadedPlan& loaded, const ir::Segment& segment,
                             std::span<const Datum> outputs) {
@@ -70,20 +69,25 @@ void Executor::bind_outputs(const LoadedPlan& loaded, const ir::Segment& segment
 
 void Executor::copy_into(const Datum& target, const Datum& source, ir::DType type, int rank) {
     const std::span<const std::int64_t> shape = std::span(source.facts.sizes).first(rank);
+    if (std::ranges::count(shape, 0) > 0) return;
     if (is_dense(target.facts, rank) && is_dense(source.facts, rank)) {
         const std::int64_t elements = rank == 0 ? 1 : shape[0] * dense_facts(shape).strides[0];
         if (!only_prepares) stream_.copy(target.data(), source.data(), elements * size_of(type));
         return;
     }
     auto copier = copiers_.find({type, rank});
-    if (copier == copiers_.end())
-        copier = copiers_.emplace(std::pair(type, rank), copying_program(type, rank)).first;
+    if (copier == copiers_.end()) {
+        std::optional<Executable> made = stored_copier ? stored_copier(type, rank) : std::nullopt;
+        if (!made) made.emplace(copying_program(type, rank));
+        copier = copiers_.emplace(std::pair(type, rank), std::move(*made)).first;
+    }
     Datum overwritten{target.facts};
     overwritten.facts.expiring = true;
     run(copier->second, {overwritten, source});
 }
 
 Datum Executor::copy(const Datum& array, ir::DType type, int rank) {
+    refuse_reentry();
     Datum dense = allocate(std::span(array.facts.sizes).first(rank), type);
     copy_into(dense, array, type, rank);
     return dense;

@@ -3,10 +3,12 @@
 #include <fmt/format.h>
 
 #include <algorithm>
+#include <numeric>
 #include <set>
 
 #include "compiler/codegen/print.hpp"
 #include "dsl/parser.hpp"
+#include "runtime/prebuilt/finder.hpp"
 #include "runtime/session/dry_run.hpp"
 #include "runtime/session/sources.hpp"
 
@@ -17,13 +19,9 @@ using runtime::Value;
 
 /// A host passes a kernel's scalars as numbers.
 Arguments as_a_host_passes(const dsl::Definition& definition, const Arguments& examples) {
-    const Arguments all = runtime::with_annotated_arguments(definition, examples);
-    Arguments ordered;
-    for (const dsl::Parameter& parameter : definition.parameters) {
-        const auto found =
-            std::ranges::find(all, parameter.name.text, &Arguments::value_type::first);
-        if (found == all.end()) continue;
-        Value& value = ordered.emplace_back(*found).second;
+    Arguments ordered =
+        arranged(definition, runtime::with_annotated_arguments(definition, examples));
+    for (auto& [name, value] : ordered) {
         const ir::DType type = value.description.dtype;
         if (value.description.kind == check::Description::Kind::array &&
             value.description.rank == 0)
@@ -102,20 +100,43 @@ private:
         if (call.plans.empty()) {
             call = {planned.program, checked.results[0].kind == check::Description::Kind::tuple,
                     checked.pins};
-            call.plans.resize(call.program.segments.size());
         }
         if (!std::ranges::equal(call.pins, checked.pins, {}, &check::Checked::Pin::value,
                                 &check::Checked::Pin::value))
             throw std::invalid_argument(fmt::format(
                 "the examples for '{}' differ in an axis; give each axis a definition of its own",
                 name));
+        plans_ += planned.parts.size();
+        store_plans(call, std::move(planned));
+        for (const auto* slots : {&call.program.arguments, &call.program.results}) {
+            for (const ir::SlotId slot : *slots) add_copier(call.program.slots[slot]);
+        }
+    }
+
+    /// An output may be strided, and so may an argument that the host reads back.
+    void add_copier(const ir::Slot& form) {
+        if (form.rank == 0 || calls_.contains(copier_key(form.dtype, form.rank))) return;
+        plan::DeviceLimits limits = limits_;
+        limits.is_generic = true;
+        std::vector<std::int64_t> shape(form.rank);
+        std::iota(shape.begin(), shape.end(), 5);
+        std::array arrays{runtime::Datum{runtime::dense_facts(shape)},
+                          runtime::Datum{runtime::dense_facts(shape)}};
+        arrays[0].facts.expiring = true;
+        runtime::PlannedCall planned = runtime::plan_program(
+            {.program = runtime::copying_program(form.dtype, form.rank)}, arrays, limits);
+        StoredCall& call = calls_[copier_key(form.dtype, form.rank)] = {planned.program};
+        store_plans(call, std::move(planned));
+    }
+
+    void store_plans(StoredCall& call, runtime::PlannedCall planned) const {
+        call.plans.resize(call.program.segments.size());
         for (auto& [block, part] : planned.parts) {
             const std::vector<std::string> sources = codegen::print(part.plan);
             runtime::StoredPlan& stored =
                 call.plans[block].emplace_back(runtime::StoredPlan{std::move(part.plan)});
             for (const auto& module : request_.cache->get(*compiler_, sources))
                 stored.modules.push_back(*module);
-            ++plans_;
         }
     }
 

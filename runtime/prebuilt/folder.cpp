@@ -42,6 +42,10 @@ std::string call_key(const check::Module& module, const std::string& definition,
     return fmt::format("{}-{}", definition, digest(text));
 }
 
+std::string copier_key(ir::DType type, int rank) {
+    return fmt::format("copy-{}-{}", name_of(type), rank);
+}
+
 bool is_folder(const std::string& path) {
     std::error_code ignored;
     return !path.empty() && fs::exists(fs::path(path) / manifest_name, ignored);
@@ -76,7 +80,8 @@ std::optional<StoredCall> read(const std::string& folder, const std::string& key
 
 void write(const std::string& folder, const std::string& key, int architecture,
            const StoredCall& call) {
-    fs::create_directories(folder);
+    if (std::error_code error; !fs::create_directories(folder, error) && error)
+        throw io::Error(fmt::format("cannot make the folder '{}': {}", folder, error.message()));
     const std::string payload = encode(call);
     io::write_file(path_of(folder, key, architecture), digest(payload) + payload);
     io::write_file(fs::path(folder) / manifest_name, manifest());

@@ -32,6 +32,9 @@ struct StoredCall {
 std::string call_key(const check::Module& module, const std::string& definition,
                      const Arguments& arguments, ir::MathMode math);
 
+/// Of the `copying_program` that takes results to strided outputs.
+std::string copier_key(ir::DType type, int rank);
+
 bool is_folder(const std::string& path);
 
 /// The call as it was built for that GPU, or for an older one. Throws io::Error for a damaged

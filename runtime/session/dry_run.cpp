@@ -165,9 +165,17 @@ private:
                                         : without_sizes(checked);
     }
 
+    /// Where loaded data stops the checking of an expression, its names can still be checked.
+    bool attempt(const dsl::Expr& expression, const std::function<void()>& work) {
+        const std::size_t before = errors.size();
+        if (attempt(work)) return true;
+        if (errors.size() == before) attempt([&] { check::check_names(request_, expression); });
+        return false;
+    }
+
     std::optional<Value> check(const dsl::Expr& expression, Use use) {
         std::optional<Value> value;
-        attempt([&] {
+        attempt(expression, [&] {
             value = results_of(check::check_expressions(request_, std::array{&expression}, use))[0];
         });
         return value;
@@ -198,7 +206,7 @@ private:
     }
 
     void check(const dsl::Assign& assignment) {
-        if (attempt([&] {
+        if (attempt(assignment.value, [&] {
                 const check::Checked checked = check::check_assignment(request_, assignment);
                 const std::vector<Value> values = results_of(checked);
                 for (std::size_t i = 0; i < values.size(); ++i)

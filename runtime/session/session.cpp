@@ -36,6 +36,7 @@ void refuse_unknown_params(const dsl::Script& script, const RunOptions& options)
 }  // namespace
 
 Value Call::operator()(std::span<const Value> arguments) {
+    executor_.check_interrupt();
     std::vector<Datum> slots;
     for (const Value& argument : arguments)
         slots.insert(slots.end(), argument.slots.begin(), argument.slots.end());
@@ -43,7 +44,9 @@ Value Call::operator()(std::span<const Value> arguments) {
 }
 
 Session::Session(std::shared_ptr<device::Device> device, SessionOptions options)
-    : options_(std::move(options)), executor_(std::move(device), options_.interrupt) {
+    : options_(std::move(options)), executor_(std::move(device)) {
+    if (options_.interrupt != nullptr)
+        executor_.should_stop = [flag = options_.interrupt] { return flag->load(); };
     executor_.on_plan = options_.on_plan;
 }
 
@@ -132,6 +135,7 @@ std::vector<Value> Session::run_checked(const void* syntax,
             std::ranges::count(checked.targets, input.variable) > 0)
             variables_.erase(variable);
     }
+    executor_.check_interrupt();
     std::vector<Value> values =
         values_of(checked.results, executor_.run(form->executable, std::move(arguments)));
     executor_.report_faults();

@@ -42,6 +42,8 @@ struct BoundProgram {
 class Call {
 public:
     Value operator()(std::span<const Value> arguments);
+    /// Takes the same call as it was planned ahead of time.
+    void use(Executable stored) { executable_ = std::move(stored); }
 
 private:
     friend class Session;
@@ -79,6 +81,9 @@ public:
     bool forget(const std::string& name);
     [[nodiscard]] const std::map<std::string, Value, std::less<>>& variables() const {
         return variables_;
+    }
+    [[nodiscard]] bool is_constant(const std::string& name) {
+        return check::is_constant(request(), name);
     }
     [[nodiscard]] ir::MathMode math() const { return options_.math; }
     void set_math(ir::MathMode math) { options_.math = math; }

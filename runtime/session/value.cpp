@@ -19,6 +19,25 @@ std::vector<Value> values_of(const std::vector<check::Description>& descriptions
     return values;
 }
 
+Value Value::list(ir::DType type, std::vector<std::int64_t> shape,
+                  std::vector<ir::Scalar> elements) {
+    constexpr std::size_t max_passed = 64;
+    const bool is_untyped = type != ir::DType::boolean;
+    const bool is_passed = is_untyped && shape.size() == 1 && elements.size() <= max_passed;
+    Value list{{is_passed ? Kind::host : Kind::constant,
+                type,
+                static_cast<int>(shape.size()),
+                is_untyped,
+                {},
+                std::move(shape)}};
+    if (is_passed) {
+        for (const ir::Scalar& element : elements) list.slots.push_back(Datum::of(element));
+    } else {
+        list.description.elements = std::move(elements);
+    }
+    return list;
+}
+
 Value Value::array(Executor& executor, const io::HostArray& array) {
     Value value{check::Description::array(array.dtype, static_cast<int>(array.shape.size())),
                 {executor.upload(array)}};

@@ -15,6 +15,9 @@ struct Value {
         return {check::Description::number(value.dtype), {Datum::of(value)}};
     }
     static Value string(std::string text) { return {check::Description::string(std::move(text))}; }
+    /// Of untyped numbers or of `bool`. A long or nested one is a constant of the code.
+    static Value list(ir::DType type, std::vector<std::int64_t> shape,
+                      std::vector<ir::Scalar> elements);
     static Value array(Executor& executor, const io::HostArray& array);
 
     [[nodiscard]] bool is_numeric() const {

@@ -9,6 +9,22 @@
 #include "dsl/literal.hpp"
 
 namespace gk::runtime {
+namespace {
+
+std::optional<std::vector<ir::Scalar>> bracketed(const std::string& text) {
+    if (!text.starts_with('[') || !text.ends_with(']')) return std::nullopt;
+    std::vector<ir::Scalar> numbers;
+    std::istringstream items(text.substr(1, text.size() - 2));
+    for (std::string item; std::getline(items >> std::ws, item, ',');) {
+        const std::optional<ir::Scalar> number =
+            parse_scalar(item.substr(0, item.find_last_not_of(' ') + 1));
+        if (!number) return std::nullopt;
+        numbers.push_back(*number);
+    }
+    return numbers;
+}
+
+}  // namespace
 
 std::pair<std::string, std::string> split_assignment(const std::string& text) {
     const std::size_t equals = text.find('=');
@@ -39,26 +55,40 @@ std::optional<ir::Scalar> parse_scalar(const std::string& text) {
     }
 }
 
-std::optional<Value> described_array(const std::string& text) {
-    const std::size_t open = text.find('[');
+Value parse_list(const std::string& text) {
+    using ir::DType;
+    std::optional<std::vector<ir::Scalar>> items = bracketed(text);
+    const auto count = [&](DType type) {
+        return std::ranges::count(*items, type, &ir::Scalar::dtype);
+    };
+    if (!items || (count(DType::boolean) > 0 && count(DType::boolean) < std::ssize(*items)))
+        throw std::invalid_argument(
+            fmt::format("'{}' is not a flat list of numbers, such as [1, 2.5]", text));
+    const DType type = count(DType::boolean) > 0 ? DType::boolean
+                       : count(DType::f64) > 0   ? DType::f64
+                                                 : DType::i64;
+    for (ir::Scalar& item : *items) item = item.cast(type);
+    return Value::list(type, {std::ssize(*items)}, *items);
+}
+
+Value described_array(const std::string& text) {
+    const auto refusal = [&] {
+        return std::invalid_argument(
+            fmt::format("'{}' is not a type and a shape, such as f32[4096,512]", text));
+    };
+    const std::size_t open = std::min(text.find('['), text.size());
     const std::optional<ir::DType> type = ir::dtype_named(text.substr(0, open));
-    if (!type || open == std::string::npos || !text.ends_with(']')) return std::nullopt;
+    const std::optional<std::vector<ir::Scalar>> sizes = bracketed(text.substr(open));
+    if (!type || !sizes || sizes->size() > ir::max_rank) throw refusal();
     std::vector<std::int64_t> shape;
     double elements = 1;
-    std::istringstream sizes(text.substr(open + 1, text.size() - open - 2));
-    for (std::string item; std::getline(sizes >> std::ws, item, ',');) {
-        const std::optional<ir::Scalar> size = parse_scalar(item);
-        if (size && size->dtype == ir::DType::i64)
-            elements *= std::max(static_cast<double>(size->as_int()), 1.0);
-        if (!size || size->dtype != ir::DType::i64 || size->as_int() < 0 ||
-            shape.size() == ir::max_rank || elements > 0x1p48) {
-            throw std::invalid_argument(
-                fmt::format("'{}' is not a type and a shape, such as f32[4096,512]", text));
-        }
-        shape.push_back(size->as_int());
+    for (const ir::Scalar& size : *sizes) {
+        if (size.dtype != ir::DType::i64 || size.as_int() < 0) throw refusal();
+        elements *= std::max(static_cast<double>(shape.emplace_back(size.as_int())), 1.0);
     }
-    return Value{check::Description::array(*type, static_cast<int>(shape.size())),
-                 {{dense_facts(shape)}}};
+    if (elements > 0x1p48) throw refusal();
+    return {check::Description::array(*type, static_cast<int>(shape.size())),
+            {{dense_facts(shape)}}};
 }
 
 }  // namespace gk::runtime

@@ -15,8 +15,11 @@ std::pair<std::string, std::string> split_assignment(const std::string& text);
 /// A number or `bool` as a command line gives it.
 std::optional<ir::Scalar> parse_scalar(const std::string& text);
 
-/// The array without elements that "f32[4096,512]" describes, or nothing for text of another kind.
-/// Throws std::invalid_argument for a wrong shape.
-std::optional<Value> described_array(const std::string& text);
+// These two throw std::invalid_argument for other text.
+
+/// Numbers or `bool`s in brackets, as in "[1, 2.5]".
+Value parse_list(const std::string& text);
+/// The array without elements that "f32[4096,512]" describes.
+Value described_array(const std::string& text);
 
 }  // namespace gk::runtime

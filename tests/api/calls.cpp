@@ -36,6 +36,31 @@ TEST_CASE("a call takes arrays, numbers, names, lists, types and None") {
     CHECK(context.eval("x > 3", {{"x", x}}).to_vector<bool>().back());
 }
 
+TEST_CASE("an unsigned number keeps its value past 2^63") {
+    const Context context = open_context();
+    for (const std::uint64_t n : {UINT64_MAX, std::uint64_t{1} << 63, std::uint64_t{5}}) {
+        CHECK(context.eval("f64(n)", {{"n", n}}).item<double>() == static_cast<double>(n));
+        CHECK(context.eval("u64(n)", {{"n", n}}).item<std::uint64_t>() == n);
+        CHECK(context.eval("all(arange(3) < n)", {{"n", n}}).item<bool>());
+    }
+}
+
+TEST_CASE("an empty handle gives an error") {
+    CHECK(thrown_by([] { Array().shape(); }).kind() == ErrorKind::argument);
+    CHECK(thrown_by([] { Kernel().signature(); }).kind() == ErrorKind::argument);
+    CHECK(thrown_by([] { Module().definitions(); }).kind() == ErrorKind::argument);
+}
+
+TEST_CASE("a host can stop an endless loop, and go on") {
+    const Context context = open_context({.should_stop = [](void* /*user*/) { return 1; }});
+    const Module module = context.compile(
+        "kernel spin(x) { while sum(x) >= 0 { x = abs(x) }; return x }\nwhile true { z = 1 }");
+    const Array x = context.array(counting(3));
+    CHECK(thrown_by([&] { module.kernel("spin")(x); }).kind() == ErrorKind::interrupted);
+    CHECK(thrown_by([&] { module.run({}); }).kind() == ErrorKind::interrupted);
+    CHECK(context.eval("sum(x)", {{"x", x}}).item<int>() == 3);
+}
+
 TEST_CASE("a module tells what it holds, and what a call will give") {
     const Context context = open_context();
     const Module module = context.compile(source);

@@ -179,3 +179,19 @@ def test_help_has_an_example_for_every_command_and_bash_completes():
     Path("complete").write_text(gk("manual", "bash").stdout)
     ask = '. ./complete; COMP_WORDS=(gk dev); COMP_CWORD=1; _gk gk dev gk; echo "${COMPREPLY[@]}"'
     assert subprocess.check_output(["bash", "-c", ask], text=True) == "devices\n"
+
+
+def test_an_expression_may_start_with_a_minus_and_a_value_be_a_list():
+    assert gk("eval", "-sum(x * w)", "x=[1, 2]", "w=[0.5,2]").stdout == "-4.5\n"
+    assert "flat list" in gk("eval", "x", "x=[[1], [2]]", status=2).stderr
+
+
+@pytest.mark.parametrize("value", ["float32[2,3]", "x.npy"])
+def test_emit_says_how_to_write_a_type(value):
+    path = script("kernel f(x) { return x + 1 }")
+    assert "f32[4096,512]" in gk("emit", path, "f", f"x={value}", status=2).stderr
+
+
+def test_check_finds_unknown_names_beside_loaded_data():
+    errors = gk("check", script("x = load('x.npy')\ny = x + oops\nprint(y, pi)\n"), status=1).stderr
+    assert errors.count("error") == 1 and "unknown name 'oops'" in errors

@@ -1,6 +1,7 @@
 """The Python package, on NumPy's arrays."""
 
 import pickle
+import signal
 import subprocess
 import sys
 import threading
@@ -157,3 +158,28 @@ def test_the_cell_magic(capsys):
     shell.run_cell_magic("gk", "n=4", "param n = 1\nfn twice(x) { return 2 * x }\nprint(twice(n))")
     assert capsys.readouterr().out == "8\n"
     assert_array_equal(shell.user_ns["twice"](x), 2 * x)
+
+
+def test_an_integer_may_need_all_of_u64():
+    assert gk.eval("u64(n)", n=2**64 - 1).item() == 2**64 - 1
+    assert gk.eval("u64(n)", n=np.uint64(2**63)).item() == 2**63
+
+
+@pytest.mark.parametrize("reenters", [False, True])
+def test_a_signal_ends_a_host_loop(reenters):
+    module = gk.compile("kernel spin(x) { while sum(x) >= 0 { x = abs(x) }; return x }")
+    x = np.ones(3)
+
+    def handler(*_):
+        if reenters:
+            gk.eval("x + 1", x=x)
+        raise KeyboardInterrupt
+
+    before = signal.signal(signal.SIGALRM, handler)
+    try:
+        with pytest.raises((gk.Error, KeyboardInterrupt) if reenters else KeyboardInterrupt):
+            signal.setitimer(signal.ITIMER_REAL, 0.2)
+            module.spin(x)
+    finally:
+        signal.signal(signal.SIGALRM, before)
+    assert gk.eval("sum(x)", x=x) == 3

@@ -160,3 +160,33 @@ def test_reload_reads_the_file_again():
         assert child.stdout.readline() == "1\n"
         Path("script.gk").write_text("version = 2")
         assert child.communicate(":reload\nversion\n")[0] == "2\n"
+
+
+def test_a_saved_script_has_the_last_version_of_a_constant():
+    typed = "a, b = 1, 2\nG = 2\nkernel k(x) { return x * G }\nG = a + b\nk(2)\n:math exact\n"
+    gk(input=typed + ":save my.gk\n:save my.gk\n")
+    assert gk("my.gk").stdout == "6\n"
+    assert "--math exact" in Path("my.gk").read_text()
+
+
+@pytest.mark.parametrize(("name", "advice"), [("x.npy", "write save("), ("x.gk", "another name")])
+def test_save_keeps_other_files(name, advice):
+    Path(name).write_text("precious")
+    assert advice in gk(input=f"x = 1\n:save {name}\n", status=1).stderr
+    assert Path(name).read_text() == "precious"
+
+
+def test_a_piped_else_may_start_a_line():
+    typed = "if true {\n print(1)\n}\n# or\nelse if true { print(2) }\nelse\n{ print(3) }\n4\n"
+    assert gk(input=typed).stdout == "1\n4\n"
+
+
+def test_nothing_runs_of_a_block_with_a_mistake(repl):
+    typed = "for i in range(0) {\n print(x.T, '}') # }\n print(1)\n}\n2\n"
+    done = gk(input=typed, status=1)
+    assert done.stdout == "2\n" and done.stderr.count("error") == 1
+    repl.enter("else {", prompt="... ")
+    repl.enter("y = 1", prompt="... ")
+    assert "on one line" in repl.enter("}")
+    repl.enter("y")
+    assert "unknown name 'y'" in repl.text

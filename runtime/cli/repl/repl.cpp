@@ -4,6 +4,7 @@
 #include <unistd.h>
 
 #include <algorithm>
+#include <deque>
 #include <filesystem>
 #include <iostream>
 
@@ -41,10 +42,64 @@ std::vector<std::string> paths_like(const std::string& word) {
     return paths;
 }
 
-std::optional<std::string> read_piped() {
-    std::string line;
-    return std::getline(std::cin, line) ? std::optional(line + '\n') : std::nullopt;
+/// The parser stops at a mistake, so it cannot tell where that entry ends.
+bool has_open_block(std::string_view entry) {
+    int depth = 0;
+    char closer = 0;  // of the string or comment that the text is in
+    for (std::size_t i = 0; i < entry.size(); ++i) {
+        const char c = entry[i];
+        if (closer != 0) {
+            if (c == '\\' && closer != '\n') ++i;
+            if (c == closer || c == '\n') closer = 0;
+        } else if (c == '#' || c == '"' || c == '\'') {
+            closer = c == '#' ? '\n' : c;
+        } else {
+            depth += c == '{' ? 1 : c == '}' ? -1 : 0;
+        }
+    }
+    return depth > 0;
 }
+
+bool ends_in_if(const std::string& entry) {
+    if (entry.find('}') == std::string::npos) return false;
+    try {
+        dsl::parse(dsl::make_source("", entry + "else {}"));
+        return true;
+    } catch (const dsl::ScriptError&) {
+        return false;
+    }
+}
+
+class PipedLines {
+public:
+    std::optional<std::string> read() {
+        if (ahead_.empty() && !read_ahead()) return std::nullopt;
+        std::string line = std::move(ahead_.front());
+        ahead_.pop_front();
+        return line;
+    }
+
+    /// Looks past empty lines and comments.
+    bool is_else_next() {
+        for (std::size_t i = 0; i < ahead_.size() || read_ahead(); ++i) {
+            const std::size_t start = ahead_[i].find_first_not_of(" \t\r\n");
+            if (start == std::string::npos || ahead_[i][start] == '#') continue;
+            return ahead_[i].substr(start, ahead_[i].find_first_of(" \t\r\n{#", start) - start) ==
+                   "else";
+        }
+        return false;
+    }
+
+private:
+    bool read_ahead() {
+        std::string line;
+        if (!std::getline(std::cin, line)) return false;
+        ahead_.push_back(line + '\n');
+        return true;
+    }
+
+    std::deque<std::string> ahead_;
+};
 
 }  // namespace
 
@@ -115,8 +170,11 @@ bool Repl::handle(const std::string& entry, bool has_more) {
         }
         return true;
     } catch (const dsl::ScriptError& error) {
-        if (has_more && !is_command && dynamic_cast<const dsl::UnfinishedInput*>(&error) != nullptr)
-            return false;
+        // The rest of a block that has a mistake must not run as entries of its own.
+        const bool goes_on =
+            dynamic_cast<const dsl::UnfinishedInput*>(&error) != nullptr ||
+            (has_open_block(entry) && !(is_interactive_ && entry.ends_with("\n\n")));
+        if (has_more && !is_command && goes_on) return false;
         report(error.diagnostic());
     } catch (const runtime::Interrupted&) {
         if (!is_interactive_) throw;
@@ -138,14 +196,16 @@ bool Repl::run() {
             return completions(line, word);
         });
     }
+    PipedLines piped;
     for (std::string entry; !is_over_;) {
         if (editor) interrupt_ = false;
         const std::optional<std::string> line =
-            editor ? editor->read(entry.empty() ? "gk> " : "... ") : read_piped();
+            editor ? editor->read(entry.empty() ? "gk> " : "... ") : piped.read();
         if (interrupt_ && !editor) throw runtime::Interrupted{};
         if (interrupt_.exchange(false)) entry.clear();
         is_over_ = !line;
         entry += line.value_or("");
+        if (!editor && ends_in_if(entry) && piped.is_else_next()) continue;
         if (!handle(entry, !is_over_)) continue;
         if (editor && entry.size() > 1)
             editor->remember(entry.substr(0, entry.find_last_not_of('\n') + 1));

@@ -1,16 +1,14 @@
 #include <fmt/ranges.h>
 
 #include <algorithm>
-#include <filesystem>
 #include <iostream>
 #include <sstream>
 
 #include "compiler/plan/explain.hpp"
-#include "dsl/parser.hpp"
 #include "runtime/cli/repl/repl.hpp"
+#include "runtime/cli/repl/transcript.hpp"
 #include "runtime/cli/terminal.hpp"
 #include "runtime/cli/timing.hpp"
-#include "runtime/io/io.hpp"
 #include "runtime/session/dry_run.hpp"
 #include "runtime/session/measure.hpp"
 
@@ -25,6 +23,11 @@ std::string suggestion(const std::string& name, const std::vector<std::string>& 
     return near ? fmt::format("; did you mean '{}'?", *near) : "";
 }
 
+std::string unquoted(const std::string& path) {
+    const bool is_quoted = path.size() > 2 && path.starts_with('"') && path.ends_with('"');
+    return is_quoted ? path.substr(1, path.size() - 2) : path;
+}
+
 std::uint64_t device_bytes(const Value& value) {
     std::uint64_t bytes =
         value.description.kind == Kind::array ? value.size() * size_of(value.description.dtype) : 0;
@@ -37,40 +40,6 @@ runtime::PlannedCall plan_of(runtime::Session& session, const std::string& expre
     const runtime::BoundProgram bound =
         session.check_expression(dsl::make_source("<input>", expression));
     return runtime::plan_program(bound.checked, bound.arguments, limits);
-}
-
-/// The entries as one script, which has only the last definition of each name, and prints what the
-/// REPL showed.
-std::string as_script(const std::vector<dsl::SourcePtr>& entries, const check::Module& module) {
-    std::string imports;
-    std::string statements;
-    std::map<std::string, std::string> definitions;
-    for (const dsl::SourcePtr& source : entries) {
-        const dsl::Script script = dsl::parse(source);
-        for (const dsl::Import& import : script.imports)
-            imports +=
-                fmt::format("import \"{}\"\n",
-                            std::filesystem::absolute(runtime::imported_name(import)).string());
-        for (const dsl::Definition& definition : script.definitions) {
-            std::string& text = definitions[definition.name.text] = {};
-            std::istringstream help(definition.help);
-            for (std::string line; std::getline(help, line);) text += fmt::format("# {}\n", line);
-            if (definition.math) text += fmt::format("@math({})\n", definition.math->text);
-            text += fmt::format("{}\n\n", definition.signature.to(definition.span).text());
-        }
-        for (const dsl::Stmt& statement : script.statements) {
-            const auto* expression = std::get_if<dsl::ExprStmt>(&statement.node);
-            const auto* call =
-                expression != nullptr ? std::get_if<dsl::Call>(&expression->value.node) : nullptr;
-            const bool was_shown = expression != nullptr && source->name() == "<input>" &&
-                                   (call == nullptr || !(check::is_host_call(module, *call) ||
-                                                         call->callee.text == "assert"));
-            statements += was_shown ? fmt::format("ans = {}\nprint(ans)\n", statement.span.text())
-                                    : fmt::format("{}\n", statement.span.text());
-        }
-    }
-    for (const auto& definition : definitions) imports += definition.second;
-    return imports + statements;
 }
 
 }  // namespace
@@ -179,7 +148,12 @@ void Repl::time(const std::string& expression) {
     runtime::Executable executable(bound.checked.program);
     if (!copy_rate_) copy_rate_ = runtime::copy_rate(executor);
     std::cout << time_call(
-                     executor, [&] { executor.run(executable, bound.arguments); }, *copy_rate_)
+                     executor,
+                     [&] {
+                         executor.check_interrupt();
+                         executor.run(executable, bound.arguments);
+                     },
+                     *copy_rate_)
               << std::flush;
 }
 
@@ -206,9 +180,7 @@ void Repl::show_ptx(const std::string& expression) {
 }
 
 void Repl::load(const std::string& path) {
-    loaded_path_ = path.size() > 2 && path.starts_with('"') && path.ends_with('"')
-                       ? path.substr(1, path.size() - 2)
-                       : path;
+    loaded_path_ = unquoted(path);
     const dsl::SourcePtr source = runtime::read_source(loaded_path_);
     session().run_or_undo(source, {});
     worked_.push_back(source);
@@ -219,9 +191,7 @@ void Repl::reload(const std::string& /*argument*/) {
     load(std::string(loaded_path_));
 }
 
-void Repl::save(const std::string& path) {
-    io::write_file(path, as_script(worked_, session().module()));
-}
+void Repl::save(const std::string& path) { save_transcript(unquoted(path), worked_, session()); }
 
 void Repl::choose_device(const std::string& name) {
     const std::shared_ptr<device::Device> wanted = name.empty() ? device_.get() : open_(name);
@@ -242,9 +212,7 @@ void Repl::choose_device(const std::string& name) {
 
 void Repl::choose_math(const std::string& mode) {
     if (!mode.empty()) session().set_math(math_ = ir::math_mode_named(mode));
-    print_line(math_ == ir::MathMode::exact  ? "exact"
-               : math_ == ir::MathMode::fast ? "fast"
-                                             : "default");
+    print_line(std::string(name_of(math_)));
 }
 
 void Repl::reset(const std::string& /*argument*/) { start_session(device_.get()); }

@@ -45,7 +45,8 @@ typedef enum gk_status {
     GK_ERROR_MEMORY,
     GK_ERROR_UNAVAILABLE = 100, /* a device or a compiler is missing */
     GK_ERROR_DEVICE,            /* one failed */
-    GK_ERROR_INTERNAL
+    GK_ERROR_INTERNAL,
+    GK_ERROR_INTERRUPTED /* by the context's `should_stop` */
 } gk_status;
 
 typedef enum gk_dtype {
@@ -86,9 +87,13 @@ typedef struct gk_context_options {
     const char* device;    /* "auto", "cpu", "cuda" or "cuda:N" */
     const char* math;      /* "default", "exact" or "fast" */
     const char* cache_dir; /* the module cache, a folder from `gk build`, or "" for neither */
-    void*
-        stream; /* the host's, in place of one of the context's own; it must outlive all handles */
+    /* The host's, in place of one of the context's own. It must outlive all handles. */
+    void* stream;
     const char* nvrtc_dirs; /* folders, with ':' between them, that are searched for NVRTC first */
+    /* Asked every 50 ms or so while a call or a script loops on the host, in that call's thread.
+     * An answer other than 0 ends it. */
+    int (*should_stop)(void* user);
+    void* should_stop_user;
 } gk_context_options;
 
 typedef struct gk_stats {
@@ -155,7 +160,8 @@ typedef enum gk_argument_kind {
     GK_DTYPE,
     GK_INTEGERS,
     GK_FLOATS,
-    GK_BOOLEANS
+    GK_BOOLEANS,
+    GK_UNSIGNED /* for 2^63 and up; a constant of the code, so each value compiles again */
 } gk_argument_kind;
 
 /* Only the member that `kind` names is read, and booleans are integers. Numbers and lists of them
@@ -166,6 +172,7 @@ typedef struct gk_argument {
     union {
         gk_array* array;
         int64_t integer;
+        uint64_t unsigned_integer;
         double real;
         const char* string;
         gk_dtype dtype;

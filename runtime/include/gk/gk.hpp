@@ -40,7 +40,8 @@ enum class ErrorKind {
     memory,
     unavailable = GK_ERROR_UNAVAILABLE,
     device,
-    internal
+    internal,
+    interrupted
 };
 
 class Error : public std::runtime_error {
@@ -112,6 +113,13 @@ public:
 
     T* handle() const { return handle_; }
 
+protected:
+    /// For the C functions that give no status.
+    T* filled() const {
+        if (handle_ == nullptr) throw Error(ErrorKind::argument, "error: the handle is empty");
+        return handle_;
+    }
+
 private:
     T* handle_ = nullptr;
 };
@@ -176,7 +184,7 @@ public:
         return elements;
     }
     /// On the device.
-    void* data() const { return gk_array_data(handle()); }
+    void* data() const { return gk_array_data(filled()); }
 
     /// These two wait, and cast each element as the language does.
     template <typename T>
@@ -202,7 +210,7 @@ public:
     }
 
 private:
-    const gk_layout& layout() const { return *gk_array_layout(handle()); }
+    const gk_layout& layout() const { return *gk_array_layout(filled()); }
 };
 
 /// One array, which it converts to, or a tuple of them.
@@ -255,6 +263,10 @@ public:
                    0) {
         if constexpr (std::is_integral_v<T>) {
             raw_.as.integer = static_cast<std::int64_t>(number);
+            if (std::is_unsigned_v<T> && raw_.as.integer < 0) {
+                raw_.kind = GK_UNSIGNED;
+                raw_.as.unsigned_integer = number;
+            }
         } else {
             raw_.as.real = number;
         }
@@ -329,10 +341,10 @@ public:
     std::string plan(List<Argument> arguments) const { return emit(arguments, "plan"); }
     std::string cuda(List<Argument> arguments) const { return emit(arguments, "cuda"); }
 
-    std::string signature() const { return gk_kernel_signature(handle()); }
-    std::string help() const { return gk_kernel_help(handle()); }
+    std::string signature() const { return gk_kernel_signature(filled()); }
+    std::string help() const { return gk_kernel_help(filled()); }
     std::vector<std::string> parameters() const {
-        return detail::all_of(gk_kernel_parameter, handle());
+        return detail::all_of(gk_kernel_parameter, filled());
     }
 
 private:
@@ -363,7 +375,7 @@ public:
         return Kernel(detail::make<gk_kernel>(gk_module_kernel, handle(), name.c_str()));
     }
     std::vector<std::string> definitions() const {
-        return detail::all_of(gk_module_definition, handle());
+        return detail::all_of(gk_module_definition, filled());
     }
 
     /// Runs the top level. Each of `params` is "name=value". If `print` throws, it is called no
@@ -392,9 +404,11 @@ public:
 struct ContextOptions {
     std::optional<std::string> device = {};
     std::optional<std::string> math = {};
-    std::optional<std::string> cache_dir =
-        {};              ///< the module cache, a folder from `gk build`, or "" for neither
+    /// The module cache, a folder from `gk build`, or "" for neither.
+    std::optional<std::string> cache_dir = {};
     Stream stream = {};  ///< to adopt; it must outlive all handles
+    int (*should_stop)(void* user) = nullptr;
+    void* should_stop_user = nullptr;
 };
 
 struct Stats {
@@ -468,12 +482,12 @@ public:
     void synchronize(Stream stream = {}) const {
         detail::check(gk_context_synchronize, handle(), stream.handle());
     }
-    std::string device() const { return gk_context_device(handle()); }
+    std::string device() const { return gk_context_device(filled()); }
     /// The CUstream that calls are queued on.
-    void* stream() const { return gk_context_stream(handle()); }
+    void* stream() const { return gk_context_stream(filled()); }
     Stats stats() const {
         gk_stats all{sizeof all, 0, 0, 0, 0, 0};
-        gk_context_stats(handle(), &all);
+        gk_context_stats(filled(), &all);
         return {all.compiles, all.compile_ms, all.disk_hits, all.launches, all.peak_bytes};
     }
 
@@ -487,7 +501,9 @@ private:
                                      text(options.math),
                                      text(options.cache_dir),
                                      options.stream.handle(),
-                                     nullptr};
+                                     nullptr,
+                                     options.should_stop,
+                                     options.should_stop_user};
         return detail::make<gk_context>(gk_context_create, &raw);
     }
 

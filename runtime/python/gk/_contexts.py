@@ -26,7 +26,7 @@ def context(device: str | None) -> Context:
     with _lock:
         if device in _contexts:
             return _contexts[device]
-        opened = Context.open(device, nvrtc_dirs())
+        opened = Context.open(device, nvrtc_dirs(), threading.main_thread().ident or 0)
         return _contexts.setdefault(opened.device, opened)
 
 

@@ -157,7 +157,7 @@ def eval(source: str, /, *, out: Any = None, **variables: Any) -> Any:
 def run(module: Module, /, **params: float | str) -> None:
     """Runs a module's top level on the default device, with these values for its `param`s."""
     words = [
-        f"{name}={str(value).lower() if isinstance(value, bool) else value}"
+        f"{name}={value if isinstance(value, str) else str(value).lower()}"
         for name, value in params.items()
     ]
     _module_on(context(None).device, *module._origin).run(builtins.print, words)

@@ -5,7 +5,8 @@ namespace {
 
 std::int64_t integer(nb::handle value) {
     std::int64_t number = 0;
-    if (!nb::try_cast(value, number)) throw Refusal("an integer must fit in i64");
+    if (!nb::try_cast(value, number))
+        throw Refusal("an integer must fit in i64, or outside a list in u64");
     return number;
 }
 
@@ -56,7 +57,10 @@ Argument Arguments::argument(nb::handle value, bool may_convert) {
         return arrays_.emplace_back(held(std::move(*plain)));
     if (value.is_none()) return std::nullopt;
     if (nb::isinstance<nb::bool_>(value)) return nb::cast<bool>(value);
-    if (nb::isinstance<nb::int_>(value)) return integer(value);
+    if (nb::isinstance<nb::int_>(value)) {
+        if (std::uint64_t number = 0; nb::try_cast(value, number)) return number;
+        return integer(value);
+    }
     if (nb::isinstance<nb::float_>(value)) return nb::cast<double>(value);
     if (is_list(value)) return list(value);
     if (!may_convert)

@@ -16,6 +16,8 @@ void raise_as_python(const std::exception_ptr& thrown, void* /*payload*/) {
     try {
         std::rethrow_exception(thrown);
     } catch (const Error& error) {
+        // The signal's handler has raised already.
+        if (error.kind() == ErrorKind::interrupted && PyErr_Occurred() != nullptr) return;
         const nb::object type = nb::module_::import_("gk._error").attr("Error");
         const nb::object text = nb::bytes(error.what()).attr("decode")("utf-8", "replace");
         PyErr_SetObject(type.ptr(), type(text, gk_status_name(static_cast<gk_status>(error.kind())),
@@ -48,10 +50,20 @@ nb::bytearray read(const Array& array, DType type) {
     return bytes;
 }
 
-Context open(const std::optional<std::string>& device, const std::string& nvrtc_dirs) {
+/// Runs Python's signal handlers, which only the main thread may do.
+int signal_has_raised(void* main_thread) {
+    if (PyThread_get_thread_ident() != reinterpret_cast<std::uintptr_t>(main_thread)) return 0;
+    const nb::gil_scoped_acquire locked;
+    return PyErr_CheckSignals();
+}
+
+Context open(const std::optional<std::string>& device, const std::string& nvrtc_dirs,
+             std::uintptr_t main_thread) {
     const gk_context_options options{.size = sizeof options,
                                      .device = device ? device->c_str() : nullptr,
-                                     .nvrtc_dirs = nvrtc_dirs.c_str()};
+                                     .nvrtc_dirs = nvrtc_dirs.c_str(),
+                                     .should_stop = signal_has_raised,
+                                     .should_stop_user = reinterpret_cast<void*>(main_thread)};
     return Context(detail::make<gk_context>(gk_context_create, &options));
 }
 
@@ -97,7 +109,7 @@ void define_handles(nb::module_& m) {
         .def("kernel", &Module::kernel, Unlocked())
         .def("run", run);
     nb::class_<Context>(m, "Context")
-        .def_static("open", open, nb::arg().none(), nb::arg(), Unlocked())
+        .def_static("open", open, nb::arg().none(), nb::arg(), nb::arg(), Unlocked())
         .def_prop_ro("device", &Context::device)
         .def_prop_ro("stream",
                      [](const Context& context) {

@@ -13,6 +13,13 @@ int main(int count, char** words) try {
         const gk::Array reversed =
             context.wrap(static_cast<float*>(x.data()) + size - 1, gk::DType::f32, {size}, {-1});
         const auto [sums, total] = module.kernel("running")(reversed).unpack<2>();
+        const gk::Array room = context.empty(gk::DType::f32, {2 * size});
+        const gk::Array columns =
+            context.wrap(room.data(), gk::DType::f32, shape, {2, 2 * shape[0]});
+        module.kernel("normalise").launch({x, shape[1]}, {columns});
+        if (columns.to_vector<float>() !=
+            module.kernel("normalise")(x, shape[1]).to_vector<float>())
+            return 1;
         std::cout << module.kernel("normalise")(x, shape[1]).to_vector<float>().back() << ' '
                   << sums.to_vector<int>().back() << ' ' << total.item<int>() << '\n';
     }
