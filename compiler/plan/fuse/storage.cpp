@@ -65,6 +65,8 @@ bool Storage::can_overwrite_base(NodeId update) const {
         if ((node.kind != NodeKind::update && node.kind != NodeKind::scatter) ||
             !is_last_reader(id))
             return false;
+        // Values that read the base are stored apart first, which the base itself cannot be.
+        if (node.operands[1] == node.operands[0]) return false;
         // A stencil would have to store its values and copy them back. One pass to a new array
         // wins.
         const std::size_t readers = readers_[node.operands[0]].size();
