@@ -405,7 +405,13 @@ bool execute_loop(Context& cx, const dsl::For& loop) {
     };
     counted.begin_pass = [&] {
         bind_name(cx, loop.counter.text, cx.untyped(position()));
-        bind_name(cx, next, cx.untyped(g.apply(Op::add, {position(), step})));
+        NodeId after = g.apply(Op::add, {position(), step});
+        if (!g.is(step, 1) && !g.is(step, -1)) {
+            const NodeId wrapped = g.apply(Op::not_equal, {g.apply(Op::less, {after, position()}),
+                                                           g.apply(Op::less, {step, zero})});
+            after = g.select(wrapped, stop, after);
+        }
+        bind_name(cx, next, cx.untyped(after));
     };
     if (g.constant_of(start) && g.constant_of(stop) && g.constant_of(step) && !g.is(step, 0)) {
         const auto value = [&](NodeId bound) { return exact_value(*g.constant_of(bound)); };
