@@ -39,6 +39,26 @@ bool dominates(const Program& program, BlockId block, BlockId other) {
     return block == other || !reachable(program, 0, block).contains(other);
 }
 
+NodeId without_casts(const Graph& graph, NodeId id) {
+    while (graph[id].kind == NodeKind::elementwise && graph[id].op == Op::cast)
+        id = graph[id].operands[0];
+    return id;
+}
+
+/// If the mark is of a name where branches meet: that name's marks on each way there.
+void add_joined_marks(const Program& program, NodeId mark, std::set<NodeId>& found) {
+    const NodeId joined = without_casts(program.graph, program.graph[mark].operands[0]);
+    if (program.graph[joined].kind != NodeKind::input) return;
+    const std::vector<Write> writes = writes_to(program, program.graph[joined]);
+    const bool is_loop_head = writes.size() < 2 || writes.back().block >= program.block_of[joined];
+    if (is_loop_head) return;
+    for (const Write& write : writes) {
+        const NodeId value = without_casts(program.graph, write.value);
+        if (is_mark(program.graph[value]) && found.insert(value).second)
+            add_joined_marks(program, value, found);
+    }
+}
+
 class Sweep {
 public:
     Sweep(GraphBuilder& builder, const Nodes& marks)
@@ -51,6 +71,7 @@ public:
     Nodes run(NodeId y) {
         const SiteId site = g_.site;
         const MathMode math = g_.math;
+        refuse_uses_before_a_join(y);
         guard_open_loops(y);
         all_.give(y, {g_.number(1, all_.type_of(y))});
         std::map<NodeId, NodeId> found;
@@ -79,25 +100,47 @@ private:
         return own;
     }
 
-    /// A loop that is still being checked has not yet said what it carries round.
-    void guard_open_loops(NodeId y) {
+    /// The nodes from `lowest` on that y is computed from, other than through the marks.
+    [[nodiscard]] std::set<NodeId> sources_of(NodeId y, NodeId lowest) const {
         std::set<NodeId> seen;
         for (Nodes pending{y}; !pending.empty();) {
             const NodeId id = pending.back();
-            const Node node = g_[id];
+            const Node& node = g_[id];
             pending.pop_back();
-            if (id <= first_ || node.kind == NodeKind::dim || is_marker(node, stops_gradient) ||
+            if (id < lowest || node.kind == NodeKind::dim || is_marker(node, stops_gradient) ||
                 std::ranges::count(marks_, id) > 0 || !seen.insert(id).second)
                 continue;
             pending.insert(pending.end(), node.operands.begin(), node.operands.end());
             if (node.kind != NodeKind::input || !is_float(node.dtype)) continue;
             for (const Write& write : writes_to(g_.program, node)) pending.push_back(write.value);
+        }
+        return seen;
+    }
+
+    /// A loop that is still being checked has not yet said what it carries round.
+    void guard_open_loops(NodeId y) {
+        for (const NodeId id : sources_of(y, first_)) {
+            if (g_[id].kind != NodeKind::input || !is_float(g_.dtype(id))) continue;
+            const auto writes = std::ssize(writes_to(g_.program, g_[id]));
             for (const NodeId mark : marks_) {
-                if (!all_.is_active(id) && g_.program.block_of[mark] < g_.program.block_of[id])
+                if (g_.program.block_of[mark] < g_.program.block_of[id])
                     g_.broadcasting(NodeKind::stretch, DType::boolean, {g_.boolean(true)},
-                                    {must_be_independent, mark, id});
+                                    {must_be_independent, mark, id, writes});
             }
         }
+    }
+
+    /// Such a use would count on one path and not on another.
+    void refuse_uses_before_a_join(NodeId y) {
+        std::set<NodeId> earlier;
+        for (const NodeId mark : marks_) add_joined_marks(g_.program, mark, earlier);
+        if (earlier.empty()) return;
+        const std::set<NodeId> sources = sources_of(y, *earlier.begin());
+        if (std::ranges::any_of(earlier, [&](NodeId mark) { return sources.contains(mark); }))
+            fail_at(g_.program.sites, g_.site, dsl::ErrorKind::context,
+                    "'grad' is by a name that a branch rebinds, and the value uses that name from "
+                    "before the branches meet",
+                    "give the branch's result a new name, or put stop_grad round the earlier use");
     }
 
     /// Does the work where control came through that block, and joins the adjoints that it changed.
@@ -213,6 +256,8 @@ Nodes gradient(GraphBuilder& builder, NodeId y, const Nodes& marks) {
 void check_gradients_in_loops(const Program& program) {
     for (const Node& node : program.graph) {
         if (is_marker(node, must_be_independent) &&
+            std::ssize(writes_to(program, program.graph[node.attributes[2]])) >
+                node.attributes[3] &&
             active_nodes(program, {static_cast<NodeId>(node.attributes[1])})[node.attributes[2]])
             fail_at(program.sites, node.site, dsl::ErrorKind::context,
                     std::string("'grad' cannot pass through ") + host_loop, loop_hint);

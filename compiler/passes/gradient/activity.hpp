@@ -7,7 +7,8 @@ namespace gk::passes {
 
 /// The attribute of a `stretch` that is a marker. A mark has a serial number from 0.
 inline constexpr std::int64_t stops_gradient = -1;
-/// Then a mark, and an input of a loop's head that must not vary with it.
+/// Then a mark, an input, and how many writes its slot has so far. If it gets more, it is at a
+/// loop's head, and must not vary with the mark.
 inline constexpr std::int64_t must_be_independent = -2;
 
 inline bool is_marker(const ir::Node& node, std::int64_t which) {

@@ -39,6 +39,17 @@ NodeId backward_recurrence(GraphBuilder& g, NodeId a, NodeId b, int axis) {
                   axis);
 }
 
+/// The same of an adjoint. Past the last element that was chosen, no NaN among the factors counts.
+Adjoint backward_recurrence(GraphBuilder& g, NodeId a, Adjoint own, int axis) {
+    if (own.is_masked) {
+        const NodeId is_chosen = g.apply(Op::not_equal, {own.node, g.number(0, g.dtype(own.node))});
+        const NodeId is_needed =
+            g.flip(g.scan(g.flip(is_chosen, axis), Combiner::maximum, axis), axis);
+        a = g.select(g.either(is_needed, g.apply(Op::isfinite, {a})), a, g.number(0, g.dtype(a)));
+    }
+    return {backward_recurrence(g, a, own.node, axis), own.is_masked};
+}
+
 bool is_recurrence(const GraphBuilder& g, const Node& node) {
     const FoldParts parts(node);
     const auto is = [&](NodeId id, Op op, NodeId a, NodeId b) {
@@ -108,8 +119,7 @@ Adjoint of_scan(Adjoints& all, NodeId running, NodeId x, Combiner combiner, int 
     if (combiner == Combiner::sum)
         return {g.flip(g.scan(g.flip(own.node, axis), Combiner::sum, axis), axis), own.is_masked};
     if (combiner == Combiner::product)
-        return all.scaled({backward_recurrence(g, x, own.node, axis), own.is_masked},
-                          previous(g, running, axis, 1));
+        return all.scaled(backward_recurrence(g, x, own, axis), previous(g, running, axis, 1));
     // While the extreme stays, the elements that attain it share each adjoint.
     const NodeId stays =
         g.cast(g.apply(Op::equal, {running, previous(g, running, axis, 0)}), g.dtype(x));
@@ -144,7 +154,7 @@ void pass_custom_fold(Adjoints& all, NodeId result, Adjoint own) {
         all.give(a, of_scan(all, result, a, Combiner::product, axis, own));
         return;
     }
-    const Adjoint by_b{backward_recurrence(g, a, own.node, axis), own.is_masked};
+    const Adjoint by_b = backward_recurrence(g, a, own, axis);
     all.give(node.operands[1], by_b);
     all.give(a, all.scaled(by_b, previous(g, result, axis, 0)));
 }
