@@ -254,9 +254,8 @@ void visit_outer_names(const dsl::Definition& definition, const NameVisit& visit
 
 void check_names(const Module& module, const dsl::Definition& definition) {
     visit_outer_names(definition, [&](const std::string& name, const dsl::Span& span) {
-        const TopLevelName* bound = Scopes::top_level_name(module.scopes().main, name);
         if (is_known_everywhere(module, name)) return;
-        if (bound != nullptr) {
+        if (module.scopes().main.top_level.contains(name)) {
             dsl::fail(ErrorKind::name, span,
                       fmt::format("'{}' is not a constant, so definitions cannot see it", name),
                       "pass it as an argument");

@@ -55,8 +55,7 @@ ValueId KernelBuilder::apply(Op op, DType result, Values operands, MathMode math
     const auto is_constant = [&](ValueId id) { return constant_of(id).has_value(); };
     if (std::ranges::all_of(operands, is_constant) && is_foldable(op)) {
         std::vector<Scalar> constants;
-        for (const ValueId id : operands)
-            constants.push_back({dtype(id), kernel.values[id].immediate});
+        for (const ValueId id : operands) constants.push_back(constant_of(id).value());
         return constant(evaluate(op, result, constants));
     }
     if (const auto simpler = simplified(op, result, operands)) return *simpler;

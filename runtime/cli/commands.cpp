@@ -93,8 +93,6 @@ runtime::Session& Commands::session() {
 }
 
 std::vector<std::pair<std::string, Value>> Commands::arguments(Arrays arrays) {
-    const bool types_stand_in = arrays != Arrays::files;
-    const bool may_load = arrays != Arrays::types;
     const auto value_of = [&](const std::string& text) -> Value {
         if (const std::optional<ir::Scalar> number = runtime::parse_scalar(text))
             return Value::number(*number);
@@ -102,14 +100,15 @@ std::vector<std::pair<std::string, Value>> Commands::arguments(Arrays arrays) {
             return {{Kind::dtype, *type}};
         if (text == "None") return {};
         if (text.starts_with('[') && text.ends_with(']')) return runtime::parse_list(text);
-        if (types_stand_in && text.ends_with(']')) return runtime::described_array(text);
-        if (io::has_known_extension(text) && !may_load)
+        if (arrays != Arrays::files && text.ends_with(']')) return runtime::described_array(text);
+        const bool is_file =
+            io::has_known_extension(text) ||
+            (arrays == Arrays::files && text.find_first_of("./") != std::string::npos);
+        if (!is_file) return Value::string(text);
+        if (arrays == Arrays::types)
             throw std::invalid_argument(fmt::format(
                 "in place of the file '{}', give its type, such as f32[4096,512]", text));
-        return io::has_known_extension(text) ||
-                       (!types_stand_in && text.find_first_of("./") != std::string::npos)
-                   ? session().load_file(text)
-                   : Value::string(text);
+        return session().load_file(text);
     };
     std::vector<std::pair<std::string, Value>> values;
     for (const std::string& pair : settings_.rest) {

@@ -53,8 +53,13 @@ public:
 
     /// Returns an exit status if there is nothing more to do.
     std::optional<int> parse(std::vector<std::string> words) {
-        imply_run(words);
-        shield_expression(words);
+        if (const auto command = command_word(words); command != words.end()) {
+            if (*command != "eval") {
+                imply_run(words, command);
+            } else if (command + 1 != words.end()) {
+                shield_expression(command[1]);
+            }
+        }
         std::ranges::reverse(words);
         try {
             app_.parse(words);
@@ -168,38 +173,38 @@ private:
             ->check(CLI::IsMember({"man", "library", "bash", "zsh"}));
     }
 
-    /// The first word that is no option and no option's value is a command, or else a script.
-    void imply_run(std::vector<std::string>& words) const {
-        for (auto word = words.begin(); word != words.end(); ++word) {
-            if (word->starts_with('-') && *word != "-") {
-                const CLI::Option* option = app_.get_option_no_throw(*word);
-                if (option != nullptr && option->get_expected_min() > 0 && word + 1 != words.end())
-                    ++word;
-                continue;
-            }
-            std::vector<std::string> commands;
-            for (const CLI::App* known : app_.get_subcommands({}))
-                commands.push_back(known->get_name());
-            if (std::ranges::count(commands, *word) > 0) return;
-            if (*word != "-" && word->find_first_of("./") == std::string::npos &&
-                access(word->c_str(), F_OK) != 0) {
-                const auto near = dsl::nearest_name(*word, commands);
-                throw std::invalid_argument(
-                    "there is no command or file '" + *word + "'; " +
-                    (near ? "did you mean '" + *near + "'?" : "see gk --help"));
-            }
-            words.insert(word, "run");
-            return;
+    using Word = std::vector<std::string>::iterator;
+
+    /// The first word that is no option and no option's value.
+    Word command_word(std::vector<std::string>& words) const {
+        auto word = words.begin();
+        for (; word != words.end() && word->starts_with('-') && *word != "-"; ++word) {
+            const CLI::Option* option = app_.get_option_no_throw(*word);
+            if (option != nullptr && option->get_expected_min() > 0 && word + 1 != words.end())
+                ++word;
         }
+        return word;
+    }
+
+    /// That word is a command, or else a script.
+    void imply_run(std::vector<std::string>& words, Word word) const {
+        std::vector<std::string> commands;
+        for (const CLI::App* known : app_.get_subcommands({}))
+            commands.push_back(known->get_name());
+        if (std::ranges::count(commands, *word) > 0) return;
+        if (*word != "-" && word->find_first_of("./") == std::string::npos &&
+            access(word->c_str(), F_OK) != 0) {
+            const auto near = dsl::nearest_name(*word, commands);
+            throw std::invalid_argument("there is no command or file '" + *word + "'; " +
+                                        (near ? "did you mean '" + *near + "'?" : "see gk --help"));
+        }
+        words.insert(word, "run");
     }
 
     /// In `gk eval '-sum(x)'`, the minus starts no option.
-    static void shield_expression(std::vector<std::string>& words) {
-        const auto command = std::ranges::find(words, "eval");
-        if (words.end() - command < 2) return;
-        std::string& next = command[1];
-        if (next.starts_with('-') && !next.starts_with("--") && next != "-o" && next != "-h")
-            next.insert(next.begin(), ' ');
+    static void shield_expression(std::string& word) {
+        if (word.starts_with('-') && !word.starts_with("--") && word != "-o" && word != "-h")
+            word.insert(word.begin(), ' ');
     }
 
     CLI::App app_{"gk: an array language, compiled to fused GPU kernels", "gk"};
