@@ -4,6 +4,7 @@
 
 #include <algorithm>
 #include <numeric>
+#include <set>
 
 #include "compiler/ir/hash.hpp"
 
@@ -174,9 +175,17 @@ NodeId GraphBuilder::broadcasting(NodeKind kind, DType type, Nodes operands,
 }
 
 NodeId GraphBuilder::stretch(NodeId x, const Nodes& others) {
+    // What x is made of, element by element, has its say in x's shape already.
+    std::set<NodeId> sources{x};
+    for (auto next = sources.end(); next != sources.begin();) {
+        const Node& node = program.graph[*--next];
+        if (node.kind == NodeKind::elementwise && node.rank > 0 &&
+            std::ranges::count(others, *next) == 0)
+            sources.insert(node.operands.begin(), node.operands.end());
+    }
     Nodes operands{x};
     for (const NodeId other : others) {
-        if (other != x && rank(other) > 0)
+        if (!sources.contains(other) && rank(other) > 0)
             operands.push_back(broadcast(boolean(false), shape(other)));
     }
     return operands.size() == 1 ? x : broadcasting(NodeKind::stretch, dtype(x), operands);

@@ -18,6 +18,19 @@ TEST_CASE("a softmax is one launch") {
         CHECK(count("run_softmax", {described(f32, {4096, columns})}) == 1);
 }
 
+TEST_CASE("a softmax reads rows that are too long for the chip twice, also through a fn") {
+    const std::string source = R"(
+        fn less(a, b) { return a - b }
+        kernel library(x) { return softmax(x, axis=0) }
+        kernel own(x) {
+            e = exp(less(x, max(x, axis=0, keepdims=true)))
+            return e / sum(e, axis=0, keepdims=true)
+        })";
+    for (const ir::DType type : {f32, bf16, u8})
+        CHECK(launches_of(source, "library", {described(type, {5341, 50257})}).size() == 2);
+    CHECK(launches_of(source, "own", {described(f32, {5341, 50257})}).size() == 2);
+}
+
 TEST_CASE("mean, variance, minimum and maximum are one launch") {
     for (const std::int64_t size : {100, 1 << 28})
         CHECK(count("stats", {described(f32, {size})}) == 1);
