@@ -120,8 +120,11 @@ struct Sink {
 
 struct Kernel {
     DType index_type = DType::i32;  ///< of axes and offsets: i32 or i64
-    std::vector<Axis> parallel;     ///< outermost first; none means one row
-    std::vector<Axis> inner;  ///< outermost first; there are some exactly when there are folds
+    /// Index arithmetic has numbers up to this power of two as literals. Others are arguments, so
+    /// that sizes share compiled code.
+    std::int64_t max_literal = 64;
+    std::vector<Axis> parallel;  ///< outermost first; none means one row
+    std::vector<Axis> inner;     ///< outermost first; there are some exactly when there are folds
     std::vector<Value> values;
     std::vector<Fold> folds;  ///< each after those that it uses
     std::vector<Sink> sinks;

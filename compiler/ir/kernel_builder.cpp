@@ -124,7 +124,7 @@ Affine KernelBuilder::coordinate(const Axis& axis) {
 
 ValueId KernelBuilder::literal_or_argument(Size value) {
     const std::optional<std::int64_t> known = value.constant();
-    if (known && *known >= -max_literal && *known <= max_literal)
+    if (known && *known >= -kernel.max_literal && *known <= kernel.max_literal)
         return constant(Scalar::of_int(*known, kernel.index_type));
     return argument(value, kernel.index_type);
 }
@@ -142,7 +142,7 @@ ValueId KernelBuilder::value(Affine index) {
     }
     // Neighbouring elements differ in the shift alone, and share all else.
     std::int64_t shift = tracer.constant_term(index.offset);
-    if (shift < -max_literal || shift > max_literal) shift &= max_literal - 1;
+    if (shift < -kernel.max_literal || shift > kernel.max_literal) shift &= kernel.max_literal - 1;
     const Size base = index.offset - shift;
 
     Values operands;

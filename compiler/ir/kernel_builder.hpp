@@ -9,10 +9,6 @@ namespace gk::ir {
 
 using Values = std::vector<ValueId>;
 
-/// Index arithmetic has numbers up to this as literals. Others are arguments, so that sizes share
-/// compiled code.
-inline constexpr std::int64_t max_literal = 64;
-
 class KernelBuilder {
 public:
     KernelBuilder(Tracer& tracer, DType index_type) : tracer(tracer) {

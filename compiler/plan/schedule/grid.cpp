@@ -13,6 +13,21 @@ using namespace ir;
 
 /// How far ahead the L2 cache is asked to fetch, for each multiprocessor.
 constexpr std::int64_t prefetched_bytes = 32 * 1024;
+/// The distances within a tile stay below this.
+constexpr std::int64_t max_tile_literal = 1 << 20;
+
+/// Whether the source has written out a size that must stay an argument.
+bool has_large_constant(const Kernel& kernel, Tracer& tracer) {
+    const auto is_large = [&](ExprId id) {
+        const std::optional<std::int64_t> number = tracer.at(id).constant();
+        return number && (*number < -kernel.max_literal || *number > kernel.max_literal);
+    };
+    return std::ranges::any_of(kernel.parallel, is_large, &Axis::extent) ||
+           std::ranges::any_of(kernel.inner, is_large, &Axis::extent) ||
+           std::ranges::any_of(kernel.values, [&](const Value& value) {
+               return value.kind == ValueKind::argument && is_large(value.immediate);
+           });
+}
 
 /// The parallel extents, with the two tiled ones counted in blocks.
 Shape tile_counts(const RowTiling& tiling, const Kernel& kernel, Tracer& tracer) {
@@ -47,6 +62,8 @@ Grid::Grid(const Kernel& kernel, const Target& target, Size blocks, int threads,
       blocks_(blocks),
       steps_(steps.value_or(target.tracer.size(1))),
       threads_(threads) {
+    // As literals, the distances between a thread's points go into its loads and stores for free.
+    if (!has_large_constant(kernel, target.tracer)) builder.kernel.max_literal = max_tile_literal;
     // The block's extent is hidden, so that code does not depend on how few blocks there are.
     const Size unknown = target.tracer.size(target.limits.narrow_index_limit) + blocks;
     builder.kernel.parallel = {builder.new_axis(unknown),

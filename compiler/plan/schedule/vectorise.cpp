@@ -34,6 +34,7 @@ public:
                 [this](ValueId id, const Value& value) { return rewritten(id, value); }) {}
 
     Vectorised run(const std::vector<ValueId*>& kept) && {
+        b_.kernel.max_literal = kernel_.max_literal;
         b_.kernel.parallel = kernel_.parallel;
         b_.kernel.inner = kernel_.inner;
         group_loads();
