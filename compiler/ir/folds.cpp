@@ -116,6 +116,38 @@ Values exponentials_of(KernelBuilder& b, std::span<const PointState> points) {
             })};
 }
 
+/// An i32 that was cast from at most 16 bits has room for this many more.
+constexpr int spare_bits = 15;
+constexpr std::int64_t spare_mask = (1 << spare_bits) - 1;
+
+bool fits_one_key(const KernelBuilder& b, const PointState& point) {
+    const Value& value = b[point.state[0]];
+    if (value.kind != ValueKind::apply || value.op != Op::cast || value.dtype != DType::i32)
+        return false;
+    const DType source = b.dtype(value.operands[0]);
+    const std::optional<Scalar> position = b.constant_of(point.state[1]);
+    return !is_float(source) && size_of(source) <= 2 && position && position->bits <= spare_mask;
+}
+
+/// With each position packed below its value, one minimum or maximum chooses both.
+Values position_by_keys(KernelBuilder& b, const Fold& fold, std::span<const PointState> points) {
+    const bool greatest = b.constant_of(fold.identity[0]) == Scalar::lowest(DType::i32);
+    const auto number = [&](std::int64_t n) { return b.constant(Scalar::of_int(n, DType::i32)); };
+    // The first of equal values must have the best key.
+    const auto ranked = [&](ValueId position) {
+        return b.apply(Op::bit_xor, {position, number(greatest ? spare_mask : 0)});
+    };
+    const ValueId best = fold_terms(
+        b, greatest ? Combiner::maximum : Combiner::minimum, points, [&](const Values& state) {
+            return b.apply(Op::add, {b.apply(Op::multiply, {state[0], number(spare_mask + 1)}),
+                                     ranked(b.cast(state[1], DType::i32))});
+        });
+    return cast_like(b,
+                     {b.apply(Op::shift_right, {best, number(spare_bits)}),
+                      ranked(b.apply(Op::bit_and, {best, number(spare_mask)}))},
+                     fold.identity);
+}
+
 /// Distances from the first point are the same at each step, so they cost no instruction.
 Values position_of(KernelBuilder& b, const Fold& fold, std::span<const PointState> points) {
     const Affine first = b.affine(points[0].state[1]);
@@ -125,7 +157,10 @@ Values position_of(KernelBuilder& b, const Fold& fold, std::span<const PointStat
         if (point.valid || !distance.terms.empty()) return fold_masked(b, fold, points);
         relative.push_back({{point.state[0], b.value(distance)}});
     }
-    const Values best = fold_masked(b, fold, relative);
+    const bool packs = std::ranges::all_of(
+        relative, [&](const PointState& point) { return fits_one_key(b, point); });
+    const Values best =
+        packs ? position_by_keys(b, fold, relative) : fold_masked(b, fold, relative);
     return {best[0], b.apply(Op::add, {points[0].state[1], best[1]})};
 }
 
