@@ -124,18 +124,24 @@ std::string ValuePrinter::affine(const Value& value) const {
     return values_[value.operands[0]].immediate == 0 ? sum : sum + " + " + texts[0];
 }
 
+std::string ValuePrinter::load(const Value& value, const std::string& offset) {
+    const auto* cuda = std::get_if<plan::CudaSchedule>(&launch_.schedule);
+    const bool is_wide = cuda && std::ranges::count(cuda->fetched_widely, value.immediate) > 0;
+    if (value.lanes == 1 && !is_wide) return fmt::format("{}[{}]", buffer(value.immediate), offset);
+    headers.insert(is_wide ? "wide_fetch.cuh" : "vector.cuh");
+    std::string place = fmt::format("{} + {}", buffer(value.immediate), offset);
+    if (value.lanes > 1)
+        place = fmt::format("reinterpret_cast<const Run<{}>*>({})",
+                            value.lanes * size_of(value.dtype), place);
+    return is_wide ? fmt::format("fetch_widely({})", place) : "*" + place;
+}
+
 std::string ValuePrinter::expression(const Value& value) {
     if (value.kind == ValueKind::affine) return affine(value);
     const Names operands = known(value.operands);
     const std::string_view type = name_of(value.dtype);
     switch (value.kind) {
-        case ValueKind::load:
-            if (value.lanes == 1)
-                return fmt::format("{}[{}]", buffer(value.immediate), operands[0]);
-            headers.insert("vector.cuh");
-            return fmt::format("*reinterpret_cast<const Run<{}>*>({} + {})",
-                               value.lanes * size_of(value.dtype), buffer(value.immediate),
-                               operands[0]);
+        case ValueKind::load: return load(value, operands[0]);
         case ValueKind::position:
             headers.insert("fault.cuh");
             return fmt::format("{}(position<{}>({}, fault_record, fault_tag + {}))", type,

@@ -87,6 +87,7 @@ private:
     void define(ir::ValueId id);
     void define_loop(ir::ValueId id);
     [[nodiscard]] Names known(Ids ids) const;
+    std::string load(const ir::Value& value, const std::string& offset);
     std::string expression(const ir::Value& value);
     [[nodiscard]] std::string affine(const ir::Value& value) const;
     void print_store(const ir::Sink& sink, const std::string& place);

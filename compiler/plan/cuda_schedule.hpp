@@ -95,6 +95,8 @@ struct CudaSchedule {
     std::optional<Bins> bins;
     std::vector<Stage> stages;
     std::vector<Prefetch> prefetches;
+    /// Each load from these has the L2 cache fetch the 256 bytes around it, for other warps.
+    std::vector<ir::BufferId> fetched_widely;
     int resident_blocks = 0;  ///< on each multiprocessor, which limits registers; 0 leaves it open
 
     /// Pointers to all the values above, which the kernel must keep.

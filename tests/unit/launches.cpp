@@ -31,6 +31,18 @@ TEST_CASE("a softmax reads rows that are too long for the chip twice, also throu
     CHECK(launches_of(source, "own", {described(f32, {5341, 50257})}).size() == 2);
 }
 
+TEST_CASE("the cache fetches around a load only where the neighbours will be read") {
+    const auto fetched = [](const std::string& expression) {
+        const auto launches = launches_of("kernel f(x) { return " + expression + " }", "f",
+                                          {described(f32, {4096, 4096})});
+        return std::get<plan::CudaSchedule>(launches.at(0).schedule).fetched_widely.size();
+    };
+    CHECK(fetched("sum(x[::-1, 1:], axis=0)") == 1);
+    CHECK(fetched("transpose(x) + 1") == 1);
+    CHECK(fetched("sum(x[:, :32], axis=0)") == 0);
+    CHECK(fetched("sum(x[:, ::128])") == 0);
+}
+
 TEST_CASE("mean, variance, minimum and maximum are one launch") {
     for (const std::int64_t size : {100, 1 << 28})
         CHECK(count("stats", {described(f32, {size})}) == 1);

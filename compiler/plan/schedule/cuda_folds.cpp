@@ -45,6 +45,7 @@ public:
             add_leftovers();
         }
         if (teams_.prefetches) grid_.prefetch(slowest_axis());
+        if (teams_.fetches_widely) schedule.fetched_widely = read_densely(kernel_, target_);
         for (const Stream& stream : teams_.staged) stage(stream);
         if (teams_.shares_room) grid_.share_room();
         if (teams_.size * teams_.cluster > 1)
@@ -100,8 +101,7 @@ private:
     }
 
     /// The blocks of a cluster or of a scanned row are neighbours. Other parts of split rows go
-    /// side
-    /// by side through memory.
+    /// side by side through memory.
     void place_block() {
         group_ = grid_.block;
         part_ = b_.fixed(0);

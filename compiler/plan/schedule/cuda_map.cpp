@@ -110,11 +110,13 @@ private:
             depth = std::min({2 * accesses_.lanes(kernel_.parallel[axis]), 16, most_points_});
         while (!holds(extent(axis) >= depth)) depth /= 2;
         const int height = static_cast<int>(size_class(ceil_div(extent(axis), depth), 1,
-                                                       std::min(lanes > 1   ? 16
-                                                                : depth > 8 ? 4
-                                                                            : 8,
-                                                                threads_ / 4)));
-        return tiled({threads_, lanes, 1, axis, threads_ / height, depth}, "transposing tiles");
+                                                       std::min(lanes > 1 ? 16 : 4, threads_ / 4)));
+        std::optional<Launch> launch =
+            tiled({threads_, lanes, 1, axis, threads_ / height, depth}, "transposing tiles");
+        if (launch)
+            std::get<CudaSchedule>(launch->schedule).fetched_widely =
+                read_densely(kernel_, target_);
+        return launch;
     }
 
     std::optional<Launch> stencil(int lanes) {

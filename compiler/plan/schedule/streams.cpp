@@ -133,4 +133,23 @@ std::vector<BufferId> read_in_order(const Kernel& kernel, const Axis& slowest,
     return buffers;
 }
 
+std::vector<BufferId> read_densely(const Kernel& kernel, const Target& target) {
+    Tracer& tracer = target.tracer;
+    const Size points = target.points(kernel.parallel) * target.points(kernel.inner);
+    std::vector<BufferId> buffers;
+    for (const auto& [buffer, offsets] : loads_by_buffer(kernel)) {
+        const std::optional<Linear> form = linear(kernel, offsets[0], tracer);
+        if (!form) continue;
+        Size reach = tracer.size(0);
+        for (const auto* axes : {&kernel.parallel, &kernel.inner}) {
+            for (const Axis& axis : *axes) {
+                const Size step = form->steps.at(axis.id);
+                reach = reach + max(step, step * -1) * (tracer.at(axis.extent) - 1);
+            }
+        }
+        if (prefers(reach <= points + points / 8)) buffers.push_back(buffer);
+    }
+    return buffers;
+}
+
 }  // namespace gk::plan

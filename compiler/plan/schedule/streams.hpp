@@ -31,4 +31,7 @@ bool fit_in_shared_memory(std::span<const Stream> streams, std::int64_t points,
 std::vector<ir::BufferId> read_in_order(const ir::Kernel& kernel, const ir::Axis& slowest,
                                         const Target& target);
 
+/// The buffers that are read in any order, with few gaps among the elements that are.
+std::vector<ir::BufferId> read_densely(const ir::Kernel& kernel, const Target& target);
+
 }  // namespace gk::plan

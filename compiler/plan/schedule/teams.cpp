@@ -39,11 +39,11 @@ public:
             std::ranges::count(kernel_.sinks, Sink::When::each_point, &Sink::when) > 0;
         teams.peels = teams.loops && !scans_ && accesses_.stages == 1 && !has_point_sinks &&
                       teams.staged.empty();
+        teams.fetches_widely =
+            !scans_ && accesses_.stages == 1 && teams.staged.empty() && !teams.prefetches;
         // Told how few blocks will run, the compiler spends registers on loads in flight.
-        if (teams.peels && teams.parts && accesses_.operations <= 40 && state_ <= 64)
-            teams.resident_blocks =
-                std::max(limits_.threads_per_processor / 2 / (teams.size * teams.rows.slots), 1);
-
+        if (teams.peels && teams.parts && needs_few_registers() && teams.resident_blocks == 0)
+            teams.resident_blocks = half_occupancy(teams.size * teams.rows.slots);
         return teams;
     }
 
@@ -63,6 +63,19 @@ private:
     }
 
     [[nodiscard]] std::int64_t resident_blocks() const { return limits_.processors * 4; }
+    /// The blocks of that many threads that half fill a multiprocessor.
+    [[nodiscard]] int half_occupancy(int threads) const {
+        return std::max(limits_.threads_per_processor / 2 / threads, 1);
+    }
+    [[nodiscard]] bool needs_few_registers() const {
+        return accesses_.operations <= 40 && state_ <= 64;
+    }
+    /// Long arithmetic needs the registers that loads in flight would take, and more warps to hide
+    /// it.
+    [[nodiscard]] bool is_heavy() const {
+        return !scans_ && may_split() && accesses_.operations >= 20 &&
+               accesses_.loaded_bytes() >= 4;
+    }
     [[nodiscard]] bool may_split() const { return scans_ || accesses_.stages == 1; }
 
     /// Shares each row among as many blocks as fill the device, if that is more than one.
@@ -253,30 +266,28 @@ private:
             return lanes * accesses_.loaded_bytes() < 16 && holds(slots >= 2 * warp) ? 16 : 8;
         if (holds(slots < warp)) return static_cast<int>(pin(slots));
         // Rows that start anywhere waste a part of a transaction at each side of a block.
-        if (lanes > 1 || (!scans_ && accesses_.loaded_bytes() >= 4)) return warp;
+        if (lanes > 1 || is_heavy()) return warp;
         return static_cast<int>(scans_
-                                    ? size_class(slots / 64, std::min(2 * warp, threads), threads)
+                                    ? size_class(slots / (accesses_.loaded_bytes() < 4 ? 64 : 32),
+                                                 std::min(2 * warp, threads), threads)
                                     : size_class(slots / 16, warp, std::max(threads / 2, warp)));
     }
 
     [[nodiscard]] Teams across() const {
         Teams teams{.across = true, .name = "columns", .window = span(), .span = span()};
-        // Long arithmetic needs the registers that loads in flight would take, and more warps to
-        // hide it.
-        const bool is_heavy =
-            !scans_ && may_split() && accesses_.operations >= 20 && accesses_.loaded_bytes() >= 4;
         const int widest =
             std::min({accesses_.lanes(kernel_.parallel.back()), most_lanes_, most_points_,
-                      scans_ || is_heavy ? 4 : 16, floor_to_power(64 / state_)});
+                      scans_ || is_heavy() ? 4 : 16, floor_to_power(64 / state_)});
         const int lanes = dividing_lanes(target_.tracer.at(kernel_.parallel.back().extent), widest);
         const Size slots = rows_ / lanes;
         const int points =
-            is_heavy ? 8
+            is_heavy() ? 8
             : !may_split() || (scans_ && lanes == 1) || (!scans_ && accesses_.loaded_bytes() >= 4)
                 ? 32
                 : 64;
-        const int runs = std::clamp(std::min(points, 2 * most_points_) / lanes, 1,
-                                    scans_ || (lanes == 1 && accesses_.operations < 8) ? 32 : 16);
+        const bool is_light = lanes == 1 && accesses_.operations < 8 && holds(slots >= warp);
+        const int runs =
+            std::clamp(std::min(points, 2 * most_points_) / lanes, 1, scans_ || is_light ? 32 : 16);
         const int threads = !may_split() && holds(length_ > runs * threads_ / (warp / 2))
                                 ? std::min(2 * threads_, limits_.threads_per_block)
                                 : threads_;
@@ -300,7 +311,6 @@ private:
                                holds(rows_ * accesses_.loaded_bytes() < 64);
         const std::vector<Stream> all =
             is_narrow ? streams(kernel_.inner, kernel_.parallel) : std::vector<Stream>{};
-        const int blocks = (limits_.threads_per_processor / 2 + width * most - 1) / (width * most);
         for (int stretch = (runs - 1) | 1; stretch > 0 && !all.empty(); stretch -= 2) {
             Teams staged = teams;
             staged.runs = stretch;
@@ -309,11 +319,12 @@ private:
             staged.prefetches = staged.parts.has_value();
             if (stage(staged, all)) return staged;
         }
-        split(teams, scans_ && !is_plenty
-                         ? 2 * stream_counters
-                         : limits_.processors * std::max(blocks, 4) * (width > warp ? 2 : 1));
+        // Blocks come in whole waves: a part of one would leave memory idle.
+        const int blocks = half_occupancy(width * most);
+        split(teams, scans_ && !is_plenty ? 2 * stream_counters
+                                          : limits_.processors * blocks * (width > warp ? 2 : 1));
         teams.prefetches = scans_ && teams.parts;
-        if (is_heavy && accesses_.operations <= 40 && state_ <= 64) teams.resident_blocks = blocks;
+        if (is_heavy() && needs_few_registers()) teams.resident_blocks = blocks;
         if (width > 4 * warp) teams.span = 1;
         return teams;
     }
@@ -337,12 +348,14 @@ private:
             teams.rows = {
                 slots, 1,
                 static_cast<int>(size_class(rows_ / (2 * slots), 1, std::min(most_rows, 2)))};
+            // The points that a thread keeps are worth more than further warps.
+            if (needs_few_registers()) teams.resident_blocks = half_occupancy(2 * slots);
         }
         const int points =
             std::clamp(budget / teams.rows.rows_per_slot(), 1, teams.rows.second ? 8 : 16);
         teams.lanes = dividing_lanes(target_.tracer.at(kernel_.inner.back().extent), points);
         teams.runs = points / teams.lanes;
-        split(teams, 4 * resident_blocks());
+        split(teams, (teams.rows.second ? 4 : 8) * resident_blocks());
         if (teams.parts) teams.parts = min(*teams.parts, ceil_div(length_, 128));
         return teams;
     }

@@ -33,6 +33,7 @@ struct Teams {
     int window = 1;
     int span = 1;
     bool prefetches = false;
+    bool fetches_widely = false;
     int resident_blocks = 0;
 };
 
