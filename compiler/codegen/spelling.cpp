@@ -91,31 +91,7 @@ std::string function_name(Op op, DType type, Headers& headers) {
     return std::string(op == Op::abs ? "magnitude" : op == Op::pow ? "power" : name);
 }
 
-}  // namespace
-
-std::string literal(Scalar value) {
-    const DType type = value.dtype;
-    if (type == DType::boolean) return value.bits != 0 ? "true" : "false";
-    if (is_half(type)) return fmt::format("{}{{{:#x}}}", name_of(type), value.bits);
-    if (is_float(type)) {
-        const double number = value.as_float();
-        if (!std::isfinite(number)) {
-            return fmt::format("bit_cast<{}>({:#x}{})", name_of(type), value.bits,
-                               type == DType::f32 ? "u" : "ull");
-        }
-        std::string digits = type == DType::f32 ? fmt::format("{}", static_cast<float>(number))
-                                                : fmt::format("{}", number);
-        if (digits.find_first_of(".e") == std::string::npos) digits += ".0";
-        if (type == DType::f32) digits += 'f';
-        return std::signbit(number) ? "(" + digits + ")" : digits;
-    }
-    if (type == DType::i32 && value.as_int() >= 0) return std::to_string(value.as_int());
-    if (is_unsigned(type) || value.as_int() == INT64_MIN)
-        return fmt::format("{}({}u)", name_of(type), value.bits);
-    return fmt::format("{}({})", name_of(type), value.as_int());
-}
-
-std::string operation(const Value& value, DType from, const Names& operands, Headers& headers) {
+std::string plain_operation(const Value& value, DType from, const Names& operands, Headers& headers) {
     const std::string& a = operands.front();
     const std::string& b = operands.back();
     const std::string_view type = name_of(value.dtype);
@@ -152,6 +128,43 @@ std::string operation(const Value& value, DType from, const Names& operands, Hea
         return fmt::format("{0}({1}({2}) {3} {1}({4}))", type, bits, a, sign, b);
     }
     return fmt::format("{} {} {}", a, sign, b);
+}
+
+/// Whether an optimiser can make a negation of it, as of `x * -1` and `~x + 1`.
+bool may_negate(Op op) {
+    return op == Op::negate || op == Op::subtract || op == Op::multiply || op == Op::bit_not ||
+           op == Op::bit_xor;
+}
+
+}  // namespace
+
+std::string literal(Scalar value) {
+    const DType type = value.dtype;
+    if (type == DType::boolean) return value.bits != 0 ? "true" : "false";
+    if (is_half(type)) return fmt::format("{}{{{:#x}}}", name_of(type), value.bits);
+    if (is_float(type)) {
+        const double number = value.as_float();
+        if (!std::isfinite(number)) {
+            return fmt::format("bit_cast<{}>({:#x}{})", name_of(type), value.bits,
+                               type == DType::f32 ? "u" : "ull");
+        }
+        std::string digits = type == DType::f32 ? fmt::format("{}", static_cast<float>(number))
+                                                : fmt::format("{}", number);
+        if (digits.find_first_of(".e") == std::string::npos) digits += ".0";
+        if (type == DType::f32) digits += 'f';
+        return std::signbit(number) ? "(" + digits + ")" : digits;
+    }
+    if (type == DType::i32 && value.as_int() >= 0) return std::to_string(value.as_int());
+    if (is_unsigned(type) || value.as_int() == INT64_MIN)
+        return fmt::format("{}({}u)", name_of(type), value.bits);
+    return fmt::format("{}({})", name_of(type), value.as_int());
+}
+
+std::string operation(const Value& value, DType from, const Names& operands, Headers& headers) {
+    std::string text = plain_operation(value, from, operands, headers);
+    if (!is_integer(value.dtype) || !may_negate(value.op)) return text;
+    headers.insert("shield.cuh");
+    return fmt::format("shielded<{}>({})", name_of(value.dtype), text);
 }
 
 Names argument_names(std::span<const plan::Argument> arguments) {

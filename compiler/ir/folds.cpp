@@ -139,7 +139,7 @@ Values position_by_keys(KernelBuilder& b, const Fold& fold, std::span<const Poin
     };
     const ValueId best = fold_terms(
         b, greatest ? Combiner::maximum : Combiner::minimum, points, [&](const Values& state) {
-            return b.apply(Op::add, {b.apply(Op::multiply, {state[0], number(spare_mask + 1)}),
+            return b.apply(Op::add, {b.apply(Op::shift_left, {state[0], number(spare_bits)}),
                                      ranked(b.cast(state[1], DType::i32))});
         });
     return cast_like(b,

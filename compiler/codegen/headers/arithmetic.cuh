@@ -1,5 +1,6 @@
 // The operations that C++ leaves undefined somewhere, or defines otherwise than gk does.
 #include "math.cuh"
+#include "shield.cuh"
 
 template <typename T>
 constexpr bool is_signed = T(-1) < T(0);
@@ -28,7 +29,7 @@ GK_INLINE f32 maximum(f32 a, f32 b) {
 
 template <typename T>
 GK_INLINE T magnitude(T x) {
-    return x < T(0) ? T(0 - u64(x)) : x;
+    return x < T(0) ? shielded(T(0 - u64(x))) : x;
 }
 
 template <typename T>
@@ -39,7 +40,7 @@ GK_INLINE T sign(T x) {
 template <typename T>
 GK_INLINE T floor_divide(T a, T b) {
     if (b == 0) return 0;
-    if (is_signed<T> && b == T(-1)) return T(0 - u64(a));
+    if (is_signed<T> && b == T(-1)) return shielded(T(0 - u64(a)));
     return T(a / b - (a % b != 0 && (a < T(0)) != (b < T(0))));
 }
 
