@@ -91,7 +91,8 @@ std::string function_name(Op op, DType type, Headers& headers) {
     return std::string(op == Op::abs ? "magnitude" : op == Op::pow ? "power" : name);
 }
 
-std::string plain_operation(const Value& value, DType from, const Names& operands, Headers& headers) {
+std::string plain_operation(const Value& value, DType from, const Names& operands,
+                            Headers& headers) {
     const std::string& a = operands.front();
     const std::string& b = operands.back();
     const std::string_view type = name_of(value.dtype);
