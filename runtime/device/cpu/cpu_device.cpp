@@ -6,6 +6,7 @@
 
 #include <algorithm>
 #include <chrono>
+#include <cstdlib>
 #include <cstring>
 #include <deque>
 
@@ -25,6 +26,21 @@ struct CpuKernel final : Kernel {
                   long long) = reinterpret_cast<decltype(entry)>(object.symbol("gk_kernel"));
 };
 
+/// Aligns within a plain block, whose address it keeps just before the result. glibc's own aligned
+/// blocks are too small for the same request once freed, so its heap grows far past what is in use.
+std::byte* allocate_aligned(std::size_t bytes, std::size_t alignment) {
+    auto* const block = static_cast<std::byte*>(std::malloc(bytes + alignment));
+    if (block == nullptr) throw OutOfMemory(bytes);
+    std::byte* const memory =
+        block + (alignment - reinterpret_cast<std::uintptr_t>(block) % alignment);
+    reinterpret_cast<std::byte**>(memory)[-1] = block;
+    return memory;
+}
+
+void free_aligned(std::byte* memory) {
+    if (memory != nullptr) std::free(reinterpret_cast<std::byte**>(memory)[-1]);
+}
+
 /// Fresh pages cost more than the work on them, so the last few large blocks are kept for reuse.
 class Pool {
 public:
@@ -41,16 +57,15 @@ public:
         }
         // The system would promise more than it has, and kill the process on first use.
         static const std::size_t installed = sysconf(_SC_PHYS_PAGES) * sysconf(_SC_PAGESIZE);
-        void* memory = nullptr;
-        if (bytes > installed ||
-            posix_memalign(&memory, bytes >= large ? huge_page : allocation_alignment, bytes) != 0)
-            throw OutOfMemory(bytes);
+        if (bytes > installed) throw OutOfMemory(bytes);
+        std::byte* const memory =
+            allocate_aligned(bytes, bytes >= large ? huge_page : allocation_alignment);
         if (bytes >= large) std::ignore = madvise(memory, bytes, MADV_HUGEPAGE);
-        return static_cast<std::byte*>(memory);
+        return memory;
     }
 
     void free(std::byte* memory, std::size_t bytes) {
-        Spare spare{{memory, std::free}, bytes};
+        Spare spare{{memory, free_aligned}, bytes};
         if (bytes < large) return;
         const std::scoped_lock lock(mutex_);
         if (spare_.size() == max_spare) spare_.pop_front();
@@ -63,7 +78,7 @@ private:
     static constexpr std::size_t max_spare = 4;
 
     struct Spare {
-        std::unique_ptr<std::byte, void (*)(void*)> memory;
+        std::unique_ptr<std::byte, void (*)(std::byte*)> memory;
         std::size_t bytes;
     };
 
