@@ -2,6 +2,7 @@
 
 import os
 import re
+import signal
 import subprocess
 import time
 from pathlib import Path
@@ -40,7 +41,10 @@ class Terminal:
 def repl():
     terminal = Terminal()
     yield terminal
-    terminal.child.close(force=True)
+    # Closing gives up after 0.1 s, and a process on a busy GPU takes longer to end.
+    terminal.child.kill(signal.SIGKILL)
+    terminal.child.wait()
+    terminal.child.close()
 
 
 def test_editing(repl):
