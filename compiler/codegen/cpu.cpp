@@ -126,26 +126,55 @@ private:
             merge_into(fold, lane, p_.names(kernel_.folds[fold].inputs), &Fold::appended);
     }
 
-    void print_points(const Pass& pass) {
-        p_.hoist(pass.values);
-        const ValuePrinter::Scope inside(p_);
-        open_strips(schedule_.inner, kernel_.inner[0], "inner", "part");
-        const bool in_batches = schedule_.lanes_along && lanes_ > 1 && !pass.folds.empty();
-        p_.hoist(pass.values);
+    void print_along(const Pass& pass) {
+        const bool in_batches = lanes_ > 1 && !pass.folds.empty();
         if (in_batches) {
             out_.open("for (i64 done = 0; done < inner_count; done += {})", lanes_);
             out_.line("const i64 batch = minimum<i64>(inner_count - done, {});", lanes_);
         }
-        each_lane(in_batches              ? "batch"
-                  : schedule_.lanes_along ? "inner_count"
-                                          : "row_count",
-                  [&] {
-                      p_.bind(kernel_.inner[1], in_batches ? "(inner_first + done + lane)"
-                                                : schedule_.lanes_along ? "(inner_first + lane)"
-                                                                        : "i64(0)");
-                      print_point(pass);
-                  });
+        each_lane(in_batches ? "batch" : "inner_count", [&] {
+            p_.bind(kernel_.inner[1],
+                    in_batches ? "(inner_first + done + lane)" : "(inner_first + lane)");
+            print_point(pass);
+        });
         if (in_batches) out_.close();
+    }
+
+    /// A lane takes a whole inner strip in one go, and folds its points in order.
+    void print_across(const Pass& pass) {
+        const auto point_at = [&](const std::string& place) {
+            p_.bind(kernel_.inner[1], place);
+            print_point(pass);
+        };
+        const int steps = schedule_.inner.width;
+        if (steps == 1) {
+            each_lane("row_count", [&] { point_at("i64(0)"); });
+            return;
+        }
+        out_.open("if (inner_count == {})", steps);
+        each_lane("row_count", [&] {
+            out_.line("#pragma GCC unroll {}", steps);
+            out_.open("for (i64 step = 0; step < {}; ++step)", steps);
+            point_at("(inner_first + step)");
+            out_.close();
+        });
+        out_.line("continue;");
+        out_.close();
+        out_.open("for (i64 step = 0; step < inner_count; ++step)");
+        each_lane("row_count", [&] { point_at("(inner_first + step)"); });
+        out_.close();
+    }
+
+    void print_points(const Pass& pass) {
+        p_.hoist(pass.values);
+        const ValuePrinter::Scope inside(p_);
+        open_strips(schedule_.inner, kernel_.inner[0], "inner", "part");
+        p_.hoist(pass.values);
+        if (schedule_.lanes_along) {
+            print_along(pass);
+        } else {
+            print_across(pass);
+        }
         out_.close();
     }
 

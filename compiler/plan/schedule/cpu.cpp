@@ -22,6 +22,12 @@ constexpr int transposing_width = 64;
 constexpr int column_width = 512;
 constexpr int row_width = 4096;
 
+/// A fold across rows with no more work than this at a point waits for memory. It reads several
+/// long lines side by side, which keeps the hardware's prefetchers busy.
+constexpr std::int64_t streaming_operations = 16;
+constexpr int streaming_width = 2048;
+constexpr int streamed_lines = 4;
+
 class CpuScheduler {
 public:
     CpuScheduler(const Kernel& kernel, const Target& target)
@@ -42,7 +48,12 @@ public:
                            (scans && schedule_.lanes_along) ||
                            std::ranges::count(kernel_.sinks, Sink::Kind::fault, &Sink::kind) > 0;
 
+        const bool splits = has_folds && !scans && accesses_.stages == 1;
+        const bool streams = splits && !schedule_.lanes_along && !schedule_.serial &&
+                             accesses_.operations <= streaming_operations;
+        const int inner_width = schedule_.lanes_along ? row_width : streams ? streamed_lines : 1;
         const int width = schedule_.lanes_along ? 1
+                          : streams             ? streaming_width
                           : has_folds           ? column_width
                           : schedule_.downward  ? transposing_width
                                                 : map_width;
@@ -51,8 +62,8 @@ public:
                                      layout.rows.emplace_back());
         Size pieces = target_.tracer.size(1);
         if (has_folds)
-            pieces = add_axes(kernel_.inner, b_.kernel.inner, schedule_.inner,
-                              schedule_.lanes_along ? row_width : 1, layout.points[0]);
+            pieces = add_axes(kernel_.inner, b_.kernel.inner, schedule_.inner, inner_width,
+                              layout.points[0]);
         spread(b_, kernel_, layout);
 
         const std::int64_t cost = accesses_.operations * (accesses_.has_loop ? 64 : 1);
@@ -67,8 +78,7 @@ public:
         Launch launch{.layout = schedule_.lanes_along ? "along rows"
                                 : has_folds           ? "across rows"
                                                       : "elementwise"};
-        if (has_folds && !scans && accesses_.stages == 1 &&
-            holds(strips * 2 <= min(wanted, enough_tasks))) {
+        if (splits && holds(strips * 2 <= min(wanted, enough_tasks))) {
             per_part = ceil_div(pieces, min(wanted, enough_tasks) / strips);
             const Size parts = ceil_div(pieces, per_part);
             schedule_.parts = scalar(parts);

@@ -90,9 +90,9 @@ HostCompiler::HostCompiler(std::string wanted, std::vector<std::string> more_opt
     command_.emplace_back("-mprefer-vector-width=512");
     if (__GLIBC_PREREQ(2, 35)) command_.emplace_back("-DGK_VECTOR_MATH");
 #endif
-    // GCC would move the work of a choice's sides into branches, which cannot be vectorised.
+    // GCC would move work into a choice's branches, and then fail to vectorise the loop.
     if (fs::canonical(path()).filename().string().find("clang") == std::string::npos)
-        command_.emplace_back("-fno-tree-sink");
+        command_.insert(command_.end(), {"-fno-tree-sink", "-fno-tree-pre"});
     command_.insert(command_.end(), more_options.begin(), more_options.end());
     identity_ = fmt::format("{} {} {} {} {}", file_identity(path()), fmt::join(command_, " "),
                             cpu_fact("model name"), cpu_fact("flags"), cpu_fact("Features"));
