@@ -13,6 +13,9 @@ using Strips = plan::CpuSchedule::Strips;
 
 /// Along a row, this many states hide the latency of combining.
 constexpr int row_lanes = 64;
+constexpr int cache_line_bytes = 64;
+/// The hardware's own prefetching stops at the end of a page.
+constexpr int prefetch_distance = 4096;
 
 class CpuPrinter {
 public:
@@ -126,11 +129,23 @@ private:
             merge_into(fold, lane, p_.names(kernel_.folds[fold].inputs), &Fold::appended);
     }
 
+    void print_prefetches() {
+        for (const auto& [buffer, offset, bytes] : schedule_.prefetches) {
+            const ValuePrinter::Scope inside(p_);
+            out_.open("for (i64 lane = 0; lane < batch; lane += {})", cache_line_bytes / bytes);
+            p_.bind(kernel_.inner[1], "(inner_first + done + lane)");
+            out_.line("__builtin_prefetch(reinterpret_cast<const u8*>({} + {}) + {});",
+                      p_.buffer(buffer), p_.name(offset), prefetch_distance);
+            out_.close();
+        }
+    }
+
     void print_along(const Pass& pass) {
         const bool in_batches = lanes_ > 1 && !pass.folds.empty();
         if (in_batches) {
             out_.open("for (i64 done = 0; done < inner_count; done += {})", lanes_);
             out_.line("const i64 batch = minimum<i64>(inner_count - done, {});", lanes_);
+            print_prefetches();
         }
         each_lane(in_batches ? "batch" : "inner_count", [&] {
             p_.bind(kernel_.inner[1],

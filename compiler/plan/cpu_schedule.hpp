@@ -6,6 +6,7 @@
 #pragma once
 
 #include <optional>
+#include <vector>
 
 #include "compiler/ir/kernel.hpp"
 
@@ -19,6 +20,13 @@ struct CpuSchedule {
         int width = 1;
     };
 
+    /// A load that runs along the inner axis through all of a buffer.
+    struct Prefetch {
+        ir::BufferId buffer = 0;
+        ir::ValueId offset = 0;
+        int bytes = 0;  ///< of an element
+    };
+
     Strips rows;
     Strips inner;
     /// Vector lanes run along the inner axis, and not across rows.
@@ -27,6 +35,7 @@ struct CpuSchedule {
     bool downward = false;
     /// Points must be done one at a time.
     bool serial = false;
+    std::vector<Prefetch> prefetches;
     /// Tasks that share rows leave their states in `scratch`, and the last to finish combines them.
     std::optional<ir::ValueId> parts;
     ir::BufferId scratch = 0;

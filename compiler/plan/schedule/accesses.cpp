@@ -37,7 +37,8 @@ Accesses::Accesses(const Kernel& kernel)
     const std::vector<Dependence> dependence = dependence_of(kernel);
     const std::vector<AxisSet> adjacent = adjacency(kernel);
     const auto add = [&](BufferId buffer, DType type, bool is_store, ValueId offset) {
-        all.push_back({buffer, size_of(type), is_store, dependence[offset].axes, adjacent[offset]});
+        all.push_back(
+            {buffer, offset, size_of(type), is_store, dependence[offset].axes, adjacent[offset]});
     };
     for (const ValueId id : live_values(kernel)) {
         const Value& value = kernel.values[id];

@@ -9,6 +9,7 @@ namespace gk::plan {
 
 struct Access {
     ir::BufferId buffer = 0;
+    ir::ValueId offset = 0;
     int bytes = 0;  ///< of an element
     bool is_store = false;
     ir::AxisSet axes = 0;      ///< that its address varies with

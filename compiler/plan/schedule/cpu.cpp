@@ -1,6 +1,7 @@
 // Kernels on the CPU. How a sum is split depends on sizes alone, so results do not vary with the
 // number of cores.
 #include <algorithm>
+#include <set>
 
 #include "compiler/plan/schedule/accesses.hpp"
 #include "compiler/plan/schedule/scheduler.hpp"
@@ -65,6 +66,8 @@ public:
             pieces = add_axes(kernel_.inner, b_.kernel.inner, schedule_.inner, inner_width,
                               layout.points[0]);
         spread(b_, kernel_, layout);
+        if (splits && schedule_.lanes_along && !schedule_.serial && !kernel_.inner.empty())
+            add_prefetches();
 
         const std::int64_t cost = accesses_.operations * (accesses_.has_loop ? 64 : 1);
         const Size points = target_.points(kernel_.parallel) * target_.points(kernel_.inner);
@@ -125,6 +128,20 @@ private:
         const Size rows = b_.extent(kernel_.parallel.back());
         return !scans && neighbours(kernel_.parallel.back()) <= neighbours(kernel_.inner.back()) &&
                holds(rows >= 16);
+    }
+
+    /// One for each buffer that is read afresh at every point.
+    void add_prefetches() {
+        std::set<BufferId> fresh;
+        for (const Access& access : accesses_.all) {
+            if (!access.is_store && accesses_.varies_fully(access)) fresh.insert(access.buffer);
+        }
+        const Accesses spread_out(b_.kernel);
+        for (const Access& access : spread_out.all) {
+            const bool runs_along = (access.adjacent >> b_.kernel.inner[1].id & 1) != 0;
+            if (runs_along && fresh.erase(access.buffer) > 0)
+                schedule_.prefetches.push_back({access.buffer, access.offset, access.bytes});
+        }
     }
 
     [[nodiscard]] bool is_transposing() const {
