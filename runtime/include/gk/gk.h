@@ -94,6 +94,9 @@ typedef struct gk_context_options {
      * An answer other than 0 ends it. */
     int (*should_stop)(void* user);
     void* should_stop_user;
+    /* The bytes that the context's arrays may take at once, or 0 for no limit of the host's. Work
+     * that needs more fails with GK_ERROR_MEMORY. */
+    uint64_t memory_limit;
 } gk_context_options;
 
 typedef struct gk_stats {

@@ -409,6 +409,7 @@ struct ContextOptions {
     Stream stream = {};  ///< to adopt; it must outlive all handles
     int (*should_stop)(void* user) = nullptr;
     void* should_stop_user = nullptr;
+    std::uint64_t memory_limit = 0;  ///< in bytes
 };
 
 struct Stats {
@@ -503,7 +504,8 @@ private:
                                      options.stream.handle(),
                                      nullptr,
                                      options.should_stop,
-                                     options.should_stop_user};
+                                     options.should_stop_user,
+                                     options.memory_limit};
         return detail::make<gk_context>(gk_context_create, &raw);
     }
 
