@@ -94,8 +94,8 @@ typedef struct gk_context_options {
      * An answer other than 0 ends it. */
     int (*should_stop)(void* user);
     void* should_stop_user;
-    /* The bytes that the context's arrays may take at once, or 0 for no limit of the host's. Work
-     * that needs more fails with GK_ERROR_MEMORY. */
+    /* The bytes that the context's arrays may take at one time. Work that needs more fails with
+     * GK_ERROR_MEMORY. 0 takes GK_MEMORY_LIMIT, and without that there is no limit. */
     uint64_t memory_limit;
 } gk_context_options;
 
@@ -106,6 +106,7 @@ typedef struct gk_stats {
     uint64_t disk_hits;
     uint64_t launches;
     uint64_t peak_bytes;
+    uint64_t memory_limit; /* 0 for none */
 } gk_stats;
 
 gk_status gk_context_create(const gk_context_options* options, gk_context** context,
@@ -116,8 +117,17 @@ void gk_context_release(gk_context* context);
 const char* gk_context_device(const gk_context* context);
 void* gk_context_stream(const gk_context* context);
 void gk_context_stats(const gk_context* context, gk_stats* stats);
-/* Waits for the stream, and reports a bad index or a failed assertion in its work. */
+/* Waits for the stream, and reports a late error: a bad index or a failed assertion in work on a
+ * GPU. docs/embedding.md says which thread gets one. */
 gk_status gk_context_synchronize(gk_context* context, void* stream, gk_error** error);
+/* The same for all work on the device, whatever its stream. No stream may be in a capture. */
+gk_status gk_context_synchronize_all(gk_context* context, gk_error** error);
+/* Waits for the stream and releases the arrays that were held for its work, but leaves late errors
+ * for later. While the stream is being captured it does nothing. */
+gk_status gk_context_wait(gk_context* context, void* stream, gk_error** error);
+/* Gives the late errors of this thread's calls so far to whichever thread synchronizes next, as the
+ * end of the thread does. */
+void gk_hand_over_errors(void);
 
 /* Arrays. Strides count elements, and may be zero or negative. */
 
@@ -236,12 +246,12 @@ const char* gk_kernel_parameter(const gk_kernel* kernel, size_t index);
 gk_status gk_kernel_call(gk_kernel* kernel, size_t count, const gk_argument* arguments,
                          gk_results** results, gk_error** error);
 /* Leaves the results in the caller's arrays, as if all arguments were read first. On another stream
- * than the context's, the caller orders the work and keeps the arguments alive. */
+ * than the context's, the caller orders the work and keeps the arguments alive. It can be captured
+ * into a CUDA graph, which the context and the arrays must outlive. */
 gk_status gk_kernel_launch(gk_kernel* kernel, size_t count, const gk_argument* arguments,
                            size_t output_count, gk_array* const* outputs, void* stream,
                            gk_error** error);
-/* Compiles and loads for that launch, which can then be captured into a CUDA graph. The kernel must
- * outlive the graph. */
+/* Compiles and loads for that launch, so that the launch itself is quick. */
 gk_status gk_kernel_prepare(gk_kernel* kernel, size_t count, const gk_argument* arguments,
                             size_t output_count, gk_array* const* outputs, void* stream,
                             gk_error** error);

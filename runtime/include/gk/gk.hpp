@@ -418,6 +418,8 @@ struct Stats {
     std::uint64_t disk_hits, launches, peak_bytes;
 };
 
+inline void hand_over_errors() { gk_hand_over_errors(); }
+
 class Context : public detail::Handle<gk_context, gk_context_retain, gk_context_release> {
 public:
     Context() : Context(ContextOptions{}) {}
@@ -483,11 +485,17 @@ public:
     void synchronize(Stream stream = {}) const {
         detail::check(gk_context_synchronize, handle(), stream.handle());
     }
+    void synchronize_all() const { detail::check(gk_context_synchronize_all, handle()); }
+    /// Leaves late errors for a later `synchronize`.
+    void wait(Stream stream = {}) const {
+        detail::check(gk_context_wait, handle(), stream.handle());
+    }
     std::string device() const { return gk_context_device(filled()); }
     /// The CUstream that calls are queued on.
     void* stream() const { return gk_context_stream(filled()); }
     Stats stats() const {
-        gk_stats all{sizeof all, 0, 0, 0, 0, 0};
+        gk_stats all{};
+        all.size = sizeof all;
         gk_context_stats(filled(), &all);
         return {all.compiles, all.compile_ms, all.disk_hits, all.launches, all.peak_bytes};
     }
