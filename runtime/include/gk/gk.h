@@ -273,6 +273,37 @@ gk_status gk_kernel_result_layouts(gk_kernel* kernel, size_t count, const gk_arg
 gk_status gk_kernel_emit(gk_kernel* kernel, size_t count, const gk_argument* arguments,
                          const char* stage, gk_text_callback receive, void* user, gk_error** error);
 
+/* Chunks */
+
+/* Some arrays of a call, cut at the same places along one axis each, for a call on each chunk. */
+typedef struct gk_split {
+    size_t size;     /* set by the caller, as are the rest */
+    const int* axes; /* for each argument, its axis that is cut, or -1 */
+    int64_t least;   /* the length of the shortest chunk */
+    int64_t most;    /* that of the whole axis, or -1 if it is unknown */
+    int may_reduce;  /* a result that is reduced over the whole axis is no error */
+} gk_split;
+
+/* How a chunk's result lies in the result of the call on the whole arrays. */
+typedef struct gk_reach {
+    size_t size;    /* set by the caller */
+    int axis;       /* the result's that is cut, or -1 if every chunk gives the same result */
+    int is_reduced; /* it comes from reductions of the chunk, and the rest says nothing */
+    int64_t growth; /* the length of that axis, less the chunk's */
+    /* Along it, element i of a chunk that starts at s is element s + i of the whole result, except
+     * for this many elements at each end, which need the chunk's neighbours. */
+    int64_t front;
+    int64_t back;
+    int rank;
+    int64_t shape[GK_MAX_RANK]; /* -1 for the axis that is cut, and where elements decide a size */
+} gk_reach;
+
+/* Works that out for one result from the checked program. It runs nothing, and ignores the sizes
+ * of the axes that are cut. Where it cannot show that chunks give parts of the whole result, it
+ * fails with GK_ERROR_CONTEXT, at the operation that stands in the way. */
+gk_status gk_kernel_reach(gk_kernel* kernel, size_t count, const gk_argument* arguments,
+                          const gk_split* split, size_t result, gk_reach* reach, gk_error** error);
+
 #ifdef __cplusplus
 }
 #endif
