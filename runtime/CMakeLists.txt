@@ -8,7 +8,7 @@ gk_layer(gk_executor SOURCES executor/datum.cpp executor/executor.cpp executor/o
 gk_layer(gk_session
   SOURCES session/compare.cpp session/dry_run.cpp session/format.cpp session/host_calls.cpp
           session/measure.cpp session/session.cpp session/sources.cpp session/test_case.cpp
-          session/sampler.cpp session/value.cpp session/words.cpp
+          session/names_read.cpp session/sampler.cpp session/value.cpp session/words.cpp
   PUBLIC gk_check gk_executor PRIVATE gk_codegen gk_passes gk_picture gk_plan)
 gk_embed(gk_session FUNCTION gk::runtime::embedded_sampler FILES session/sampler.gk)
 

@@ -4,6 +4,7 @@
 
 #include "dsl/parser.hpp"
 #include "runtime/api/handles.hpp"
+#include "runtime/session/names_read.hpp"
 #include "runtime/session/words.hpp"
 
 namespace gk::api {
@@ -27,6 +28,56 @@ Reference<gk_module> new_module(gk_context* context, dsl::Script script,
     return made;
 }
 
+/// The module's imports are what the resolver gives now. It is not asked after this returns.
+Reference<gk_module> resolved_module(gk_context* context, dsl::Script script,
+                                     gk_import_resolver resolver, void* user) {
+    struct Imports {
+        gk_import_resolver resolver;
+        std::map<std::string, dsl::SourcePtr> known;
+    };
+    const auto imports = std::make_shared<Imports>(Imports{resolver, {}});
+    const auto loader = [imports, user](const dsl::Import& import) {
+        const std::string name = runtime::imported_name(import);
+        if (const auto found = imports->known.find(name); found != imports->known.end())
+            return found->second;
+        if (imports->resolver == nullptr)
+            dsl::fail(ErrorKind::file, import.span, "nothing can be imported here");
+        const char* const source =
+            name.find('\0') == std::string::npos ? imports->resolver(name.c_str(), user) : nullptr;
+        if (source == nullptr)
+            dsl::fail(ErrorKind::file, import.span,
+                      fmt::format("there is no '{}' to import", import.path));
+        return imports->known[name] = dsl::make_source(name, source);
+    };
+    Reference<gk_module> made = new_module(context, std::move(script), loader);
+    imports->resolver = nullptr;
+    return made;
+}
+
+dsl::Script parsed(const char* source, const char* name) {
+    return dsl::parse(
+        dsl::make_source(name != nullptr ? name : "<source>", text(source, "the source")));
+}
+
+void run(gk_module& module, std::span<const char* const> params, gk_text_callback print, void* user,
+         bool allows_files) {
+    Engine& engine = *module.engine;
+    runtime::RunOptions options;
+    for (const char* const param : params)
+        options.params.insert(runtime::split_assignment(text(param, "a param")));
+    const auto forward = [&](const std::string& line) {
+        if (print != nullptr) print(line.c_str(), user);
+    };
+    // The script shares the stream's record of faults, so it has the stream to itself.
+    const std::scoped_lock lock(engine.home.mutex);
+    engine.home.executor.report_faults();
+    runtime::Session(engine.home.executor, {.math = engine.math,
+                                            .print = forward,
+                                            .loader = module.loader,
+                                            .allows_files = allows_files})
+        .run(module.sources[0], options);
+}
+
 Reference<gk_kernel> new_kernel(gk_module& module, const std::string& name) {
     const std::scoped_lock lock(module.mutex);
     const dsl::Definition* const definition = module.module.find(name);
@@ -44,6 +95,22 @@ Reference<gk_kernel> new_kernel(gk_module& module, const std::string& name) {
                                               .definition = definition});
 }
 
+Reference<gk_kernel> kept_formula(gk_context& context, const std::string& key) {
+    const std::scoped_lock lock(context.mutex);
+    auto& formulas = context.formulas;
+    const auto found = std::ranges::find(
+        formulas, key, [](const auto& entry) -> const std::string& { return entry.first; });
+    if (found == formulas.end()) return nullptr;
+    formulas.splice(formulas.begin(), formulas, found);
+    return Reference<gk_kernel>(retain(found->second.get()));
+}
+
+void keep_formula(gk_context& context, std::string key, gk_kernel& formula) {
+    const std::scoped_lock lock(context.mutex);
+    context.formulas.emplace_front(std::move(key), retain(&formula));
+    if (context.formulas.size() > max_formulas) context.formulas.pop_back();
+}
+
 template <typename T>
 void hand_over(Reference<T> made, T** place) {
     T*& target = given(place, "the place for the handle");
@@ -58,11 +125,14 @@ using namespace gk::api;
 
 gk_status gk_module_compile(gk_context* context, const char* source, const char* name,
                             gk_module** module, gk_error** error) {
+    return guarded(error, [&] { hand_over(new_module(context, parsed(source, name)), module); });
+}
+
+gk_status gk_module_compile_with_resolver(gk_context* context, const char* source, const char* name,
+                                          gk_import_resolver resolver, void* user,
+                                          gk_module** module, gk_error** error) {
     return guarded(error, [&] {
-        hand_over(
-            new_module(context, dsl::parse(dsl::make_source(name != nullptr ? name : "<source>",
-                                                            text(source, "the source")))),
-            module);
+        hand_over(resolved_module(context, parsed(source, name), resolver, user), module);
     });
 }
 
@@ -112,21 +182,14 @@ const char* gk_module_source_name(const gk_module* module, size_t index) {
 
 gk_status gk_module_run(gk_module* module, size_t count, const char* const* params,
                         gk_text_callback print, void* user, gk_error** error) {
-    return guarded(error, [&] {
-        Engine& engine = *given(module, "the module").engine;
-        runtime::RunOptions options;
-        for (const char* const param : std::span(params, count))
-            options.params.insert(runtime::split_assignment(text(param, "a param")));
-        const auto forward = [&](const std::string& line) {
-            if (print != nullptr) print(line.c_str(), user);
-        };
-        // The script shares the stream's record of faults, so it has the stream to itself.
-        const std::scoped_lock lock(engine.home.mutex);
-        engine.home.executor.report_faults();
-        runtime::Session(engine.home.executor,
-                         {.math = engine.math, .print = forward, .loader = module->loader})
-            .run(module->sources[0], options);
-    });
+    return guarded(error,
+                   [&] { run(given(module, "the module"), {params, count}, print, user, true); });
+}
+
+gk_status gk_module_run_without_files(gk_module* module, size_t count, const char* const* params,
+                                      gk_text_callback print, void* user, gk_error** error) {
+    return guarded(error,
+                   [&] { run(given(module, "the module"), {params, count}, print, user, false); });
 }
 
 gk_status gk_module_kernel(gk_module* module, const char* name, gk_kernel** kernel,
@@ -138,24 +201,29 @@ gk_status gk_module_kernel(gk_module* module, const char* name, gk_kernel** kern
 
 gk_status gk_context_formula(gk_context* context, const char* source, size_t count,
                              const char* const* names, gk_kernel** kernel, gk_error** error) {
+    return gk_context_formula_with_resolver(context, source, count, names, nullptr, nullptr, kernel,
+                                            error);
+}
+
+gk_status gk_context_formula_with_resolver(gk_context* context, const char* source, size_t count,
+                                           const char* const* names, gk_import_resolver resolver,
+                                           void* user, gk_kernel** kernel, gk_error** error) {
     return guarded(error, [&] {
         std::string key = text(source, "the source");
         std::vector<std::string> parameters;
         for (const char* const name : std::span(names, count))
             key += '\0' + parameters.emplace_back(text(name, "a name"));
-        const std::scoped_lock lock(given(context, "the context").mutex);
-        auto& formulas = context->formulas;
-        if (const auto found = std::ranges::find(
-                formulas, key, [](const auto& entry) -> const std::string& { return entry.first; });
-            found != formulas.end()) {
-            formulas.splice(formulas.begin(), formulas, found);
-        } else {
-            dsl::Script script = dsl::parse(dsl::make_source("<eval>", source));
+        Reference<gk_kernel> formula = kept_formula(given(context, "the context"), key);
+        if (!formula) {
+            dsl::Script script = parsed(source, "<eval>");
+            // Another call may have another resolver, or none.
+            const bool can_be_kept = script.imports.empty();
             const std::string name = runtime::make_formula(script, parameters);
-            formulas.emplace_front(key, new_kernel(*new_module(context, std::move(script)), name));
-            if (formulas.size() > max_formulas) formulas.pop_back();
+            formula =
+                new_kernel(*resolved_module(context, std::move(script), resolver, user), name);
+            if (can_be_kept) keep_formula(*context, std::move(key), *formula);
         }
-        hand_over(Reference<gk_kernel>(retain(formulas.front().second.get())), kernel);
+        hand_over(std::move(formula), kernel);
     });
 }
 
@@ -167,4 +235,17 @@ const char* gk_kernel_help(const gk_kernel* kernel) { return kernel->help.text.c
 const char* gk_kernel_parameter(const gk_kernel* kernel, size_t index) {
     const std::vector<dsl::Parameter>& all = kernel->definition->parameters;
     return index < all.size() ? all[index].name.text.c_str() : nullptr;
+}
+
+gk_status gk_kernel_names_read(gk_kernel* kernel, gk_text_callback receive, void* user,
+                               gk_error** error) {
+    return guarded(error, [&] {
+        gk_module& module = *given(kernel, "the kernel").module;
+        if (receive == nullptr) refuse(ErrorKind::argument, "the callback is null");
+        std::unique_lock lock(module.mutex);
+        const std::vector<std::string> names =
+            runtime::names_read(module.module, *kernel->definition);
+        lock.unlock();
+        for (const std::string& name : names) receive(name.c_str(), user);
+    });
 }

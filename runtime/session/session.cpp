@@ -65,6 +65,11 @@ std::vector<std::string> Session::names() const {
     return all;
 }
 
+void Session::require_files(const dsl::Span& blame) const {
+    if (!options_.allows_files)
+        dsl::fail(ErrorKind::file, blame, "this script may not read or write files");
+}
+
 Value Session::load_file(const std::string& path, const check::FilePart& part,
                          const dsl::Span& blame) {
     try {
@@ -78,6 +83,7 @@ Value Session::load_file(const std::string& path, const check::FilePart& part,
 
 check::Description Session::load(const dsl::Span& call, const std::string& variable,
                                  const std::string& path, const check::FilePart& part) {
+    require_files(call);
     return (variables_[variable] = load_file(path, part, call)).description;
 }
 

@@ -21,6 +21,7 @@ struct SessionOptions {
     bool has_colours = false;  ///< where printed lines go
 
     check::ImportLoader loader;  ///< by default, of files
+    bool allows_files = true;    ///< for `load`, `save` and pictures
 };
 
 struct RunOptions {
@@ -111,6 +112,8 @@ private:
     [[nodiscard]] std::vector<std::string> names() const override;
     check::Description load(const dsl::Span& call, const std::string& variable,
                             const std::string& path, const check::FilePart& part) override;
+
+    void require_files(const dsl::Span& blame) const;
 
     [[nodiscard]] check::Request request() { return {module_, *this, options_.math}; }
     [[nodiscard]] bool still_fits(const check::Checked& checked) const;

@@ -72,10 +72,17 @@ size_t gk_dtype_size(gk_dtype dtype);
 
 /* Errors. One that has no place has an empty file and the line 0. */
 
+/* As the program prints it: the place, the message, the marked source and the hint. */
 const char* gk_error_message(const gk_error* error);
+/* The message alone, and the fix, which is empty if none is known. */
+const char* gk_error_bare_message(const gk_error* error);
+const char* gk_error_hint(const gk_error* error);
 const char* gk_error_file(const gk_error* error);
 size_t gk_error_line(const gk_error* error);
 size_t gk_error_column(const gk_error* error);
+/* Just past the marked text. Lines and columns count from 1, and columns count characters. */
+size_t gk_error_end_line(const gk_error* error);
+size_t gk_error_end_column(const gk_error* error);
 void gk_error_release(gk_error* error);
 
 /* Contexts */
@@ -174,11 +181,18 @@ typedef enum gk_argument_kind {
     GK_INTEGERS,
     GK_FLOATS,
     GK_BOOLEANS,
-    GK_UNSIGNED /* for 2^63 and up; a constant of the code, so each value compiles again */
+    GK_UNSIGNED, /* for 2^63 and up; a constant of the code, so each value compiles again */
+    GK_TYPED     /* a number with an element type if `rank` is 0, or else a list of them */
 } gk_argument_kind;
 
+/* Elements in the host's memory, which are read during the call and travel with the launch. */
+typedef struct gk_typed {
+    gk_dtype dtype;
+    const void* elements;
+} gk_typed;
+
 /* Only the member that `kind` names is read, and booleans are integers. Numbers and lists of them
- * are untyped. */
+ * are untyped, except as GK_TYPED. */
 typedef struct gk_argument {
     gk_argument_kind kind;
     const char* name; /* null for one by position */
@@ -191,6 +205,7 @@ typedef struct gk_argument {
         gk_dtype dtype;
         const int64_t* integers;
         const double* reals;
+        const gk_typed* typed;
     } as;
     size_t count;         /* of a list's numbers */
     int rank;             /* above 1 for a list of lists, whose numbers are in row-major order */
@@ -207,8 +222,11 @@ void gk_results_release(gk_results* results);
 /* Modules */
 
 typedef void (*gk_text_callback)(const char* text, void* user);
+/* Gives the text that an `import` of this name stands for, or null to refuse it. The text is copied
+ * before the resolver is asked again. It is asked only during the call that it was passed to. */
+typedef const char* (*gk_import_resolver)(const char* name, void* user);
 
-/* Parses the source, which errors call `name`. Its imports are relative to that. */
+/* Parses the source, which errors call `name`. Its imports are files, relative to that. */
 gk_status gk_module_compile(gk_context* context, const char* source, const char* name,
                             gk_module** module, gk_error** error);
 gk_status gk_module_compile_file(gk_context* context, const char* path, gk_module** module,
@@ -216,6 +234,10 @@ gk_status gk_module_compile_file(gk_context* context, const char* path, gk_modul
 /* As gk_module_compile, with the imports from among the other sources, by their names. */
 gk_status gk_module_compile_sources(gk_context* context, size_t count, const char* const* sources,
                                     const char* const* names, gk_module** module, gk_error** error);
+/* As gk_module_compile, but it reads no file. With a null resolver, an import is an error. */
+gk_status gk_module_compile_with_resolver(gk_context* context, const char* source, const char* name,
+                                          gk_import_resolver resolver, void* user,
+                                          gk_module** module, gk_error** error);
 gk_module* gk_module_retain(gk_module* module);
 void gk_module_release(gk_module* module);
 /* The name of one of its own definitions, or null past the last. */
@@ -226,12 +248,20 @@ const char* gk_module_source_name(const gk_module* module, size_t index);
 /* Runs its top level. `params` are "name=value", and `print` gets each line that it prints. */
 gk_status gk_module_run(gk_module* module, size_t count, const char* const* params,
                         gk_text_callback print, void* user, gk_error** error);
+/* The same, but `load`, `save` and a picture that goes to a file are errors. */
+gk_status gk_module_run_without_files(gk_module* module, size_t count, const char* const* params,
+                                      gk_text_callback print, void* user, gk_error** error);
 /* A kernel or fn of the module, of its imports or of the standard library. */
 gk_status gk_module_kernel(gk_module* module, const char* name, gk_kernel** kernel,
                            gk_error** error);
-/* Statements that end in an expression, as a kernel with these parameters. Recent ones are kept. */
+/* Statements that end in an expression, as a kernel with these parameters. It reaches no file:
+ * an import is an error. Recent ones are kept. */
 gk_status gk_context_formula(gk_context* context, const char* source, size_t count,
                              const char* const* names, gk_kernel** kernel, gk_error** error);
+/* The same, with imports from the resolver. One that imports is not kept. */
+gk_status gk_context_formula_with_resolver(gk_context* context, const char* source, size_t count,
+                                           const char* const* names, gk_import_resolver resolver,
+                                           void* user, gk_kernel** kernel, gk_error** error);
 
 /* Kernels */
 
@@ -241,6 +271,10 @@ const char* gk_kernel_signature(const gk_kernel* kernel);
 const char* gk_kernel_help(const gk_kernel* kernel);
 /* A parameter's name, or null past the last. */
 const char* gk_kernel_parameter(const gk_kernel* kernel, size_t index);
+/* Gives `receive` each name that the kernel needs from its caller, once, in the order of the text:
+ * the parameters that it reads, and the names that it reads and nothing defines. */
+gk_status gk_kernel_names_read(gk_kernel* kernel, gk_text_callback receive, void* user,
+                               gk_error** error);
 
 /* Queues the work on the context's stream. */
 gk_status gk_kernel_call(gk_kernel* kernel, size_t count, const gk_argument* arguments,

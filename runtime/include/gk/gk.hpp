@@ -16,6 +16,7 @@
 #include <optional>
 #include <stdexcept>
 #include <string>
+#include <string_view>
 #include <type_traits>
 #include <utility>
 #include <vector>
@@ -44,27 +45,55 @@ enum class ErrorKind {
     interrupted
 };
 
+/// `what()` is the whole text, with the place, the marked source and the hint.
 class Error : public std::runtime_error {
 public:
     Error(ErrorKind kind, const std::string& message, std::string file = {}, std::size_t line = 0,
           std::size_t column = 0)
         : std::runtime_error(message),
           kind_(kind),
+          message_(message.substr(message.rfind(label, 0) == 0 ? label.size() : 0)),
           file_(std::move(file)),
           line_(line),
-          column_(column) {}
+          column_(column),
+          end_line_(line),
+          end_column_(column) {}
+    Error(gk_status status, const gk_error* error)
+        : std::runtime_error(gk_error_message(error)),
+          kind_(static_cast<ErrorKind>(status)),
+          message_(gk_error_bare_message(error)),
+          hint_(gk_error_hint(error)),
+          file_(gk_error_file(error)),
+          line_(gk_error_line(error)),
+          column_(gk_error_column(error)),
+          end_line_(gk_error_end_line(error)),
+          end_column_(gk_error_end_column(error)) {}
 
     ErrorKind kind() const { return kind_; }
+    /// The message alone, and the fix, which is empty if none is known.
+    const std::string& message() const { return message_; }
+    const std::string& hint() const { return hint_; }
     /// Empty, with the line 0, for an error that has no place.
     const std::string& file() const { return file_; }
     std::size_t line() const { return line_; }
     std::size_t column() const { return column_; }
+    /// Just past the marked text.
+    std::size_t end_line() const { return end_line_; }
+    std::size_t end_column() const { return end_column_; }
 
 private:
+    static constexpr std::string_view label = "error: ";
+
     ErrorKind kind_;
-    std::string file_;
-    std::size_t line_, column_;
+    std::string message_, hint_, file_;
+    std::size_t line_, column_, end_line_, end_column_;
 };
+
+/// Gives the text that an `import` of this name stands for, or nothing to refuse it.
+using ImportResolver = std::function<std::optional<std::string>(const std::string& name)>;
+
+/// Whether a script may `load` and `save`, and draw into files.
+enum class Files { allowed, refused };
 
 using Shape = std::vector<std::int64_t>;
 
@@ -85,8 +114,7 @@ void check(Function function, Arguments... arguments) {
     const gk_status status = function(arguments..., &error);
     if (status == GK_OK) return;
     const std::unique_ptr<gk_error, void (*)(gk_error*)> owner(error, gk_error_release);
-    throw Error(static_cast<ErrorKind>(status), gk_error_message(error), gk_error_file(error),
-                gk_error_line(error), gk_error_column(error));
+    throw Error(status, error);
 }
 
 /// Calls a function whose last parameter but the error receives a handle.
@@ -124,10 +152,17 @@ private:
     T* handle_ = nullptr;
 };
 
+/// C would see only the text before a NUL.
+inline const char* c_string(const std::string& text) {
+    if (text.find('\0') != std::string::npos)
+        throw Error(ErrorKind::argument, "error: the text holds a NUL character");
+    return text.c_str();
+}
+
 inline std::vector<const char*> c_strings(const std::vector<std::string>& texts) {
     std::vector<const char*> pointers;
     pointers.reserve(texts.size());
-    for (const std::string& text : texts) pointers.push_back(text.c_str());
+    for (const std::string& text : texts) pointers.push_back(c_string(text));
     return pointers;
 }
 
@@ -137,6 +172,51 @@ std::vector<std::string> all_of(const char* (*get)(const T*, std::size_t), const
     std::vector<std::string> texts;
     while (const char* text = get(handle, texts.size())) texts.emplace_back(text);
     return texts;
+}
+
+/// A function as a gk_text_callback. Once it has thrown, it is called no more.
+struct Receiver {
+    std::function<void(const std::string&)> receive;
+    std::exception_ptr failure;
+
+    static void forward(const char* text, void* user) {
+        Receiver& own = *static_cast<Receiver*>(user);
+        try {
+            if (!own.failure) own.receive(text);
+        } catch (...) {
+            own.failure = std::current_exception();
+        }
+    }
+    void finish() const {
+        if (failure) std::rethrow_exception(failure);
+    }
+};
+
+/// As `make`, for a function that also takes a resolver. What the resolver throws is passed on.
+template <typename T, typename Function, typename... Arguments>
+T* make_resolving(const ImportResolver& resolver, Function function, Arguments... arguments) {
+    std::optional<std::string> text;
+    struct State {
+        Receiver asker;
+        std::optional<std::string>& text;
+    } state{{[&](const std::string& name) {
+                 std::optional<std::string> given = resolver(name);
+                 if (given) text = c_string(*given);
+             },
+             nullptr},
+            text};
+    const gk_import_resolver forward = [](const char* name, void* user) -> const char* {
+        State& own = *static_cast<State*>(user);
+        own.text.reset();
+        Receiver::forward(name, &own.asker);
+        return own.text ? own.text->c_str() : nullptr;
+    };
+    try {
+        return make<T>(function, arguments..., resolver ? forward : nullptr, &state);
+    } catch (const Error&) {
+        state.asker.finish();
+        throw;
+    }
 }
 
 }  // namespace detail
@@ -249,8 +329,24 @@ private:
     std::shared_ptr<gk_results> results_;
 };
 
+/// A number as an argument that keeps its element type, where a plain number is untyped.
+template <typename T>
+class Typed {
+public:
+    explicit Typed(T value) : value_(value) {}
+    Typed(const Typed&) = delete;
+    Typed& operator=(const Typed&) = delete;
+
+    const gk_typed* raw() const { return &raw_; }
+
+private:
+    T value_;
+    gk_typed raw_{static_cast<gk_dtype>(dtype_of<T>()), &value_};
+};
+
 /// An array, a number, a bool, a string, an element type, a list of numbers or `std::nullopt` for
-/// None, with a name or without. It refers to arrays, text and lists, and does not keep them.
+/// None, with a name or without. It refers to arrays, text, lists and `Typed` numbers, and does
+/// not keep them.
 class Argument {
 public:
     Argument(const Array& array) : Argument(GK_ARRAY, 0) { raw_.as.array = array.handle(); }
@@ -271,8 +367,12 @@ public:
             raw_.as.real = number;
         }
     }
+    template <typename T>
+    Argument(const Typed<T>& number) : Argument(GK_TYPED, 0) {
+        raw_.as.typed = number.raw();
+    }
     Argument(const char* text) : Argument(GK_STRING, 0) { raw_.as.string = text; }
-    Argument(const std::string& text) : Argument(text.c_str()) {}
+    Argument(const std::string& text) : Argument(detail::c_string(text)) {}
     Argument(DType type) : Argument(GK_DTYPE, 0) { raw_.as.dtype = static_cast<gk_dtype>(type); }
     Argument(const Shape& list) : Argument(GK_INTEGERS, list.size()) {
         raw_.as.integers = list.data();
@@ -346,6 +446,14 @@ public:
     std::vector<std::string> parameters() const {
         return detail::all_of(gk_kernel_parameter, filled());
     }
+    /// The parameters that it reads, and the names that it reads and nothing defines.
+    std::vector<std::string> names_read() const {
+        std::vector<std::string> names;
+        detail::Receiver list{[&](const std::string& name) { names.push_back(name); }, nullptr};
+        detail::check(gk_kernel_names_read, handle(), detail::Receiver::forward, &list);
+        list.finish();
+        return names;
+    }
 
 private:
     static_assert(sizeof(Argument) == sizeof(gk_argument) && sizeof(Array) == sizeof(gk_array*));
@@ -381,22 +489,12 @@ public:
     /// Runs the top level. Each of `params` is "name=value". If `print` throws, it is called no
     /// more, and its exception is thrown when the script has ended.
     void run(const std::function<void(const std::string& line)>& print,
-             const std::vector<std::string>& params = {}) const {
-        struct Printer {
-            const std::function<void(const std::string&)>& print;
-            std::exception_ptr failure;
-        } printer{print, nullptr};
-        const gk_text_callback forward = [](const char* line, void* user) {
-            Printer& own = *static_cast<Printer*>(user);
-            try {
-                if (!own.failure) own.print(line);
-            } catch (...) {
-                own.failure = std::current_exception();
-            }
-        };
-        detail::check(gk_module_run, handle(), params.size(), detail::c_strings(params).data(),
-                      forward, &printer);
-        if (printer.failure) std::rethrow_exception(printer.failure);
+             const std::vector<std::string>& params = {}, Files files = Files::allowed) const {
+        detail::Receiver printer{print, nullptr};
+        detail::check(files == Files::allowed ? gk_module_run : gk_module_run_without_files,
+                      handle(), params.size(), detail::c_strings(params).data(),
+                      detail::Receiver::forward, &printer);
+        printer.finish();
     }
 };
 
@@ -428,17 +526,27 @@ public:
     explicit Context(gk_context* context) : Handle(context) {}
 
     Module compile(const std::string& source, const std::string& name = "<source>") const {
-        return Module(
-            detail::make<gk_module>(gk_module_compile, handle(), source.c_str(), name.c_str()));
+        return Module(detail::make<gk_module>(gk_module_compile, handle(), detail::c_string(source),
+                                              name.c_str()));
+    }
+    /// Reads no file. With an empty resolver, an import is an error.
+    Module compile(const std::string& source, const std::string& name,
+                   const ImportResolver& resolver) const {
+        return Module(detail::make_resolving<gk_module>(resolver, gk_module_compile_with_resolver,
+                                                        handle(), detail::c_string(source),
+                                                        name.c_str()));
     }
     Module compile_file(const std::string& path) const {
-        return Module(detail::make<gk_module>(gk_module_compile_file, handle(), path.c_str()));
+        return Module(
+            detail::make<gk_module>(gk_module_compile_file, handle(), detail::c_string(path)));
     }
-    /// Statements that end in an expression, as a kernel with these parameters.
-    Kernel formula(const std::string& source, const std::vector<std::string>& parameters) const {
-        return Kernel(detail::make<gk_kernel>(gk_context_formula, handle(), source.c_str(),
-                                              parameters.size(),
-                                              detail::c_strings(parameters).data()));
+    /// Statements that end in an expression, as a kernel with these parameters. It imports only
+    /// what the resolver gives.
+    Kernel formula(const std::string& source, const std::vector<std::string>& parameters,
+                   const ImportResolver& resolver = {}) const {
+        return Kernel(detail::make_resolving<gk_kernel>(
+            resolver, gk_context_formula_with_resolver, handle(), detail::c_string(source),
+            parameters.size(), detail::c_strings(parameters).data()));
     }
     /// Each variable has a name.
     Result eval(const std::string& source, List<Argument> variables = {}) const {

@@ -8,9 +8,9 @@
 from typing import Any
 
 from ._array import Array
-from ._contexts import stats
+from ._contexts import set_memory_limit, stats
 from ._error import Error
-from ._kernel import Kernel, Module, ResultType, compile, compile_file, eval, run
+from ._kernel import Formula, Kernel, Module, ResultType, compile, compile_file, eval, formula, run
 from ._libraries import synchronize
 from ._native import DType
 from ._native import version as __version__
@@ -19,6 +19,7 @@ __all__ = [
     "Array",
     "DType",
     "Error",
+    "Formula",
     "Kernel",
     "Module",
     "ResultType",
@@ -26,7 +27,9 @@ __all__ = [
     "compile",
     "compile_file",
     "eval",
+    "formula",
     "run",
+    "set_memory_limit",
     "stats",
     "synchronize",
 ]
@@ -38,7 +41,8 @@ def load_ipython_extension(shell: Any) -> None:
     def gk(line: str, cell: str) -> None:
         """Runs the cell, and binds its kernels and fns. Words after `%%gk` set its `param`s."""
         module = compile(cell, "<cell>")
-        run(module, **dict(word.partition("=")[::2] for word in line.split()))
+        params: dict[str, Any] = dict(word.partition("=")[::2] for word in line.split())
+        run(module, **params)
         shell.push({name: module[name] for name in dir(module)})
 
     shell.register_magic_function(gk, "cell")

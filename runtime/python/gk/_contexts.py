@@ -2,13 +2,43 @@
 
 import functools
 import importlib.util
+import operator
 import os
 import threading
 
+from ._error import Error
 from ._native import Context
 
 _lock = threading.Lock()
 _contexts: dict[str, Context] = {}
+_memory_limit = 0
+
+
+def _renew_lock() -> None:
+    """The thread that held it is not in a forked child."""
+    global _lock
+    _lock = threading.Lock()
+
+
+os.register_at_fork(after_in_child=_renew_lock)
+
+
+def set_memory_limit(limit: int) -> None:
+    """Bounds the bytes of the arrays that gk holds at one time on each device.
+
+    It takes the place of GK_MEMORY_LIMIT, and must come before any other use of gk.
+    """
+    global _memory_limit
+    if not 0 < operator.index(limit) < 2**64:
+        raise Error(f"error: a memory limit is a positive number of bytes, not {limit}")
+    with _lock:
+        if _contexts and limit != _memory_limit:
+            raise Error("error: the memory limit must be set before any other use of gk", "context")
+        _memory_limit = operator.index(limit)
+
+
+def open_devices() -> list[str]:
+    return list(_contexts)
 
 
 def nvrtc_dirs() -> str:
@@ -26,7 +56,8 @@ def context(device: str | None) -> Context:
     with _lock:
         if device in _contexts:
             return _contexts[device]
-        opened = Context.open(device, nvrtc_dirs(), threading.main_thread().ident or 0)
+        main_thread = threading.main_thread().ident or 0
+        opened = Context.open(device, nvrtc_dirs(), main_thread, _memory_limit)
         return _contexts.setdefault(opened.device, opened)
 
 

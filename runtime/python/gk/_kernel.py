@@ -3,7 +3,7 @@
 import builtins
 import functools
 import os
-from collections.abc import Callable
+from collections.abc import Callable, Iterable
 from typing import Any, NamedTuple
 
 from . import _native
@@ -14,6 +14,7 @@ from ._libraries import Library, Queue, library_of, own_queue
 from ._native import DType
 
 Texts = tuple[str, ...]
+Resolver = Callable[[str], str | None]
 
 
 class ResultType(NamedTuple):
@@ -59,9 +60,14 @@ class _Callable:
         return library.adopt(Array(result))
 
 
-class _Formula(_Callable):
-    def __init__(self, source: str, names: list[str]) -> None:
-        self._on = lambda device: context(device).formula(source, names)
+class Formula(_Callable):
+    """Statements that end in an expression, as a kernel. `gk.formula` makes one."""
+
+    def __init__(self, source: str, parameters: Texts, resolver: Resolver | None = None) -> None:
+        self.parameters = parameters
+        self._on = lambda device: context(device).formula(source, parameters, resolver)
+        if resolver is not None:
+            self._on = functools.cache(self._on)  # a context keeps only those that import nothing
 
 
 @functools.lru_cache(maxsize=256)
@@ -139,8 +145,13 @@ def _module(native: _native.Module) -> Module:
     return Module(tuple(native.sources), tuple(native.names))
 
 
-def compile(source: str, name: str = "<source>") -> Module:
-    """Parses gk source. Errors call it `name`, and its imports are relative to that."""
+def compile(source: str, name: str = "<source>", *, resolver: Resolver | None = None) -> Module:
+    """Parses gk source. Errors call it `name`, and its imports are files, relative to that.
+
+    With a `resolver` it reads no file: that gives the text for an import's name, or None.
+    """
+    if resolver is not None:
+        return _module(context("cpu").compile_with_resolver(source, name, resolver))
     return _module(context("cpu").compile(source, name))
 
 
@@ -150,14 +161,34 @@ def compile_file(path: str | os.PathLike[str]) -> Module:
 
 
 def eval(source: str, /, *, out: Any = None, **variables: Any) -> Any:
-    """Runs statements that end in an expression, as one fused kernel of the variables."""
-    return _Formula(source, list(variables))(out=out, **variables)
+    """Runs statements that end in an expression, as one fused kernel of the variables.
+
+    It reaches no file, so an `import` is an error.
+    """
+    return Formula(source, tuple(variables))(out=out, **variables)
 
 
-def run(module: Module, /, **params: float | str) -> None:
-    """Runs a module's top level on the default device, with these values for its `param`s."""
+def formula(
+    source: str, /, variables: Iterable[str] = (), *, resolver: Resolver | None = None
+) -> Formula:
+    """Parses a formula, whose `parameters` are then the names that it reads.
+
+    Those are the `variables` that it uses, and any name that nothing defines. It imports only what
+    `resolver` gives: the text for an import's name, or None.
+    """
+    if resolver is not None:
+        resolver = functools.cache(resolver)  # every device gets the same text
+    names = context("cpu").formula(source, list(variables), resolver).names_read()
+    return Formula(source, tuple(names), resolver)
+
+
+def run(module: Module, /, *, allow_files: bool = True, **params: float | str) -> None:
+    """Runs a module's top level on the default device, with these values for its `param`s.
+
+    Without `allow_files`, `load`, `save` and a picture that goes to a file are errors.
+    """
     words = [
         f"{name}={value if isinstance(value, str) else str(value).lower()}"
         for name, value in params.items()
     ]
-    _module_on(context(None).device, *module._origin).run(builtins.print, words)
+    _module_on(context(None).device, *module._origin).run(builtins.print, words, allow_files)

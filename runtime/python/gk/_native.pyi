@@ -31,24 +31,34 @@ class Kernel:
     signature: str
     help: str
     parameters: list[str]
+    def names_read(self) -> list[str]: ...
 
 class Module:
     definitions: list[str]
     sources: list[str]
     names: list[str]
     def kernel(self, name: str, /) -> Kernel: ...
-    def run(self, print: Callable[[str], object], params: Sequence[str], /) -> None: ...
+    def run(
+        self, print: Callable[[str], object], params: Sequence[str], allows_files: bool, /
+    ) -> None: ...
+
+_Resolver = Callable[[str], str | None]
 
 class Context:
     device: str
     stream: int
     @staticmethod
-    def open(device: str | None, nvrtc_dirs: str, main_thread: int, /) -> Context: ...
+    def open(
+        device: str | None, nvrtc_dirs: str, main_thread: int, memory_limit: int, /
+    ) -> Context: ...
     def stats(self) -> tuple[int, float, int, int, int]: ...
     def compile(self, source: str, name: str, /) -> Module: ...
+    def compile_with_resolver(self, source: str, name: str, resolver: _Resolver, /) -> Module: ...
     def compile_file(self, path: str, /) -> Module: ...
     def compile_sources(self, sources: Sequence[str], names: Sequence[str], /) -> Module: ...
-    def formula(self, source: str, parameters: Sequence[str], /) -> Kernel: ...
+    def formula(
+        self, source: str, parameters: Sequence[str], resolver: _Resolver | None, /
+    ) -> Kernel: ...
 
 _Positional = tuple[Any, ...]
 _Named = dict[str, Any]
@@ -73,6 +83,18 @@ class Queue:
     def emit(
         self, kernel: Kernel, args: _Positional, named: _Named, wants_cuda: bool, /
     ) -> str: ...
+    def reach(
+        self,
+        kernel: Kernel,
+        args: _Positional,
+        named: _Named,
+        axes: Sequence[int],
+        least: int,
+        most: int | None,
+        may_reduce: bool,
+        result: int,
+        /,
+    ) -> tuple[int, bool, int, int, int, list[int]]: ...
     def synchronize(self) -> None: ...
 
 class Shortcut:

@@ -4,6 +4,7 @@
 #include <nanobind/stl/string.h>
 #include <nanobind/stl/vector.h>
 
+#include "arguments.hpp"
 #include "shortcut.hpp"
 
 namespace gk::python {
@@ -19,10 +20,17 @@ void raise_as_python(const std::exception_ptr& thrown, void* /*payload*/) {
         // The signal's handler has raised already.
         if (error.kind() == ErrorKind::interrupted && PyErr_Occurred() != nullptr) return;
         const nb::object type = nb::module_::import_("gk._error").attr("Error");
-        const nb::object text = nb::bytes(error.what()).attr("decode")("utf-8", "replace");
-        PyErr_SetObject(type.ptr(), type(text, gk_status_name(static_cast<gk_status>(error.kind())),
-                                         error.file(), error.line(), error.column())
-                                        .ptr());
+        const auto text = [](const std::string& bytes) {
+            return nb::bytes(bytes.data(), bytes.size()).attr("decode")("utf-8", "replace");
+        };
+        const nb::object raised =
+            type(text(error.what()), gk_status_name(static_cast<gk_status>(error.kind())),
+                 text(error.file()), error.line(), error.column());
+        raised.attr("message") = text(error.message());
+        raised.attr("hint") = text(error.hint());
+        raised.attr("end_line") = error.end_line();
+        raised.attr("end_column") = error.end_column();
+        PyErr_SetObject(type.ptr(), raised.ptr());
     }
 }
 
@@ -58,12 +66,13 @@ int signal_has_raised(void* main_thread) {
 }
 
 Context open(const std::optional<std::string>& device, const std::string& nvrtc_dirs,
-             std::uintptr_t main_thread) {
+             std::uintptr_t main_thread, std::uint64_t memory_limit) {
     const gk_context_options options{.size = sizeof options,
                                      .device = device ? device->c_str() : nullptr,
                                      .nvrtc_dirs = nvrtc_dirs.c_str(),
                                      .should_stop = signal_has_raised,
-                                     .should_stop_user = reinterpret_cast<void*>(main_thread)};
+                                     .should_stop_user = reinterpret_cast<void*>(main_thread),
+                                     .memory_limit = memory_limit};
     return Context(detail::make<gk_context>(gk_context_create, &options));
 }
 
@@ -73,14 +82,41 @@ Module compile_sources(const Context& context, const Texts& sources, const Texts
         detail::c_strings(sources).data(), detail::c_strings(names).data()));
 }
 
-void run(const Module& module, const nb::callable& print, const Texts& params) {
+/// Of a function or None, which must outlive it. It is called without the GIL.
+ImportResolver resolver_of(nb::handle function) {
+    if (function.is_none()) return {};
+    return [function](const std::string& name) {
+        const nb::gil_scoped_acquire locked;
+        return nb::cast<std::optional<std::string>>(function(name));
+    };
+}
+
+/// The fields of a gk_reach.
+nb::tuple reach(const Queue& queue, const Kernel& kernel, const nb::tuple& positional,
+                const nb::dict& named, std::vector<int> axes, std::int64_t least,
+                std::optional<std::int64_t> most, bool may_reduce, std::size_t result) {
+    const Arguments arguments(queue, kernel, positional, named);
+    axes.resize(arguments.all.size(), -1);
+    const gk_split split{sizeof split, axes.data(), least, most.value_or(-1), may_reduce ? 1 : 0};
+    gk_reach found{.size = sizeof found};
+    {
+        const nb::gil_scoped_release unlocked;
+        detail::check(gk_kernel_reach, kernel.handle(), arguments.all.size(),
+                      reinterpret_cast<const gk_argument*>(arguments.all.data()), &split, result,
+                      &found);
+    }
+    return nb::make_tuple(found.axis, found.is_reduced != 0, found.growth, found.front, found.back,
+                          Shape(found.shape, found.shape + found.rank));
+}
+
+void run(const Module& module, const nb::callable& print, const Texts& params, bool allows_files) {
     const nb::gil_scoped_release unlocked;
     module.run(
         [&](const std::string& line) {
             const nb::gil_scoped_acquire locked;
             print(line);
         },
-        params);
+        params, allows_files ? Files::allowed : Files::refused);
 }
 
 void define_handles(nb::module_& m) {
@@ -96,7 +132,8 @@ void define_handles(nb::module_& m) {
     nb::class_<Kernel>(m, "Kernel")
         .def_prop_ro("signature", &Kernel::signature)
         .def_prop_ro("help", &Kernel::help)
-        .def_prop_ro("parameters", &Kernel::parameters);
+        .def_prop_ro("parameters", &Kernel::parameters)
+        .def("names_read", &Kernel::names_read, Unlocked());
     nb::class_<Module>(m, "Module")
         .def_prop_ro("definitions", &Module::definitions)
         .def_prop_ro(
@@ -109,7 +146,7 @@ void define_handles(nb::module_& m) {
         .def("kernel", &Module::kernel, Unlocked())
         .def("run", run);
     nb::class_<Context>(m, "Context")
-        .def_static("open", open, nb::arg().none(), nb::arg(), nb::arg(), Unlocked())
+        .def_static("open", open, nb::arg().none(), nb::arg(), nb::arg(), nb::arg(), Unlocked())
         .def_prop_ro("device", &Context::device)
         .def_prop_ro("stream",
                      [](const Context& context) {
@@ -121,10 +158,28 @@ void define_handles(nb::module_& m) {
                  return nb::make_tuple(all.compiles, all.compile_ms, all.disk_hits, all.launches,
                                        all.peak_bytes);
              })
-        .def("compile", &Context::compile, Unlocked())
+        .def(
+            "compile",
+            [](const Context& context, const std::string& source, const std::string& name) {
+                return context.compile(source, name);
+            },
+            Unlocked())
+        .def(
+            "compile_with_resolver",
+            [](const Context& context, const std::string& source, const std::string& name,
+               nb::handle resolver) {
+                return context.compile(source, name, resolver_of(resolver));
+            },
+            Unlocked())
         .def("compile_file", &Context::compile_file, Unlocked())
         .def("compile_sources", compile_sources, Unlocked())
-        .def("formula", &Context::formula, Unlocked());
+        .def(
+            "formula",
+            [](const Context& context, const std::string& source, const Texts& parameters,
+               nb::handle resolver) {
+                return context.formula(source, parameters, resolver_of(resolver));
+            },
+            nb::arg(), nb::arg(), nb::arg().none(), Unlocked());
 }
 
 }  // namespace
@@ -147,6 +202,8 @@ NB_MODULE(_native, m) {
         .def("launch", &Queue::launch)
         .def("result_types", &Queue::result_types)
         .def("emit", &Queue::emit)
+        .def("reach", reach, nb::arg(), nb::arg(), nb::arg(), nb::arg(), nb::arg(),
+             nb::arg().none(), nb::arg(), nb::arg())
         .def("synchronize", &Queue::synchronize);
     nb::class_<Shortcut>(m, "Shortcut")
         .def(nb::init<const Queue&, gk::Kernel, nb::object>(), nb::keep_alive<1, 2>())
