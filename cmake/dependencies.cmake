@@ -12,15 +12,21 @@ macro(gk_dependency package repository tag)
   FetchContent_MakeAvailable(${package})
 endmacro()
 
-# gk_c_dependency(<pkg-config name> <its own target> <git repository> <tag> <folder of CMakeLists>)
-# gives the target gk_<pkg-config name>, for a C library that has no usable CMake package.
-macro(gk_c_dependency name target repository tag folder)
-  if(PKG_CONFIG_FOUND)
-    pkg_check_modules(system_${name} QUIET IMPORTED_TARGET ${name})
-  endif()
+# gk_private_library(<name> <header> <its own target> <git repository> <tag> <folder of CMakeLists>
+#                    <static library>...)
+# gives the target gk_<name>. It is linked statically, and libgk.so then hides it. A shared library
+# would take the place of any other version that the host loads later under the same name.
+macro(gk_private_library name header target repository tag folder)
+  find_path(gk_${name}_headers ${header})
+  set(found)
+  foreach(file ${ARGN})
+    find_library(gk_file_${file} ${file})
+    list(APPEND found ${gk_file_${file}})
+  endforeach()
   add_library(gk_${name} INTERFACE)
-  if(system_${name}_FOUND)
-    target_link_libraries(gk_${name} INTERFACE PkgConfig::system_${name})
+  if(gk_${name}_headers AND NOT found MATCHES "NOTFOUND")
+    target_include_directories(gk_${name} SYSTEM INTERFACE ${gk_${name}_headers})
+    target_link_libraries(gk_${name} INTERFACE ${found} gk_near_streams)
   else()
     FetchContent_Declare(${name}
       GIT_REPOSITORY ${repository} GIT_TAG ${tag} GIT_SHALLOW ON SYSTEM SOURCE_SUBDIR ${folder})
@@ -29,11 +35,22 @@ macro(gk_c_dependency name target repository tag folder)
   endif()
 endmacro()
 
+add_library(gk_near_streams STATIC ${CMAKE_CURRENT_LIST_DIR}/near_streams.cpp)
+set(is_shared $<STREQUAL:$<TARGET_PROPERTY:TYPE>,SHARED_LIBRARY>)
+foreach(stream stdin stdout stderr)
+  target_link_options(gk_near_streams INTERFACE $<${is_shared}:LINKER:--wrap=${stream}>)
+endforeach()
+
 set(BUILD_SHARED_LIBS OFF)
-foreach(extra BUILD_TOOLS BUILD_REGRESS BUILD_OSSFUZZ BUILD_EXAMPLES BUILD_DOC PNG_SHARED PNG_TESTS
-              PNG_TOOLS XXHASH_BUILD_XXHSUM)
+foreach(extra PNG_SHARED PNG_TESTS PNG_TOOLS XXHASH_BUILD_XXHSUM)
   set(${extra} OFF)
 endforeach()
+# libarchive would link each shared library that it finds. An .npz needs only zlib.
+foreach(extra ACL BZip2 CAT CPIO EXPAT INSTALL LIBB2 LIBXML2 LZ4 LZMA OPENSSL PCRE2POSIX PCREPOSIX TAR
+              TEST UNZIP WERROR XATTR ZSTD)
+  set(ENABLE_${extra} OFF)
+endforeach()
+set(ZLIB_USE_STATIC_LIBS ON)
 
 gk_dependency(fmt https://github.com/fmtlib/fmt.git 10.2.1 9)
 gk_dependency(pegtl https://github.com/taocpp/PEGTL.git 3.2.7 3.2)
@@ -41,10 +58,19 @@ gk_dependency(FastFloat https://github.com/fastfloat/fast_float.git v6.1.6)
 gk_dependency(CLI11 https://github.com/CLIUtils/CLI11.git v2.4.2 2.1)
 set(BUILD_MOCK OFF)
 gk_dependency(dlpack https://github.com/dmlc/dlpack.git v0.8)
-gk_c_dependency(libxxhash xxhash https://github.com/Cyan4973/xxHash.git v0.8.2 cmake_unofficial)
-gk_c_dependency(libzip zip https://github.com/nih-at/libzip.git v1.10.1 .)
-gk_c_dependency(libpng png_static https://github.com/pnggroup/libpng.git v1.6.43 .)
-# libedit builds with autotools.
+gk_private_library(libxxhash xxhash.h xxhash https://github.com/Cyan4973/xxHash.git v0.8.2
+  cmake_unofficial libxxhash.a)
+gk_private_library(libpng png.h png_static https://github.com/pnggroup/libpng.git v1.6.43 .
+  libpng16.a libz.a)
+gk_private_library(libarchive archive.h archive_static https://github.com/libarchive/libarchive.git
+  v3.7.7 . libarchive.a libnettle.a liblzma.a libbz2.a libzstd.a libz.a)
+# This drops its formats other than zip, which need libxml2 and more.
+target_link_options(gk_libarchive INTERFACE LINKER:--gc-sections)
+if(libarchive_SOURCE_DIR)
+  target_include_directories(gk_libarchive SYSTEM INTERFACE ${libarchive_SOURCE_DIR}/libarchive)
+endif()
+
+# Only the program links libedit, which builds with autotools.
 if(PKG_CONFIG_FOUND)
   pkg_check_modules(system_libedit QUIET IMPORTED_TARGET libedit)
 endif()

@@ -1,2 +1,4 @@
-gk_layer(gk_io SOURCES io.cpp npy.cpp npz.cpp png.cpp table.cpp table_rows.cpp
-  PUBLIC gk_dtype PRIVATE fmt::fmt FastFloat::fast_float gk_libzip gk_libpng)
+gk_layer(gk_io
+  SOURCES elements.cpp io.cpp npy.cpp npz.cpp png.cpp table/cells.cpp table/layout.cpp
+    table/lines.cpp table/numbers.cpp table/rows.cpp table/sample.cpp table/table.cpp table/write.cpp
+  PUBLIC gk_dtype PRIVATE fmt::fmt FastFloat::fast_float gk_libarchive gk_libpng)

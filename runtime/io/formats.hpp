@@ -10,28 +10,46 @@
 
 namespace gk::io {
 
-/// The most bytes that a compressed file, or a table's numbers, may unpack to.
+/// The most bytes that a compressed file may unpack to.
 inline constexpr std::uint64_t max_unpacked_bytes = std::uint64_t{16} << 30;
 
-/// Bytes that are read in order, and whose number is known ahead.
+/// How much of a file is held at a time: enough to hide a system call, and within a core's cache.
+inline constexpr std::size_t block_bytes = 256 << 10;
+
+/// Bytes that are read in order.
 struct Reader {
+    static constexpr std::uint64_t unknown_size = UINT64_MAX;
+
     std::uint64_t size = 0;
-    std::function<void(void* to, std::size_t count)> read;
+    /// Returns how many it gave, which is fewer than `count` only at the end.
+    std::function<std::size_t(void* to, std::size_t count)> read_some;
+    std::function<void()> rewind;
+
+    /// Throws if there are fewer.
+    void read(void* to, std::size_t count) const;
 };
 
 Reader memory_reader(std::string_view bytes);
 
-HostArray read_npy(const Reader& reader);
-/// All that precedes the elements.
-std::string npy_header(const HostArray& array);
+/// Takes a file's bytes in order.
+using Writer = std::function<void(std::string_view bytes)>;
 
-HostArray read_npz(const std::string& path, const Selector& member);
+void read_npy(const Reader& reader, std::optional<ir::DType> wanted, const Allocator& allocate);
+void write_npy(const ArrayView& array, const Writer& write);
+/// How many `write_npy` writes.
+std::uint64_t npy_bytes(const ArrayView& array);
+
+void read_npz(const std::string& path, const LoadOptions& options, const Allocator& allocate);
 void write_npz(const std::string& path, std::span<const NamedArray> arrays);
 
-HostArray read_table(std::string text, const Selector& column);
-std::string table_text(std::span<const NamedArray> columns, char separator);
+void read_table(const Reader& reader, const LoadOptions& options, const Allocator& allocate);
+void write_table(std::span<const NamedArray> columns, char separator, const Writer& write);
 
-HostArray read_png(std::string_view bytes);
-std::string png_bytes(const HostArray& image);
+void read_png(const Reader& reader, std::optional<ir::DType> wanted, const Allocator& allocate);
+void write_png(const ArrayView& image, const Writer& write);
+
+/// A file's text for a message: its start, with escapes for all that is not printable UTF-8.
+std::string shown(std::string_view text, std::size_t most_bytes = 40);
+std::string listed(std::span<const std::string> names);
 
 }  // namespace gk::io

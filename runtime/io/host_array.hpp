@@ -3,6 +3,7 @@
 
 #include <cstddef>
 #include <cstdint>
+#include <span>
 #include <string>
 #include <vector>
 
@@ -19,10 +20,19 @@ struct HostArray {
     bool operator==(const HostArray&) const = default;
 };
 
+/// The same, of elements that lie elsewhere.
+struct ArrayView {
+    ir::DType dtype = ir::DType::f32;
+    std::vector<std::int64_t> shape;
+    std::span<const std::byte> bytes;
+
+    static ArrayView of(const HostArray& array) { return {array.dtype, array.shape, array.bytes}; }
+};
+
 struct NamedArray {
     /// The archive member or the column to be written; empty for the `x` of `save(path, x)`.
     std::string name;
-    HostArray array;
+    ArrayView array;
 };
 
 }  // namespace gk::io

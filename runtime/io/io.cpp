@@ -1,6 +1,6 @@
 #include "runtime/io/io.hpp"
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 #include <unistd.h>
 
 #include <algorithm>
@@ -8,9 +8,9 @@
 #include <cstring>
 #include <filesystem>
 #include <memory>
+#include <numeric>
 #include <random>
 
-#include "compiler/ir/scalar.hpp"
 #include "runtime/io/formats.hpp"
 
 namespace gk::io {
@@ -37,19 +37,38 @@ File open(const fs::path& path, const char* mode) {
     return file;
 }
 
-HostArray load_by_extension(const std::string& path, const Selector& part) {
+Reader file_reader(const std::string& path, std::FILE* file) {
+    return {fs::is_regular_file(path) ? fs::file_size(path) : Reader::unknown_size,
+            [file](void* to, std::size_t count) {
+                const std::size_t got = std::fread(to, 1, count, file);
+                if (std::ferror(file) != 0) throw Error(std::strerror(errno));
+                return got;
+            },
+            [file] {
+                if (std::fseek(file, 0, SEEK_SET) != 0)
+                    throw Error("it must be read twice, which a pipe cannot be");
+            }};
+}
+
+void load_by_extension(const std::string& path, const LoadOptions& options,
+                       const Allocator& allocate) {
     require_known_extension(path);
     const std::string extension = extension_of(path);
-    if (extension != ".npy" && extension != ".npz" && extension != ".png")
-        return read_table(read_file(path), part);
     const File file = open(path, "rbe");
-    if (extension == ".npz") return read_npz(path, part);
-    if (part.index() != 0) throw Error("this format holds one array, which has no name or number");
-    if (extension == ".png") return read_png(read_file(path));
-    return read_npy({fs::file_size(path), [&](void* to, std::size_t count) {
-                         if (count > 0 && std::fread(to, count, 1, file.get()) != 1)
-                             throw Error("the file ends early");
-                     }});
+    const Reader reader = file_reader(path, file.get());
+    if (extension != ".npy" && extension != ".npz" && extension != ".png") {
+        read_table(reader, options, allocate);
+    } else if (options.header || options.empty_rows != EmptyRows::refuse) {
+        throw Error("'header' and 'empty_rows' are for tables, and this is none");
+    } else if (extension == ".npz") {
+        read_npz(path, options, allocate);
+    } else if (options.part.index() != 0) {
+        throw Error("this format holds one array, which has no name or number");
+    } else if (extension == ".png") {
+        read_png(reader, options.dtype, allocate);
+    } else {
+        read_npy(reader, options.dtype, allocate);
+    }
 }
 
 /// A new file beside the target, which takes its place on `commit` and is otherwise removed.
@@ -71,13 +90,13 @@ public:
 
     [[nodiscard]] const fs::path& path() const { return partial_; }
 
-    void write(std::string_view head, std::span<const std::byte> rest = {}) const {
+    void write(const std::function<void(const Writer&)>& contents) const {
         const File file = open(partial_, "wbe");
-        if (std::fwrite(head.data(), 1, head.size(), file.get()) != head.size() ||
-            (!rest.empty() && std::fwrite(rest.data(), rest.size(), 1, file.get()) != 1) ||
-            std::fflush(file.get()) != 0) {
-            throw Error(std::strerror(errno));
-        }
+        contents([&](std::string_view bytes) {
+            if (!bytes.empty() && std::fwrite(bytes.data(), bytes.size(), 1, file.get()) != 1)
+                throw Error(std::strerror(errno));
+        });
+        if (std::fflush(file.get()) != 0) throw Error(std::strerror(errno));
     }
 
     void commit() const {
@@ -91,24 +110,8 @@ private:
     fs::path partial_;
 };
 
-NamedArray without_bf16(const NamedArray& named) {
-    if (named.array.dtype != ir::DType::bf16) return named;
-    NamedArray wide{
-        named.name,
-        {ir::DType::f32, named.array.shape, std::vector<std::byte>(2 * named.array.bytes.size())}};
-    for (std::size_t i = 0; i < named.array.bytes.size(); i += 2)
-        std::memcpy(&wide.array.bytes[2 * i + 2], &named.array.bytes[i], 2);
-    return wide;
-}
-
 void save_by_extension(const std::string& path, std::span<const NamedArray> arrays) {
     require_known_extension(path);
-    std::vector<NamedArray> widened;
-    if (std::ranges::any_of(
-            arrays, [](const NamedArray& named) { return named.array.dtype == ir::DType::bf16; })) {
-        std::ranges::transform(arrays, std::back_inserter(widened), without_bf16);
-        arrays = widened;
-    }
     const std::string extension = extension_of(path);
     if ((extension == ".npy" || extension == ".png") &&
         (arrays.size() != 1 || !arrays[0].name.empty())) {
@@ -116,15 +119,14 @@ void save_by_extension(const std::string& path, std::span<const NamedArray> arra
     }
     const Replacement file(path);
     if (extension == ".npy") {
-        file.write(npy_header(arrays[0].array), arrays[0].array.bytes);
+        file.write([&](const Writer& write) { write_npy(arrays[0].array, write); });
     } else if (extension == ".npz") {
         write_npz(file.path(), arrays);
     } else if (extension == ".png") {
-        file.write(png_bytes(arrays[0].array));
+        file.write([&](const Writer& write) { write_png(arrays[0].array, write); });
     } else {
-        file.write(table_text(arrays, extension == ".csv"   ? ','
-                                      : extension == ".tsv" ? '\t'
-                                                            : ' '));
+        const char separator = extension == ".csv" ? ',' : extension == ".tsv" ? '\t' : ' ';
+        file.write([&](const Writer& write) { write_table(arrays, separator, write); });
     }
     file.commit();
 }
@@ -160,11 +162,29 @@ std::string read_file(const std::string& path, std::size_t most_bytes) {
     return bytes;
 }
 
+void Reader::read(void* to, std::size_t count) const {
+    if (count > 0 && read_some(to, count) != count) throw Error("the file ends early");
+}
+
 Reader memory_reader(std::string_view bytes) {
-    return {bytes.size(), [bytes](void* to, std::size_t count) mutable {
-                if (count > bytes.size()) throw Error("the file ends early");
-                bytes.remove_prefix(bytes.copy(static_cast<char*>(to), count));
-            }};
+    const auto rest = std::make_shared<std::string_view>(bytes);
+    return {bytes.size(),
+            [rest](void* to, std::size_t count) {
+                const std::size_t got = rest->copy(static_cast<char*>(to), count);
+                rest->remove_prefix(got);
+                return got;
+            },
+            [rest, bytes] { *rest = bytes; }};
+}
+
+std::string shown(std::string_view text, std::size_t most_bytes) {
+    const std::string escaped = fmt::format("{:?}", text.substr(0, most_bytes));
+    return escaped.substr(1, escaped.size() - 2);
+}
+
+std::string listed(std::span<const std::string> names) {
+    constexpr std::size_t most_bytes = 400;
+    return shown(fmt::format("{}", fmt::join(names, ", ")), most_bytes);
 }
 
 bool has_known_extension(std::string_view path) {
@@ -172,8 +192,24 @@ bool has_known_extension(std::string_view path) {
     return std::ranges::find(known, extension_of(path)) != known.end();
 }
 
+Allocator into(HostArray& array) {
+    return [&array](ir::DType dtype, std::span<const std::int64_t> shape) {
+        array.dtype = dtype;
+        array.shape.assign(shape.begin(), shape.end());
+        array.bytes.resize(std::accumulate(shape.begin(), shape.end(), std::size_t(size_of(dtype)),
+                                           std::multiplies()));
+        return array.bytes.data();
+    };
+}
+
+void load(const std::string& path, const LoadOptions& options, const Allocator& allocate) {
+    naming_the_file("load", path, [&] { load_by_extension(path, options, allocate); });
+}
+
 HostArray load(const std::string& path, const Selector& part) {
-    return naming_the_file("load", path, [&] { return load_by_extension(path, part); });
+    HostArray array;
+    load(path, {part}, into(array));
+    return array;
 }
 
 void save(const std::string& path, std::span<const NamedArray> arrays) {
@@ -183,7 +219,7 @@ void save(const std::string& path, std::span<const NamedArray> arrays) {
 void write_file(const std::string& path, std::string_view bytes) {
     naming_the_file("write", path, [&] {
         const Replacement file(path);
-        file.write(bytes);
+        file.write([&](const Writer& write) { write(bytes); });
         file.commit();
     });
 }

@@ -4,6 +4,7 @@
 #include <charconv>
 #include <cstring>
 
+#include "runtime/io/elements.hpp"
 #include "runtime/io/formats.hpp"
 
 namespace gk::io {
@@ -53,7 +54,7 @@ DType parse_type(std::string_view text, bool& is_big_endian) {
         case 'c': throw Error("it holds complex numbers; save the real and imaginary parts apart");
         case 'M':
         case 'm': throw Error("it holds dates or durations; save them as int64");
-        default: throw Error(fmt::format("gk has no element type for NumPy's '{:.20}'", code));
+        default: throw Error(fmt::format("gk has no element type for NumPy's '{}'", shown(code)));
     }
 }
 
@@ -75,25 +76,44 @@ std::vector<std::int64_t> parse_shape(std::string_view text) {
     return shape;
 }
 
-void to_row_major(HostArray& array) {
-    const std::size_t width = size_of(array.dtype);
-    std::vector<std::byte> ordered(array.bytes.size());
-    std::vector<std::int64_t> index(array.shape.size());
-    for (std::size_t from = 0; from < ordered.size(); from += width) {
-        std::int64_t place = 0;
-        for (std::size_t axis = 0; axis < index.size(); ++axis)
-            place = place * array.shape[axis] + index[axis];
-        std::memcpy(&ordered[place * width], &array.bytes[from], width);
-        for (std::size_t axis = 0; axis < index.size() && ++index[axis] == array.shape[axis];
-             ++axis)
-            index[axis] = 0;
+/// Reads elements into the host's byte order, with each `bool` 0 or 1.
+void read_elements(const Reader& reader, DType type, bool is_big_endian, std::span<std::byte> to) {
+    reader.read(to.data(), to.size());
+    const int width = size_of(type);
+    for (auto at = to.begin(); is_big_endian && at != to.end(); at += width)
+        std::reverse(at, at + width);
+    if (type == DType::boolean) {
+        for (std::byte& flag : to) flag = std::min(flag, std::byte{1});
     }
-    array.bytes = std::move(ordered);
+}
+
+/// Where the element that Fortran's order puts at `position` lies in row-major order.
+std::int64_t row_major_place(std::int64_t position, std::span<const std::int64_t> shape) {
+    std::int64_t place = 0;
+    for (const std::int64_t size : shape) {
+        place = place * size + position % size;
+        position /= size;
+    }
+    return place;
+}
+
+std::string header_of(const ArrayView& array) {
+    const DType type = array.dtype == DType::bf16 ? DType::f32 : array.dtype;
+    const std::vector<std::int64_t>& shape = array.shape;
+    constexpr std::size_t prefix_bytes = 10;
+    constexpr std::size_t alignment = 64;
+    std::string fields =
+        fmt::format("{{'descr': '{}{}', 'fortran_order': False, 'shape': ({}{}), }}",
+                    size_of(type) == 1 ? '|' : '<', type_code(type), fmt::join(shape, ", "),
+                    shape.size() == 1 ? "," : "");
+    fields.append(alignment - 1 - (prefix_bytes + fields.size()) % alignment, ' ') += '\n';
+    return std::string(magic) + '\1' + '\0' + static_cast<char>(fields.size() % 256) +
+           static_cast<char>(fields.size() / 256) + fields;
 }
 
 }  // namespace
 
-HostArray read_npy(const Reader& reader) {
+void read_npy(const Reader& reader, std::optional<DType> wanted, const Allocator& allocate) {
     std::string start(magic.size() + 2, '\0');
     if (reader.size >= start.size()) reader.read(start.data(), start.size());
     if (!start.starts_with(magic))
@@ -112,44 +132,66 @@ HostArray read_npy(const Reader& reader) {
     reader.read(header.data(), length);
 
     bool is_big_endian = false;
-    HostArray array{parse_type(field(header, "descr"), is_big_endian),
-                    parse_shape(field(header, "shape"))};
-    const bool is_fortran = field(header, "fortran_order").starts_with("True");
-    const std::size_t width = size_of(array.dtype);
+    const DType type = parse_type(field(header, "descr"), is_big_endian);
+    const std::vector<std::int64_t> shape = parse_shape(field(header, "shape"));
+    const bool is_fortran = field(header, "fortran_order").starts_with("True") && shape.size() > 1;
+    const std::int64_t width = size_of(type);
     auto bytes = static_cast<double>(width);
     double reach = 1;
-    for (const std::int64_t size : array.shape) {
+    for (const std::int64_t size : shape) {
         bytes *= static_cast<double>(size);
         reach *= static_cast<double>(std::max<std::int64_t>(size, 1));
     }
     if (bytes > static_cast<double>(reader.size - data_start)) {
         throw Error(fmt::format(
             "it is truncated: the shape [{}] needs {:.0f} bytes, and {} follow the header",
-            fmt::join(array.shape, ", "), bytes, reader.size - data_start));
+            fmt::join(shape, ", "), bytes, reader.size - data_start));
     }
     if (reach > 0x1p48) throw Error("its shape has more than 2^48 elements");
-    array.bytes.resize(static_cast<std::size_t>(bytes));
-    reader.read(array.bytes.data(), array.bytes.size());
 
-    for (auto at = array.bytes.begin(); is_big_endian && at != array.bytes.end(); at += width)
-        std::reverse(at, at + width);
-    if (array.dtype == DType::boolean) {
-        for (std::byte& flag : array.bytes) flag = std::min(flag, std::byte{1});
+    const std::int64_t count = static_cast<std::int64_t>(bytes) / width;
+    const ArrayFiller array(type, wanted, shape, allocate);
+    if (!is_fortran && !array.converts()) {
+        read_elements(reader, type, is_big_endian, {array.data(), std::size_t(count * width)});
+        return;
     }
-    if (is_fortran) to_row_major(array);
-    return array;
+    std::vector<std::byte> block;
+    for (std::int64_t done = 0; done < count;) {
+        block.resize(std::min<std::size_t>(block_bytes, (count - done) * width));
+        read_elements(reader, type, is_big_endian, block);
+        if (!is_fortran) {
+            array.put(block, done, 1);
+            done += std::ssize(block) / width;
+            continue;
+        }
+        // Each run goes down the first axis.
+        for (std::span<const std::byte> rest = block; !rest.empty();) {
+            const std::int64_t run = std::min(shape[0] - done % shape[0], std::ssize(rest) / width);
+            array.put(rest.first(run * width), row_major_place(done, shape), count / shape[0]);
+            rest = rest.subspan(run * width);
+            done += run;
+        }
+    }
 }
 
-std::string npy_header(const HostArray& array) {
-    constexpr std::size_t prefix_bytes = 10;
-    constexpr std::size_t alignment = 64;
-    std::string fields =
-        fmt::format("{{'descr': '{}{}', 'fortran_order': False, 'shape': ({}{}), }}",
-                    size_of(array.dtype) == 1 ? '|' : '<', type_code(array.dtype),
-                    fmt::join(array.shape, ", "), array.shape.size() == 1 ? "," : "");
-    fields.append(alignment - 1 - (prefix_bytes + fields.size()) % alignment, ' ') += '\n';
-    return std::string(magic) + '\1' + '\0' + static_cast<char>(fields.size() % 256) +
-           static_cast<char>(fields.size() / 256) + fields;
+std::uint64_t npy_bytes(const ArrayView& array) {
+    return header_of(array).size() + array.bytes.size() * (array.dtype == DType::bf16 ? 2 : 1);
+}
+
+void write_npy(const ArrayView& array, const Writer& write) {
+    const bool is_widened = array.dtype == DType::bf16;
+    write(header_of(array));
+    std::string wide;
+    for (std::size_t at = 0; at < array.bytes.size(); at += block_bytes) {
+        const std::string_view block(reinterpret_cast<const char*>(&array.bytes[at]),
+                                     std::min(block_bytes, array.bytes.size() - at));
+        if (is_widened) {
+            wide.assign(2 * block.size(), '\0');
+            for (std::size_t i = 0; i < block.size(); i += 2)
+                std::memcpy(&wide[2 * i + 2], &block[i], 2);
+        }
+        write(is_widened ? wide : block);
+    }
 }
 
 }  // namespace gk::io

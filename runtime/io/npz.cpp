@@ -1,8 +1,11 @@
+#include <archive.h>
+#include <archive_entry.h>
 #include <fmt/format.h>
-#include <zip.h>
 
 #include <algorithm>
-#include <deque>
+#include <clocale>
+#include <cstring>
+#include <filesystem>
 #include <memory>
 
 #include "runtime/io/formats.hpp"
@@ -10,19 +13,60 @@
 namespace gk::io {
 namespace {
 
-using Archive = std::unique_ptr<zip_t, void (*)(zip_t*)>;
-
 constexpr std::string_view suffix = ".npy";
 
-Archive open_archive(const std::string& path, int flags) {
-    int code = 0;
-    Archive archive(zip_open(path.c_str(), flags, &code), zip_discard);
-    if (archive) return archive;
-    if (code == ZIP_ER_NOZIP) throw Error("it is not a zip archive, or it is truncated");
-    zip_error_t error;
-    zip_error_init_with_code(&error, code);
-    const std::unique_ptr<zip_error_t, void (*)(zip_error_t*)> owner(&error, zip_error_fini);
-    throw Error(zip_error_strerror(&error));
+using Archive = std::unique_ptr<archive, int (*)(archive*)>;
+
+/// libarchive spells names in the thread's locale, and ours are UTF-8 whatever the host's is.
+class Utf8Names {
+public:
+    Utf8Names()
+        : locale_(newlocale(LC_CTYPE_MASK, "C.UTF-8", nullptr), freelocale),
+          before_(uselocale(locale_.get())) {}
+    ~Utf8Names() { uselocale(before_); }
+    Utf8Names(const Utf8Names&) = delete;
+    Utf8Names& operator=(const Utf8Names&) = delete;
+
+private:
+    std::unique_ptr<std::remove_pointer_t<locale_t>, void (*)(locale_t)> locale_;
+    locale_t before_;
+};
+
+std::string cause_of(const Archive& zip) {
+    const char* const text = archive_error_string(zip.get());
+    return text != nullptr ? shown(std::string_view(text).substr(0, std::strcspn(text, "\n")), 100)
+                           : "it is damaged";
+}
+
+Archive open_archive(const std::string& path) {
+    Archive zip(archive_read_new(), archive_read_free);
+    if (!zip || archive_read_support_format_zip_seekable(zip.get()) != ARCHIVE_OK)
+        throw std::bad_alloc();
+    if (archive_read_open_filename(zip.get(), path.c_str(), block_bytes) != ARCHIVE_OK)
+        throw Error("it is not a zip archive, or it is truncated");
+    return zip;
+}
+
+/// Moves to the next member that is an array, and returns null after the last.
+archive_entry* next_array(const Archive& zip) {
+    for (archive_entry* entry = nullptr;;) {
+        const int status = archive_read_next_header(zip.get(), &entry);
+        if (status == ARCHIVE_EOF) return nullptr;
+        if (status < ARCHIVE_WARN) throw Error(cause_of(zip));
+        const char* const text = archive_entry_pathname(entry);
+        const std::string_view name = text != nullptr ? text : "";
+        if (name.ends_with(suffix) && !name.starts_with("__MACOSX/")) return entry;
+    }
+}
+
+std::vector<std::string> member_names(const std::string& path) {
+    const Archive zip = open_archive(path);
+    std::vector<std::string> names;
+    while (archive_entry* const entry = next_array(zip)) {
+        const std::string_view name = archive_entry_pathname(entry);
+        names.emplace_back(name.substr(0, name.size() - suffix.size()));
+    }
+    return names;
 }
 
 std::size_t choose_member(const std::vector<std::string>& names, const Selector& member) {
@@ -39,78 +83,65 @@ std::size_t choose_member(const std::vector<std::string>& names, const Selector&
                     fmt::format("{}", fmt::join(names, ", "))));
 }
 
-HostArray read_member(zip_t* archive, zip_uint64_t index) {
-    zip_stat_t status;
-    const std::unique_ptr<zip_file_t, int (*)(zip_file_t*)> file(zip_fopen_index(archive, index, 0),
-                                                                 zip_fclose);
-    if (!file || zip_stat_index(archive, index, 0, &status) != 0)
-        throw Error(zip_strerror(archive));
-    // Deflate packs at most 1,032 bytes into one.
-    if (status.size / 1040 > status.comp_size && status.comp_method <= ZIP_CM_DEFLATE)
-        throw Error("its size in the archive is damaged");
-    if (status.size > max_unpacked_bytes && status.comp_method != ZIP_CM_STORE) {
+void read_member(const std::string& path, std::size_t index, std::optional<ir::DType> wanted,
+                 const Allocator& allocate) {
+    const Archive zip = open_archive(path);
+    archive_entry* entry = next_array(zip);
+    for (std::size_t i = 0; entry != nullptr && i < index; ++i) entry = next_array(zip);
+    if (entry == nullptr) throw Error("the file changed while it was read");
+    const std::uint64_t size = archive_entry_size(entry);
+    if (size > std::max<std::uint64_t>(max_unpacked_bytes, std::filesystem::file_size(path)))
         throw Error(fmt::format("it unpacks to more than {} GB", max_unpacked_bytes >> 30));
-    }
-    const auto read_some = [&](char* to, std::size_t count) {
-        const zip_int64_t got = zip_fread(file.get(), to, std::min<std::size_t>(count, 1 << 30));
-        if (got < 0) throw Error(fmt::format("it is damaged: {}", zip_file_strerror(file.get())));
+    const auto read_some = [&](void* to, std::size_t count) {
+        const la_ssize_t got = archive_read_data(zip.get(), to, count);
+        if (got < 0) throw Error(cause_of(zip));
         return static_cast<std::size_t>(got);
     };
-    HostArray array = read_npy({status.size, [&](void* to, std::size_t count) {
-                                    for (std::size_t done = 0, got = 0; done < count; done += got) {
-                                        got =
-                                            read_some(static_cast<char*>(to) + done, count - done);
-                                        if (got == 0) throw Error("it ends early");
-                                    }
-                                }});
+    read_npy({size, read_some}, wanted, allocate);
     // The checksum is compared at the member's end.
     for (char rest[4096]; read_some(rest, sizeof rest) > 0;) {
     }
-    return array;
 }
 
 }  // namespace
 
-HostArray read_npz(const std::string& path, const Selector& member) {
-    const Archive archive = open_archive(path, ZIP_RDONLY);
-    std::vector<std::string> names;
-    std::vector<zip_uint64_t> indices;
-    for (zip_int64_t i = 0; i < zip_get_num_entries(archive.get(), 0); ++i) {
-        const char* const text = zip_get_name(archive.get(), i, 0);
-        const std::string_view name = text != nullptr ? text : "";
-        if (!name.ends_with(suffix) || name.starts_with("__MACOSX/")) continue;
-        names.emplace_back(name.substr(0, name.size() - suffix.size()));
-        indices.push_back(i);
-    }
-    const std::size_t chosen = choose_member(names, member);
+void read_npz(const std::string& path, const LoadOptions& options, const Allocator& allocate) {
+    const Utf8Names utf8;
+    const std::vector<std::string> names = member_names(path);
+    const std::size_t chosen = choose_member(names, options.part);
     try {
-        return read_member(archive.get(), indices[chosen]);
+        read_member(path, chosen, options.dtype, allocate);
     } catch (const Error& error) {
-        throw Error(fmt::format("member '{}': {}", names[chosen], error.what()));
+        throw Error(fmt::format("member '{}': {}", shown(names[chosen]), error.what()));
     }
 }
 
 void write_npz(const std::string& path, std::span<const NamedArray> arrays) {
-    std::deque<std::string> headers;  // read only as the archive closes
-    Archive archive = open_archive(path, ZIP_CREATE | ZIP_TRUNCATE);
+    const Utf8Names utf8;
+    const Archive zip(archive_write_new(), archive_write_free);
+    const std::unique_ptr<archive_entry, void (*)(archive_entry*)> entry(archive_entry_new(),
+                                                                         archive_entry_free);
+    if (!zip || !entry) throw std::bad_alloc();
+    const auto check = [&](la_ssize_t status) {
+        if (status >= ARCHIVE_OK) return;
+        const int code = archive_errno(zip.get());
+        throw Error(code > 0 ? std::strerror(code) : cause_of(zip));
+    };
+    check(archive_write_set_format_zip(zip.get()));
+    check(archive_write_zip_set_compression_store(zip.get()));
+    check(archive_write_set_bytes_per_block(zip.get(), 0));
+    check(archive_write_open_filename(zip.get(), path.c_str()));
     for (const auto& [name, array] : arrays) {
-        std::string& header = headers.emplace_back(npy_header(array));
-        const zip_buffer_fragment_t parts[] = {
-            {reinterpret_cast<zip_uint8_t*>(header.data()), header.size()},
-            {reinterpret_cast<zip_uint8_t*>(const_cast<std::byte*>(array.bytes.data())),
-             array.bytes.size()}};
-        zip_source_t* const source =
-            zip_source_buffer_fragment(archive.get(), parts, array.bytes.empty() ? 1 : 2, 0);
         const std::string member = (name.empty() ? "arr_0" : name) + std::string(suffix);
-        const zip_int64_t index = source != nullptr ? zip_file_add(archive.get(), member.c_str(),
-                                                                   source, ZIP_FL_ENC_UTF_8)
-                                                    : -1;
-        if (index < 0) zip_source_free(source);
-        if (index < 0 || zip_set_file_compression(archive.get(), index, ZIP_CM_STORE, 0) != 0)
-            throw Error(zip_strerror(archive.get()));
+        archive_entry_copy_pathname(entry.get(), member.c_str());
+        archive_entry_set_mode(entry.get(), AE_IFREG | 0644);
+        archive_entry_set_size(entry.get(), static_cast<la_int64_t>(npy_bytes(array)));
+        check(archive_write_header(zip.get(), entry.get()));
+        write_npy(array, [&](std::string_view bytes) {
+            check(archive_write_data(zip.get(), bytes.data(), bytes.size()));
+        });
     }
-    if (zip_close(archive.get()) != 0) throw Error(zip_strerror(archive.get()));
-    std::ignore = archive.release();
+    check(archive_write_close(zip.get()));
 }
 
 }  // namespace gk::io

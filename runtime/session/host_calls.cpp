@@ -3,6 +3,7 @@
 #include <fmt/format.h>
 
 #include <algorithm>
+#include <deque>
 
 #include "runtime/io/io.hpp"
 #include "runtime/session/compare.hpp"
@@ -21,6 +22,11 @@ std::vector<const dsl::Expr*> expressions_of(const dsl::Call& call) {
     for (const dsl::Argument& argument : call.arguments)
         expressions.push_back(argument.value.get());
     return expressions;
+}
+
+/// Whether files can be read into the device's arrays, and written from them, with no copy between.
+bool is_on_host(const Executor& executor) {
+    return executor.device().limits().kind == plan::DeviceLimits::Kind::cpu;
 }
 
 }  // namespace
@@ -59,7 +65,9 @@ void Session::print(const dsl::Call& call, const dsl::Span& span) {
 void Session::save(const std::string& path,
                    const std::vector<std::pair<std::string, Value>>& values,
                    const dsl::Span& blame) {
+    require_files(blame);
     std::vector<io::NamedArray> arrays;
+    std::deque<io::HostArray> copies;
     for (const auto& [name, value] : values) {
         if (!value.is_numeric()) {
             dsl::fail(ErrorKind::type, blame,
@@ -67,7 +75,14 @@ void Session::save(const std::string& path,
                                   to_string(value.description)),
                       "save several by name, as in save(\"both.npz\", a=x, b=y)");
         }
-        arrays.push_back({name, value.to_host(executor_)});
+        const ir::DType type = value.description.dtype;
+        if (value.description.kind == check::Description::Kind::array && is_on_host(executor_)) {
+            const std::size_t bytes = value.size() * size_of(type);
+            arrays.push_back({name, {type, value.shape(), {value.slots[0].data(), bytes}}});
+        } else {
+            arrays.push_back(
+                {name, io::ArrayView::of(copies.emplace_back(value.to_host(executor_)))});
+        }
     }
     try {
         io::save(path, arrays);

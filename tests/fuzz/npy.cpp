@@ -9,13 +9,14 @@ extern "C" int LLVMFuzzerTestOneInput(const char* data, std::size_t size) {
     using namespace gk;
     io::HostArray array;
     try {
-        array = io::read_npy(io::memory_reader({data, size}));
+        io::read_npy(io::memory_reader({data, size}), {}, io::into(array));
     } catch (const io::Error&) {
         return 0;
     }
-    const std::string again =
-        io::npy_header(array) +
-        std::string(reinterpret_cast<const char*>(array.bytes.data()), array.bytes.size());
-    if (io::read_npy(io::memory_reader(again)) != array) std::abort();
+    std::string written;
+    io::write_npy(io::ArrayView::of(array), [&](std::string_view bytes) { written += bytes; });
+    io::HostArray again;
+    io::read_npy(io::memory_reader(written), {}, io::into(again));
+    if (again != array) std::abort();
     return 0;
 }

@@ -1,4 +1,4 @@
-// Tables, whole and by column.
+// Tables, whole and by column, with each option. What is read must survive being written.
 #include <cstdint>
 #include <cstdlib>
 #include <string>
@@ -7,14 +7,24 @@
 
 extern "C" int LLVMFuzzerTestOneInput(const char* data, std::size_t size) {
     using namespace gk;
-    for (const io::Selector& column : {io::Selector{}, io::Selector{"a"}, io::Selector{1}}) {
+    for (const io::LoadOptions& options : std::initializer_list<io::LoadOptions>{
+             {},
+             {.part = "a"},
+             {.part = 1, .dtype = ir::DType::i64},
+             {.header = true, .empty_rows = io::EmptyRows::nan},
+             {.dtype = ir::DType::f32, .header = false, .empty_rows = io::EmptyRows::skip}}) {
+        io::HostArray array;
         try {
-            const io::HostArray array = io::read_table({data, size}, column);
-            const std::int64_t width = array.shape.size() > 1 ? array.shape[1] : 1;
-            if (std::ssize(array.bytes) != 8 * array.shape[0] * width) std::abort();
+            io::read_table(io::memory_reader({data, size}), options, io::into(array));
         } catch (const io::Error&) {
             continue;
         }
+        const io::NamedArray saved{"", io::ArrayView::of(array)};
+        std::string written;
+        io::write_table({&saved, 1}, ',', [&](std::string_view bytes) { written += bytes; });
+        io::HostArray again;
+        io::read_table(io::memory_reader(written), {.dtype = array.dtype}, io::into(again));
+        if (again.bytes.size() != array.bytes.size()) std::abort();
     }
     return 0;
 }

@@ -3,9 +3,11 @@
 import os
 import resource
 import signal
+import struct
 import subprocess
 import time
 import zipfile
+import zlib
 from pathlib import Path
 
 import numpy as np
@@ -47,6 +49,12 @@ def test_npz_members(save):
         np.testing.assert_array_equal(np.load("y.npz")[name], right, strict=True)
 
 
+def test_a_members_name_may_be_any_text_in_any_locale():
+    np.savez("x.npz", a=GRID[0], **{"größe 上": GRID})
+    gk("eval", "load('x.npz', 'größe 上')", "-o", "copy.npy", env={"LC_ALL": "C"})
+    np.testing.assert_array_equal(np.load("copy.npy"), GRID)
+
+
 def test_zip64(monkeypatch):
     monkeypatch.setattr(zipfile, "ZIP64_LIMIT", 10)
     np.savez("x.npz", GRID)
@@ -81,6 +89,40 @@ def test_png(mode):
     right = np.array(image.convert({"P": "RGB", "1": "L"}.get(mode, mode)))
     np.testing.assert_array_equal(copied("'x.png'"), right, strict=True)
     np.testing.assert_array_equal(copied("'x.png'", "copy.png"), right)
+
+
+@pytest.mark.parametrize("size", [(1, 1), (3, 2), (11, 13)])
+def test_interlaced_png(size):
+    pixels = np.random.default_rng(1).integers(0, 256, (*size, 3), np.uint8)
+    lattices = [(0, 8, 0, 8), (0, 8, 4, 8), (4, 8, 0, 4), (0, 4, 2, 4)]
+    lattices += [(2, 4, 0, 2), (0, 2, 1, 2), (1, 2, 0, 1)]
+    rows = [row for y, dy, x, dx in lattices for row in pixels[y::dy, x::dx] if row.size]
+    chunks = [
+        b"IHDR" + struct.pack(">IIBBBBB", size[1], size[0], 8, 2, 0, 0, 1),
+        b"IDAT" + zlib.compress(b"".join(b"\0" + row.tobytes() for row in rows)),
+        b"IEND",
+    ]
+    framed = (struct.pack(">I", len(c) - 4) + c + struct.pack(">I", zlib.crc32(c)) for c in chunks)
+    Path("x.png").write_bytes(b"\x89PNG\r\n\x1a\n" + b"".join(framed))
+    np.testing.assert_array_equal(np.array(Image.open("x.png")), pixels)
+    np.testing.assert_array_equal(copied("'x.png'"), pixels, strict=True)
+
+
+def test_a_fortran_array_of_many_blocks():
+    right = np.arange(70 * 90 * 31.0).reshape(70, 90, 31)
+    np.savez_compressed("x.npz", np.asfortranarray(right))
+    np.testing.assert_array_equal(copied("'x.npz'"), right, strict=True)
+
+
+def test_a_changed_byte_in_an_archive_is_found():
+    np.savez("x.npz", np.full(1000, 7, np.uint8))
+    Path("x.npz").write_bytes(Path("x.npz").read_bytes().replace(b"\7" * 99, b"\6" * 99, 1))
+    assert "CRC" in gk("eval", "load('x.npz')", status=1).stderr
+
+
+def test_a_table_may_come_through_a_pipe():
+    os.symlink("/dev/stdin", "x.csv")
+    assert gk("eval", "load('x.csv', 'b')", input="a,b\n1,2\n").stdout == "[2.0]\n"
 
 
 @pytest.mark.parametrize("name", ["x.npy", "x.npz", "x.png"])

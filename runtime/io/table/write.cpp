@@ -1,0 +1,103 @@
+// Writes tables so that they load back without options.
+#include <fmt/format.h>
+
+#include <algorithm>
+
+#include "compiler/ir/scalar.hpp"
+#include "runtime/io/formats.hpp"
+#include "runtime/io/table/cells.hpp"
+#include "runtime/io/table/layout.hpp"
+
+namespace gk::io {
+namespace {
+
+using ir::DType;
+
+/// Marked where a spreadsheet would run it.
+std::string header_cell(const std::string& name, bool is_quoted) {
+    std::string cell;
+    for (const char c : name) cell.append(c == '"' ? 2 : 1, c);
+    if (cell.find_first_of("=+-@") == 0) cell.insert(0, "'");
+    is_quoted = is_quoted || cell.find_first_of(",;|#\t\r\n \"") != std::string::npos;
+    return is_quoted ? '"' + cell + '"' : cell;
+}
+
+/// Quotes make a header of names such as "nan".
+std::string header_of(std::span<const NamedArray> columns, char separator) {
+    const bool is_quoted = !std::ranges::all_of(columns, is_text, &NamedArray::name);
+    std::string text;
+    for (const NamedArray& column : columns)
+        text += header_cell(column.name, is_quoted) + separator;
+    text.back() = '\n';
+    return text;
+}
+
+std::string cell_of(const ArrayView& array, std::int64_t index) {
+    const ir::Scalar value =
+        ir::Scalar::read(&array.bytes[index * size_of(array.dtype)], array.dtype);
+    return to_string(array.dtype == DType::boolean ? value.cast(DType::u8)
+                     : array.dtype == DType::bf16  ? value.cast(DType::f32)
+                                                   : value);
+}
+
+/// Whether the first row is 0, 1, 2 or years, and so needs ".0" to show that it is no header.
+bool looks_like_names(const ArrayView& array, std::int64_t width) {
+    bool counts = true;
+    bool are_years = true;
+    for (std::int64_t i = 0; i < width && (counts || are_years); ++i) {
+        const std::string cell = cell_of(array, i);
+        counts = counts && cell == std::to_string(i);
+        are_years = are_years && is_year(cell);
+    }
+    return counts || are_years;
+}
+
+/// Throws unless the arrays make a table.
+std::int64_t count_rows(std::span<const NamedArray> columns) {
+    const auto length = [](const ArrayView& array) {
+        return array.shape.empty() ? 1 : array.shape[0];
+    };
+    const std::int64_t rows = length(columns[0].array);
+    for (const auto& [name, array] : columns) {
+        if (array.shape.size() > (name.empty() ? 2 : 1))
+            throw Error(name.empty() ? "a table has at most two axes"
+                                     : fmt::format("the column '{}' is not a vector", name));
+        if (length(array) != rows) {
+            throw Error(fmt::format("the column '{}' has {} rows, and '{}' has {}", name,
+                                    length(array), columns[0].name, rows));
+        }
+    }
+    return rows;
+}
+
+}  // namespace
+
+void write_table(std::span<const NamedArray> columns, char separator, const Writer& write) {
+    const std::int64_t rows = count_rows(columns);
+    const ArrayView& first = columns[0].array;
+    const bool is_named = !columns[0].name.empty();
+    const std::int64_t per_row = first.shape.size() == 2 ? first.shape[1] : 1;
+    if (first.bytes.empty() && !is_named) {
+        write(fmt::format("{}{} by {}\n", empty_table_note, rows, per_row));
+        return;
+    }
+    std::string text = is_named ? header_of(columns, separator) : "";
+    const bool marks_first_row = !is_named && rows > 0 && looks_like_names(first, per_row);
+    for (std::int64_t row = 0; row < rows; ++row) {
+        for (const NamedArray& column : columns) {
+            for (std::int64_t i = row * per_row; i < (row + 1) * per_row; ++i) {
+                if (text.size() >= block_bytes) {
+                    write(text);
+                    text.clear();
+                }
+                text += cell_of(column.array, i);
+                if (row == 0 && marks_first_row) text += ".0";
+                text += separator;
+            }
+        }
+        text.back() = '\n';
+    }
+    write(text);
+}
+
+}  // namespace gk::io
