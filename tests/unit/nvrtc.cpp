@@ -1,6 +1,9 @@
 // The CUDA that the cases and workloads generate for real GPUs, through the real NVRTC, to CUBIN.
 #include <doctest/doctest.h>
+#include <algorithm>
+#include <filesystem>
 #include <set>
+#include <sstream>
 
 #include "compiler/codegen/print.hpp"
 #include "compiler/plan/planner.hpp"
@@ -8,58 +11,86 @@
 #include "runtime/device/system.hpp"
 #include "runtime/io/io.hpp"
 #include "runtime/session/test_case.hpp"
+#include "runtime/session/words.hpp"
 #include "tests/support/devices.hpp"
 #include "tests/support/scripts.hpp"
 
 namespace gk::test {
 namespace {
 
-using enum ir::DType;
+/// An NVRTC with a GPU to compile for.
+struct Target {
+    int architecture;
+    bool is_oldest_nvrtc;
 
-/// The oldest and newest that NVRTC 13 knows get a sample.
-constexpr std::array architectures{90, 75, 121};
-constexpr int sampled = 12;
+    auto operator<=>(const Target&) const = default;
+};
+
+/// The first gets all the cases. A sample goes to the oldest and newest GPUs that NVRTC 13 knows,
+/// and to each family that NVRTC 12.0 does.
+constexpr std::array targets{Target{90, false}, Target{75, false}, Target{121, false},
+                             Target{70, true},  Target{80, true},  Target{90, true}};
 
 plan::DeviceLimits limits_of(int architecture) {
     return {.architecture = architecture, .blocks_per_cluster = architecture >= 90 ? 8 : 1};
 }
 
-using Sources = std::map<int, std::set<std::string>>;
+using Sources = std::map<Target, std::set<std::string>>;
+
+/// NVRTC 12.0, from GK_TEST_OLDEST_NVRTC or from its wheel in the build's virtual environment.
+std::string oldest_nvrtc() {
+    namespace fs = std::filesystem;
+    if (std::string named = device::environment("GK_TEST_OLDEST_NVRTC"); !named.empty())
+        return named;
+    std::error_code absent;
+    for (const fs::path& python : fs::directory_iterator("build/venv/lib", absent)) {
+        const fs::path folder = python / "site-packages/nvidia/cuda_nvrtc/lib";
+        if (fs::exists(folder / "libnvrtc-builtins.so.12.0"))
+            return fs::absolute(folder / "libnvrtc.so.12");
+    }
+    return "build/venv/lib/python3/site-packages/nvidia/cuda_nvrtc/lib/libnvrtc.so.12";
+}
 
 void compile(const Sources& sources) {
     cache::ModuleCache cache({device::environment("GK_CACHE_DIR")});
-    for (const auto& [architecture, texts] : sources) {
+    for (const auto& [target, texts] : sources) {
+        CAPTURE(target.architecture);
+        CAPTURE(target.is_oldest_nvrtc);
         std::unique_ptr<cache::Compiler> nvrtc;
         try {
-            nvrtc = device::cuda_compiler(architecture);
+            nvrtc = device::cuda_compiler(
+                target.architecture,
+                {.nvrtc_library = target.is_oldest_nvrtc ? oldest_nvrtc() : ""});
         } catch (const device::Unavailable& problem) {
             REQUIRE_MESSAGE(setting("GK_TEST_NEEDS_NVRTC", 0) == 0, problem.what());
             report_skipped(problem.what());
-            return;
+            continue;
         }
         for (const std::string& text : texts) {
             const auto module = cache.get(*nvrtc, text);
             CHECK(contains(module->ptx, ".entry gk_kernel"));
-            if (architecture == 90)
-                CHECK(
-                    module->binary.starts_with("\x7f"
-                                               "ELF"));
+            if (target.architecture <= 90) CHECK(module->binary.starts_with("\177ELF"));
         }
+    }
+}
+
+void add_launches(const plan::Plan& plan, std::set<std::string>& texts) {
+    for (const plan::Step& step : plan.steps) {
+        if (const auto* launch = std::get_if<plan::Launch>(&step))
+            texts.insert(codegen::print(*launch));
     }
 }
 
 TEST_CASE("NVRTC compiles the CUDA of the cases") {
     Sources sources;
+    const std::int64_t sampled = setting("GK_TEST_SAMPLE_EVERY", 12);
     int plans = 0;
     const auto collect = [&](const ir::SegmentedProgram& program, const ir::Segment& segment,
                              std::span<const ir::InputFacts> inputs) {
-        for (const int architecture :
-             std::span(architectures).first(++plans % sampled == 0 ? 3 : 1)) {
-            for (const plan::Step& step :
-                 plan::make_plan(program, segment, inputs, limits_of(architecture)).steps) {
-                if (const auto* launch = std::get_if<plan::Launch>(&step))
-                    sources[architecture].insert(codegen::print(*launch));
-            }
+        for (const Target& target :
+             std::span(targets).first(++plans % sampled == 0 ? targets.size() : 1)) {
+            add_launches(plan::make_plan(program, segment, inputs, limits_of(target.architecture)),
+                         sources[target]);
         }
     };
     const auto device = open_device();
@@ -67,28 +98,59 @@ TEST_CASE("NVRTC compiles the CUDA of the cases") {
         for (const std::string& path : runtime::find_test_cases("tests/cases/" + folder))
             CHECK(runtime::run_test_case(path, device, {.on_plan = collect}) == std::nullopt);
     }
-    CHECK(sources[90].size() > 500);
+    CHECK(sources[targets[0]].size() > 500);
     compile(sources);
 }
 
-TEST_CASE("NVRTC compiles the tuned schedules for old and new GPUs") {
-    const std::vector<std::pair<std::string, Arguments>> calls{
-        {"bias_gelu", {described(bf16, {4096, 4096}), described(bf16, {4096})}},
-        {"transpose_add", {described(f16, {4096, 4096}), described(f16, {4096, 4096})}},
-        {"stats", {described(f32, {1 << 26})}},
-        {"run_softmax", {described(bf16, {4096, 131072})}},
-        {"run_cumsum", {described(f32, {1 << 26})}},
-        {"run_histogram", {described(f32, {1 << 26})}},
-        {"kde", {described(f32, {32768, 3}), described(f32, {32768, 3})}},
-        {"monte_carlo", {number(1 << 26), number(1)}}};
-    Sources sources;
-    for (const int architecture : architectures) {
-        for (const auto& [name, arguments] : calls) {
-            for (const plan::Launch& launch : launches_of(io::read_file("bench/workloads.gk"), name,
-                                                          arguments, limits_of(architecture)))
-                sources[architecture].insert(codegen::print(launch));
-        }
+/// From the words of bench/workloads.tsv, such as "normal:f32[64,3]" and "1".
+Arguments arguments_in(const std::string& cell) {
+    Arguments arguments;
+    std::istringstream words(cell);
+    for (std::string word; words >> word;) {
+        const std::optional<ir::Scalar> scalar = runtime::parse_scalar(word);
+        arguments.emplace_back("", scalar
+                                       ? runtime::Value::number(*scalar)
+                                       : runtime::described_array(word.substr(word.find(':') + 1)));
     }
+    return arguments;
+}
+
+void add_call(const std::string& script, const std::string& name, const Arguments& arguments,
+              Sources& sources) {
+    for (const Target& target : targets) {
+        for (const plan::Launch& launch :
+             launches_of(script, name, arguments, limits_of(target.architecture)))
+            sources[target].insert(codegen::print(launch));
+    }
+}
+
+TEST_CASE("NVRTC compiles the workloads for old and new GPUs") {
+    Sources sources;
+    std::istringstream table(io::read_file("bench/workloads.tsv"));
+    std::string line;
+    for (std::getline(table, line); std::getline(table, line);) {
+        std::istringstream row(line);
+        std::array<std::string, 4> cells;
+        for (std::string& cell : cells) std::getline(row, cell, '\t');
+        add_call(io::read_file("bench/workloads.gk"), cells[1], arguments_in(cells[3]), sources);
+    }
+    CHECK(sources[targets.back()].size() >= 25);
+    compile(sources);
+}
+
+TEST_CASE("NVRTC compiles the instructions that only some GPUs and versions have") {
+    const std::string script = R"(
+        @math(fast)
+        kernel fast(x) { return tanh(x) + sqrt(x) + exp(x) * log(x) / sin(x) + cos(x) ** x }
+        kernel halves(a, b) { return max(a, f16(b)), bf16(min(f32(a), f32(b))) }
+        kernel wide_rows(x) { return softmax(x, axis=-1) })";
+    Sources sources;
+    add_call(script, "fast", arguments_in("f32[4096]"), sources);
+    add_call(script, "halves", arguments_in("f16[4096] bf16[4096]"), sources);
+    add_call(script, "wide_rows", arguments_in("f32[4096,16384]"), sources);
+    CHECK(std::ranges::any_of(sources[targets.back()], [](const std::string& text) {
+        return contains(text, "reduce_cluster");
+    }));
     compile(sources);
 }
 

@@ -9,8 +9,12 @@ GK_INLINE f32 fast_sqrt(f32 x) {
 }
 
 GK_INLINE f32 fast_tanh(f32 x) {
+#if __CUDA_ARCH__ >= 750
     asm("tanh.approx.f32 %0, %0;" : "+f"(x));
     return x;
+#else
+    return tanhf(x);
+#endif
 }
 
 #else

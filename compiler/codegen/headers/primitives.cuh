@@ -47,6 +47,27 @@ GK_INLINE void prefetch(const u8* first, u32 bytes) {
         "r"(bytes));
 }
 
+GK_INLINE void cluster_arrive() {
+    asm volatile("barrier.cluster.arrive.relaxed.aligned;" ::: "memory");
+}
+GK_INLINE void cluster_wait() { asm volatile("barrier.cluster.wait.aligned;" ::: "memory"); }
+
+#if __CUDACC_VER_MAJOR__ == 12 && __CUDACC_VER_MINOR__ == 0
+// NVRTC 12.0 has no st.async. Plain stores serve, and the cluster's barrier shows them to all.
+GK_INLINE void open_mailbox(u64*) {}
+
+GK_INLINE void send_word(u32* place, u64*, u32 rank, u32 word) {
+    asm volatile(
+        "{ .reg .b32 place; mapa.shared::cluster.u32 place, %0, %1;"
+        "st.shared::cluster.u32 [place], %2; }" ::"r"(shared_address(place)),
+        "r"(rank), "r"(word)
+        : "memory");
+}
+
+GK_INLINE void await_bytes(u64*, u32) {
+    asm volatile("barrier.cluster.arrive; barrier.cluster.wait;" ::: "memory");
+}
+#else
 // A mailbox counts the bytes that other blocks of the cluster send to this one. That needs none of
 // the fences over all memory that come with a cluster's barrier.
 GK_INLINE void open_mailbox(u64* box) {
@@ -55,11 +76,6 @@ GK_INLINE void open_mailbox(u64* box) {
             shared_address(box))
         : "memory");
 }
-
-GK_INLINE void cluster_arrive() {
-    asm volatile("barrier.cluster.arrive.relaxed.aligned;" ::: "memory");
-}
-GK_INLINE void cluster_wait() { asm volatile("barrier.cluster.wait.aligned;" ::: "memory"); }
 
 // Writes to the same place in the shared memory of the cluster's block `rank`.
 GK_INLINE void send_word(u32* place, u64* box, u32 rank, u32 word) {
@@ -72,7 +88,7 @@ GK_INLINE void send_word(u32* place, u64* box, u32 rank, u32 word) {
         : "memory");
 }
 
-// All the block's threads call it.
+// All the cluster's threads call it.
 GK_INLINE void await_bytes(u64* box, u32 bytes) {
     if (threadIdx.x == 0)
         asm volatile(
@@ -88,5 +104,6 @@ GK_INLINE void await_bytes(u64* box, u32 bytes) {
             : "memory");
     }
 }
+#endif
 #endif
 #endif

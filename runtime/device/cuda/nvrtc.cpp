@@ -16,6 +16,8 @@ namespace fs = std::filesystem;
 
 constexpr int oldest_major = 12;
 constexpr int newest_major = 13;
+/// NVRTC 13 dropped the GPUs before this.
+constexpr int oldest_architecture_of_13 = 75;
 constexpr const char* advice =
     "install NVRTC 12 or 13 (the CUDA toolkit, or 'conda install cuda-nvrtc'), or name libnvrtc.so "
     "in GK_NVRTC";
@@ -28,15 +30,17 @@ std::string locate_by_loading(const std::string& name, int mode) {
                                                                                    : "";
 }
 
-std::string locate(int driver_version, const std::vector<std::string>& more_folders) {
+std::string locate(int architecture, int driver_version,
+                   const std::vector<std::string>& more_folders) {
     std::vector<std::string> folders = search_path("LD_LIBRARY_PATH");
     folders.insert(folders.begin(), more_folders.begin(), more_folders.end());
     for (const std::string& root : {environment("CUDA_PATH"), environment("CUDA_HOME"),
                                     environment("CONDA_PREFIX"), std::string("/usr/local/cuda")}) {
         if (!root.empty()) folders.insert(folders.end(), {root + "/lib64", root + "/lib"});
     }
-    for (int major = driver_version == 0 ? newest_major : driver_version / 1000;
-         major >= oldest_major; --major) {
+    const bool needs_12 = architecture < oldest_architecture_of_13;
+    const int newest = driver_version == 0 ? newest_major : driver_version / 1000;
+    for (int major = needs_12 ? oldest_major : newest; major >= oldest_major; --major) {
         const std::string name = fmt::format("libnvrtc.so.{}", major);
         if (std::string loaded = locate_by_loading(name, RTLD_NOLOAD); !loaded.empty())
             return loaded;
@@ -45,6 +49,12 @@ std::string locate(int driver_version, const std::vector<std::string>& more_fold
             if (fs::exists(fs::path(folder) / name, ignored)) return fs::path(folder) / name;
         }
         if (std::string found = locate_by_loading(name, 0); !found.empty()) return found;
+    }
+    if (needs_12) {
+        throw Unavailable(fmt::format(
+            "no NVRTC 12 was found, and later ones do not compile for sm_{}; install NVRTC 12, or "
+            "name its libnvrtc.so in GK_NVRTC",
+            architecture));
     }
     throw Unavailable(fmt::format("no NVRTC that suits the driver was found; {}", advice));
 }
@@ -130,7 +140,7 @@ struct Nvrtc::Functions {
 Nvrtc::Nvrtc(int architecture, const Options& options, int driver_version)
     : architecture_(architecture), path_(options.nvrtc_library) {
     if (path_.empty()) path_ = environment("GK_NVRTC");
-    if (path_.empty()) path_ = locate(driver_version, options.nvrtc_folders);
+    if (path_.empty()) path_ = locate(architecture, driver_version, options.nvrtc_folders);
     if (std::error_code ignored; !fs::is_regular_file(path_, ignored))
         throw Unavailable(fmt::format("there is no NVRTC at {}; {}", path_, advice));
     // The file stands for the version, and with it for the options, so a warm cache never loads it.

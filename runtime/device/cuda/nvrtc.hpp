@@ -10,8 +10,8 @@ namespace gk::device::cuda {
 
 class Nvrtc final : public cache::Compiler {
 public:
-    /// No NVRTC of a later major version than `driver_version` is chosen,
-    /// unless that is 0. Throws `Unavailable` if there is none.
+    /// Chooses the newest that knows the architecture, but none of a later major version than
+    /// `driver_version`, unless that is 0. Throws `Unavailable` if there is none.
     Nvrtc(int architecture, const Options& options, int driver_version);
     ~Nvrtc() override;
 
