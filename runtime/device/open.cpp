@@ -14,7 +14,8 @@ std::shared_ptr<Device> open(const std::string& name, const Options& options) {
     if (name == "auto") {
         try {
             return open_cuda(0, options);
-        } catch (const Unavailable&) {
+        } catch (const Error&) {
+            // Also for a GPU that another process holds, or has filled.
             return open_cpu(options);
         }
     }

@@ -1,7 +1,10 @@
 // Drivers and compilers that are missing, old or failing.
 #include <doctest/doctest.h>
 
+#include <filesystem>
+
 #include "runtime/device/error.hpp"
+#include "runtime/device/system.hpp"
 #include "tests/support/devices.hpp"
 #include "tests/support/scripts.hpp"
 
@@ -37,6 +40,57 @@ TEST_CASE("without a usable GPU, cuda says what to do and auto takes the CPU") {
     CHECK(contains(refusal("cuda", options), advice));
     CHECK(contains(device::describe_devices(options), advice));
     CHECK(device::open("auto", options)->name() == "cpu");
+}
+
+TEST_CASE("auto takes the CPU if the GPU is held by another process, or full") {
+    CHECK(device::open("auto", simulated())->name() == "cuda:0");
+    CHECK(device::open("auto", simulated({.memory_bytes = 0}))->name() == "cpu");
+    int refusals = 0;
+    for (std::int64_t calls = 0;; ++calls) {
+        const auto device = device::open("auto", simulated({.calls_before_failure = calls}));
+        if (*simulator::settings().calls_before_failure >= 0) break;
+        refusals += device->name() == "cpu" ? 1 : 0;
+    }
+    CHECK(refusals > 10);
+}
+
+/// A compiler that is a shell script, which leaves no hint in its name.
+device::Options with_compiler(const device::PrivateFolder& folder, const std::string& commands) {
+    const std::string path = folder.write("wrapper", "#!/bin/sh\n" + commands);
+    std::filesystem::permissions(path, std::filesystem::perms::owner_all);
+    return {.host_compiler = path};
+}
+
+TEST_CASE("only GCC gets GCC's flags, whatever the compiler is called") {
+    const device::PrivateFolder folder;
+    const std::string as_clang = R"(case "$*" in
+        --version) echo "clang version 19"; exit;;
+        *-fno-tree-*) exit 1;;
+    esac; exec g++ "$@")";
+    CHECK(refusal("cpu", with_compiler(folder, as_clang)) == answer);
+    const std::string as_gcc = R"(case "$*" in --version | *-fno-tree-sink*) exec g++ "$@";; esac)";
+    CHECK(refusal("cpu", with_compiler(folder, as_gcc)) == answer);
+}
+
+TEST_CASE("the CPU's math works with a compiler whose libm has no vector functions") {
+    const device::PrivateFolder folder;
+    folder.write("libm.so", "INPUT(-l:libm.so.6)");
+    const device::Options options = with_compiler(folder, R"(exec g++ -L"${0%/*}" "$@")");
+    CHECK(printed_by("x = zeros(4096)\nprint(sum(tanh(x) + erf(x) + log1p(x) + exp(x)))",
+                     device::open("cpu", options)) == "4096.0\n");
+}
+
+TEST_CASE("a GPU that NVRTC 13 has dropped gets NVRTC 12") {
+    const device::PrivateFolder folder;
+    folder.write("libnvrtc.so.12", "");
+    folder.write("libnvrtc.so.13", "");
+    const device::Options options{.nvrtc_folders = {folder.path("")}};
+    if (!device::environment("GK_NVRTC").empty()) {
+        report_skipped("GK_NVRTC leaves nothing to choose");
+        return;
+    }
+    CHECK(contains(device::cuda_compiler(70, options)->identity(), "libnvrtc.so.12"));
+    CHECK(contains(device::cuda_compiler(75, options)->identity(), "libnvrtc.so.13"));
 }
 
 TEST_CASE("without a host compiler, the CPU says what to install and the GPU works") {

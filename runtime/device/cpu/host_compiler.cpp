@@ -60,6 +60,18 @@ bool run(std::vector<std::string> command, const std::string& log) {
     return status == 0;
 }
 
+/// The process's own library of vector functions, if it has all that math.cuh declares. The
+/// compiler's may be older, as in conda's sysroot, and then the linker would leave it out.
+std::string vector_math_library() {
+#if defined(__x86_64__) && defined(__GLIBC__)
+    const std::unique_ptr<void, int (*)(void*)> library(dlopen("libmvec.so.1", RTLD_LAZY), dlclose);
+    // tanh came with the last of them, in glibc 2.35.
+    if (Dl_info found{}; library && dladdr(dlsym(library.get(), "_ZGVbN2v_tanh"), &found) != 0)
+        return found.dli_fname;
+#endif
+    return {};
+}
+
 }  // namespace
 
 std::string cpu_fact(std::string_view label) {
@@ -86,23 +98,39 @@ HostCompiler::HostCompiler(std::string wanted, std::vector<std::string> more_opt
                "-fPIC",
                "-shared",
                "-nostdlib"} {
-#if defined(__x86_64__) && defined(__GLIBC__)
+#if defined(__x86_64__)
     command_.emplace_back("-mprefer-vector-width=512");
-    if (__GLIBC_PREREQ(2, 35)) command_.emplace_back("-DGK_VECTOR_MATH");
 #endif
-    // GCC would move work into a choice's branches, and then fail to vectorise the loop.
-    if (fs::canonical(path()).filename().string().find("clang") == std::string::npos)
-        command_.insert(command_.end(), {"-fno-tree-sink", "-fno-tree-pre"});
+    if (std::string vector_math = vector_math_library(); !vector_math.empty()) {
+        command_.emplace_back("-DGK_VECTOR_MATH");
+        libraries_.insert(libraries_.begin(), std::move(vector_math));
+    }
     command_.insert(command_.end(), more_options.begin(), more_options.end());
-    identity_ = fmt::format("{} {} {} {} {}", file_identity(path()), fmt::join(command_, " "),
-                            cpu_fact("model name"), cpu_fact("flags"), cpu_fact("Features"));
+    identity_ = fmt::format("{} {} {} {} {} {}", file_identity(path()), fmt::join(command_, " "),
+                            fmt::join(libraries_, " "), cpu_fact("model name"), cpu_fact("flags"),
+                            cpu_fact("Features"));
+}
+
+/// It is asked, for its name may be that of ccache or of a script.
+bool HostCompiler::is_gcc() const {
+    if (family_ == Family::unknown) {
+        const PrivateFolder folder;
+        if (!run({path(), "--version"}, folder.path("log"))) return false;
+        const bool is_gnu =
+            folder.read("log").find("Free Software Foundation") != std::string::npos;
+        family_ = is_gnu ? Family::gcc : Family::other;
+    }
+    return family_ == Family::gcc;
 }
 
 cache::Module HostCompiler::compile(const std::string& source) const {
     const PrivateFolder folder;
     std::vector<std::string> command = command_;
-    command.insert(command.end(), {folder.write("kernel.cpp", source), "-o",
-                                   folder.path("kernel.so"), "-lm", "-lgcc"});
+    // GCC would move work into a choice's branches, and then fail to vectorise the loop.
+    if (is_gcc()) command.insert(command.end(), {"-fno-tree-sink", "-fno-tree-pre"});
+    command.insert(command.end(),
+                   {folder.write("kernel.cpp", source), "-o", folder.path("kernel.so")});
+    command.insert(command.end(), libraries_.begin(), libraries_.end());
     const bool succeeded = run(command, folder.path("log"));
     cache::Module module{folder.read("kernel.so")};
     if (!succeeded || module.binary.empty())

@@ -1,6 +1,7 @@
 // The system's C++ compiler, run without a shell.
 #pragma once
 
+#include <atomic>
 #include <string>
 #include <vector>
 
@@ -18,8 +19,15 @@ public:
     [[nodiscard]] cache::Module compile(const std::string& source) const override;
 
 private:
+    enum class Family : std::uint8_t { unknown, gcc, other };
+
+    [[nodiscard]] bool is_gcc() const;
+
     std::vector<std::string> command_;
+    std::vector<std::string> libraries_{"-lm", "-lgcc"};
     std::string identity_;
+    /// Found at the first compile, so that a warm cache starts no process.
+    mutable std::atomic<Family> family_ = Family::unknown;
 };
 
 /// A loaded shared object.
