@@ -1,6 +1,6 @@
 gk_layer(gk_commands
   SOURCES commands.cpp progress.cpp terminal.cpp timing.cpp
-          repl/line_editor.cpp repl/repl.cpp repl/repl_commands.cpp repl/transcript.cpp
+          repl/line_editor.cpp repl/repl.cpp repl/repl_commands.cpp repl/transcript.cpp repl/versions.cpp
   PUBLIC gk_prebuilt PRIVATE gk_codegen gk_libedit gk_plan)
 
 add_executable(gk_program main.cpp manuals.cpp)

@@ -155,6 +155,41 @@ def test_what_is_saved_runs_as_a_script():
     assert gk(input=typed, status=1).stdout == gk("my.gk").stdout == "[0, 2, 4]\n6\n"
 
 
+@pytest.mark.parametrize(
+    ("typed", "shown"),
+    [
+        ("R = 1|kernel k(x) { return x * R }|k(2)|R += 1|R", "2 2"),
+        ("R = 1|kernel k(x) { return x * (R) }|k(2)|R = 5|k(2)|R = arange(1)|R", "2 10 [0]"),
+        ("R = 1|kernel k(x) { return x * R }|k(2)|for R in range(2) { print(R) }", "2 0 1"),
+        ("a = 1|G = a + 1|fn f(x, g=G) { return x * g }|f(1)|a = 5|f(1)|G", "2 6 2"),
+        ("a, b = 1, 2|fn f(x) { return x + a }|f(0)|a, b = b, a|a", "1 2"),
+        ("fn f(x) { return x }|y = f(1)|fn f(x, z) { return x + z }|f(y, 2)", "3"),
+        ("fn g(x) { return 1 }|fn f(x) { return g(x) }|f(0)|fn g(x) { return 2 }|f(0)", "1 2"),
+        ("abs(-2)|fn abs(x) { return 7 }|abs(-2)|:del abs|abs(-3)", "2 7 3"),
+        ("fn f(a, b) { return a + b }|reduce(f, arange(4), 0)|fn f(a) { return a }|f = 1|f", "6 1"),
+        ("R = 2|fn f(x) { return x * R }|f(1)|:del R|R = 3|f(1)|R_1 = 0|R_1", "2 3 0"),
+        ("ans = 4|fn f(x) { return x + ans }|print(f(1))|9", "5 9"),
+        ("param n = 1|n|param n = 2|n", "1 2"),
+        ("3|None|ans", "3 3"),
+    ],
+)
+def test_a_saved_script_prints_what_was_shown_before_names_changed(typed, shown):
+    assert gk(input=typed.replace("|", "\n") + "\n:save my.gk\n").stdout.split() == shown.split()
+    assert gk("my.gk").stdout.split() == shown.split()
+
+
+def test_a_saved_script_keeps_the_names_that_never_changed():
+    entries = ["A = 2", "B = A + 1", "fn f(x) { return x * B }", "print(f(1))"]
+    gk(input="\n".join(["A = 0", *entries, ":save my.gk\n"]))
+    assert set(Path("my.gk").read_text().splitlines()[1:]) == {"", *entries}
+
+
+def test_save_refuses_what_no_script_can_say():
+    typed = "fn f(x) { return x * pi }\nf(1)\npi = 3\n:save my.gk\n"
+    assert "cannot give it both" in gk(input=typed, status=1).stderr
+    assert not Path("my.gk").exists()
+
+
 def test_reload_reads_the_file_again():
     script("version = 1")
     with subprocess.Popen(

@@ -132,6 +132,7 @@ void Repl::forget(const std::string& names) {
         if (!session().forget(name))
             throw std::invalid_argument(
                 fmt::format("there is no variable or definition '{}'", name));
+        worked_.push_back(deletion_entry(name));
     }
 }
 
@@ -202,7 +203,13 @@ void Repl::choose_device(const std::string& name) {
                 "them");
         const std::vector<dsl::SourcePtr> entries = worked_;
         start_session(wanted);
-        for (const dsl::SourcePtr& entry : worked_ = entries) session().define(entry);
+        for (const dsl::SourcePtr& entry : worked_ = entries) {
+            if (const std::optional<std::string> deleted = deleted_name(entry)) {
+                session().forget(*deleted);
+            } else {
+                session().define(entry);
+            }
+        }
         device_ = std::async(std::launch::deferred, [wanted] { return std::shared_ptr(wanted); });
         copy_rate_.reset();
     }

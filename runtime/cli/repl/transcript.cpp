@@ -10,7 +10,7 @@
 #include <sstream>
 
 #include "compiler/check/scopes.hpp"
-#include "dsl/parser.hpp"
+#include "runtime/cli/repl/versions.hpp"
 #include "runtime/io/io.hpp"
 #include "runtime/session/sources.hpp"
 
@@ -21,86 +21,187 @@ namespace fs = std::filesystem;
 
 constexpr std::string_view heading = "# Saved from gk's REPL.";
 
-std::vector<std::string> assigned_names(const dsl::Stmt& statement) {
-    std::vector<std::string> names;
-    if (const auto* assign = std::get_if<dsl::Assign>(&statement.node))
-        check::collect_targets(assign->target, names);
-    return names;
+constexpr std::string_view deletion = "<deleted>";
+
+using Renamings = std::vector<std::pair<Mention, std::string>>;
+
+/// The span's text, with other names at those places.
+std::string renamed(const dsl::Span& span, Renamings renamings) {
+    std::ranges::sort(renamings, std::greater(),
+                      [](const auto& one) { return one.first.span.begin; });
+    std::string text(span.text());
+    // A mention's span takes in any brackets around it.
+    for (const auto& [old, name] : renamings)
+        text.replace(text.find(old.name, old.span.begin - span.begin), old.name.size(), name);
+    return text;
 }
 
-std::string text_of(const dsl::Definition& definition) {
+Renamings saved_names(const std::vector<Mention>& mentions) {
+    Renamings renamings;
+    for (const Mention& mention : mentions) {
+        if (mention.version != nullptr)
+            renamings.emplace_back(mention, mention.version->saved_name);
+    }
+    return renamings;
+}
+
+std::string text_of(const Version& version) {
+    Renamings renamings = saved_names(version.mentions);
+    if (version.binding != nullptr) {
+        check::visit_names(std::get<dsl::Assign>(version.binding->node).target,
+                           [&](const std::string& name, const dsl::Span& span) {
+                               renamings.push_back(
+                                   {{name, span}, name == version.name ? version.saved_name : "_"});
+                           });
+        return renamed(version.binding->span, std::move(renamings));
+    }
+    const dsl::Definition& definition = *version.definition;
     std::string text;
     std::istringstream help(definition.help);
     for (std::string line; std::getline(help, line);) text += fmt::format("# {}\n", line);
     if (definition.math) text += fmt::format("@math({})\n", definition.math->text);
-    return text + fmt::format("{}\n\n", definition.signature.to(definition.span).text());
+    renamings.push_back({{version.name, definition.name.span}, version.saved_name});
+    return text + renamed(definition.signature.to(definition.span), std::move(renamings));
 }
+
+std::string string_literal(std::string_view text) {
+    std::string literal = "\"";
+    for (const char c : text)
+        literal += c == '"' || c == '\\' ? std::string{'\\', c} : std::string{c};
+    return literal + '"';
+}
+
+/// A statement that has run.
+struct Step {
+    const dsl::Stmt* statement = nullptr;
+    std::vector<Mention> mentions;
+    bool was_shown = false;
+
+    [[nodiscard]] std::string text() const {
+        return renamed(statement->span, saved_names(mentions));
+    }
+    [[nodiscard]] auto count(const std::string& name) const {
+        return std::ranges::count(mentions, name, &Mention::name);
+    }
+    /// Whether it is `name = ...`, and does not read the name.
+    [[nodiscard]] bool only_sets(const std::string& name) const {
+        const auto* assign = std::get_if<dsl::Assign>(&statement->node);
+        return assign != nullptr && !assign->op && assign->target.span.text() == name &&
+               count(name) == 1;
+    }
+};
 
 class Transcript {
 public:
     Transcript(const std::vector<dsl::SourcePtr>& entries, runtime::Session& session)
-        : session_(session) {
-        for (const dsl::SourcePtr& source : entries) scripts_.push_back(dsl::parse(source));
-        for (const dsl::Script& script : scripts_) {
-            for (const dsl::Definition& definition : script.definitions)
-                definitions_[definition.name.text] = &definition;
-            for (const dsl::Stmt& statement : script.statements) {
-                for (const std::string& name : assigned_names(statement))
-                    last_bindings_[name] = &statement;
+        : versions_(session) {
+        for (const dsl::SourcePtr& entry : entries) {
+            if (const std::optional<std::string> name = deleted_name(entry)) {
+                versions_.forget(*name);
+                variables_.erase(*name);
+            } else {
+                add(versions_.enter(entry));
             }
         }
     }
 
     std::string write() && {
-        for (const dsl::Script& script : scripts_) {
-            for (const dsl::Import& import : script.imports)
-                text_ += fmt::format("import \"{}\"\n",
-                                     fs::absolute(runtime::imported_name(import)).string());
+        const std::vector<Version*> standing = versions_.standing();
+        for (const Version* version : versions_.all()) {
+            if (version->binding != nullptr) drop_unread_bindings(version->name);
         }
-        for (const auto& entry : definitions_) {
-            check::visit_outer_names(
-                *entry.second, [&](const std::string& name, const dsl::Span&) { hoist(name); });
-            text_ += text_of(*entry.second);
+        for (Version* version : standing) {
+            const bool is_hidden = version->is_passed && times_bound_.contains(version->name);
+            if (!is_hidden && !versions_.was_borrowed(version->name))
+                version->saved_name = version->name;
         }
-        for (const dsl::Script& script : scripts_) {
-            for (const dsl::Stmt& statement : script.statements) add(statement);
+        for (Version* version : versions_.all()) {
+            if (version->definition != nullptr && version->saved_name.empty())
+                version->saved_name = new_name(version->name);
         }
+        for (Version* version : versions_.all()) {
+            if (version->binding != nullptr && keep_in_place(*version)) continue;
+            if (version->binding != nullptr) version->saved_name = new_name(version->name);
+            text_ += text_of(*version) + "\n\n";
+        }
+        for (const Step& step : steps_)
+            text_ += step.was_shown ? fmt::format("ans = {}\nprint(ans)\n", step.text())
+                                    : step.text() + '\n';
         return std::move(text_);
     }
 
 private:
-    /// A script's constant is bound once, so its last binding goes first, after those that it
-    /// reads.
-    void hoist(const std::string& name) {
-        const auto last = last_bindings_.find(name);
-        if (last == last_bindings_.end() || hoisted_.contains(name) || !session_.is_constant(name))
-            return;
-        for (const std::string& bound : assigned_names(*last->second)) hoisted_.insert(bound);
-        check::visit_names(std::get<dsl::Assign>(last->second->node).value,
-                           [&](const std::string& other, const dsl::Span&) { hoist(other); });
-        text_ += fmt::format("{}\n\n", last->second->span.text());
+    void add(const dsl::Script& script) {
+        all_text_ += script.source->text();
+        for (const dsl::Import& import : script.imports) {
+            const std::string path = fs::absolute(runtime::imported_name(import));
+            text_ += fmt::format("import {}\n", string_literal(path));
+        }
+        std::vector<std::string> bound;
+        check::collect_bindings(script.statements, bound);
+        for (const std::string& name : bound) ++times_bound_[name];
+        const std::vector<Mention> mentions = mentions_in(script.statements);
+        auto next = mentions.begin();
+        for (const dsl::Stmt& statement : script.statements) {
+            Step& step = steps_.emplace_back(Step{&statement, {}, was_shown(statement)});
+            for (; next != mentions.end() && next->span.begin < statement.span.end; ++next) {
+                Mention& mention = step.mentions.emplace_back(*next);
+                const bool is_variable = variables_.contains(mention.name) ||
+                                         std::ranges::count(bound, mention.name) > 0;
+                if (mention.is_call || !is_variable)
+                    mention.version = versions_.called(mention.name);
+            }
+            if (step.was_shown) ++times_bound_["ans"];
+        }
+        variables_.insert(bound.begin(), bound.end());
     }
 
-    void add(const dsl::Stmt& statement) {
-        const std::vector<std::string> names = assigned_names(statement);
-        const auto is_hoisted = [&](const std::string& name) { return hoisted_.contains(name); };
-        if (!names.empty() && std::ranges::all_of(names, is_hoisted)) return;
+    [[nodiscard]] bool was_shown(const dsl::Stmt& statement) const {
         const auto* expression = std::get_if<dsl::ExprStmt>(&statement.node);
-        const auto* call =
-            expression != nullptr ? std::get_if<dsl::Call>(&expression->value.node) : nullptr;
-        const bool was_shown =
-            expression != nullptr && statement.span.source->name() == "<input>" &&
-            (call == nullptr ||
-             !(check::is_host_call(session_.module(), *call) || call->callee.text == "assert"));
-        text_ += was_shown ? fmt::format("ans = {}\nprint(ans)\n", statement.span.text())
-                           : fmt::format("{}\n", statement.span.text());
+        if (expression == nullptr || statement.span.source->name() != "<input>") return false;
+        const auto* call = std::get_if<dsl::Call>(&expression->value.node);
+        if (call == nullptr)
+            return !std::holds_alternative<dsl::NoneLiteral>(expression->value.node);
+        return !check::is_host_call(versions_.module(), *call) && call->callee.text != "assert";
     }
 
-    runtime::Session& session_;
-    std::vector<dsl::Script> scripts_;
-    std::map<std::string, const dsl::Definition*> definitions_;
-    std::map<std::string, const dsl::Stmt*> last_bindings_;
-    std::set<std::string> hoisted_;
+    /// A constant that was set anew before any statement read it is then bound just once.
+    void drop_unread_bindings(const std::string& name) {
+        bool is_set_next = false;
+        for (auto step = steps_.end(); step != steps_.begin();) {
+            if ((--step)->count(name) == 0) continue;
+            const bool only_sets = step->only_sets(name);
+            if (!std::exchange(is_set_next, only_sets) || !only_sets) continue;
+            step = steps_.erase(step);
+            --times_bound_[name];
+        }
+    }
+
+    /// Gives a constant its own name, if its one statement makes that a constant of the script.
+    bool keep_in_place(Version& constant) {
+        constant.saved_name = constant.name;
+        const auto is_its_binding = [&](const Step& step) {
+            return step.statement->span.text() == constant.binding->span.text() &&
+                   step.text() == renamed(constant.binding->span, saved_names(constant.mentions));
+        };
+        return times_bound_[constant.name] == 1 && std::ranges::any_of(steps_, is_its_binding);
+    }
+
+    std::string new_name(const std::string& name) {
+        for (int number = 1;; ++number) {
+            std::string other = fmt::format("{}_{}", name, number);
+            if (all_text_.find(other) == std::string::npos && !versions_.module().help(other) &&
+                new_names_.insert(other).second)
+                return other;
+        }
+    }
+
+    Versions versions_;
+    std::vector<Step> steps_;
+    std::set<std::string> variables_;
+    std::map<std::string, int> times_bound_;
+    std::string all_text_;
+    std::set<std::string> new_names_;
     std::string text_;
 };
 
@@ -113,6 +214,14 @@ bool holds_other_work(const std::string& path) {
 }
 
 }  // namespace
+
+dsl::SourcePtr deletion_entry(const std::string& name) {
+    return dsl::make_source(std::string(deletion), name);
+}
+
+std::optional<std::string> deleted_name(const dsl::SourcePtr& entry) {
+    return entry->name() == deletion ? std::optional(entry->text()) : std::nullopt;
+}
 
 void save_transcript(const std::string& path, const std::vector<dsl::SourcePtr>& entries,
                      runtime::Session& session) {
