@@ -21,13 +21,17 @@ if(NOT SKBUILD)
   return()
 endif()
 
-# The wheel carries every library but the C and C++ runtimes. An RPATH, unlike a RUNPATH, also
-# serves those libraries' own dependencies.
-set_target_properties(_native gk gk_program PROPERTIES INSTALL_RPATH "$ORIGIN/lib;$ORIGIN/../lib")
-set_property(TARGET _native gk gk_program APPEND PROPERTY LINK_OPTIONS LINKER:--disable-new-dtags)
+# Python's process gets no library but gk's own, under a name that a host's libgk does not have. An
+# RPATH, unlike a RUNPATH, lets Python's own choose the C++ runtime, as a conda Python needs.
+set_target_properties(gk PROPERTIES OUTPUT_NAME gk_python)
 set_property(TARGET gk PROPERTY VERSION)
+set_property(TARGET _native gk_program APPEND PROPERTY LINK_OPTIONS LINKER:--disable-new-dtags)
+set_target_properties(_native PROPERTIES INSTALL_RPATH "$ORIGIN/lib")
 install(TARGETS _native LIBRARY DESTINATION gk)
-install(TARGETS gk gk_program RUNTIME_DEPENDENCY_SET carried
-  RUNTIME DESTINATION gk/bin LIBRARY DESTINATION gk/lib NAMELINK_SKIP)
-install(RUNTIME_DEPENDENCY_SET carried DESTINATION gk/lib
+install(TARGETS gk LIBRARY DESTINATION gk/lib NAMELINK_SKIP)
+
+# The program is a process of its own, and has libedit and what that needs beside it.
+set_target_properties(gk_program PROPERTIES INSTALL_RPATH "$ORIGIN")
+install(TARGETS gk_program RUNTIME_DEPENDENCY_SET carried RUNTIME DESTINATION gk/bin)
+install(RUNTIME_DEPENDENCY_SET carried DESTINATION gk/bin
   PRE_EXCLUDE_REGEXES "^ld-linux" "^lib(c|m|dl|rt|pthread|gcc_s|stdc\\+\\+)\\.so")
