@@ -5,6 +5,7 @@
 
 #include <atomic>
 #include <condition_variable>
+#include <mutex>
 #include <thread>
 #include <tuple>
 #include <vector>
@@ -43,6 +44,8 @@ private:
     }
 
     void serve(const std::stop_token& stop) {
+        // A new thread has the environment of the one that made it.
+        std::fesetenv(FE_DFL_ENV);
         std::unique_lock lock(mutex_);
         while (changed_.wait(lock, stop, [&] { return next_ < tasks_; })) {
             ++busy_;
@@ -72,12 +75,14 @@ void Workers::abandon_parents_crew() {
 
 void Workers::run(std::int64_t tasks, const std::function<void(std::int64_t)>& task) {
     if (tasks == 1) {
+        const ForkPoint running;
         task(0);
         return;
     }
     const std::scoped_lock job(one_job_);
     abandon_parents_crew();
     if (!crew_) crew_ = std::make_unique<Crew>();
+    const ForkPoint running;
     crew_->run(tasks, task);
 }
 

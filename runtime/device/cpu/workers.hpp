@@ -4,7 +4,8 @@
 #include <cstdint>
 #include <functional>
 #include <memory>
-#include <mutex>
+
+#include "runtime/device/guest.hpp"
 
 namespace gk::device {
 
@@ -16,14 +17,14 @@ public:
     ~Workers();
 
     /// Returns when all are done. The caller takes part, and threads start at the first need, in a
-    /// forked child too.
+    /// forked child too. It is a fork point.
     void run(std::int64_t tasks, const std::function<void(std::int64_t)>& task);
 
 private:
     class Crew;
     void abandon_parents_crew();
 
-    std::mutex one_job_;
+    LongMutex one_job_;
     std::unique_ptr<Crew> crew_;
 };
 
