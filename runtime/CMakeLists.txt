@@ -4,6 +4,7 @@ add_subdirectory(io)
 add_subdirectory(picture)
 
 gk_layer(gk_executor SOURCES executor/datum.cpp executor/executor.cpp executor/outputs.cpp
+          executor/fault_log.cpp executor/recording.cpp
   PUBLIC gk_device gk_io gk_ir PRIVATE gk_codegen gk_passes gk_plan)
 gk_layer(gk_session
   SOURCES session/compare.cpp session/dry_run.cpp session/format.cpp session/host_calls.cpp

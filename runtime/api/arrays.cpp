@@ -77,8 +77,32 @@ Reference<gk_array> wrap(gk_context* context, void* data, gk_dtype dtype,
     if (!is_empty && (data == nullptr || facts.address % size_of(type) != 0))
         refuse(ErrorKind::argument,
                fmt::format("the address {} is null, or not aligned for {}", data, name_of(type)));
-    return Reference<gk_array>(new_array(given(context, "the context").engine, {facts}, type,
-                                         static_cast<int>(shape.size())));
+    Reference<gk_array> made(new_array(given(context, "the context").engine, {facts}, type,
+                                       static_cast<int>(shape.size())));
+    made->lineage.set({.has_host_memory = true});
+    return made;
+}
+
+template <typename T>
+std::shared_ptr<void> keeper_of(T* owner, void (*release)(T*)) {
+    if (release == nullptr) return nullptr;
+    return std::shared_ptr<T>(owner, [release](T* done) {
+        const device::HostTurn turn;
+        release(done);
+    });
+}
+
+/// Throws the late error of a call that the array may have come through.
+void check_lineage(const gk_array& array) {
+    Engine& engine = *array.engine;
+    if (engine.is_cpu()) return;
+    const Lineage lineage = array.lineage.get();
+    if (lineage.has_other_streams) {
+        engine.finish_all();
+    } else {
+        engine.finish(engine.home);
+    }
+    engine.late_errors.raise_for_read(lineage);
 }
 
 struct Export {
@@ -124,24 +148,28 @@ size_t gk_dtype_size(gk_dtype dtype) {
 gk_status gk_array_create(gk_context* context, gk_dtype dtype, int rank, const int64_t* shape,
                           const void* host, gk_array** array, gk_error** error) {
     return guarded(error, [&] {
-        Queue& home = given(context, "the context").engine->home;
+        Engine& engine = *given(context, "the context").engine;
         const DType type = element_type(dtype);
-        runtime::Value value{check::Description::array(type, rank),
-                             {home.executor.allocate(checked_shape(rank, shape), type)}};
-        if (host != nullptr)
-            home.executor.stream().upload(value.slots[0].data(), host,
-                                          value.size() * size_of(type));
+        const std::span sizes = checked_shape(rank, shape);
+        // Not by the executor, whose lock another thread's long call may hold.
+        device::Stream& stream = engine.device->stream();
+        refuse_in_capture(stream.capture(), "create an array");
+        const auto memory = std::make_shared<runtime::Allocation>(
+            stream, runtime::dense_bytes(sizes, type), engine.home.executor.usage());
+        if (host != nullptr) stream.upload(memory->data(), host, memory->bytes());
         gk_array*& made = given(array, "the place for the array");
-        made = new_array(context->engine, std::move(value.slots[0]), type, rank);
+        made = new_array(
+            context->engine,
+            {runtime::dense_facts(sizes, reinterpret_cast<std::uint64_t>(memory->data())), memory},
+            type, rank);
     });
 }
 
 gk_status gk_array_wrap(gk_context* context, void* data, gk_dtype dtype, int rank,
                         const int64_t* shape, const int64_t* strides, void (*release)(void* owner),
                         void* owner, gk_array** array, gk_error** error) {
-    return guarded(error, [&] {
-        std::shared_ptr<void> keeper;
-        if (release != nullptr) keeper = {owner, release};
+    return caught(error, [&] {
+        std::shared_ptr<void> keeper = keeper_of(owner, release);
         Reference<gk_array> made = wrap(context, data, dtype, checked_shape(rank, shape), strides);
         made->owner = std::move(keeper);
         made->is_reachable =
@@ -153,10 +181,9 @@ gk_status gk_array_wrap(gk_context* context, void* data, gk_dtype dtype, int ran
 
 gk_status gk_array_from_dlpack(gk_context* context, DLManagedTensor* tensor, gk_array** array,
                                gk_error** error) {
-    return guarded(error, [&] {
+    return caught(error, [&] {
         const DLTensor& view = given(tensor, "the tensor").dl_tensor;
-        std::shared_ptr<void> owner;
-        if (tensor->deleter != nullptr) owner = {tensor, tensor->deleter};
+        std::shared_ptr<void> owner = keeper_of(tensor, tensor->deleter);
         Reference<gk_array> made =
             wrap(context, static_cast<char*>(view.data) + view.byte_offset, type_of(view.dtype),
                  checked_shape(view.ndim, view.shape), view.strides);
@@ -186,9 +213,12 @@ gk_status gk_array_to_dlpack(gk_array* array, void* stream, DLManagedTensor** te
                                   0};
         made->tensor.manager_ctx = made.get();
         made->tensor.deleter = [](DLManagedTensor* done) {
+            const device::Visit visit;
             const std::unique_ptr<Export> owner(static_cast<Export*>(done->manager_ctx));
             // The consumer's stream may still read it, and may be gone by now.
-            if (owner->is_used_elsewhere) owner->array->engine->device->settle();
+            if (!owner->is_used_elsewhere) return;
+            const device::ForkPoint waiting;
+            owner->array->engine->device->settle();
         };
         DLManagedTensor*& place = given(tensor, "the place for the tensor");
         place = &made.release()->tensor;
@@ -196,7 +226,11 @@ gk_status gk_array_to_dlpack(gk_array* array, void* stream, DLManagedTensor** te
 }
 
 gk_array* gk_array_retain(gk_array* array) { return retain(array); }
-void gk_array_release(gk_array* array) { release(array); }
+void gk_array_release(gk_array* array) {
+    // Python wraps each argument anew, and the end of a wrapped array takes no lock.
+    if (array == nullptr || array->datum.memory) return release(array);
+    if (drop(array)) delete array;
+}
 const gk_layout* gk_array_layout(const gk_array* array) { return &array->layout; }
 void* gk_array_data(const gk_array* array) { return array->datum.data(); }
 const char* gk_array_device(const gk_array* array) { return array->engine->device->name().c_str(); }
@@ -213,8 +247,9 @@ gk_status gk_array_read(gk_array* array, gk_dtype dtype, void* host, size_t coun
         if (!array->is_reachable)
             refuse(ErrorKind::argument, "the array is not in its device's memory");
         Queue& home = array->engine->home;
+        refuse_in_capture(home.executor.stream().capture(), "read an array");
+        check_lineage(*array);
         const std::scoped_lock lock(home.mutex);
-        home.executor.report_faults();
         if (count == 0) return;
         auto* next = &given(static_cast<std::byte*>(host), "the place for the elements");
         if (!runtime::is_dense(array->datum.facts, array->layout.rank))

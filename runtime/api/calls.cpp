@@ -28,51 +28,55 @@ public:
           engine(*kernel.module->engine),
           arguments(count == 0 ? nullptr : &given(given_arguments, "the list of arguments"), count),
           variant(variant_for(kernel, arguments)),
-          queue(engine.queue(stream)),
+          destination(engine.destination(stream)),
+          queue(*destination.queue),
           executor(queue.executor),
-          executable(variant->executable_on(queue)),
+          executable(variant->executable_on(destination.queue)),
           lock_(queue.mutex) {
         executor.refuse_reentry();
         fill_slots(*variant, arguments, queue.arguments);
     }
 
-    /// Does the work, and then keeps the host's arrays among the arguments and outputs for it.
+    /// Does the work as this call's, and gives the lineage of its results.
     template <typename Work>
-    void run(Outputs outputs, Work work) {
-        if (variant->reads_back && executor.stream().is_capturing())
-            refuse(ErrorKind::context, fmt::format("'{}' reads a size or a condition back from the "
-                                                   "device, so it cannot be captured in a graph",
-                                                   kernel.name));
-        try {
-            work();
-        } catch (const device::Unavailable& problem) {
-            if (engine.prebuilt.empty()) throw;
-            throw device::Unavailable(fmt::format("'{}' lacks this call of '{}', and {}; {}",
-                                                  engine.prebuilt, kernel.name, problem.what(),
-                                                  how_to_build()));
-        }
-        const std::size_t before = queue.unmarked.size();
-        bool is_large = engine.device->limits().kind == plan::DeviceLimits::Kind::cpu;
-        const auto keep = [&](const gk_array& array) {
-            if (!array.owner) return;
-            queue.unmarked.push_back(array.owner);
-            is_large =
-                is_large || std::reduce(array.layout.shape, array.layout.shape + array.layout.rank,
-                                        std::int64_t{1}, std::multiplies()) >= few_elements;
+    Lineage run(Outputs outputs, Work work) {
+        const std::shared_ptr<runtime::Recording> recording = begin_recording();
+        Lineage lineage;
+        runtime::Origin origin = engine.late_errors.begin_call();
+        bool must_mark = false;
+        const auto use = [&](const gk_array& array) {
+            if (recording) {
+                recording->keep(array.datum.memory);
+            } else if (array.owner && !engine.is_cpu()) {
+                must_mark = hold(array) || must_mark;
+            }
         };
         for (const gk_argument& argument : arguments) {
-            if (argument.kind == GK_ARRAY) keep(*argument.as.array);
+            if (argument.kind != GK_ARRAY) continue;
+            use(*argument.as.array);
+            lineage.add(argument.as.array->lineage.get());
         }
-        for (const gk_array* output : outputs) keep(*output);
-        if (queue.unmarked.size() > before &&
-            (is_large || queue.unmarked.size() >= arrays_a_mark) &&
-            !executor.stream().is_capturing())
-            done_ = queue.mark();
+        for (const gk_array* output : outputs) {
+            use(*output);
+            origin.writes_host_memory = origin.writes_host_memory || !output->datum.memory;
+        }
+
+        const std::uint64_t fallible_runs = executor.fallible_runs();
+        const check::Setting calling(executor.origin, std::move(origin));
+        const check::Setting capturing(executor.recording, recording.get());
+        run_and_check(work);
+        if (must_mark) done_ = queue.mark();
+        if (executor.fallible_runs() > fallible_runs) {
+            lineage.add(
+                {.last = executor.origin.call, .has_other_streams = &queue != &engine.home});
+            if (outputs.empty() && !recording) lineage.maker = executor.origin.call;
+        }
+        return lineage;
     }
 
     void launch(Outputs outputs) {
         take_outputs(outputs);
-        run(outputs, [&] {
+        const Lineage lineage = run(outputs, [&] {
             try {
                 executor.run_into(executable, queue.arguments, queue.outputs);
             } catch (const runtime::WrongOutputShape& wrong) {
@@ -82,17 +86,64 @@ public:
                                           std::span(layout.shape, layout.rank)));
             }
         });
+        if (executor.only_prepares) return;
+        for (gk_array* const output : outputs) {
+            Lineage own = lineage;
+            own.has_host_memory = own.has_host_memory || !output->datum.memory;
+            output->lineage.set(own);
+        }
+    }
+
+    void refuse_captured_read_back() const {
+        if (destination.capture != 0 && variant->reads_back)
+            refuse(ErrorKind::context, fmt::format("'{}' reads a size or a condition back from the "
+                                                   "device, so it cannot be captured in a graph",
+                                                   kernel.name));
     }
 
     gk_kernel& kernel;
     Engine& engine;
     Arguments arguments;
     std::shared_ptr<Variant> variant;
+    Engine::Destination destination;
     Queue& queue;
     runtime::Executor& executor;
     runtime::Executable& executable;
 
 private:
+    /// Null unless the stream is in a capture.
+    [[nodiscard]] std::shared_ptr<runtime::Recording> begin_recording() const {
+        if (destination.capture == 0) return nullptr;
+        refuse_captured_read_back();
+        return engine.recording(destination);
+    }
+
+    /// Keeps an array of the host's for the work, and says whether it is time for a mark.
+    bool hold(const gk_array& array) const {
+        queue.unmarked.push_back(array.owner);
+        return queue.unmarked.size() >= arrays_a_mark ||
+               std::reduce(array.layout.shape, array.layout.shape + array.layout.rank,
+                           std::int64_t{1}, std::multiplies()) >= few_elements;
+    }
+
+    /// On the CPU the work is done by the end, so no error is left for later.
+    template <typename Work>
+    void run_and_check(Work work) {
+        try {
+            work();
+        } catch (const device::Unavailable& problem) {
+            if (engine.is_cpu()) executor.report_faults();
+            if (engine.prebuilt.empty()) throw;
+            throw device::Unavailable(fmt::format("'{}' lacks this call of '{}', and {}; {}",
+                                                  engine.prebuilt, kernel.name, problem.what(),
+                                                  how_to_build()));
+        } catch (...) {
+            if (engine.is_cpu()) executor.report_faults();
+            throw;
+        }
+        if (engine.is_cpu()) executor.report_faults();
+    }
+
     [[noreturn]] void refuse_output(ErrorKind kind, std::size_t index,
                                     std::string_view problem) const {
         refuse(kind, fmt::format("output {} of '{}' {}", index, kernel.name, problem));
@@ -149,7 +200,7 @@ private:
 
     /// The host's code that releases these must not run under the lock.
     Owners done_;
-    std::scoped_lock<std::recursive_mutex> lock_;
+    std::scoped_lock<device::LongMutex> lock_;
 };
 
 }  // namespace
@@ -165,7 +216,7 @@ gk_status gk_kernel_call(gk_kernel* kernel, size_t count, const gk_argument* arg
         auto made = std::make_unique<gk_results>();
         Call call(kernel, count, arguments, nullptr);
         made->is_tuple = call.variant->returns_tuple;
-        call.run({}, [&] {
+        const Lineage lineage = call.run({}, [&] {
             for (runtime::Datum& result :
                  call.executor.run(call.executable, call.queue.arguments)) {
                 const ir::Slot& form = call.variant->result(made->arrays.size());
@@ -177,6 +228,7 @@ gk_status gk_kernel_call(gk_kernel* kernel, size_t count, const gk_argument* arg
                     new_array(kernel->module->engine, std::move(result), form.dtype, form.rank));
             }
         });
+        for (const Reference<gk_array>& array : made->arrays) array->lineage.set(lineage);
         place = made.release();
     });
 }
@@ -199,8 +251,6 @@ gk_status gk_kernel_prepare(gk_kernel* kernel, size_t count, const gk_argument* 
         if (call.variant->reads_back) return;
         const check::Setting preparing(call.executor.only_prepares, true);
         call.launch({outputs, outputs != nullptr ? output_count : 0});
-        const std::scoped_lock lock(kernel->mutex);
-        kernel->prepared.insert(call.variant);
     });
 }
 
@@ -208,6 +258,8 @@ gk_status gk_kernel_result_layouts(gk_kernel* kernel, size_t count, const gk_arg
                                    void* stream, gk_result_layouts* results, gk_error** error) {
     return guarded(error, [&] {
         Call call(kernel, count, arguments, stream);
+        // Otherwise a host would turn to the context's stream, and draw that into its capture.
+        call.refuse_captured_read_back();
         const auto known = call.executor.known_results(call.executable, call.queue.arguments);
         given(results, "the place for the layouts").count = call.variant->result_count();
         results->is_tuple = call.variant->returns_tuple ? 1 : 0;
@@ -237,10 +289,11 @@ gk_status gk_kernel_emit(gk_kernel* kernel, size_t count, const gk_argument* arg
             runtime::plan_call(module.module, kernel->name, values_of(*kernel, {arguments, count}),
                                module.engine->math, limits);
         lock.unlock();
-        receive((wanted == "plan" ? explain(planned)
-                 : wanted == "ir" ? listing(planned.program)
-                                  : fmt::format("{}", fmt::join(sources_of(planned), "\n")))
-                    .c_str(),
-                user);
+        const std::string text = wanted == "plan" ? explain(planned)
+                                 : wanted == "ir"
+                                     ? listing(planned.program)
+                                     : fmt::format("{}", fmt::join(sources_of(planned), "\n"));
+        const device::HostTurn turn;
+        receive(text.c_str(), user);
     });
 }

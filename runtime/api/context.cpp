@@ -24,6 +24,7 @@ std::function<bool()> now_and_then(int (*should_stop)(void*), void* user) {
         const Clock::time_point now = Clock::now();
         if (now < next->load()) return false;
         *next = now + std::chrono::milliseconds(50);
+        const device::HostTurn turn;
         return should_stop(user) != 0;
     };
 }
@@ -44,7 +45,8 @@ std::shared_ptr<Engine> start_engine(const gk_context_options& options) {
     const ir::MathMode math = ir::math_mode_named(chosen(options.math, "GK_MATH", "default"));
     auto engine = std::make_shared<Engine>(
         device_options.cache,
-        device::open(chosen(options.device, "GK_DEVICE", "auto"), device_options));
+        device::open(chosen(options.device, "GK_DEVICE", "auto"), device_options),
+        options.memory_limit);
     engine->math = math;
     engine->prebuilt = prebuilt;
     runtime::Executor& executor = engine->home.executor;
@@ -59,31 +61,10 @@ std::shared_ptr<Engine> start_engine(const gk_context_options& options) {
 
 }  // namespace
 
-Owners Queue::mark() {
-    if (!unmarked.empty()) {
-        std::unique_ptr<device::Mark> now = executor.stream().mark();
-        held.emplace_back(std::move(now), std::exchange(unmarked, {}));
-    }
-    Owners done;
-    for (; !held.empty() && held.front().first->is_reached(); held.pop_front())
-        std::ranges::move(held.front().second, std::back_inserter(done));
-    return done;
-}
-
-Engine::~Engine() {
-    // Queued work may still use the counters of other streams, and the arrays that are held.
-    if (!others_.empty() || !home.held.empty() || !home.unmarked.empty()) device->settle();
-}
-
-Queue& Engine::queue(void* stream) {
-    if (stream == nullptr || stream == home.executor.stream().handle()) return home;
-    // This one handle stands for another stream in each thread.
-    const bool is_per_thread = reinterpret_cast<std::uintptr_t>(stream) == 2;
-    const std::scoped_lock lock(mutex_);
-    std::unique_ptr<Queue>& found =
-        others_[{stream, is_per_thread ? std::this_thread::get_id() : std::thread::id()}];
-    if (!found) found = std::make_unique<Queue>(home, stream);
-    return *found;
+void refuse_in_capture(std::uint64_t capture, const char* deed) {
+    if (capture != 0)
+        refuse(dsl::ErrorKind::context,
+               std::string("cannot ") + deed + " while the stream is being captured in a graph");
 }
 
 }  // namespace gk::api
@@ -112,25 +93,38 @@ void* gk_context_stream(const gk_context* context) {
 }
 
 void gk_context_stats(const gk_context* context, gk_stats* stats) {
+    const gk::device::Visit visit;
     const gk::cache::Counters counters = context->engine->cache->counters();
     const gk::runtime::Usage& usage = context->engine->home.executor.usage();
-    const gk_stats all{stats->size,        counters.compiles, counters.compile_ms,
-                       counters.disk_hits, usage.launches,    usage.peak_bytes};
+    const gk_stats all{stats->size,    counters.compiles, counters.compile_ms, counters.disk_hits,
+                       usage.launches, usage.peak_bytes,  usage.memory_limit};
     std::memcpy(stats, &all, std::min(stats->size, sizeof all));
 }
 
 gk_status gk_context_synchronize(gk_context* context, void* stream, gk_error** error) {
     return guarded(error, [&] {
-        Queue& queue = given(context, "the context").engine->queue(stream);
-        // The host's code that releases these must not run under the lock.
-        Owners waited_for;
-        Owners done;
-        std::unique_lock lock(queue.mutex);
-        waited_for.swap(queue.unmarked);
-        lock.unlock();
-        queue.executor.stream().synchronize();
-        lock.lock();
-        done = queue.mark();
-        queue.executor.report_faults();
+        Engine& engine = *given(context, "the context").engine;
+        const auto [queue, capture] = engine.destination(stream);
+        refuse_in_capture(capture, "synchronize");
+        engine.finish(*queue);
+        engine.late_errors.raise_after_wait(queue->id);
     });
 }
+
+gk_status gk_context_synchronize_all(gk_context* context, gk_error** error) {
+    return guarded(error, [&] {
+        Engine& engine = *given(context, "the context").engine;
+        engine.finish_all();
+        engine.late_errors.raise_after_wait(std::nullopt);
+    });
+}
+
+gk_status gk_context_wait(gk_context* context, void* stream, gk_error** error) {
+    return guarded(error, [&] {
+        Engine& engine = *given(context, "the context").engine;
+        const auto [queue, capture] = engine.destination(stream);
+        if (capture == 0) engine.finish(*queue);
+    });
+}
+
+void gk_hand_over_errors() { guarded(nullptr, LateErrors::hand_over); }

@@ -4,14 +4,12 @@
 #include <gk/gk.h>
 
 #include <atomic>
-#include <deque>
 #include <list>
 #include <map>
 #include <memory>
 #include <mutex>
-#include <set>
-#include <thread>
 
+#include "runtime/api/engine.hpp"
 #include "runtime/session/session.hpp"
 
 namespace gk::api {
@@ -26,10 +24,16 @@ T* retain(T* handle) {
     return handle;
 }
 
+/// Gives up one reference, and says whether that was the last.
+inline bool drop(Counted* handle) {
+    return handle != nullptr && handle->references.fetch_sub(1, std::memory_order_acq_rel) == 1;
+}
+
 template <typename T>
 void release(T* handle) {
-    if (handle != nullptr && handle->references.fetch_sub(1, std::memory_order_acq_rel) == 1)
-        delete handle;
+    if (!drop(handle)) return;
+    const device::Visit visit;
+    delete handle;
 }
 
 struct Release {
@@ -42,65 +46,33 @@ struct Release {
 template <typename T>
 using Reference = std::unique_ptr<T, Release>;
 
-/// What keeps the host's arrays alive.
-using Owners = std::vector<std::shared_ptr<void>>;
-
-/// The work of one stream. All of it is under the mutex.
-struct Queue {
-    explicit Queue(const std::shared_ptr<device::Device>& device) : executor(device) {}
-    Queue(const Queue& home, void* handle)
-        : stream(home.executor.device().adopt(handle)), executor(home.executor, *stream) {}
-
-    /// Marks the work so far as the last that needs `unmarked`, and gives back the owners whose
-    /// work is
-    /// done.
-    [[nodiscard]] Owners mark();
-
-    std::recursive_mutex mutex;
-    std::unique_ptr<device::Stream> stream;  ///< null for the device's own
-    runtime::Executor executor;
-    /// These two are kept, so that a warm launch need not allocate them.
-    std::vector<runtime::Datum> arguments;
-    std::vector<runtime::Datum> outputs;
-    Owners unmarked;
-    std::deque<std::pair<std::unique_ptr<device::Mark>, Owners>> held;
-};
-
-/// All of a context but its formulas, which refer to it.
-struct Engine {
-    Engine(std::shared_ptr<cache::ModuleCache> cache, std::shared_ptr<device::Device> device)
-        : cache(std::move(cache)), device(std::move(device)) {}
-    ~Engine();
-    Engine(const Engine&) = delete;
-    Engine& operator=(const Engine&) = delete;
-
-    Queue& queue(void* stream);
-
-    std::shared_ptr<cache::ModuleCache> cache;
-    std::shared_ptr<device::Device> device;
-    ir::MathMode math = ir::MathMode::standard;
-    std::string prebuilt;  ///< a folder from `gk build`
-    Queue home{device};
-
-private:
-    std::mutex mutex_;
-    std::map<std::pair<void*, std::thread::id>, std::unique_ptr<Queue>> others_;
-};
-
 /// Throws a script error that has no place.
 [[noreturn]] void refuse(dsl::ErrorKind kind, std::string message);
+
+/// Refuses what cannot be done while the stream is in a capture, which then goes on unspoiled.
+void refuse_in_capture(std::uint64_t capture, const char* deed);
 
 /// Turns the exception being handled into a status.
 gk_status report(gk_error** error) noexcept;
 
+/// For work that takes no lock and computes no float, and so can spare itself a visit.
 template <typename Work>
-gk_status guarded(gk_error** error, Work work) noexcept {
+gk_status caught(gk_error** error, Work work) noexcept {
     try {
         work();
         return GK_OK;
     } catch (...) {
         return report(error);
     }
+}
+
+template <typename Work>
+gk_status guarded(gk_error** error, Work work) noexcept {
+    const device::Visit visit;
+    return caught(error, [&] {
+        device::Visit::require_whole_state();
+        work();
+    });
 }
 
 template <typename T>
@@ -124,6 +96,7 @@ struct gk_array : gk::api::Counted {
     gk_layout layout{};
     std::shared_ptr<void> owner;  ///< of the host's memory
     bool is_reachable = true;
+    gk::api::SharedLineage lineage;
 };
 
 struct gk_results {
@@ -147,7 +120,6 @@ struct gk_kernel : gk::api::Counted {
     const gk::dsl::Definition* definition = nullptr;
     std::mutex mutex;
     std::vector<std::shared_ptr<gk::api::Variant>> variants;  ///< the latest used first
-    std::set<std::shared_ptr<gk::api::Variant>> prepared;     ///< which a graph may use
 };
 
 struct gk_context : gk::api::Counted {

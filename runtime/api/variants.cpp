@@ -186,9 +186,12 @@ const char* unusable(const gk_array* array, const Engine& engine) {
                : "is not in the device's memory: it is the host's, or another device's";
 }
 
-runtime::Executable& Variant::executable_on(const Queue& queue) {
+runtime::Executable& Variant::executable_on(const std::shared_ptr<Queue>& queue) {
     const std::scoped_lock lock(mutex);
-    return executables.try_emplace(&queue, unplanned).first->second;
+    if (const auto found = executables.find(queue); found != executables.end())
+        return found->second;
+    std::erase_if(executables, [](const auto& entry) { return entry.first.expired(); });
+    return executables.emplace(queue, unplanned).first->second;
 }
 
 prebuilt::Arguments values_of(const gk_kernel& kernel, Arguments arguments) {

@@ -28,14 +28,14 @@ struct Variant {
     bool reads_back = unplanned.reads_back();
 
     /// It may be used only under that queue's mutex.
-    runtime::Executable& executable_on(const Queue& queue);
+    runtime::Executable& executable_on(const std::shared_ptr<Queue>& queue);
     [[nodiscard]] const ir::Slot& result(std::size_t index) const {
         return unplanned.program->slots[unplanned.program->results[index]];
     }
     [[nodiscard]] std::size_t result_count() const { return unplanned.program->results.size(); }
 
     std::mutex mutex;
-    std::map<const Queue*, runtime::Executable> executables;
+    std::map<std::weak_ptr<Queue>, runtime::Executable, std::owner_less<>> executables;
 };
 
 /// Throws an error that names an argument which the kernel's device cannot use.

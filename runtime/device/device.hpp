@@ -15,13 +15,10 @@
 #include "runtime/cache/module_cache.hpp"
 #include "runtime/device/error.hpp"
 
-namespace gk::plan {
-struct FaultRecord;
-}
-
 namespace gk::device {
 
 inline constexpr std::size_t allocation_alignment = 256;
+inline constexpr std::size_t counter_bytes = sizeof(std::uint32_t) * plan::stream_counters;
 
 /// Loaded code, ready to launch. It may be dropped while launches of it are still queued.
 class Kernel {
@@ -37,7 +34,8 @@ public:
     [[nodiscard]] virtual bool is_reached() const = 0;
 };
 
-/// An ordered queue of work. Pointers are the device's, except those named `host`.
+/// An ordered queue of work. Pointers are the device's, except those named `host`. While it is
+/// being captured into a CUDA graph, nothing may allocate on it, upload, download, mark or wait.
 class Stream {
 public:
     virtual ~Stream() = default;
@@ -69,17 +67,15 @@ public:
     [[nodiscard]] virtual std::unique_ptr<Mark> mark() = 0;
     /// Makes later work on the CUDA stream `other` wait for the work so far on this one.
     virtual void precede(void* other) = 0;
-    /// Whether work is being recorded into a CUDA graph, and not run.
-    [[nodiscard]] virtual bool is_capturing() const = 0;
+    /// The number of the capture that is recording its work into a CUDA graph, or 0 if work is run.
+    [[nodiscard]] virtual std::uint64_t capture() const = 0;
+    /// In a capture. It expires once the graph, its copies and all their replays are gone.
+    [[nodiscard]] virtual std::weak_ptr<void> watch_graph() = 0;
     /// The CUstream; null on the CPU.
     [[nodiscard]] virtual void* handle() const = 0;
 
-    /// The address of plan::stream_counters 32-bit zeros.
+    /// The address of `counter_bytes` of zeros, which each kernel leaves as it found them.
     [[nodiscard]] virtual std::byte* counters() const = 0;
-    /// The address of this stream's plan::FaultRecord.
-    [[nodiscard]] virtual std::byte* fault_record() const = 0;
-    /// Waits for the stream, then reads and clears its record. The tag is 0 if nothing went wrong.
-    [[nodiscard]] virtual plan::FaultRecord take_fault() = 0;
 };
 
 /// Owns one allocation, and frees it in the order of the stream that it came from.
@@ -112,6 +108,26 @@ private:
     std::size_t bytes_ = 0;
 };
 
+/// What a CUstream stands for just now. The driver gives a handle to a new stream while the work of
+/// the old one still runs, and one handle stands for another stream in each thread.
+struct StreamIdentity {
+    std::uint64_t id = 0;       ///< never used twice; 0 in a capture, where it cannot be asked for
+    std::uint64_t capture = 0;  ///< as `Stream::capture`
+};
+
+/// The CUstream that is another stream in each thread.
+inline bool is_per_thread(const void* stream) {
+    return reinterpret_cast<std::uintptr_t>(stream) == 2;
+}
+
+/// Memory of that stream's that holds zeros by the time that this returns.
+inline Memory zeros(Stream& stream, std::size_t bytes) {
+    Memory memory(stream, bytes);
+    stream.clear(memory.data(), bytes);
+    stream.synchronize();
+    return memory;
+}
+
 class Device {
 public:
     virtual ~Device() = default;
@@ -124,8 +140,13 @@ public:
     [[nodiscard]] virtual const plan::DeviceLimits& limits() const = 0;
 
     [[nodiscard]] virtual Stream& stream() = 0;
-    /// Works on a CUstream of the host's, with counters and a fault record of its own.
+    /// For setting up and reading back, beside other work: it runs no kernel and is never captured.
+    /// Its memory serves every stream, for freeing that waits for them all.
+    [[nodiscard]] virtual Stream& side_stream() = 0;
+    /// Works on a CUstream of the host's, with counters of its own. Its destructor does not use the
+    /// handle, which the host may have destroyed.
     [[nodiscard]] virtual std::unique_ptr<Stream> adopt(void* stream) = 0;
+    [[nodiscard]] virtual StreamIdentity identify(void* stream) const = 0;
     /// Whether kernels can use memory at this address.
     [[nodiscard]] virtual bool can_reach(const void* address) const = 0;
 
@@ -136,7 +157,9 @@ public:
         std::span<const std::string> sources) = 0;
     /// A kernel that was compiled ahead of time.
     [[nodiscard]] virtual std::shared_ptr<const Kernel> load(const cache::Module& module) = 0;
-    /// Waits for the work on all its streams. A failure shows at the next use of one.
+    /// Waits for the work on all streams, the host's too, and spoils no capture.
+    virtual void synchronize() = 0;
+    /// The same, for a destructor. A failure shows at the next use of a stream.
     virtual void settle() noexcept = 0;
 };
 

@@ -3,6 +3,7 @@
 
 #include <cstddef>
 #include <stdexcept>
+#include <string>
 
 namespace gk::device {
 
@@ -21,6 +22,7 @@ public:
 class OutOfMemory : public Error {
 public:
     explicit OutOfMemory(std::size_t bytes);
+    OutOfMemory(std::size_t bytes, const std::string& message) : Error(message), bytes_(bytes) {}
     [[nodiscard]] std::size_t bytes() const { return bytes_; }
 
 private:

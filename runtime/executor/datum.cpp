@@ -1,6 +1,12 @@
 #include "runtime/executor/datum.hpp"
 
+#include <fmt/core.h>
+
 #include <algorithm>
+#include <charconv>
+#include <numeric>
+
+#include "runtime/device/system.hpp"
 
 namespace gk::runtime {
 namespace {
@@ -25,11 +31,41 @@ Interval reach(const Footprint& array, std::int64_t period = 0) {
     return bytes;
 }
 
+std::uint64_t limit_from_environment() {
+    const std::string text = device::environment("GK_MEMORY_LIMIT");
+    std::uint64_t bytes = 0;
+    const auto [end, error] = std::from_chars(text.data(), text.data() + text.size(), bytes);
+    if (!text.empty() && (error != std::errc{} || end != text.data() + text.size()))
+        throw std::invalid_argument(
+            fmt::format("GK_MEMORY_LIMIT must be a whole number of bytes, not '{}'", text));
+    return bytes;
+}
+
+/// Counts the bytes, unless they pass the limit, and gives the new sum.
+std::uint64_t reserve(Usage& usage, std::size_t bytes) {
+    std::uint64_t live = usage.live_bytes;
+    do {
+        if (usage.memory_limit != 0 && bytes > usage.memory_limit - live)
+            throw device::OutOfMemory(
+                bytes, fmt::format("out of memory: {} more bytes would pass the memory limit of {} "
+                                   "bytes, of which {} are in use",
+                                   bytes, usage.memory_limit, live));
+    } while (!usage.live_bytes.compare_exchange_weak(live, live + bytes));
+    return live + bytes;
+}
+
 }  // namespace
 
-Allocation::Allocation(device::Stream& stream, std::size_t bytes, Usage& usage)
-    : memory_(stream, bytes), usage_(usage) {
-    const std::uint64_t live = usage.live_bytes += bytes;
+Usage::Usage(std::uint64_t limit) : memory_limit(limit != 0 ? limit : limit_from_environment()) {}
+
+Allocation::Allocation(device::Stream& stream, std::size_t bytes, Usage& usage) : usage_(usage) {
+    const std::uint64_t live = reserve(usage, bytes);
+    try {
+        memory_ = device::Memory(stream, bytes);
+    } catch (...) {
+        usage.live_bytes -= bytes;
+        throw;
+    }
     for (std::uint64_t peak = usage.peak_bytes;
          peak < live && !usage.peak_bytes.compare_exchange_weak(peak, live);) {
     }
@@ -43,6 +79,11 @@ ir::InputFacts dense_facts(std::span<const std::int64_t> shape, std::uint64_t ad
         facts.strides[axis] = stride;
     }
     return facts;
+}
+
+std::size_t dense_bytes(std::span<const std::int64_t> shape, ir::DType type) {
+    return std::accumulate(shape.begin(), shape.end(), std::size_t(size_of(type)),
+                           std::multiplies());
 }
 
 bool is_dense(const ir::InputFacts& facts, int rank) {

@@ -13,20 +13,27 @@ namespace gk::runtime {
 
 /// The sums over all of a device's streams.
 struct Usage {
+    Usage() = default;
+    /// With a limit of 0 it reads GK_MEMORY_LIMIT. Throws std::invalid_argument if that is no
+    /// number.
+    explicit Usage(std::uint64_t limit);
+
+    const std::uint64_t memory_limit = 0;  ///< of `live_bytes`; 0 for none
     std::atomic<std::uint64_t> launches = 0;
     std::atomic<std::uint64_t> live_bytes = 0;
     std::atomic<std::uint64_t> peak_bytes = 0;
 };
 
-/// Device memory that counts itself.
+/// Device memory that counts itself. Past the limit it throws device::OutOfMemory, and takes none.
 class Allocation {
 public:
     Allocation(device::Stream& stream, std::size_t bytes, Usage& usage);
-    ~Allocation() { usage_.live_bytes -= memory_.bytes(); }
+    ~Allocation() { usage_.live_bytes -= bytes(); }
     Allocation(const Allocation&) = delete;
     Allocation& operator=(const Allocation&) = delete;
 
     [[nodiscard]] std::byte* data() const { return memory_.data(); }
+    [[nodiscard]] std::size_t bytes() const { return memory_.bytes(); }
 
 private:
     device::Memory memory_;
@@ -44,6 +51,7 @@ struct Datum {
 
 /// The facts of a dense, row-major array.
 ir::InputFacts dense_facts(std::span<const std::int64_t> shape, std::uint64_t address = 0);
+std::size_t dense_bytes(std::span<const std::int64_t> shape, ir::DType type);
 bool is_dense(const ir::InputFacts& facts, int rank);
 
 /// The bytes that an array's elements take up.

@@ -13,10 +13,6 @@ struct LoadedPlan {
     std::vector<std::uint64_t> values;  ///< of the tape, for the present call
     std::vector<std::shared_ptr<const device::Kernel>> kernels;
     std::vector<Datum> tables;  ///< by buffer; empty for the other kinds
-    std::uint64_t fault_tag = 0;
-    bool is_kept = false;  ///< a CUDA graph may use it, so it is never forgotten
-    /// Goes first, and waits for the streams that may still read the tables.
-    std::shared_ptr<void> last_use;
 
     [[nodiscard]] std::uint64_t bytes_of(ir::BufferId id) const {
         return values[plan.buffers[id].elements] * size_of(plan.buffers[id].dtype);

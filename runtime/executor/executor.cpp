@@ -4,12 +4,12 @@
 #include <fmt/format.h>
 
 #include <algorithm>
-#include <numeric>
 
 #include "compiler/check/setting.hpp"
 #include "compiler/codegen/print.hpp"
 #include "compiler/passes/segment.hpp"
 #include "compiler/plan/planner.hpp"
+#include "runtime/device/guest.hpp"
 
 namespace gk::runtime {
 
@@ -45,14 +45,15 @@ void Executor::refuse_reentry() const {
 }
 
 Datum Executor::allocate(std::size_t bytes) {
-    Datum datum{{}, std::make_shared<Allocation>(stream_, bytes, *usage_)};
+    Datum datum{{},
+                recording != nullptr ? recording->allocate(bytes)
+                                     : std::make_shared<Allocation>(stream_, bytes, *usage_)};
     datum.facts.address = reinterpret_cast<std::uint64_t>(datum.memory->data());
     return datum;
 }
 
 Datum Executor::allocate(std::span<const std::int64_t> shape, ir::DType type) {
-    Datum datum = allocate(
-        std::accumulate(shape.begin(), shape.end(), std::size_t(size_of(type)), std::multiplies()));
+    Datum datum = allocate(dense_bytes(shape, type));
     datum.facts = dense_facts(shape, datum.facts.address);
     return datum;
 }
@@ -65,6 +66,7 @@ Datum Executor::upload(const io::HostArray& array) {
 
 void Executor::download(const Datum& array, ir::DType type, std::int64_t first, std::int64_t count,
                         void* to) {
+    const device::ForkPoint waiting;
     stream_.download(to, array.data() + first * size_of(type), count * size_of(type));
 }
 
@@ -97,18 +99,16 @@ std::shared_ptr<LoadedPlan> Executor::load_new_plan(const Executable& executable
     return loaded;
 }
 
-/// Tables come from the device's own stream, for the host may destroy this one before they go.
+/// Tables come from the side stream, for this one may be in a capture, or be gone before they are.
 void Executor::upload_tables(LoadedPlan& loaded) {
-    device::Stream& home = device_->stream();
+    device::Stream& side = device_->side_stream();
     for (const Buffer& buffer : loaded.plan.buffers) {
         Datum& table = loaded.tables.emplace_back();
         if (buffer.kind != Buffer::Kind::table || buffer.staged_from) continue;
-        table.memory = std::make_shared<Allocation>(home, buffer.contents.size(), *usage_);
+        table.memory = std::make_shared<Allocation>(side, buffer.contents.size(), *usage_);
         table.facts.address = reinterpret_cast<std::uint64_t>(table.memory->data());
-        home.upload(table.data(), buffer.contents.data(), buffer.contents.size());
-        if (&home == &stream_) continue;
-        home.synchronize();
-        loaded.last_use = {device_.get(), [](device::Device* device) { device->settle(); }};
+        side.upload(table.data(), buffer.contents.data(), buffer.contents.size());
+        side.synchronize();
     }
 }
 
@@ -116,8 +116,6 @@ std::shared_ptr<LoadedPlan> Executor::load_plan(const Executable& executable, ir
     std::shared_ptr<LoadedPlan> loaded = load_stored_plan(executable, block);
     if (!loaded) loaded = load_new_plan(executable, executable.program->segments[block]);
     upload_tables(*loaded);
-    const plan::Plan& plan = loaded->plan;
-    loaded->fault_tag = std::exchange(next_fault_tag_, next_fault_tag_ + plan.fault_sites.size());
     return loaded;
 }
 
@@ -127,15 +125,7 @@ const std::shared_ptr<LoadedPlan>& Executor::plan_for(Executable& executable, ir
         return loaded->plan.tape.replay(facts_, loaded->values);
     });
     if (found == plans.end()) {
-        if (stream_.is_capturing())
-            throw std::invalid_argument(
-                "a call in a graph capture must be prepared first, with such arguments and this "
-                "stream");
-        if (plans.size() >= max_plans) {
-            const auto oldest = std::find_if(plans.rbegin(), plans.rend(),
-                                             [](const auto& loaded) { return !loaded->is_kept; });
-            if (oldest != plans.rend()) plans.erase(oldest.base() - 1);
-        }
+        if (plans.size() >= max_plans) plans.pop_back();
         // A failed check in earlier work comes first, and may be why these sizes are wrong.
         report_faults();
         plans.push_back(load_plan(executable, block));
@@ -161,23 +151,23 @@ void Executor::launch(const LoadedPlan& loaded, const plan::Launch& launch,
                 case scalar: arguments_.push_back(loaded.values[argument.id]); break;
                 case buffer: arguments_.push_back(buffers_[argument.id].facts.address); break;
                 case counters:
-                    arguments_.push_back(reinterpret_cast<std::uint64_t>(stream_.counters()));
+                    arguments_.push_back(reinterpret_cast<std::uint64_t>(
+                        recording != nullptr ? recording->counters() : stream_.counters()));
                     break;
                 case fault_record:
-                    arguments_.push_back(reinterpret_cast<std::uint64_t>(stream_.fault_record()));
+                    arguments_.push_back(reinterpret_cast<std::uint64_t>(fault_record_));
                     break;
-                case fault_tag: arguments_.push_back(loaded.fault_tag); break;
+                case fault_tag: arguments_.push_back(FaultLog::first_tag); break;
                 case first_block: arguments_.push_back(first); break;
             }
         }
-        Datum spilled;
+        std::shared_ptr<Allocation> spilled;
         if (launch.indirect) {
-            if (stream_.is_capturing())
-                throw std::invalid_argument(
-                    "a kernel with this many arguments cannot be captured in a graph");
-            spilled = allocate(std::span(arguments_).size_bytes());
-            stream_.upload(spilled.data(), arguments_.data(), std::span(arguments_).size_bytes());
-            arguments_ = {spilled.facts.address};
+            const std::span<const std::byte> bytes = std::as_bytes(std::span(arguments_));
+            spilled =
+                recording != nullptr ? recording->store(bytes) : allocate(bytes.size()).memory;
+            if (recording == nullptr) stream_.upload(spilled->data(), bytes.data(), bytes.size());
+            arguments_ = {reinterpret_cast<std::uint64_t>(spilled->data())};
         }
         stream_.launch(kernel, std::min(per_turn, blocks - first), launch.threads,
                        std::as_bytes(std::span(arguments_)));
@@ -258,11 +248,8 @@ void Executor::run_segment(Executable& executable, ir::BlockId block,
     }
     const std::shared_ptr<LoadedPlan>& loaded = plan_for(executable, block);
     const plan::Plan& plan = loaded->plan;
-    if (!plan.fault_sites.empty()) may_have_faulted_.try_emplace(loaded->fault_tag, loaded);
-    if (only_prepares) {
-        loaded->is_kept = true;
-        if (!plan.fault_sites.empty()) replayed_.try_emplace(loaded->fault_tag, loaded);
-    }
+    if (recording != nullptr) recording->keep(loaded);
+    if (!plan.fault_sites.empty() && !only_prepares) open_fault_record(loaded);
 
     buffers_ = loaded->tables;
     for (std::size_t id = 0; id < buffers_.size(); ++id) {
@@ -341,18 +328,43 @@ std::optional<std::span<const ir::InputFacts>> Executor::known_results(
     return facts_;
 }
 
+void Executor::open_fault_record(const std::shared_ptr<LoadedPlan>& loaded) {
+    ++fallible_runs_;
+    if (recording != nullptr) {
+        fault_record_ = recording->open_fault_record(loaded, origin);
+        return;
+    }
+    deliver(faults_.take_finished(stream_));
+    fault_record_ = faults_.open(loaded, origin);
+}
+
+void Executor::deliver(std::vector<Fault> faults) const {
+    std::exception_ptr own;
+    for (Fault& fault : faults) {
+        if (fault.origin.call != origin.call) {
+            on_late_fault(std::move(fault));
+        } else if (!own) {
+            own = fault.error;
+        }
+    }
+    if (own) std::rethrow_exception(own);
+}
+
 void Executor::report_faults() {
-    if (may_have_faulted_.empty()) return;
-    const plan::FaultRecord fault = stream_.take_fault();
-    const auto suspects = std::exchange(may_have_faulted_, replayed_);
-    if (fault.tag == 0) return;
-    const LoadedPlan& loaded = *std::prev(suspects.upper_bound(fault.tag))->second;
-    const plan::FaultSite& site = loaded.plan.fault_sites.at(fault.tag - loaded.fault_tag);
-    if (site.kind == plan::FaultSite::Kind::assertion)
-        ir::fail_at(loaded.program->sites, site.site, dsl::ErrorKind::assertion, site.text);
-    ir::fail_at(
-        loaded.program->sites, site.site, dsl::ErrorKind::index,
-        fmt::format("index {} is out of range for an axis of size {}", fault.index, fault.size));
+    if (!faults_.ends_with(origin.call)) return;
+    deliver(faults_.take(stream_, faults_.opened()));
+}
+
+void Executor::collect_faults(std::uint64_t until) {
+    for (Fault& fault : faults_.take(device_->side_stream(), until))
+        on_late_fault(std::move(fault));
+}
+
+void Executor::abandon_call() {
+    release_all();
+    faults_.forget();
+    origin = {};
+    is_asking_to_stop_ = only_prepares = false;
 }
 
 }  // namespace gk::runtime

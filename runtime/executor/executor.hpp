@@ -5,7 +5,7 @@
 #include <map>
 #include <optional>
 
-#include "runtime/executor/executable.hpp"
+#include "runtime/executor/recording.hpp"
 #include "runtime/io/host_array.hpp"
 
 namespace gk::runtime {
@@ -35,9 +35,11 @@ ir::Program copying_program(ir::DType type, int rank);
 
 class Executor {
 public:
-    /// It must outlive every Datum and Executable that it has worked on.
-    explicit Executor(std::shared_ptr<device::Device> device)
-        : device_(std::move(device)), stream_(device_->stream()) {}
+    /// It must outlive every Datum and Executable that it has worked on. The limit is a `Usage`'s.
+    explicit Executor(std::shared_ptr<device::Device> device, std::uint64_t memory_limit = 0)
+        : device_(std::move(device)),
+          stream_(device_->stream()),
+          usage_(std::make_shared<Usage>(memory_limit)) {}
     /// Works on another stream of `first`'s device, and shares its usage and its first two hooks.
     Executor(const Executor& first, device::Stream& stream)
         : should_stop(first.should_stop),
@@ -55,9 +57,17 @@ public:
     /// A dense array with the same elements, in memory of its own.
     Datum copy(const Datum& array, ir::DType type, int rank);
 
-    /// Throws the script error of a bad index or a failed assertion in the work so far. Waits only
-    /// if there can be one.
+    /// Throws the script error of a bad index or a failed assertion in the present call's work so
+    /// far. Waits only if there can be one.
     void report_faults();
+    /// Gives `on_late_fault` the faults of earlier calls, up to that count of `faults().opened()`.
+    /// That work must be done.
+    void collect_faults(std::uint64_t until);
+    [[nodiscard]] const FaultLog& faults() const { return faults_; }
+    /// The number of runs so far that could fault, those in graphs too.
+    [[nodiscard]] std::uint64_t fallible_runs() const { return fallible_runs_; }
+    /// In a forked child, drops the call of a thread that stayed in the parent.
+    void abandon_call();
     /// The sizes that the results would have, until this executor's next call. Nothing if they
     /// depend on a branch or on elements.
     std::optional<std::span<const ir::InputFacts>> known_results(Executable& executable,
@@ -74,7 +84,7 @@ public:
 
     [[nodiscard]] device::Device& device() const { return *device_; }
     [[nodiscard]] device::Stream& stream() const { return stream_; }
-    [[nodiscard]] const Usage& usage() const { return *usage_; }
+    [[nodiscard]] Usage& usage() const { return *usage_; }
 
     /// While this is set, it is asked between the passes of host loops.
     std::function<bool()> should_stop;
@@ -86,6 +96,13 @@ public:
     PlanWatcher on_plan;
     /// While this is set, programs are planned, compiled and loaded, and no kernel is launched.
     bool only_prepares = false;
+    /// While this is set, the stream is being captured, and the work uses this in place of the
+    /// stream's own state. No program may read back.
+    Recording* recording = nullptr;
+    /// The present call. Where it never changes, all work is one call's.
+    Origin origin;
+    /// It gets the faults of other calls than the present one.
+    std::function<void(Fault)> on_late_fault;
 
 private:
     Datum allocate(std::size_t bytes);
@@ -100,6 +117,8 @@ private:
     void run_steps(const LoadedPlan& loaded);
     void launch(const LoadedPlan& loaded, const plan::Launch& launch, const device::Kernel& kernel);
     void take_results(const LoadedPlan& loaded, const ir::Segment& segment);
+    void open_fault_record(const std::shared_ptr<LoadedPlan>& loaded);
+    void deliver(std::vector<Fault> faults) const;
     void release_all();
 
     // outputs.cpp
@@ -109,11 +128,11 @@ private:
 
     std::shared_ptr<device::Device> device_;
     device::Stream& stream_;
-    std::shared_ptr<Usage> usage_ = std::make_shared<Usage>();
+    std::shared_ptr<Usage> usage_;
     bool is_asking_to_stop_ = false;
-    std::uint64_t next_fault_tag_ = 1;
-    /// By fault tag. Work that a graph replays may fault at any time.
-    std::map<std::uint64_t, std::shared_ptr<LoadedPlan>> may_have_faulted_, replayed_;
+    FaultLog faults_{device_->side_stream()};
+    std::byte* fault_record_ = nullptr;  ///< of the plan that is running
+    std::uint64_t fallible_runs_ = 0;
     std::map<std::pair<ir::DType, int>, Executable> copiers_;
 
     // Kept between calls, so that a warm one need not allocate them.

@@ -1,7 +1,12 @@
 // gk in a process that is not its own: contexts, threads, streams, graphs and forks.
 #include <sys/resource.h>
+#ifdef __x86_64__
+#include <pmmintrin.h>
+#endif
 
 #include <algorithm>
+#include <atomic>
+#include <cfenv>
 #include <clocale>
 #include <csignal>
 #include <latch>
@@ -89,35 +94,6 @@ TEST_CASE("a launch is ordered on the host's stream, and never waits") {
     CHECK(host.read(total.data(), 1) == Floats{420});
 }
 
-TEST_CASE("a prepared launch is captured into a graph, and replayed") {
-    if (!needs_cuda()) return;
-    Host host;
-    const Context context = open_context();
-    const std::int64_t n = device_kind() == "cuda" ? 1 << 20 : 1 << 14;
-    float* const memory = host.memory(Floats(n));
-    const Array x = context.wrap(memory, DType::f32, {n});
-    const Array sums = context.wrap(host.memory(Floats(n)), DType::f32, {n});
-    const Array total = context.wrap(host.memory({0}), DType::f32, {});
-    const Kernel kernel = context.formula("cumsum(x) - max(x), sum(x)", {"x"});
-    kernel.prepare({x}, {sums, total}, host.stream());
-    const std::uint64_t compiles = context.stats().compiles;
-    const auto replay = host.capture([&] { kernel.launch({x}, {sums, total}, host.stream()); });
-    CHECK(context.stats().compiles == compiles);
-    for (int pass = 1; pass <= 8; ++pass) {
-        host.write(memory, Floats(n, static_cast<float>(pass)));
-        replay();
-        replay();
-        CHECK(host.read(total.data(), 1)[0] == static_cast<float>(n * pass));
-        CHECK(host.read(sums.data(), n).back() == static_cast<float>((n - 1) * pass));
-    }
-    const Kernel reads_back = context.formula("sum(x[x > 0])", {"x"});
-    reads_back.prepare({x}, {total}, host.stream());
-    std::ignore = host.capture([&] {
-        CHECK(contains(thrown_by([&] { reads_back.launch({x}, {total}, host.stream()); }).what(),
-                       "captured"));
-    });
-}
-
 TEST_CASE("a host pointer, or another device's array, is an error that names the argument") {
     if (!needs_cuda()) return;
     const Context context = open_context();
@@ -159,6 +135,91 @@ TEST_CASE("a child after fork works on the CPU, and gets a clear error on CUDA")
               return is_on_cuda() ? contains(thrown_by(work).what(), "fork") : work();
           })) == 0);
     CHECK(work());
+}
+
+TEST_CASE("a child that is forked in the middle of other threads' calls works on the CPU") {
+    if (is_on_cuda()) return report_skipped("it is about the CPU");
+    const Context context = open_context({.cache_dir = ""});
+    const Array x = context.array(Floats(1 << 20, 1));
+    const auto total = [&] {
+        return context.eval("sum(flip(cumsum(x)) > 0)", {{"x", x}}).item<int>();
+    };
+    const auto compiled = [&](int k) {
+        return context.eval("x[0] + " + std::to_string(k), {{"x", x}}).item<int>() == k + 1;
+    };
+    REQUIRE(total() == 1 << 20);
+    std::atomic<int> k = 0;
+    const auto again_and_again = [](auto work) {
+        return std::jthread([work](const std::stop_token& stop) {
+            while (!stop.stop_requested()) work();
+        });
+    };
+    const std::array threads{again_and_again([&] { CHECK(total() == 1 << 20); }),
+                             again_and_again([&] { CHECK(total() == 1 << 20); }),
+                             again_and_again([&] { CHECK(compiled(++k % 4)); })};
+    for (int fork = 0; fork < 12; ++fork) {
+        CHECK(status_of(start_child([&] {
+                  alarm(60);
+                  return total() == 1 << 20 && compiled(k % 4);
+              })) == 0);
+    }
+}
+
+TEST_CASE("a fork does not wait for another thread's endless loop") {
+    if (is_on_cuda()) return report_skipped("it is about the CPU");
+    std::atomic<int> stage = 0;
+    const Context context = open_context(
+        {.should_stop =
+             [](void* user) {
+                 int first = 0;
+                 static_cast<std::atomic<int>*>(user)->compare_exchange_strong(first, 1);
+                 return first == 2 ? 1 : 0;
+             },
+         .should_stop_user = &stage});
+    const Kernel spin =
+        context.compile("kernel spin(x) { while sum(x) >= 0 { x = abs(x) }; return x }")
+            .kernel("spin");
+    const Array x = context.array(counting(3));
+    const std::jthread looping(
+        [&] { CHECK(thrown_by([&] { spin(x); }).kind() == ErrorKind::interrupted); });
+    while (stage == 0) std::this_thread::yield();
+    CHECK(status_of(start_child([&] {
+              alarm(60);
+              return context.eval("x + 1", {{"x", x}}).to_vector<float>() == Floats{1, 2, 3} &&
+                     x.to_vector<float>() == counting(3);
+          })) == 0);
+    stage = 2;
+}
+
+TEST_CASE("the host's rounding and flush-to-zero change no result, and are left as they were") {
+    const auto bits = [] {
+        const Context context = open_context();
+        const Array x = context.eval("f32(arange(n) + 1) * 1e-43", {{"n", 1 << 17}});
+        const Result all =
+            context.eval("x / 3, f32(1e-40) / 3, f32(k) / 7, f64(0.1) / k", {{"x", x}, {"k", 3}});
+        std::vector<double> numbers;
+        for (std::size_t i = 0; i < all.size(); ++i)
+            std::ranges::copy(all[i].to_vector<double>(), std::back_inserter(numbers));
+        return numbers;
+    };
+    const std::vector<double> expected = bits();
+    std::vector<double> found;
+    std::thread([&] {
+        std::fesetround(FE_DOWNWARD);
+#ifdef __x86_64__
+        _MM_SET_FLUSH_ZERO_MODE(_MM_FLUSH_ZERO_ON);
+        _MM_SET_DENORMALS_ZERO_MODE(_MM_DENORMALS_ZERO_ON);
+#endif
+        std::feclearexcept(FE_ALL_EXCEPT);
+        found = bits();
+        CHECK(std::fetestexcept(FE_ALL_EXCEPT) == 0);
+        CHECK(std::fegetround() == FE_DOWNWARD);
+#ifdef __x86_64__
+        CHECK(_MM_GET_FLUSH_ZERO_MODE() == _MM_FLUSH_ZERO_ON);
+#endif
+    }).join();
+    CHECK(std::ranges::count(expected, 0) == 0);
+    CHECK(found == expected);
 }
 
 TEST_CASE("the host's locale, signals and limits are untouched") {

@@ -54,6 +54,20 @@ void driver(const char* name, Arguments... arguments) {
         throw std::runtime_error(name + (" gave " + std::to_string(status)));
 }
 
+inline Stream per_thread_stream() { return Stream(reinterpret_cast<void*>(2)); }
+
+/// Long enough for a sum to be split over blocks, which then need counters.
+inline std::int64_t long_size() { return device_kind() == "cuda" ? 1 << 22 : 1 << 14; }
+
+/// The simulated GPU has no memory pools while this lives. A real one stays as it is.
+class WithoutPools {
+public:
+    WithoutPools() { simulator::settings().has_pools = false; }
+    ~WithoutPools() { simulator::settings().has_pools = true; }
+    WithoutPools(const WithoutPools&) = delete;
+    WithoutPools& operator=(const WithoutPools&) = delete;
+};
+
 /// Makes the primary context current in its thread, as the CUDA runtime does. It has one stream.
 class Host {
 public:
@@ -102,8 +116,10 @@ public:
         return contents;
     }
 
-    /// Captures the work into a graph, and gives what replays it.
-    [[nodiscard]] std::function<void()> capture(const std::function<void()>& work) const {
+    using Graph = std::shared_ptr<void>;
+
+    /// Captures the work, in CUDA's strictest mode.
+    [[nodiscard]] Graph capture(const std::function<void()>& work) const {
         void* graph = nullptr;
         void* executable = nullptr;
         driver("cuStreamBeginCapture_v2", stream_, 0);
@@ -111,9 +127,14 @@ public:
         driver("cuStreamEndCapture", stream_, &graph);
         driver("cuGraphInstantiateWithFlags", &executable, graph, 0ULL);
         driver("cuGraphDestroy", graph);
-        const std::shared_ptr<void> owner(executable,
-                                          [](void* done) { driver("cuGraphExecDestroy", done); });
-        return [this, owner] { driver("cuGraphLaunch", owner.get(), stream_); };
+        return {executable, [](void* done) { driver("cuGraphExecDestroy", done); }};
+    }
+    void replay(const Graph& graph) const { driver("cuGraphLaunch", graph.get(), stream_); }
+
+    /// Destroys the stream with its work unfinished, and makes another.
+    void replace_stream() {
+        driver("cuStreamDestroy_v2", stream_);
+        driver("cuStreamCreate", &stream_, 1);
     }
 
     void* context = nullptr;

@@ -5,6 +5,7 @@
 #include <cstdlib>
 
 #include "tests/api/host.hpp"
+#include "tests/support/scripts.hpp"
 
 namespace {
 
@@ -49,6 +50,28 @@ TEST_CASE("a warm launch allocates nothing") {
     CHECK(warm > cold);
     CHECK(after == warm);
     CHECK(y.to_vector<float>()[1] == 201);
+}
+
+TEST_CASE(
+    "past the memory limit a call fails before it takes the memory, and the context goes on") {
+    const Context context = open_context({.memory_limit = 1'000'000});
+    const auto ones = [&](int n) -> Array { return context.eval("ones(n)", {{"n", n}}); };
+    const Error error = thrown_by([&] { ones(250'001); });
+    CHECK((error.kind() == ErrorKind::memory && error.line() == 1));
+    CHECK(contains(error.what(), "memory limit of 1000000 bytes"));
+    CHECK(thrown_by([&] { context.empty(DType::u8, {1'000'001}); }).kind() == ErrorKind::memory);
+    CHECK(thrown_by([&] {
+              context.eval("sum(flip(cumsum(arange(n))) * cumsum(arange(n)))", {{"n", 200'000}});
+          }).kind() == ErrorKind::memory);
+    CHECK(thrown_by([&] {
+              context.compile("x = ones(10**6)\nprint(x)").run([](const std::string&) {});
+          }).kind() == ErrorKind::memory);
+    {
+        const Array held = ones(150'000);
+        CHECK(thrown_by([&] { ones(150'000); }).kind() == ErrorKind::memory);
+    }
+    CHECK(ones(250'000).to_vector<int>().back() == 1);
+    CHECK(context.stats().peak_bytes == 1'000'000);
 }
 
 TEST_CASE("a million calls leave memory bounded") {

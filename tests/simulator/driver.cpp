@@ -6,7 +6,6 @@
 
 #include "runtime/device/cpu/host_compiler.hpp"
 #include "runtime/device/cuda/driver.hpp"
-#include "tests/simulator/grid.hpp"
 #include "tests/simulator/image.hpp"
 #include "tests/simulator/machine.hpp"
 
@@ -22,10 +21,13 @@ constexpr Status wrong_gpu = 209;
 constexpr Status bad_handle = 400;
 constexpr Status illegal_address = 700;
 constexpr Status not_in_capture = 900;
+constexpr Status spoiled_capture = 901;
+constexpr Status crosses_capture = 905;
 constexpr Status unknown = 999;
 
 /// There is one context. A count, unlike a vector, outlives the host's static destructors.
 thread_local int pushed_contexts = 0;
+thread_local CaptureMode capture_mode = CaptureMode::global;
 
 enum class Kind : std::uint8_t { plain, needs_context, release };
 
@@ -53,13 +55,34 @@ Status call(Kind kind, Body body) {
 template <typename Body>
 Status on_stream(Handle handle, Body body, Kind kind = Kind::needs_context) {
     return call(kind, [&](Machine& m) {
-        const std::shared_ptr<Stream> stream = m.stream(handle);
+        const std::shared_ptr<Stream> stream = m.stream(reinterpret_cast<std::uintptr_t>(handle));
         return stream ? body(m, *stream) : bad_handle;
     });
 }
 
+/// For a call that allocates, frees or waits. It spoils the captures that forbid it in this thread.
+bool is_forbidden(Machine& m) {
+    return capture_mode != CaptureMode::relaxed && m.spoil([](const Capture& capture) {
+        return capture.thread == thread_number()
+                   ? capture.mode != CaptureMode::relaxed
+                   : capture.mode == CaptureMode::global && capture_mode == CaptureMode::global;
+    });
+}
+
+/// For a call that no capture can record.
+bool spoils_own_capture(Stream& stream) {
+    if (stream.capture) stream.capture->is_spoiled = true;
+    return stream.capture != nullptr;
+}
+
+bool is_pinned(const Machine& m, const void* pointer) {
+    const auto* const byte = static_cast<const std::byte*>(pointer);
+    const auto after = m.pinned.upper_bound(byte);
+    return after != m.pinned.begin() && byte < std::prev(after)->first + std::prev(after)->second;
+}
+
 /// Queues work on the ranges of device memory, which must be whole when it runs.
-Status queue_on(Handle handle, std::vector<const void*> ranges, std::size_t bytes, Work work) {
+Status queue_on(Handle handle, std::vector<const void*> ranges, std::size_t bytes, Action work) {
     return on_stream(handle, [&](Machine& m, Stream& stream) {
         m.enqueue(stream, [&m, ranges, bytes, work] {
             for (const void* range : ranges) {
@@ -73,9 +96,9 @@ Status queue_on(Handle handle, std::vector<const void*> ranges, std::size_t byte
 
 Status wait_for(Machine& m, Stream& stream) {
     ++m.census.waits;
-    stream.spoiled = stream.capture != nullptr;
-    Machine::drain(stream);
-    return stream.spoiled ? not_in_capture : 0;
+    if (spoils_own_capture(stream)) return not_in_capture;
+    m.drain(stream);
+    return 0;
 }
 
 Status allocate(Machine& m, Address* memory, std::size_t bytes) {
@@ -97,7 +120,10 @@ struct Module {
 struct Event {
     std::shared_ptr<bool> is_reached = std::make_shared<bool>(true);
     std::shared_ptr<Stream> stream;
+    std::shared_ptr<Capture> capture;  ///< in which it was recorded
 };
+
+using UserObject = std::shared_ptr<void>;
 
 template <typename T>
 Status make(T** handle) {
@@ -204,47 +230,65 @@ EXPORT cuCtxGetCurrent(Handle* context) {
 
 EXPORT cuCtxSynchronize() {
     return call(Kind::release, [](Machine& m) {
+        if (m.spoil([](const Capture&) { return true; })) return not_in_capture;
         ++m.census.waits;
         m.drain_all();
+        return 0;
     });
 }
 
 // Streams, events and graphs
 
-EXPORT cuStreamCreate(Handle* handle, unsigned /*flags*/) {
+EXPORT cuStreamCreate(std::uintptr_t* handle, unsigned flags) {
     return call(Kind::needs_context, [&](Machine& m) {
-        const auto stream = std::make_shared<Stream>();
-        m.streams[*handle = stream.get()] = stream;
+        *handle = m.create_stream(flags != non_blocking_stream);
         ++m.census.handles;
     });
 }
 
+/// Its work goes on.
 EXPORT cuStreamDestroy_v2(Handle handle) {
     return on_stream(
         handle,
-        [&](Machine& m, Stream& stream) {
-            Machine::drain(stream);
-            m.streams.erase(handle);
+        [&](Machine& m, Stream&) {
+            m.streams.erase(reinterpret_cast<std::uintptr_t>(handle));
             --m.census.handles;
             return 0;
         },
         Kind::release);
 }
 
-EXPORT cuStreamSynchronize(Handle handle) { return on_stream(handle, wait_for); }
+EXPORT cuStreamGetId(Handle handle, std::uint64_t* id) {
+    return on_stream(handle, [&](Machine&, Stream& stream) {
+        *id = stream.id;
+        return spoils_own_capture(stream) ? not_in_capture : 0;
+    });
+}
+
+EXPORT cuStreamSynchronize(Handle handle) {
+    return on_stream(handle, [](Machine& m, Stream& stream) {
+        return is_forbidden(m) ? not_in_capture : wait_for(m, stream);
+    });
+}
+
 EXPORT cuEventCreate(Event** event, unsigned /*flags*/) { return make(event); }
 EXPORT cuEventDestroy_v2(Event* event) { return destroy(event); }
 
 EXPORT cuEventRecord(Event* event, Handle handle) {
     return on_stream(handle, [&](Machine& m, Stream& stream) {
-        *event = {std::make_shared<bool>(false), m.stream(handle)};
+        *event = {std::make_shared<bool>(false), m.stream(reinterpret_cast<std::uintptr_t>(handle)),
+                  stream.capture};
         m.enqueue(stream, [is_reached = event->is_reached] { *is_reached = true; });
         return 0;
     });
 }
 
 EXPORT cuEventQuery(Event* event) {
-    return call(Kind::needs_context, [&](Machine&) { return *event->is_reached ? 0 : not_ready; });
+    return call(Kind::needs_context, [&](Machine& m) {
+        if (event->capture) event->capture->is_spoiled = true;
+        if (event->capture || is_forbidden(m)) return not_in_capture;
+        return *event->is_reached ? 0 : not_ready;
+    });
 }
 
 EXPORT cuEventElapsedTime(float* milliseconds, Event* /*start*/, Event* /*end*/) {
@@ -253,32 +297,62 @@ EXPORT cuEventElapsedTime(float* milliseconds, Event* /*start*/, Event* /*end*/)
 
 EXPORT cuStreamWaitEvent(Handle handle, Event* event, unsigned /*flags*/) {
     return on_stream(handle, [&](Machine& m, Stream& stream) {
-        m.enqueue(stream, [then = *event] { Machine::drain(*then.stream, *then.is_reached); });
+        if (stream.capture != event->capture) {
+            spoils_own_capture(stream);
+            return crosses_capture;
+        }
+        m.enqueue(stream, [&m, then = *event] { m.drain(*then.stream, *then.is_reached); });
         return 0;
     });
 }
 
-EXPORT cuThreadExchangeStreamCaptureMode(int* /*mode*/) { return 0; }
+EXPORT cuThreadExchangeStreamCaptureMode(CaptureMode* mode) {
+    std::swap(*mode, capture_mode);
+    return 0;
+}
 
-EXPORT cuStreamIsCapturing(Handle handle, int* status) {
+EXPORT cuStreamGetCaptureInfo_v2(Handle handle, int* status, std::uint64_t* id, Graph** graph,
+                                 void* /*dependencies*/, void* /*count*/) {
     return on_stream(handle, [&](Machine&, Stream& stream) {
-        *status = stream.capture ? 1 : 0;
+        *status = !stream.capture ? 0 : stream.capture->is_spoiled ? 2 : capture_active;
+        if (*status == capture_active && id != nullptr) *id = stream.capture->id;
+        if (*status == capture_active && graph != nullptr) *graph = stream.capture->graph.get();
         return 0;
     });
 }
 
-EXPORT cuStreamBeginCapture_v2(Handle handle, int /*mode*/) {
-    return on_stream(handle, [](Machine&, Stream& stream) {
-        stream.capture = std::make_unique<Graph>();
+EXPORT cuStreamBeginCapture_v2(Handle handle, CaptureMode mode) {
+    return on_stream(handle, [&](Machine& m, Stream& stream) {
+        stream.capture = std::make_shared<Capture>(Capture{m.next_id++, mode, thread_number()});
         return 0;
     });
 }
 
 EXPORT cuStreamEndCapture(Handle handle, Graph** graph) {
     return on_stream(handle, [&](Machine& m, Stream& stream) {
-        *graph = stream.capture.release();
+        const std::shared_ptr<Capture> capture = std::move(stream.capture);
+        if (capture->is_spoiled) return spoiled_capture;
+        *graph = capture->graph.release();
         ++m.census.handles;
-        return std::exchange(stream.spoiled, false) ? not_in_capture : 0;
+        return 0;
+    });
+}
+
+EXPORT cuUserObjectCreate(UserObject** object, void* pointer, void (*destroy)(void*),
+                          unsigned /*references*/, unsigned /*flags*/) {
+    return call(Kind::needs_context, [&](Machine&) { *object = new UserObject(pointer, destroy); });
+}
+
+EXPORT cuUserObjectRelease(UserObject* object, unsigned /*references*/) {
+    return call(Kind::release, [&](Machine&) { delete object; });
+}
+
+/// The one reference moves to the graph.
+EXPORT cuGraphRetainUserObject(Graph* graph, UserObject* object, unsigned /*references*/,
+                               unsigned /*flags*/) {
+    return call(Kind::needs_context, [&](Machine&) {
+        graph->kept.push_back(*object);
+        delete object;
     });
 }
 
@@ -290,7 +364,8 @@ EXPORT cuGraphInstantiateWithFlags(Graph** executable, Graph* graph, unsigned lo
 
 EXPORT cuGraphLaunch(Graph* graph, Handle handle) {
     return on_stream(handle, [&](Machine& m, Stream& stream) {
-        for (const Work& work : *graph) m.enqueue(stream, work);
+        for (const Work& work : graph->nodes) m.enqueue(stream, work);
+        m.enqueue(stream, [kept = graph->kept] {});
         return 0;
     });
 }
@@ -306,29 +381,61 @@ EXPORT cuMemPoolSetAttribute(Handle /*pool*/, int /*which*/, void* /*value*/) {
     return call(Kind::needs_context, [](Machine&) {});
 }
 EXPORT cuMemPoolTrimTo(Handle /*pool*/, std::size_t /*bytes*/) {
-    return call(Kind::needs_context, [](Machine&) {});
+    return call(Kind::needs_context,
+                [](Machine& m) { return is_forbidden(m) ? not_in_capture : 0; });
 }
 
 EXPORT cuMemAlloc_v2(Address* memory, std::size_t bytes) {
-    return call(Kind::needs_context, [&](Machine& m) { return allocate(m, memory, bytes); });
+    return call(Kind::needs_context, [&](Machine& m) {
+        return is_forbidden(m) ? not_in_capture : allocate(m, memory, bytes);
+    });
 }
 
+/// It waits for the whole device, unless the memory is a pool's. A graph's work is not waited for.
 EXPORT cuMemFree_v2(Address memory) {
     return call(Kind::release, [&](Machine& m) {
-        m.drain_all();
+        if (is_forbidden(m)) return not_in_capture;
+        if (m.pooled.erase(memory) == 0) {
+            ++m.census.waits;
+            m.drain_all();
+        }
         --m.census.handles;
         return m.arena.free(memory) ? 0 : invalid_value;
     });
 }
 
 EXPORT cuMemAllocFromPoolAsync(Address* memory, std::size_t bytes, Handle /*pool*/, Handle handle) {
-    return on_stream(handle, [&](Machine& m, Stream&) { return allocate(m, memory, bytes); });
+    return on_stream(handle, [&](Machine& m, Stream& stream) {
+        if (!m.settings.has_pools) return invalid_value;
+        if (!stream.capture && is_forbidden(m)) return not_in_capture;
+        const Status status = allocate(m, memory, bytes);
+        if (status == 0) (stream.capture ? stream.capture->allocations : m.pooled).insert(*memory);
+        return status;
+    });
+}
+
+EXPORT cuMemAllocHost_v2(std::byte** memory, std::size_t bytes) {
+    return call(Kind::needs_context,
+                [&](Machine& m) { m.pinned[*memory = new std::byte[bytes]] = bytes; });
+}
+
+EXPORT cuMemFreeHost(const std::byte* memory) {
+    return call(Kind::release, [&](Machine& m) {
+        m.drain_all();
+        m.pinned.erase(memory);
+        delete[] memory;
+    });
 }
 
 EXPORT cuMemFreeAsync(Address memory, Handle handle) {
     return on_stream(
         handle,
         [&](Machine& m, Stream& stream) {
+            if (!stream.capture && is_forbidden(m)) return not_in_capture;
+            if ((stream.capture ? stream.capture->allocations : m.pooled).erase(memory) == 0) {
+                spoils_own_capture(stream);
+                return invalid_value;
+            }
             // The memory goes when this work does: once it has run, or with the graph that holds
             // it.
             const std::shared_ptr<std::byte> owner(memory, [&m](const std::byte* gone) {
@@ -345,6 +452,10 @@ EXPORT cuPointerGetAttribute(void* value, int which, const void* pointer) {
     return call(Kind::needs_context, [&](Machine& m) {
         if (which == pointer_device_address) *static_cast<const void**>(value) = pointer;
         if (which == pointer_device_ordinal) *static_cast<int*>(value) = 0;
+        if (which == pointer_memory_type && is_pinned(m, pointer)) {
+            *static_cast<int*>(value) = 1;
+            return 0;
+        }
         return m.arena.holds(pointer, 1) ? 0 : invalid_value;
     });
 }
@@ -358,7 +469,13 @@ EXPORT cuMemsetD32Async(Address to, unsigned value, std::size_t count, Handle st
                     [=] { std::fill_n(reinterpret_cast<unsigned*>(to), count, value); });
 }
 
+/// Pageable memory is staged at once, and pinned memory is read when the stream gets there.
 EXPORT cuMemcpyHtoDAsync_v2(Address to, const std::byte* host, std::size_t bytes, Handle stream) {
+    const bool is_read_later = [&] {
+        const std::scoped_lock lock(machine().mutex);
+        return is_pinned(machine(), host);
+    }();
+    if (is_read_later) return queue_on(stream, {to}, bytes, [=] { std::memcpy(to, host, bytes); });
     const auto staged = std::make_shared<std::vector<std::byte>>(host, host + bytes);
     return queue_on(stream, {to}, bytes, [=] { std::ranges::copy(*staged, to); });
 }
@@ -402,7 +519,11 @@ EXPORT cuModuleLoadData(Module** module, const char* image) {
     });
 }
 
-EXPORT cuModuleUnload(Module* module) { return destroy(module); }
+EXPORT cuModuleUnload(Module* module) {
+    if (const std::scoped_lock lock(machine().mutex); is_forbidden(machine()))
+        return not_in_capture;
+    return destroy(module);
+}
 
 EXPORT cuModuleGetFunction(Module** function, Module* module, const char* /*name*/) {
     return call(Kind::needs_context, [&](Machine&) { *function = module; });
@@ -420,14 +541,10 @@ EXPORT cuLaunchKernel(Module* function, unsigned blocks, unsigned /*y*/, unsigne
             entry.parameter_bytes > 4096) {
             return invalid_value;
         }
-        m.enqueue(stream,
-                  [&m, blocks, threads, loaded = std::weak_ptr(function->entry),
-                   parameter = std::vector(parameters[0], parameters[0] + entry.parameter_bytes)] {
-                      if (loaded.expired()) m.violation = "a launch of a module that was unloaded";
-                      if (m.violation.empty())
-                          m.violation = run_grid(*loaded.lock(), parameter.data(), blocks, threads,
-                                                 m.arena, m.settings.seed++);
-                  });
+        m.enqueue(stream, Launch{function->entry,
+                                 {parameters[0], parameters[0] + entry.parameter_bytes},
+                                 blocks,
+                                 threads});
         return 0;
     });
 }

@@ -6,6 +6,8 @@
 #include <array>
 #include <boost/context/fiber.hpp>
 #include <boost/context/pooled_fixedsize_stack.hpp>
+#include <functional>
+#include <list>
 #include <memory>
 #include <numeric>
 #include <random>
@@ -70,11 +72,16 @@ struct Cluster {
 
 class Grid {
 public:
-    Grid(const Entry& entry, const void* parameter, unsigned threads, Arena& arena,
-         std::uint64_t seed)
-        : entry_(entry), parameter_(parameter), threads_(threads), arena_(arena), random_(seed) {
+    Grid(const Launch& launch, Arena& arena, std::uint64_t seed)
+        : entry_(*launch.entry.lock()),
+          parameter_(launch.parameter.data()),
+          threads_(launch.threads),
+          arena_(arena),
+          random_(seed),
+          waiting_(launch.blocks / entry_.cluster) {
+        std::iota(waiting_.begin(), waiting_.end(), 0);
+        std::ranges::shuffle(waiting_, random_);
         arena.describe(hooks_);
-        running = this;
         hooks_.violation = [](const char* what) { running->violate(what); };
         hooks_.yield = [] { running->yield(); };
         hooks_.barrier = [](int line, bool vote) { return running->barrier(line, vote); };
@@ -89,28 +96,32 @@ public:
         hooks_.cluster_wait = [] { running->cluster_wait(); };
     }
 
-    std::string run(unsigned blocks) {
-        std::vector<unsigned> waiting(blocks / entry_.cluster);
-        std::iota(waiting.begin(), waiting.end(), 0);
-        std::ranges::shuffle(waiting, random_);
-        while (violation_.empty() && !(waiting.empty() && resident_.empty())) {
-            for (; !waiting.empty() && resident_.size() < resident_clusters; waiting.pop_back())
-                start(waiting.back());
-            run_some();
-            std::erase_if(resident_, [&](const auto& cluster) {
-                const bool is_over = std::ranges::all_of(
-                    cluster->blocks, [](const Block& block) { return block.running == 0; });
-                if (is_over) release(*cluster);
-                return is_over;
-            });
-        }
+    ~Grid() {
         for (const auto& cluster : resident_) release(*cluster);
-        return violation_;
+    }
+    Grid(const Grid&) = delete;
+    Grid& operator=(const Grid&) = delete;
+
+    [[nodiscard]] bool is_done() const { return waiting_.empty() && resident_.empty(); }
+    [[nodiscard]] const std::string& violation() const { return violation_; }
+
+    void take_turn() {
+        running = this;
+        for (; !waiting_.empty() && resident_.size() < resident_clusters; waiting_.pop_back())
+            start(waiting_.back());
+        run_some();
+        std::erase_if(resident_, [&](const auto& cluster) {
+            const bool is_over = std::ranges::all_of(
+                cluster->blocks, [](const Block& block) { return block.running == 0; });
+            if (is_over) release(*cluster);
+            return is_over;
+        });
     }
 
 private:
-    /// The hooks are plain functions, and the driver runs one grid at a time.
+    /// The hooks are plain functions, and one grid has its turn at a time.
     static inline Grid* running = nullptr;
+    static inline SimulatorHooks hooks_{};
 
     void start(unsigned number) {
         Cluster& cluster = *resident_.emplace_back(std::make_unique<Cluster>());
@@ -260,7 +271,7 @@ private:
     unsigned threads_;
     Arena& arena_;
     std::minstd_rand random_;
-    SimulatorHooks hooks_{};
+    std::vector<unsigned> waiting_;  ///< the clusters that have not started
     fiber scheduler_;
     std::vector<std::unique_ptr<Cluster>> resident_;
     Thread* current_ = nullptr;
@@ -270,9 +281,19 @@ private:
 
 }  // namespace
 
-std::string run_grid(const Entry& entry, const void* parameter, unsigned blocks, unsigned threads,
-                     Arena& arena, std::uint64_t seed) {
-    return Grid(entry, parameter, threads, arena, seed).run(blocks);
+std::string run_grids(std::span<const Launch> launches, Arena& arena, std::uint64_t seed) {
+    std::list<Grid> grids;
+    for (const Launch& launch : launches) {
+        if (launch.entry.expired()) return "a launch of a module that was unloaded";
+        grids.emplace_back(launch, arena, seed++);
+    }
+    for (; !grids.empty(); grids.remove_if(std::mem_fn(&Grid::is_done))) {
+        for (Grid& grid : grids) {
+            grid.take_turn();
+            if (!grid.violation().empty()) return grid.violation();
+        }
+    }
+    return {};
 }
 
 }  // namespace gk::simulator

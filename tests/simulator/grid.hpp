@@ -1,8 +1,11 @@
-// Runs one launch: a few blocks at a time, with their threads in a seeded order.
+// Runs launches: a few blocks at a time, with their threads in a seeded order.
 #pragma once
 
 #include <cstdint>
+#include <memory>
+#include <span>
 #include <string>
+#include <vector>
 
 #include "tests/simulator/arena.hpp"
 
@@ -16,8 +19,14 @@ struct Entry {
     unsigned most_threads;
 };
 
-/// Returns the first thing that a thread did wrong, or nothing.
-std::string run_grid(const Entry& entry, const void* parameter, unsigned blocks, unsigned threads,
-                     Arena& arena, std::uint64_t seed);
+struct Launch {
+    std::weak_ptr<const Entry> entry;  ///< expires when its module is unloaded
+    std::vector<std::byte> parameter;
+    unsigned blocks;
+    unsigned threads;
+};
+
+/// Runs them side by side. Returns the first thing that a thread did wrong, or nothing.
+std::string run_grids(std::span<const Launch> launches, Arena& arena, std::uint64_t seed);
 
 }  // namespace gk::simulator

@@ -1,6 +1,7 @@
 // A stand-in for the CUDA driver and NVRTC, as one shared library. It builds the CUDA source that
 // gk generates with the host's compiler, and runs each thread as a fiber. Streams hold their work
-// back until something waits for it, so that a missing wait shows.
+// back until something waits for it, so that a missing wait shows. A wait for the whole device runs
+// the streams' kernels side by side, so that shared state shows.
 //
 // Linking to the library gives these controls. They are for one thread at a time.
 #pragma once

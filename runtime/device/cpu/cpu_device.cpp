@@ -9,8 +9,8 @@
 #include <cstdlib>
 #include <cstring>
 #include <deque>
+#include <optional>
 
-#include "compiler/plan/plan.hpp"
 #include "runtime/device/cpu/host_compiler.hpp"
 #include "runtime/device/cpu/workers.hpp"
 #include "runtime/device/kernel_table.hpp"
@@ -128,18 +128,14 @@ public:
     }
     std::unique_ptr<Mark> mark() override { return std::make_unique<ReachedMark>(); }
     void precede(void* /*other*/) override {}
-    [[nodiscard]] bool is_capturing() const override { return false; }
+    [[nodiscard]] std::uint64_t capture() const override { return 0; }
+    std::weak_ptr<void> watch_graph() override { return {}; }
     [[nodiscard]] void* handle() const override { return nullptr; }
     [[nodiscard]] std::byte* counters() const override { return nullptr; }
-    [[nodiscard]] std::byte* fault_record() const override {
-        return reinterpret_cast<std::byte*>(fault_.get());
-    }
-    plan::FaultRecord take_fault() override { return std::exchange(*fault_, {}); }
 
 private:
     Pool& pool_;
     Workers& workers_;
-    std::unique_ptr<plan::FaultRecord> fault_ = std::make_unique<plan::FaultRecord>();
 };
 
 class CpuDevice final : public Device {
@@ -156,8 +152,12 @@ public:
     [[nodiscard]] const std::string& model() const override { return model_; }
     [[nodiscard]] const plan::DeviceLimits& limits() const override { return limits_; }
     Stream& stream() override { return stream_; }
+    Stream& side_stream() override { return stream_; }
     std::unique_ptr<Stream> adopt(void* /*stream*/) override {
         return std::make_unique<CpuStream>(pool_, workers_);
+    }
+    [[nodiscard]] StreamIdentity identify(void* stream) const override {
+        return {.id = reinterpret_cast<std::uintptr_t>(stream)};
     }
     [[nodiscard]] bool can_reach(const void* /*address*/) const override { return true; }
 
@@ -170,6 +170,7 @@ public:
     KernelPtr load(const cache::Module& module) override {
         return std::make_shared<CpuKernel>(module);
     }
+    void synchronize() override {}
     void settle() noexcept override {}
 
 private:

@@ -20,17 +20,26 @@ public:
                    [&driver, device](Handle /*context*/) { driver.context_release(device); }};
     }
 
-    /// Makes a call with this context current, and leaves the thread's own as it was.
+    /// Makes a call with this context current, and leaves the thread's own as it was. It must be
+    /// one that is allowed beside any capture, such as a launch.
+    template <typename... Parameters, typename... Arguments>
+    Status attempt_directly(Status (*function)(Parameters...),
+                            Arguments... arguments) const noexcept {
+        return while_current([&] { return function(arguments...); });
+    }
+
+    /// The same for any call. While some stream is captured, one that allocates, frees or waits
+    /// would spoil that capture, unless the thread's mode is relaxed.
     template <typename... Parameters, typename... Arguments>
     Status attempt(Status (*function)(Parameters...), Arguments... arguments) const noexcept {
-        if (Handle current = nullptr;
-            driver.context_current(&current) == 0 && current == handle_.get())
-            return function(arguments...);
-        if (const Status pushed = driver.context_push(handle_.get()); pushed != 0) return pushed;
-        const Status status = function(arguments...);
-        Handle ours = nullptr;
-        const Status popped = driver.context_pop(&ours);
-        return status != 0 ? status : popped;
+        return while_current([&] {
+            int mode = relaxed_capture;
+            if (const Status relaxed = driver.exchange_capture_mode(&mode); relaxed != 0)
+                return relaxed;
+            const Status status = function(arguments...);
+            const Status restored = driver.exchange_capture_mode(&mode);
+            return status != 0 ? status : restored;
+        });
     }
 
     template <typename Function, typename... Arguments>
@@ -49,9 +58,26 @@ public:
         return owned;
     }
 
+    /// Waits for the work on all streams, and spoils no capture.
+    Status wait_for_all() const noexcept;
+    /// As `Stream::capture`.
+    [[nodiscard]] std::uint64_t capture_of(Handle stream, Handle* graph = nullptr) const;
+
     const Driver& driver;
 
 private:
+    template <typename Work>
+    Status while_current(Work work) const noexcept {
+        if (Handle current = nullptr;
+            driver.context_current(&current) == 0 && current == handle_.get())
+            return work();
+        if (const Status pushed = driver.context_push(handle_.get()); pushed != 0) return pushed;
+        const Status status = work();
+        Handle ours = nullptr;
+        const Status popped = driver.context_pop(&ours);
+        return status != 0 ? status : popped;
+    }
+
     Owned handle_;
 };
 

@@ -62,10 +62,11 @@ public:
           prefers_ptx_(options.load_ptx),
           keeps_spare_blocks_(options.keeps_spare_blocks),
           context_(driver_, gpu_.id),
-          own_stream_(context_.own("make a stream", driver_.stream_destroy, driver_.stream_create,
-                                   non_blocking_stream)),
+          own_stream_(new_stream()),
+          side_handle_(new_stream()),
           pool_(make_pool()),
-          stream_(adopt(options.stream != nullptr ? options.stream : own_stream_.get())),
+          side_stream_(make_side_stream(context_, pool_.get(), side_handle_.get())),
+          stream_(adopt(home_handle(options.stream))),
           kernels_(options.cache,
                    [this](const cache::Module& module) { return CudaDevice::load(module); }) {
         if (options.adjust_limits) options.adjust_limits(gpu_.limits);
@@ -75,9 +76,18 @@ public:
     [[nodiscard]] const std::string& model() const override { return gpu_.model; }
     [[nodiscard]] const plan::DeviceLimits& limits() const override { return gpu_.limits; }
     Stream& stream() override { return *stream_; }
+    Stream& side_stream() override { return *side_stream_; }
 
     std::unique_ptr<Stream> adopt(void* stream) override {
-        return make_stream(context_, pool_.get(), stream, own_stream_.get(), keeps_spare_blocks_);
+        return make_stream(context_, pool_.get(), stream, *side_stream_, keeps_spare_blocks_);
+    }
+
+    [[nodiscard]] StreamIdentity identify(void* stream) const override {
+        StreamIdentity identity{.capture = context_.capture_of(stream)};
+        if (identity.capture == 0)
+            driver_.check(context_.attempt_directly(driver_.stream_id, stream, &identity.id),
+                          "identify a stream");
+        return identity;
     }
 
     [[nodiscard]] bool can_reach(const void* address) const override {
@@ -100,9 +110,21 @@ public:
         return load_module(module, prefers_ptx_);
     }
 
-    void settle() noexcept override { context_.attempt(driver_.context_synchronize); }
+    void synchronize() override { driver_.check(context_.wait_for_all(), "finish its work"); }
+    void settle() noexcept override { context_.wait_for_all(); }
 
 private:
+    [[nodiscard]] Owned new_stream() const {
+        return context_.own("make a stream", driver_.stream_destroy, driver_.stream_create,
+                            non_blocking_stream);
+    }
+
+    /// The device has one order of work. The legacy stream is ordered with that of every thread.
+    [[nodiscard]] Handle home_handle(Handle wanted) const {
+        if (is_per_thread(wanted)) return reinterpret_cast<Handle>(legacy_stream);
+        return wanted != nullptr ? wanted : own_stream_.get();
+    }
+
     static Gpu usable(Gpu gpu) {
         if (gpu.limits.architecture >= oldest_architecture) return gpu;
         throw Unavailable(fmt::format("{} is sm_{}, and gk needs sm_{} or later", gpu.model,
@@ -152,7 +174,9 @@ private:
     bool keeps_spare_blocks_;
     Context context_;
     Owned own_stream_;
+    Owned side_handle_;
     Owned pool_;
+    std::unique_ptr<Stream> side_stream_;
     std::unique_ptr<Stream> stream_;
     KernelTable kernels_;
 };

@@ -1,25 +1,11 @@
 #include "runtime/device/cuda/cuda_stream.hpp"
 
-#include "compiler/plan/plan.hpp"
+#include <tuple>
+
 #include "runtime/device/cuda/spare_blocks.hpp"
 
 namespace gk::device::cuda {
 namespace {
-
-/// While any stream is captured, calls that allocate or wait need this thread's leave.
-class RelaxedCapture {
-public:
-    explicit RelaxedCapture(const Context& context) : context_(context) {
-        context.call("allow work beside a capture", context.driver.exchange_capture_mode, &mode_);
-    }
-    ~RelaxedCapture() { context_.attempt(context_.driver.exchange_capture_mode, &mode_); }
-    RelaxedCapture(const RelaxedCapture&) = delete;
-    RelaxedCapture& operator=(const RelaxedCapture&) = delete;
-
-private:
-    const Context& context_;
-    int mode_ = relaxed_capture;
-};
 
 class Event final : public Mark {
 public:
@@ -31,7 +17,6 @@ public:
     }
 
     [[nodiscard]] bool is_reached() const override {
-        const RelaxedCapture relaxed(context_);
         const Status status = context_.attempt(context_.driver.event_query, handle());
         if (status != not_ready) context_.driver.check(status, "query an event");
         return status == 0;
@@ -44,63 +29,58 @@ private:
     Owned handle_;
 };
 
+/// Where a stream's memory comes from.
+enum class Supply : std::uint8_t {
+    plain,   ///< the driver, where each free waits for the whole device
+    pool,    ///< the pool, in the stream's order
+    spares,  ///< its spare blocks, and else the pool
+};
+
 class CudaStream final : public Stream {
 public:
-    CudaStream(const Context& context, Handle pool, Handle stream, bool keeps_spare_blocks)
+    CudaStream(const Context& context, Handle pool, Handle stream, Supply supply, Memory counters)
         : context_(context),
           driver_(context.driver),
           pool_(pool),
           handle_(stream),
-          keeps_spare_blocks_(keeps_spare_blocks) {}
+          keeps_spare_blocks_(supply == Supply::spares),
+          uses_pool_(supply != Supply::plain && pool != nullptr),
+          counters_(std::move(counters)) {}
 
     ~CudaStream() override {
         if (spare_.all().empty()) return;
-        // The host may have destroyed its stream, with work still in it.
-        if (handle_ != home_->handle_) context_.attempt(driver_.context_synchronize);
-        for (const auto& block : spare_.all()) home_->free(block.first, block.second);
+        context_.wait_for_all();
+        for (const auto& block : spare_.all()) context_.attempt(driver_.free, block.first);
     }
     CudaStream(const CudaStream&) = delete;
     CudaStream& operator=(const CudaStream&) = delete;
 
-    void make_state(Handle home) {
-        const RelaxedCapture relaxed(context_);
-        home_ = std::make_unique<CudaStream>(context_, pool_, home, false);
-        state_ = Memory(*home_, fault_bytes + sizeof(std::uint32_t) * plan::stream_counters);
-        home_->clear(state_.data(), state_.bytes());
-        home_->synchronize();
-    }
-
     std::byte* allocate(std::size_t bytes) override {
         if (bytes == 0) return nullptr;
-        const bool is_captured = keeps(bytes) && is_capturing();
-        Address memory = keeps(bytes) && !is_captured ? spare_.take(bytes) : nullptr;
+        Address memory = keeps(bytes) ? spare_.take(bytes) : nullptr;
         if (memory != nullptr) return memory;
         const auto attempt = [&] {
-            return pool_ != nullptr ? context_.attempt(driver_.allocate_from_pool, &memory, bytes,
-                                                       pool_, handle_)
-                                    : context_.attempt(driver_.allocate, &memory, bytes);
+            return uses_pool_ ? context_.attempt(driver_.allocate_from_pool, &memory, bytes, pool_,
+                                                 handle_)
+                              : context_.attempt(driver_.allocate, &memory, bytes);
         };
         Status status = attempt();
         if (status == out_of_memory && pool_ != nullptr) {
-            synchronize();
+            if (uses_pool_)
+                synchronize();
+            else
+                driver_.check(context_.wait_for_all(), "finish its work");
             context_.call("trim the memory pool", driver_.pool_trim, pool_, 0);
             status = attempt();
         }
         if (status == out_of_memory) throw OutOfMemory(bytes);
         if (status != 0 && memory != nullptr) release(memory);
-        if (status == 0 && is_captured) spare_.exclude(memory);
         driver_.check(status, "allocate memory");
         return memory;
     }
 
     void free(std::byte* memory, std::size_t bytes) noexcept override {
-        if (keeps(bytes)) {
-            int capture = 0;
-            memory =
-                spare_.put(memory, bytes,
-                           context_.attempt(driver_.stream_is_capturing, handle_, &capture) == 0 &&
-                               capture == 0);
-        }
+        if (keeps(bytes)) memory = spare_.put(memory, bytes);
         if (memory != nullptr) release(memory);
     }
 
@@ -123,7 +103,12 @@ public:
     }
 
     void upload(std::byte* to, const void* host, std::size_t bytes) override {
-        if (bytes > 0) context_.call("copy to the GPU", driver_.upload, to, host, bytes, handle_);
+        if (bytes == 0) return;
+        context_.call("copy to the GPU", driver_.upload, to, host, bytes, handle_);
+        // The driver has staged pageable memory by now. Memory that it knows, it reads only later.
+        if (int type = 0;
+            context_.attempt(driver_.pointer_attribute, &type, pointer_memory_type, host) == 0)
+            synchronize();
     }
 
     void download(void* host, const std::byte* from, std::size_t bytes) override {
@@ -139,9 +124,10 @@ public:
     void launch(const Kernel& kernel, std::int64_t blocks, int threads,
                 std::span<const std::byte> arguments) override {
         void* parameter = const_cast<std::byte*>(arguments.data());
-        context_.call("launch a kernel", driver_.launch,
-                      static_cast<const CudaKernel&>(kernel).function, blocks, 1, 1, threads, 1, 1,
-                      0, handle_, &parameter, nullptr);
+        driver_.check(context_.attempt_directly(
+                          driver_.launch, static_cast<const CudaKernel&>(kernel).function, blocks,
+                          1, 1, threads, 1, 1, 0, handle_, &parameter, nullptr),
+                      "launch a kernel");
     }
 
     void synchronize() override {
@@ -162,41 +148,58 @@ public:
     std::unique_ptr<Mark> mark() override { return std::make_unique<Event>(context_, handle_); }
 
     void precede(void* other) override {
-        if (other != handle_)
-            context_.call("order two streams", driver_.stream_wait, other,
-                          Event(context_, handle_).handle(), 0);
+        if (other == handle_) return;
+        // A graph cannot depend on work outside it, so that work is finished first.
+        if (context_.capture_of(other) != 0 && capture() == 0) {
+            synchronize();
+            return;
+        }
+        context_.call("order two streams", driver_.stream_wait, other,
+                      Event(context_, handle_).handle(), 0);
     }
 
-    [[nodiscard]] bool is_capturing() const override {
-        int status = 0;
-        context_.call("ask about a capture", driver_.stream_is_capturing, handle_, &status);
-        return status != 0;
+    [[nodiscard]] std::uint64_t capture() const override { return context_.capture_of(handle_); }
+
+    std::weak_ptr<void> watch_graph() override {
+        using Life = std::shared_ptr<void>;
+        Handle graph = nullptr;
+        std::ignore = context_.capture_of(handle_, &graph);
+        auto life = std::make_unique<Life>(std::make_shared<char>());
+        const std::weak_ptr<void> watcher = *life;
+        Handle object = nullptr;
+        // The driver ends it in a thread of its own, which may not call CUDA.
+        context_.call(
+            "follow a graph", driver_.user_object_create, &object, life.get(),
+            +[](void* ended) { delete static_cast<Life*>(ended); }, 1, without_destructor_wait);
+        std::ignore = life.release();
+        const Status status =
+            context_.attempt(driver_.graph_retain, graph, object, 1, move_references);
+        if (status != 0) context_.attempt(driver_.user_object_release, object, 1);
+        driver_.check(status, "follow a graph");
+        return watcher;
     }
 
     [[nodiscard]] void* handle() const override { return handle_; }
-    [[nodiscard]] std::byte* counters() const override { return state_.data() + fault_bytes; }
-    [[nodiscard]] std::byte* fault_record() const override { return state_.data(); }
-
-    plan::FaultRecord take_fault() override {
-        plan::FaultRecord fault;
-        download(&fault, fault_record(), sizeof fault);
-        if (fault.tag != 0) clear(fault_record(), sizeof fault);
-        return fault;
-    }
+    [[nodiscard]] std::byte* counters() const override { return counters_.data(); }
 
 private:
-    static constexpr std::size_t fault_bytes = 128;
-
     [[nodiscard]] bool keeps(std::size_t bytes) const {
         return keeps_spare_blocks_ && bytes <= SpareBlocks::max_bytes;
     }
 
     void release(std::byte* memory) noexcept {
-        if (pool_ != nullptr) {
-            context_.attempt(driver_.free_in_order, memory, handle_);
-        } else {
-            context_.attempt(driver_.free, memory);
+        if (uses_pool_) {
+            int status = 0;
+            if (context_.attempt_directly(driver_.stream_capture, handle_, &status, nullptr,
+                                          nullptr, nullptr, nullptr) == 0 &&
+                status == 0) {
+                context_.attempt(driver_.free_in_order, memory, handle_);
+                return;
+            }
+            // A graph cannot free it, and a plain free of a pool's memory does not wait.
+            context_.wait_for_all();
         }
+        context_.attempt(driver_.free, memory);
     }
 
     const Context& context_;
@@ -204,18 +207,22 @@ private:
     Handle pool_;
     Handle handle_;
     bool keeps_spare_blocks_;
-    std::unique_ptr<CudaStream> home_;
-    Memory state_;
+    bool uses_pool_;
+    Memory counters_;
     SpareBlocks spare_;
 };
 
 }  // namespace
 
-std::unique_ptr<Stream> make_stream(const Context& context, Handle pool, Handle stream, Handle home,
-                                    bool keeps_spare_blocks) {
-    auto made = std::make_unique<CudaStream>(context, pool, stream, keeps_spare_blocks);
-    made->make_state(home);
-    return made;
+std::unique_ptr<Stream> make_side_stream(const Context& context, Handle pool, Handle stream) {
+    return std::make_unique<CudaStream>(context, pool, stream, Supply::plain, Memory());
+}
+
+std::unique_ptr<Stream> make_stream(const Context& context, Handle pool, Handle stream,
+                                    Stream& side, bool keeps_spare_blocks) {
+    return std::make_unique<CudaStream>(context, pool, stream,
+                                        keeps_spare_blocks ? Supply::spares : Supply::pool,
+                                        zeros(side, counter_bytes));
 }
 
 }  // namespace gk::device::cuda

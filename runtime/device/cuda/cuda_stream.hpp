@@ -11,9 +11,10 @@ struct CudaKernel final : Kernel {
     Handle function = nullptr;
 };
 
-/// Queues work on `stream`, and takes memory from `pool`, which is null on a GPU that has none.
-/// `home` lives as long as the result. It holds the counters, for the host may destroy `stream`.
-std::unique_ptr<Stream> make_stream(const Context& context, Handle pool, Handle stream, Handle home,
-                                    bool keeps_spare_blocks);
+/// `pool` is the device's, and null on a GPU that has none.
+std::unique_ptr<Stream> make_side_stream(const Context& context, Handle pool, Handle stream);
+/// Takes its memory from the pool, and its counters from `side`, which must outlive it.
+std::unique_ptr<Stream> make_stream(const Context& context, Handle pool, Handle stream,
+                                    Stream& side, bool keeps_spare_blocks);
 
 }  // namespace gk::device::cuda

@@ -52,8 +52,12 @@ Driver::Driver(std::string path) {
     library.find(stream_create, "cuStreamCreate");
     library.find(stream_destroy, "cuStreamDestroy_v2");
     library.find(stream_synchronize, "cuStreamSynchronize");
-    library.find(stream_is_capturing, "cuStreamIsCapturing");
+    library.find(stream_id, "cuStreamGetId");
+    library.find(stream_capture, "cuStreamGetCaptureInfo_v2");
     library.find(stream_wait, "cuStreamWaitEvent");
+    library.find(user_object_create, "cuUserObjectCreate");
+    library.find(user_object_release, "cuUserObjectRelease");
+    library.find(graph_retain, "cuGraphRetainUserObject");
     library.find(event_create, "cuEventCreate");
     library.find(event_destroy, "cuEventDestroy_v2");
     library.find(event_record, "cuEventRecord");

@@ -39,9 +39,14 @@ struct PoolProperties {
 };
 
 inline constexpr int pool_release_threshold = 4;
+inline constexpr std::uintptr_t legacy_stream = 1;
 inline constexpr unsigned non_blocking_stream = 1;
 inline constexpr unsigned event_without_timing = 2;
 inline constexpr int relaxed_capture = 2;
+inline constexpr int capture_active = 1;
+inline constexpr unsigned without_destructor_wait = 1;
+inline constexpr unsigned move_references = 1;
+inline constexpr int pointer_memory_type = 2;
 inline constexpr int pointer_device_address = 3;
 inline constexpr int pointer_device_ordinal = 9;
 
@@ -70,8 +75,13 @@ struct Driver {
     Status (*stream_create)(Handle*, unsigned) = nullptr;
     Status (*stream_destroy)(Handle) = nullptr;
     Status (*stream_synchronize)(Handle) = nullptr;
-    Status (*stream_is_capturing)(Handle, int*) = nullptr;
+    Status (*stream_id)(Handle, std::uint64_t*) = nullptr;
+    Status (*stream_capture)(Handle, int*, std::uint64_t*, Handle*, const Handle**,
+                             std::size_t*) = nullptr;
     Status (*stream_wait)(Handle, Handle, unsigned) = nullptr;
+    Status (*user_object_create)(Handle*, void*, void (*)(void*), unsigned, unsigned) = nullptr;
+    Status (*user_object_release)(Handle, unsigned) = nullptr;
+    Status (*graph_retain)(Handle, Handle, unsigned, unsigned) = nullptr;
     Status (*event_create)(Handle*, unsigned) = nullptr;
     Status (*event_destroy)(Handle) = nullptr;
     Status (*event_record)(Handle, Handle) = nullptr;

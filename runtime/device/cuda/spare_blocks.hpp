@@ -4,7 +4,6 @@
 #include <algorithm>
 #include <cstddef>
 #include <mutex>
-#include <set>
 #include <utility>
 #include <vector>
 
@@ -27,20 +26,13 @@ public:
         return memory;
     }
 
-    /// Gives the block that must really be freed, if any: the oldest, or this one.
-    std::byte* put(std::byte* memory, std::size_t bytes, bool may_keep) noexcept {
+    /// Gives the oldest block if there is no more room, and that must really be freed.
+    std::byte* put(std::byte* memory, std::size_t bytes) noexcept {
         const std::scoped_lock lock(mutex_);
-        if (of_graphs_.erase(memory) > 0 || !may_keep) return memory;
         std::byte* const oldest = blocks_.size() == max_blocks ? blocks_.front().first : nullptr;
         if (oldest != nullptr) blocks_.erase(blocks_.begin());
         blocks_.emplace_back(memory, bytes);
         return oldest;
-    }
-
-    /// The block was allocated in a capture, so it has memory only while its graph runs.
-    void exclude(std::byte* memory) {
-        const std::scoped_lock lock(mutex_);
-        of_graphs_.insert(memory);
     }
 
     [[nodiscard]] const std::vector<Block>& all() const { return blocks_; }
@@ -50,7 +42,6 @@ private:
 
     std::mutex mutex_;
     std::vector<Block> blocks_;
-    std::set<std::byte*> of_graphs_;
 };
 
 }  // namespace gk::device::cuda

@@ -1,5 +1,7 @@
 #include "queue.hpp"
 
+#include <numeric>
+
 #include "arguments.hpp"
 
 namespace gk::python {
@@ -20,6 +22,25 @@ nb::object one_or_tuple(const nb::list& results, bool is_tuple) {
     return is_tuple ? nb::object(nb::tuple(results)) : nb::object(results[0]);
 }
 
+/// Python's `join` returns before the thread has quite ended, but after its state is cleared.
+void hand_over_errors_with_thread() {
+    thread_local bool is_arranged = false;
+    if (std::exchange(is_arranged, true)) return;
+    const nb::capsule hook(&is_arranged, [](void* flag) noexcept {
+        // A fork and the interpreter's end clear the states of other threads.
+        if (flag != &is_arranged) return;
+        is_arranged = false;
+        gk_hand_over_errors();
+    });
+    nb::borrow<nb::dict>(PyThreadState_GetDict())["gk"] = hook;
+}
+
+std::uint64_t memory_limit_of(const Context& context) {
+    gk_stats stats{.size = sizeof stats};
+    gk_context_stats(context.handle(), &stats);
+    return stats.memory_limit;
+}
+
 }  // namespace
 
 Queue::Queue(Context context, std::uintptr_t stream, nb::object convert, nb::object allocate,
@@ -29,7 +50,8 @@ Queue::Queue(Context context, std::uintptr_t stream, nb::object convert, nb::obj
       convert(std::move(convert)),
       torch(std::move(torch_tensor)),
       stream_(stream == 0 ? Stream() : Stream(reinterpret_cast<void*>(stream))),
-      allocate_(std::move(allocate)) {}
+      allocate_(std::move(allocate)),
+      memory_limit_(memory_limit_of(this->context)) {}
 
 ResultForms Queue::result_forms(const Kernel& kernel, List<Argument> arguments) const {
     std::vector<gk_layout> layouts;
@@ -48,24 +70,35 @@ ResultForms Queue::result_forms(const Kernel& kernel, List<Argument> arguments) 
         const auto if_known = [&](const std::int64_t* numbers) {
             return forms.has_shapes ? tuple_of(numbers, layout.rank) : nb::none();
         };
+        forms.bytes +=
+            std::accumulate(layout.shape, layout.shape + layout.rank,
+                            static_cast<double>(gk_dtype_size(layout.dtype)), std::multiplies());
         forms.each.push_back({layout.dtype, if_known(layout.shape), if_known(layout.strides)});
     }
     return forms;
 }
 
 void Queue::limit_held_memory(std::size_t own_bytes) const {
-    if (ledger->bytes() > own_bytes + max_held_bytes) synchronize();
+    if (ledger->bytes() <= own_bytes + max_held_bytes) return;
+    const nb::gil_scoped_release unlocked;
+    detail::check(gk_context_wait, context.handle(), stream_.handle());
 }
 
 void Queue::run(const Kernel& kernel, List<Argument> arguments, List<Array> outputs) const {
+    hand_over_errors_with_thread();
     const nb::gil_scoped_release unlocked;
     kernel.launch(arguments, outputs, stream_);
-    if (device == "cpu") context.synchronize();
 }
 
 nb::object Queue::run_into_new(const Kernel& kernel, List<Argument> arguments,
                                const ResultForms& forms) const {
     if (!forms.has_shapes) return nb::none();
+    if (memory_limit_ != 0 && forms.bytes > static_cast<double>(memory_limit_))
+        throw Error(ErrorKind::memory,
+                    "error: out of memory: results of " +
+                        std::string(nb::str("{:.0f}").format(forms.bytes).c_str()) +
+                        " bytes would pass the memory limit of " + std::to_string(memory_limit_) +
+                        " bytes");
     nb::list results;
     // Nothing holds these: their allocator reuses memory in the order of this same stream.
     std::vector<Array> outputs;
@@ -86,11 +119,10 @@ nb::object Queue::call(const Kernel& kernel, const nb::tuple& positional,
     limit_held_memory(arguments.bytes);
     if (!allocate_.is_none())
         return run_into_new(kernel, arguments.all, result_forms(kernel, arguments.all));
+    hand_over_errors_with_thread();
     const Result result = [&] {
         const nb::gil_scoped_release unlocked;
-        Result made = kernel.call(arguments.all);
-        if (device == "cpu") context.synchronize();
-        return made;
+        return kernel.call(arguments.all);
     }();
     nb::list results;
     for (std::size_t i = 0; i < result.size(); ++i) results.append(result[i]);
@@ -122,7 +154,7 @@ std::string Queue::emit(const Kernel& kernel, const nb::tuple& positional, const
 
 void Queue::synchronize() const {
     const nb::gil_scoped_release unlocked;
-    context.synchronize(stream_);
+    detail::check(gk_context_synchronize_all, context.handle());
 }
 
 }  // namespace gk::python

@@ -14,6 +14,7 @@ struct ResultForms {
     std::vector<One> each;
     bool is_tuple;
     bool has_shapes;
+    double bytes = 0;  ///< of them all, which may be more than an integer holds
 };
 
 /// `convert(value, is_output)` turns any other value into one that `Arguments` takes.
@@ -32,6 +33,7 @@ public:
                           const nb::dict& named) const;
     std::string emit(const Kernel& kernel, const nb::tuple& positional, const nb::dict& named,
                      bool wants_cuda) const;
+    /// For all the work on its device.
     void synchronize() const;
 
     // The steps of `call`, on a queue that allocates.
@@ -51,6 +53,7 @@ private:
 
     Stream stream_;
     nb::object allocate_;
+    std::uint64_t memory_limit_;  ///< which gk cannot hold another library's allocator to
 };
 
 }  // namespace gk::python

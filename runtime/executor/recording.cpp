@@ -1,0 +1,46 @@
+#include "runtime/executor/recording.hpp"
+
+#include <algorithm>
+
+namespace gk::runtime {
+
+std::shared_ptr<Allocation> Recording::allocate(std::size_t bytes) {
+    const auto first_to_fit = std::ranges::lower_bound(blocks_, bytes, {}, &Allocation::bytes);
+    auto block = std::find_if(first_to_fit, blocks_.end(),
+                              [](const auto& other) { return other.use_count() == 1; });
+    if (block == blocks_.end())
+        block = blocks_.insert(first_to_fit, std::make_shared<Allocation>(side_, bytes, usage_));
+    // Its users have a count of their own, by which the executor knows what it may overwrite.
+    return {block->get(), [lent = *block](Allocation* /*done*/) mutable { lent.reset(); }};
+}
+
+std::shared_ptr<Allocation> Recording::store(std::span<const std::byte> bytes) {
+    auto memory = std::make_shared<Allocation>(side_, bytes.size(), usage_);
+    side_.upload(memory->data(), bytes.data(), bytes.size());
+    side_.synchronize();
+    kept_.insert(memory);
+    return memory;
+}
+
+std::byte* Recording::counters() {
+    if (counters_.data() == nullptr) counters_ = device::zeros(side_, device::counter_bytes);
+    return counters_.data();
+}
+
+std::byte* Recording::open_fault_record(const std::shared_ptr<LoadedPlan>& plan,
+                                        const Origin& origin) {
+    const std::scoped_lock lock(faults_mutex_);
+    // Any thread may replay the graph.
+    return faults_.open(plan, {origin.call, {}, origin.writes_host_memory});
+}
+
+void Recording::keep(const std::shared_ptr<Allocation>& memory) {
+    if (memory && std::ranges::count(blocks_, memory) == 0) kept_.insert(memory);
+}
+
+std::vector<Fault> Recording::poll_faults() {
+    const std::scoped_lock lock(faults_mutex_);
+    return faults_.poll();
+}
+
+}  // namespace gk::runtime
