@@ -28,6 +28,12 @@ Reference<gk_module> new_module(gk_context* context, dsl::Script script,
     return made;
 }
 
+const char* ask(gk_import_resolver resolver, const std::string& name, void* user) {
+    if (name.find('\0') != std::string::npos) return nullptr;
+    const device::HostTurn turn;
+    return resolver(name.c_str(), user);
+}
+
 /// The module's imports are what the resolver gives now. It is not asked after this returns.
 Reference<gk_module> resolved_module(gk_context* context, dsl::Script script,
                                      gk_import_resolver resolver, void* user) {
@@ -42,8 +48,7 @@ Reference<gk_module> resolved_module(gk_context* context, dsl::Script script,
             return found->second;
         if (imports->resolver == nullptr)
             dsl::fail(ErrorKind::file, import.span, "nothing can be imported here");
-        const char* const source =
-            name.find('\0') == std::string::npos ? imports->resolver(name.c_str(), user) : nullptr;
+        const char* const source = ask(imports->resolver, name, user);
         if (source == nullptr)
             dsl::fail(ErrorKind::file, import.span,
                       fmt::format("there is no '{}' to import", import.path));
@@ -66,11 +71,10 @@ void run(gk_module& module, std::span<const char* const> params, gk_text_callbac
     for (const char* const param : params)
         options.params.insert(runtime::split_assignment(text(param, "a param")));
     const auto forward = [&](const std::string& line) {
+        const device::HostTurn turn;
         if (print != nullptr) print(line.c_str(), user);
     };
-    // The script shares the stream's record of faults, so it has the stream to itself.
     const std::scoped_lock lock(engine.home.mutex);
-    engine.home.executor.report_faults();
     runtime::Session(engine.home.executor, {.math = engine.math,
                                             .print = forward,
                                             .loader = module.loader,
@@ -246,6 +250,7 @@ gk_status gk_kernel_names_read(gk_kernel* kernel, gk_text_callback receive, void
         const std::vector<std::string> names =
             runtime::names_read(module.module, *kernel->definition);
         lock.unlock();
+        const device::HostTurn turn;
         for (const std::string& name : names) receive(name.c_str(), user);
     });
 }
