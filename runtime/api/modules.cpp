@@ -74,6 +74,7 @@ void run(gk_module& module, std::span<const char* const> params, gk_text_callbac
         const device::HostTurn turn;
         if (print != nullptr) print(line.c_str(), user);
     };
+    refuse_in_capture(engine.device->stream().capture(), "run a script");
     const std::scoped_lock lock(engine.home.mutex);
     runtime::Session(engine.home.executor, {.math = engine.math,
                                             .print = forward,
