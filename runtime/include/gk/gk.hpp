@@ -52,7 +52,7 @@ public:
           std::size_t column = 0)
         : std::runtime_error(message),
           kind_(kind),
-          message_(message.substr(message.rfind(label, 0) == 0 ? label.size() : 0)),
+          message_(message.substr(message.substr(0, label.size()) == label ? label.size() : 0)),
           file_(std::move(file)),
           line_(line),
           column_(column),
@@ -514,6 +514,7 @@ struct Stats {
     std::uint64_t compiles;
     double compile_ms;
     std::uint64_t disk_hits, launches, peak_bytes;
+    std::uint64_t memory_limit = 0;  ///< 0 for none
 };
 
 inline void hand_over_errors() { gk_hand_over_errors(); }
@@ -605,7 +606,8 @@ public:
         gk_stats all{};
         all.size = sizeof all;
         gk_context_stats(filled(), &all);
-        return {all.compiles, all.compile_ms, all.disk_hits, all.launches, all.peak_bytes};
+        return {all.compiles, all.compile_ms, all.disk_hits,
+                all.launches, all.peak_bytes, all.memory_limit};
     }
 
 private:
