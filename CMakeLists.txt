@@ -14,6 +14,7 @@ include(cmake/dependencies.cmake)
 include(cmake/embed.cmake)
 include(cmake/layers.cmake)
 
+add_subdirectory(support)
 add_subdirectory(dsl)
 add_subdirectory(stdlib)
 add_subdirectory(compiler)

@@ -10,6 +10,7 @@
 #include "dsl/literal.hpp"
 #include "dsl/syntax_error.hpp"
 #include "dsl/syntax_tree.hpp"
+#include "support/stack.hpp"
 
 namespace gk::dsl {
 namespace {
@@ -439,8 +440,10 @@ Script parse(const SourcePtr& source) {
              fmt::format("the script is larger than {} MB", max_source_bytes >> 20),
              "keep data in a file, and load it");
     }
-    const syntax::Tree tree = syntax::recognise(source);
-    return Converter(source).script(tree.back());
+    return with_ample_stack([&] {
+        const syntax::Tree tree = syntax::recognise(source);
+        return Converter(source).script(tree.back());
+    });
 }
 
 }  // namespace gk::dsl

@@ -4,6 +4,7 @@
 
 #include "compiler/codegen/print.hpp"
 #include "compiler/codegen/wrap.hpp"
+#include "support/stack.hpp"
 
 namespace gk::codegen {
 namespace {
@@ -265,6 +266,8 @@ private:
 
 }  // namespace
 
-std::string print_cpu(const plan::Launch& launch) { return CpuPrinter(launch).print(); }
+std::string print_cpu(const plan::Launch& launch) {
+    return with_ample_stack([&] { return CpuPrinter(launch).print(); });
+}
 
 }  // namespace gk::codegen
