@@ -177,8 +177,8 @@ double on_floats(Op op, std::span<const Scalar> operands) {
         case Op::modulo: return floor_division(T(a), T(b)).remainder;
         case Op::pow: return std::pow(a, b);
         case Op::fma: return std::fma(T(a), T(b), T(operands[2].as_float()));
-        case Op::minimum: return a < b || std::isnan(a) ? a : b;
-        case Op::maximum: return a > b || std::isnan(a) ? a : b;
+        case Op::minimum: return a < b || std::isnan(a) || (a == b && std::signbit(a)) ? a : b;
+        case Op::maximum: return a > b || std::isnan(a) || (a == b && std::signbit(b)) ? a : b;
         case Op::copysign: return std::copysign(a, b);
         case Op::atan2: return std::atan2(a, b);
         case Op::hypot: return std::hypot(a, b);

@@ -54,10 +54,6 @@ double own_error(Op op, Scalar result, std::span<const Element> operands) {
             (std::abs(value) > smallest(result.dtype) / epsilon(result.dtype) || a == 0 || b == 0);
         return is_exact ? 0 : ulp(value, result.dtype);
     }
-    // Either zero may be the smaller.
-    if (op == Op::minimum || op == Op::maximum)
-        return a == 0 && b == 0 && operands[0].value != operands[1].value ? ulp(0, result.dtype)
-                                                                          : 0;
     if (op == Op::lgamma)
         return 16 * function_ulps * ulp(std::max(std::abs(value), 1.0), result.dtype);
     return op > Op::sqrt || op == Op::pow ? function_ulps * ulp(value, result.dtype) : 0;

@@ -7,13 +7,23 @@ constexpr bool is_signed = T(-1) < T(0);
 
 template <typename T>
 GK_INLINE T minimum(T a, T b) {
-    return a < b || a != a ? a : b;
+    return a < b ? a : b;
 }
 
 template <typename T>
 GK_INLINE T maximum(T a, T b) {
-    return a > b || a != a ? a : b;
+    return a > b ? a : b;
 }
+
+// The two choices differ only for zeros of both signs and for NaN. Their bits together are then -0
+// or a NaN.
+template <typename Bits, typename T>
+GK_INLINE T float_minimum(T a, T b) {
+    return bit_cast<T>(bit_cast<Bits>(a < b ? a : b) | bit_cast<Bits>(b < a ? b : a));
+}
+
+GK_INLINE f64 minimum(f64 a, f64 b) { return float_minimum<u64>(a, b); }
+GK_INLINE f64 maximum(f64 a, f64 b) { return -float_minimum<u64>(-a, -b); }
 
 #if __CUDA_ARCH__ >= 800
 GK_INLINE f32 minimum(f32 a, f32 b) {
@@ -25,6 +35,9 @@ GK_INLINE f32 maximum(f32 a, f32 b) {
     asm("max.NaN.f32 %0, %0, %1;" : "+f"(a) : "f"(b));
     return a;
 }
+#else
+GK_INLINE f32 minimum(f32 a, f32 b) { return float_minimum<u32>(a, b); }
+GK_INLINE f32 maximum(f32 a, f32 b) { return -float_minimum<u32>(-a, -b); }
 #endif
 
 template <typename T>
