@@ -44,15 +44,19 @@ void Signature::refuse_bad_names() const {
 }
 
 void Signature::bind_type_variables(const std::vector<Value>& arguments) {
-    for (const bool untyped : {false, true}) {
+    // A typed argument decides, or else one that would give way, or else an untyped one.
+    const auto turn_of = [](const Type& type) {
+        return type.untyped ? 2 : type.origin == Origin::yielding ? 1 : 0;
+    };
+    for (const int turn : {0, 1, 2}) {
         for (std::size_t i = 0; i < arguments.size(); ++i) {
             const auto& annotation = definition_.parameters[i].annotation;
             const auto* x = arguments[i].as<Array>();
-            if (!annotation || x == nullptr || x->type.untyped != untyped) continue;
+            if (!annotation || x == nullptr || turn_of(x->type) != turn) continue;
             const std::string& name = annotation->element.text;
             if (!is_type_variable(name)) continue;
             const DType type = settled_type(cx_, x->type).dtype;
-            if (bound_.emplace(name, type).second && untyped) defaulted_.insert(name);
+            if (bound_.emplace(name, type).second && x->type.untyped) defaulted_.insert(name);
             if (defaulted_.contains(name) && is_float(type)) bound_[name] = type;
         }
     }
@@ -68,6 +72,8 @@ Array Signature::accept_type(Array x, const dsl::Annotation& annotation, const s
     const DType wanted = named ? *named : *bound_.at(name).as<DType>();
     const bool converts =
         x.type.untyped && (is_float(wanted) || (is_integer(wanted) && !is_float(x.type.dtype)));
+    if (x.type.origin == Origin::yielding && is_float(wanted) && wanted != DType::f64)
+        x = cast(cx_, x, wanted);
     if (x.type.untyped ? !converts : x.type.dtype != wanted) {
         cx_.fail(
             ErrorKind::type,
@@ -75,8 +81,8 @@ Array Signature::accept_type(Array x, const dsl::Annotation& annotation, const s
                         named ? "" : fmt::format(" as {} is elsewhere", name), to_string(x.type)),
             fmt::format("cast it with {}(...)", name_of(wanted)));
     }
-    if (!defaulted_.contains(name))
-        return convert(cx_, x, named || x.type.untyped ? Type{wanted} : x.type);
+    if (named) return convert(cx_, x, {.dtype = wanted, .origin = chosen_origin(wanted)});
+    if (!defaulted_.contains(name)) return convert(cx_, x, x.type.untyped ? Type{wanted} : x.type);
     // In the library, untyped data goes on to take the type of the float arguments.
     if (function_.scope->is_library) return x;
     return convert(cx_, x, {wanted, false, is_float(wanted) ? cx_.here() : dsl::Span{}});

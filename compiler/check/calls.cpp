@@ -271,8 +271,9 @@ Value call(Context& cx, const Value& callee, const std::vector<Argument>& argume
         constexpr Parameter only{"x"};
         const Value& x = match_arguments(cx, name_of(*type), {&only, 1}, arguments)[0]->value;
         const auto* list = x.as<Array>();
-        return cast(cx, list != nullptr && list->constant ? *list : as_array(cx, x, "what is cast"),
-                    *type);
+        const Array given =
+            list != nullptr && list->constant ? *list : as_array(cx, x, "what is cast");
+        return as_chosen(cx, cast(cx, given, *type));
     }
     const Function& function = **callee.as<const Function*>();
     if (function.builtin != nullptr) return call_builtin(cx, *function.builtin, arguments);

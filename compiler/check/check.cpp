@@ -9,6 +9,7 @@
 #include "compiler/check/statements.hpp"
 #include "compiler/check/types.hpp"
 #include "compiler/passes/gradient.hpp"
+#include "support/stack.hpp"
 
 namespace gk::check {
 namespace {
@@ -35,6 +36,7 @@ Description export_array(Context& cx, Array x, Use use, bool is_constant_name) {
     if (settles) x = settle(cx, x);
 
     Description result{Kind::array, x.type.dtype, x.rank, x.type.untyped, x.type.stray};
+    result.origin = x.type.origin;
     if (use == Use::give || (!x.host && !(is_short_list && (x.type.untyped || use != Use::bind)))) {
         if (x.elements && x.rank == 1 && is_integer(x.type.dtype) &&
             x.elements->items.size() <= ir::max_rank) {
@@ -76,17 +78,7 @@ Description export_value(Context& cx, const Value& value, Use use, bool is_const
     return tuple;
 }
 
-Checked finish(Context& cx) {
-    if (cx.has_marks) passes::check_gradients_in_loops(cx.graph.program);
-    cx.checked.program = std::move(cx.graph.program);
-    return std::move(cx.checked);
-}
-
-}  // namespace
-
-Checked check_expressions(const Request& request, std::span<const dsl::Expr* const> expressions,
-                          Use use) {
-    Context cx(request);
+void add_expressions(Context& cx, std::span<const dsl::Expr* const> expressions, Use use) {
     std::vector<Value> values;
     for (const dsl::Expr* expression : expressions) {
         const auto place = cx.at(expression->span);
@@ -104,11 +96,9 @@ Checked check_expressions(const Request& request, std::span<const dsl::Expr* con
         cx.checked.results.push_back(
             export_value(cx, use == Use::bind ? as_named(cx, values[i]) : values[i], use));
     }
-    return finish(cx);
 }
 
-Checked check_assignment(const Request& request, const dsl::Assign& assignment) {
-    Context cx(request);
+void add_assignment(Context& cx, const dsl::Assign& assignment) {
     const auto place = cx.at(assignment.value.span);
     assign(cx, assignment);
     std::vector<std::string> targets;
@@ -122,25 +112,72 @@ Checked check_assignment(const Request& request, const dsl::Assign& assignment) 
         cx.checked.results.push_back(
             export_value(cx, cx.top.path.variables.at(name), Use::bind, is_constant_name));
     }
-    return finish(cx);
 }
 
-Checked check_call(const Request& request, std::string_view name,
-                   std::span<const CallArgument> arguments) {
-    Context cx(request);
+void add_call(Context& cx, std::string_view name, std::span<const CallArgument> arguments,
+              std::span<const DType> outputs) {
     const Function* function = cx.scopes().function(*cx.top.scope, name);
     if (function == nullptr) {
-        const auto near = dsl::nearest_name(name, request.module.names());
+        const auto near = dsl::nearest_name(name, cx.request.module.names());
         dsl::fail(ErrorKind::name, {}, fmt::format("there is no definition '{}'", name),
                   near ? fmt::format("did you mean '{}'?", *near) : "");
     }
     const bool is_users = function->definition != nullptr && !function->scope->is_library;
     const auto place = cx.at(is_users ? function->definition->name.span : dsl::Span{});
     std::vector<Argument> given;
-    for (const auto& [parameter, variable] : arguments)
-        given.push_back({parameter, *cx.read_environment(variable)});
-    cx.checked.results.push_back(export_value(cx, call(cx, function, given), Use::give));
-    return finish(cx);
+    for (const auto& [parameter, variable] : arguments) {
+        given.push_back({parameter, map_arrays(*cx.read_environment(variable), [](Array x) {
+                             if (!x.type.untyped)
+                                 x.type = {x.type.dtype, false, {}, chosen_origin(x.type.dtype)};
+                             return x;
+                         })});
+    }
+    std::size_t next = 0;
+    const Value result = map_arrays(call(cx, function, given), [&](const Array& x) {
+        const std::size_t place = next++;
+        const bool gives_way =
+            x.type.origin == Origin::yielding && place < outputs.size() && is_float(outputs[place]);
+        return gives_way ? cast(cx, x, outputs[place]) : x;
+    });
+    cx.checked.results.push_back(export_value(cx, result, Use::give));
+}
+
+/// The program that `add` builds.
+Checked build(const Request& request, const std::function<void(Context&)>& add) {
+    return with_ample_stack([&] {
+        Context cx(request);
+        add(cx);
+        if (cx.has_marks) passes::check_gradients_in_loops(cx.graph.program);
+        cx.checked.program = std::move(cx.graph.program);
+        return std::move(cx.checked);
+    });
+}
+
+}  // namespace
+
+Checked check_expressions(const Request& request, std::span<const dsl::Expr* const> expressions,
+                          Use use) {
+    return build(request, [&](Context& cx) { add_expressions(cx, expressions, use); });
+}
+
+Checked check_assignment(const Request& request, const dsl::Assign& assignment) {
+    return build(request, [&](Context& cx) { add_assignment(cx, assignment); });
+}
+
+Checked check_widening(const Request& request, const std::string& name, const Description& wider,
+                       const dsl::Span& loop) {
+    return build(request, [&](Context& cx) {
+        const auto place = cx.at(loop);
+        const Array x = as_array(cx, cx.read_environment(name).value());
+        const Type type = promote(cx, x.type, {.dtype = wider.dtype, .origin = wider.origin});
+        cx.checked.targets = {name};
+        cx.checked.results = {export_value(cx, convert(cx, x, type), Use::bind)};
+    });
+}
+
+Checked check_call(const Request& request, std::string_view name,
+                   std::span<const CallArgument> arguments, std::span<const DType> outputs) {
+    return build(request, [&](Context& cx) { add_call(cx, name, arguments, outputs); });
 }
 
 bool is_host_call(const Module& module, const dsl::Call& call) {

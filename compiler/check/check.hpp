@@ -14,6 +14,7 @@
 #include "compiler/check/description.hpp"
 #include "compiler/check/module.hpp"
 #include "compiler/ir/program.hpp"
+#include "support/stop_signal.hpp"
 
 namespace gk::check {
 
@@ -75,6 +76,7 @@ struct Request {
     const Module& module;
     Environment& environment;
     ir::MathMode math = ir::MathMode::standard;
+    std::function<bool()> should_stop;  ///< as for a StopSignal
 };
 
 /// One result for each expression.
@@ -84,14 +86,20 @@ Checked check_expressions(const Request& request, std::span<const dsl::Expr* con
 /// Any form of assignment. `_` gets no result.
 Checked check_assignment(const Request& request, const dsl::Assign& assignment);
 
+/// Assigns a variable its own integers in a type that holds them, as a loop that carries it does.
+Checked check_widening(const Request& request, const std::string& name, const Description& wider,
+                       const dsl::Span& loop);
+
 struct CallArgument {
     std::string parameter;  ///< empty for an argument by position
     std::string variable;   ///< in the environment
 };
 
 /// A host's call of a definition. The one result, which may be a tuple, is as for Use::give.
+/// `outputs` are the types of the host's own arrays for it, which a `yielding` f64 gives way to.
 Checked check_call(const Request& request, std::string_view name,
-                   std::span<const CallArgument> arguments);
+                   std::span<const CallArgument> arguments,
+                   std::span<const ir::DType> outputs = {});
 
 /// Reports a name in the definition that stands for nothing, whatever its arguments are.
 void check_names(const Module& module, const dsl::Definition& definition);

@@ -13,7 +13,7 @@ constexpr std::size_t max_steps = 2'000'000;
 Value value_of(Context& cx, const Description& description) {
     using enum Description::Kind;
     ir::GraphBuilder& g = cx.graph;
-    const Type type{description.dtype, description.untyped, description.stray};
+    const Type type{description.dtype, description.untyped, description.stray, description.origin};
     const DType working = working_type(type.dtype);
     const auto next_slot = [&](int rank, bool on_host) {
         g.program.arguments.push_back(g.new_slot({type.dtype, rank, on_host}));
@@ -76,6 +76,7 @@ Setting<int> Context::descend() {
         fail(ErrorKind::limit,
              fmt::format("with its calls inlined, this nests more than {} deep", max_depth));
     }
+    stop_.throw_if_stopped();
     if (++steps_ > max_steps) {
         fail(
             ErrorKind::limit,

@@ -61,6 +61,11 @@ public:
     NodeId guard = 0;
     int depth = 0;  ///< of expressions, blocks and calls together
 
+    /// Within an unrolled loop, whose pass may be checked again with wider types.
+    bool is_tentative = false;
+    /// The passes of the fn loops around this place, multiplied, up to the nearest that can be
+    /// stopped.
+    std::int64_t unstoppable_passes = 1;
     bool has_marks = false;  ///< of arrays that a gradient may be taken by
 
     [[nodiscard]] bool in_fn() const { return frame->kind == Frame::Kind::fn; }
@@ -104,6 +109,7 @@ private:
     NodeId guard_terms(const std::function<bool(const ir::Node&)>& keep);
 
     std::size_t steps_ = 0;
+    StopSignal stop_{request.should_stop};
 };
 
 }  // namespace gk::check

@@ -9,7 +9,13 @@
 
 namespace gk::check {
 
-Description Description::array(ir::DType dtype, int rank) { return {Kind::array, dtype, rank}; }
+Origin chosen_origin(ir::DType dtype) {
+    return is_integer(dtype) && size_of(dtype) >= 4 ? Origin::wide : Origin::plain;
+}
+
+Description Description::array(ir::DType dtype, int rank) {
+    return {.kind = Kind::array, .dtype = dtype, .rank = rank, .origin = chosen_origin(dtype)};
+}
 
 Description Description::number(ir::DType dtype) {
     return {Kind::host, dtype, 0, dtype != ir::DType::boolean};

@@ -15,6 +15,24 @@ namespace gk::check {
 /// A fn, a kernel or a built-in, which lives as long as the `Module` that it was found in.
 struct Function;
 
+/// How an array came by its element type, where that changes what the type does next.
+enum class Origin : std::uint8_t {
+    plain,
+    /// A 32- or 64-bit integer that the user typed, or that was made from one. As a float it is a
+    /// `yielding` f64, since its digits may not fit f32.
+    wide,
+    /// An f64 that nobody asked for. It gives way to the first typed float that it meets.
+    yielding,
+    /// The f32 of `zeros`, `ones` or `eye`, where no type was given. It has lost no digits, and
+    /// widens when an f64 is assigned into it.
+    blank,
+    /// A `blank` that typed floats have been assigned into: an ordinary f32, but it still widens.
+    filled,
+};
+
+/// The origin of an array whose type the user chose: by a cast, an annotation, a file or a host.
+Origin chosen_origin(ir::DType dtype);
+
 struct Description {
     enum class Kind : std::uint8_t {
         array,     ///< on the device, in one slot
@@ -39,7 +57,9 @@ struct Description {
     std::vector<Description> items;    ///< of `tuple`
     std::string text;                  ///< a string, or a function's name
     const Function* function = nullptr;
+    Origin origin = Origin::plain;
 
+    /// An array of a file's or a host's.
     static Description array(ir::DType dtype, int rank);
     /// A run-time scalar from the host or the command line: an untyped i64 or f64, or a `bool`.
     static Description number(ir::DType dtype);

@@ -1,85 +1,18 @@
 #include "compiler/check/elementwise.hpp"
 
 #include <algorithm>
+#include <array>
 #include <cmath>
 
 #include "compiler/check/lists.hpp"
+#include "compiler/check/twins.hpp"
 #include "compiler/check/types.hpp"
+#include "compiler/check/untyped_integers.hpp"
 
 namespace gk::check {
 namespace {
 
 using ir::TypeRule;
-using Wide = __int128;
-
-/// Beyond every constant, yet safe to multiply by one.
-constexpr Wide too_large = Wide{1} << 65;
-
-Wide saturating_product(Wide a, Wide b) {
-    Wide product = 0;
-    if (__builtin_mul_overflow(a, b, &product)) return too_large;
-    return std::clamp(product, -too_large, too_large);
-}
-
-Wide floor_quotient(Wide a, Wide b) {
-    if (b == 0) return 0;
-    return a / b - (a % b != 0 && (a < 0) != (b < 0) ? 1 : 0);
-}
-
-Wide exact_power(Context& cx, Wide base, Wide exponent) {
-    if (exponent < 0) {
-        cx.fail(ErrorKind::value, "an integer to a negative power is not an integer",
-                "make the base a float, as in 10.0 ** -3");
-    }
-    Wide power = 1;
-    for (Wide left = exponent > 70 ? 70 + exponent % 2 : exponent; left > 0; --left) {
-        power = saturating_product(power, base);
-    }
-    return power;
-}
-
-/// Python's integers, for the operations whose result may differ from a wrapping i64's.
-std::optional<Wide> exact_result(Context& cx, Op op, Wide a, Wide b) {
-    switch (op) {
-        case Op::add: return a + b;
-        case Op::subtract: return a - b;
-        case Op::multiply: return saturating_product(a, b);
-        case Op::floor_divide: return floor_quotient(a, b);
-        case Op::modulo: return b == 0 ? 0 : a - floor_quotient(a, b) * b;
-        case Op::pow: return exact_power(cx, a, b);
-        case Op::negate: return -a;
-        case Op::abs: return a < 0 ? -a : a;
-        case Op::sign: return std::clamp<Wide>(a, -1, 1);
-        case Op::minimum: return std::min(a, b);
-        case Op::maximum: return std::max(a, b);
-        case Op::bit_and: return a & b;
-        case Op::bit_or: return a | b;
-        case Op::bit_xor: return a ^ b;
-        case Op::bit_not: return ~a;
-        case Op::shift_left:
-            return b < 0 ? 0 : saturating_product(a, Wide{1} << std::min<Wide>(b, 65));
-        case Op::shift_right: return a >> (b < 0 ? 65 : std::min<Wide>(b, 65));
-        default: return std::nullopt;
-    }
-}
-
-std::optional<Array> fold_integer_constants(Context& cx, Op op,
-                                            const std::vector<Array>& operands) {
-    std::vector<Wide> values;
-    for (const Array& operand : operands) {
-        const std::optional<Scalar> value = cx.graph.constant_of(operand.node);
-        if (!value || !operand.type.untyped || is_float(value->dtype)) return std::nullopt;
-        values.push_back(exact_value(*value));
-    }
-    const std::optional<Wide> result = exact_result(cx, op, values.front(), values.back());
-    if (!result) return std::nullopt;
-    if (!fits(*result, DType::i64) && !fits(*result, DType::u64)) {
-        cx.fail(ErrorKind::value, "this constant integer does not fit 64 bits",
-                "make one operand a float, as in 2.0 ** 64");
-    }
-    const DType type = fits(*result, DType::i64) ? DType::i64 : DType::u64;
-    return cx.untyped(cx.graph.constant({type, static_cast<std::uint64_t>(*result)}));
-}
 
 /// At the top level, statements that differ in a literal alone share their compiled code.
 Nodes hide_literals(Context& cx, Op op, Nodes operands) {
@@ -96,7 +29,7 @@ Nodes hide_literals(Context& cx, Op op, Nodes operands) {
 
 /// Arithmetic on short lists of integers stays on the host, where shapes and axes are needed.
 std::optional<Array> apply_to_sizes(Context& cx, Op op, const std::vector<Array>& operands,
-                                    const Type& type) {
+                                    const Type& type, bool may_wrap) {
     std::size_t length = 0;
     for (const Array& operand : operands) {
         if (operand.type.dtype != DType::i64 || cx.in_fn()) return std::nullopt;
@@ -112,18 +45,22 @@ std::optional<Array> apply_to_sizes(Context& cx, Op op, const std::vector<Array>
         Nodes items;
         for (const Array& x : operands) items.push_back(x.host ? x.node : x.elements->items[i]);
         elements.items.push_back(cx.graph.apply(op, items));
+        if (!may_wrap) require_exact(cx, op, items, elements.items.back());
     }
     return list_of(cx, std::move(elements), type);
 }
 
-Array apply(Context& cx, Op op, const std::vector<Array>& operands, const Type& type) {
+Array apply(Context& cx, Op op, const std::vector<Array>& operands, const Type& type,
+            bool may_wrap = true) {
     Nodes nodes;
     for (const Array& operand : operands) nodes.push_back(operand.node);
     Array result = cx.array(cx.graph.apply(op, hide_literals(cx, op, nodes)), type);
-    if (const std::optional<Array> sizes = apply_to_sizes(cx, op, operands, type)) {
+    if (const std::optional<Array> sizes = apply_to_sizes(cx, op, operands, type, may_wrap)) {
         // The device's own operation serves wherever the list is used as an array.
         result.elements = sizes->elements;
         if (is_host_list(cx, *sizes)) result = *sizes;
+    } else if (!may_wrap) {
+        require_exact(cx, op, nodes, result.node);
     }
     result.constant = std::ranges::all_of(operands, &Array::constant);
     return result;
@@ -199,9 +136,28 @@ Array as_shift_count(Context& cx, const Array& count) {
     return result;
 }
 
+/// Whether the untyped array is, or comes from, a list. A choice among numbers is not.
+bool is_list(const Context& cx, const Array& x) {
+    if (!x.type.untyped || x.rank == 0) return false;
+    if (cx.in_fn()) return x.elements != nullptr;
+    for (Nodes pending{x.node}; !pending.empty();) {
+        const ir::Node& node = cx.graph[pending.back()];
+        pending.pop_back();
+        if (node.rank == 0) continue;
+        if (node.kind != ir::NodeKind::elementwise || node.op != Op::select) return true;
+        pending.insert(pending.end(), node.operands.begin() + 1, node.operands.end());
+    }
+    return false;
+}
+
 Type operand_type(Context& cx, Op op, const std::vector<Array>& operands) {
     const TypeRule rule = info(op).rule;
     Type type = promote(cx, operands);
+    const bool grows = op == Op::add || op == Op::subtract || op == Op::multiply || op == Op::pow ||
+                       op == Op::shift_left;
+    if (grows && is_integer(type.dtype) && size_of(type.dtype) < 4 &&
+        std::ranges::any_of(operands, [&](const Array& x) { return is_list(cx, x); }))
+        return {DType::i64};
     if (type.untyped) {
         const bool has_array =
             std::ranges::any_of(operands, [](const Array& x) { return x.rank > 0; });
@@ -219,26 +175,34 @@ Type operand_type(Context& cx, Op op, const std::vector<Array>& operands) {
     return counts_bools && type.dtype == DType::boolean ? Type{DType::i64} : type;
 }
 
-}  // namespace
+/// Whether f32 gives the same result as f64 would, of the small whole numbers that blanks hold.
+bool keeps_blanks_exact(Op op, std::span<const Array> operands) {
+    const auto is_exact = [](const Array& x) { return !x.type.untyped && !x.type.stray; };
+    return info(op).rule != TypeRule::floating && op != Op::pow &&
+           std::ranges::all_of(operands, is_exact);
+}
 
-Array elementwise(Context& cx, Op op, std::vector<Array> operands) {
+Array in_one_type(Context& cx, Op op, std::vector<Array> operands) {
     const TypeRule rule = info(op).rule;
-    if (rule == TypeRule::comparison) return compare(cx, op, operands[0], operands[1]);
-    if (std::optional<Array> folded = fold_integer_constants(cx, op, operands)) return *folded;
-    if (rule == TypeRule::rounding && !is_float(operands[0].type.dtype)) return operands[0];
-
     const Type type = operand_type(cx, op, operands);
+    const bool may_wrap =
+        cx.in_fn() || is_float(type.dtype) || rule == TypeRule::bitwise ||
+        std::ranges::any_of(operands, [](const Array& x) { return !x.type.untyped; });
     const bool is_shift = op == Op::shift_left || op == Op::shift_right;
     if (is_shift && operands[1].type.untyped) operands[1] = as_shift_count(cx, operands[1]);
     for (Array& operand : operands) {
-        const bool wraps =
-            rule == TypeRule::bitwise || type.untyped || (is_shift && &operand == &operands[1]);
+        const bool wraps = rule == TypeRule::bitwise || (type.untyped && may_wrap) ||
+                           (is_shift && &operand == &operands[1]);
         operand = convert(cx, operand, type, wraps ? Fit::wrap : Fit::check);
+        if (op == Op::isinf || op == Op::isfinite) operand = round_half(cx, operand);
     }
-    return apply(cx, op, operands, rule == TypeRule::predicate ? Type{DType::boolean} : type);
+    Array result = apply(cx, op, operands,
+                         rule == TypeRule::predicate ? Type{DType::boolean} : type, may_wrap);
+    if (op == Op::popcount) result.type.origin = Origin::plain;
+    return result;
 }
 
-Array where(Context& cx, const Array& condition, const Array& a, const Array& b) {
+Array choose(Context& cx, const Array& condition, const Array& a, const Array& b) {
     const Type type = promote(cx, a.type, b.type);
     const Fit fit = type.untyped && type.dtype != DType::u64 ? Fit::wrap : Fit::check;
     Nodes operands{condition.node, convert(cx, a, type, fit).node, convert(cx, b, type, fit).node};
@@ -246,6 +210,29 @@ Array where(Context& cx, const Array& condition, const Array& a, const Array& b)
     Array result = cx.array(cx.graph.apply(Op::select, operands), type);
     result.constant = condition.constant && a.constant && b.constant;
     return result;
+}
+
+}  // namespace
+
+Array elementwise(Context& cx, Op op, const std::vector<Array>& operands) {
+    const TypeRule rule = info(op).rule;
+    if (rule == TypeRule::comparison) return compare(cx, op, operands[0], operands[1]);
+    if (std::optional<Array> folded = fold_integer_constants(cx, op, operands)) return *folded;
+    if (rule == TypeRule::rounding && !is_float(operands[0].type.dtype)) return operands[0];
+
+    Array result = in_one_type(cx, op, operands);
+    if (rule == TypeRule::predicate || keeps_blanks_exact(op, operands) || !may_twin(cx, operands))
+        return result;
+    return twinned(cx, std::move(result), operands,
+                   [&](const std::vector<Array>& precise) { return in_one_type(cx, op, precise); });
+}
+
+Array where(Context& cx, const Array& condition, const Array& a, const Array& b) {
+    Array result = choose(cx, condition, a, b);
+    if ((fits_f32(cx, a) && fits_f32(cx, b)) || !may_twin(cx, std::array{a, b})) return result;
+    return twinned(cx, std::move(result), {a, b}, [&](const std::vector<Array>& precise) {
+        return choose(cx, condition, precise[0], precise[1]);
+    });
 }
 
 }  // namespace gk::check

@@ -4,6 +4,7 @@
 #include <numeric>
 
 #include "compiler/check/lists.hpp"
+#include "compiler/check/storing.hpp"
 #include "compiler/check/types.hpp"
 
 namespace gk::check {
@@ -275,73 +276,9 @@ NodeId read_view(Context& cx, NodeId x, const Selectors& selectors) {
     return gathers ? read_gathered(cx, x, selectors) : g.rearrange(x, axes);
 }
 
-}  // namespace
-
-NodeId checked_position(Context& cx, const Array& index, NodeId size, bool from_end) {
-    return cx.graph.broadcasting(ir::NodeKind::position, DType::i64,
-                                 {as_i64(cx, index), size, cx.guard}, {from_end ? 1 : 0});
-}
-
-Nodes row_positions(Context& cx, NodeId base, NodeId rows) {
+NodeId replaced(Context& cx, const Array& base, const Selectors& selectors, const Array& value) {
     ir::GraphBuilder& g = cx.graph;
-    const int row_rank = g.rank(base) - 1;
-    Nodes positions{g.expand(rows, row_rank, g.rank(rows))};
-    for (int axis = 0; axis < row_rank; ++axis) {
-        positions.push_back(g.along(g.iota(g.dim(base, axis + 1)), axis, row_rank));
-    }
-    return positions;
-}
-
-Array read_part(Context& cx, const Array& base, const Selectors& selectors) {
-    if (cx.in_fn()) return read_in_fn(cx, base, selectors);
-    if (selectors.size() == 1 && is_mask(selectors[0]))
-        return read_masked(cx, settle(cx, base), selectors[0].index);
-
-    const Selectors all = for_every_axis(cx, selectors, base.rank);
-    if (base.elements) {
-        if (std::optional<Array> part = read_list(cx, base, all)) return *part;
-    }
-    Array part = cx.array(read_view(cx, base.node, all), base.type);
-    part.constant =
-        base.constant && std::ranges::all_of(selectors, [](const Selector& s) {
-            return s.kind == Kind::index ? s.index.constant : !s.start && !s.stop && !s.step;
-        });
-    const bool has_index_array =
-        std::ranges::any_of(selectors, [](const Selector& s) { return s.index.rank > 0; });
-    return has_index_array ? settle(cx, part) : part;
-}
-
-Array convert_for_storing(Context& cx, const Array& value, const Type& target) {
-    const DType from = value.type.dtype;
-    const DType to = target.dtype;
-    if (is_float(to)) {
-        Array result = cast(cx, value, to);
-        if (value.type.stray || !is_float(from) || value.type.untyped)
-            result.type.stray = target.stray;
-        return result;
-    }
-    const bool type_fits = value.type.untyped
-                               ? is_integer(from) && is_integer(to)
-                               : !is_float(from) && fits(exact_value(Scalar::lowest(from)), to) &&
-                                     fits(exact_value(Scalar::highest(from)), to);
-    if (!type_fits) {
-        cx.fail(ErrorKind::type,
-                fmt::format("an array of {} cannot hold {}", name_of(to), to_string(value.type)),
-                fmt::format("cast the value with {}(...), or make the array wider", name_of(to)));
-    }
-    return convert(cx, value, target);
-}
-
-Array replace_part(Context& cx, const Array& given, const Selectors& selectors,
-                   const Array& value) {
-    if (cx.in_fn())
-        cx.fail(ErrorKind::context, "a fn cannot assign to a part of an array",
-                "do that in a kernel");
-    ir::GraphBuilder& g = cx.graph;
-    const Array base = convert(cx, given, settled_type(cx, given.type));
-    const Array converted = convert_for_storing(cx, value, base.type);
-    NodeId part = converted.node;
-
+    const NodeId part = value.node;
     if (selectors.size() == 1 && is_mask(selectors[0])) {
         const Array& mask = selectors[0].index;
         require_mask_shape(cx, base, mask);
@@ -350,7 +287,7 @@ Array replace_part(Context& cx, const Array& given, const Selectors& selectors,
                     "write x = where(mask, y, x)");
         }
         const NodeId aligned = g.expand(mask.node, base.rank - mask.rank, mask.rank);
-        return cx.array(g.select(aligned, part, base.node), converted.type);
+        return g.select(aligned, part, base.node);
     }
 
     const Selectors all = for_every_axis(cx, selectors, base.rank);
@@ -390,7 +327,53 @@ Array replace_part(Context& cx, const Array& given, const Selectors& selectors,
     const DType type = as_stored ? base.type.dtype : g.dtype(base.node);
     for (NodeId& array : std::span(operands).first(2)) array = g.cast(array, type);
     const NodeId updated = g.add({ir::NodeKind::update, type, base.rank, std::move(operands)});
-    return cx.array(g.cast(updated, working_type(type)), converted.type);
+    return g.cast(updated, working_type(type));
+}
+
+}  // namespace
+
+NodeId checked_position(Context& cx, const Array& index, NodeId size, bool from_end) {
+    return cx.graph.broadcasting(ir::NodeKind::position, DType::i64,
+                                 {as_i64(cx, index), size, cx.guard}, {from_end ? 1 : 0});
+}
+
+Nodes row_positions(Context& cx, NodeId base, NodeId rows) {
+    ir::GraphBuilder& g = cx.graph;
+    const int row_rank = g.rank(base) - 1;
+    Nodes positions{g.expand(rows, row_rank, g.rank(rows))};
+    for (int axis = 0; axis < row_rank; ++axis) {
+        positions.push_back(g.along(g.iota(g.dim(base, axis + 1)), axis, row_rank));
+    }
+    return positions;
+}
+
+Array read_part(Context& cx, const Array& base, const Selectors& selectors) {
+    if (cx.in_fn()) return read_in_fn(cx, base, selectors);
+    if (selectors.size() == 1 && is_mask(selectors[0]))
+        return read_masked(cx, settle(cx, base), selectors[0].index);
+
+    const Selectors all = for_every_axis(cx, selectors, base.rank);
+    if (base.elements) {
+        if (std::optional<Array> part = read_list(cx, base, all)) return *part;
+    }
+    Array part = cx.array(read_view(cx, base.node, all), base.type);
+    part.constant =
+        base.constant && std::ranges::all_of(selectors, [](const Selector& s) {
+            return s.kind == Kind::index ? s.index.constant : !s.start && !s.stop && !s.step;
+        });
+    const bool has_index_array =
+        std::ranges::any_of(selectors, [](const Selector& s) { return s.index.rank > 0; });
+    return has_index_array ? settle(cx, part) : part;
+}
+
+Array replace_part(Context& cx, const Array& given, const Selectors& selectors,
+                   const Array& value) {
+    if (cx.in_fn())
+        cx.fail(ErrorKind::context, "a fn cannot assign to a part of an array",
+                "do that in a kernel");
+    return store_into(cx, given, value, [&](const Array& base, const Array& part) {
+        return replaced(cx, base, selectors, part);
+    });
 }
 
 }  // namespace gk::check

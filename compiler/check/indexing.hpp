@@ -24,7 +24,5 @@ Array replace_part(Context& cx, const Array& given, const Selectors& selectors, 
 NodeId checked_position(Context& cx, const Array& index, NodeId size, bool from_end = true);
 /// Positions for each axis of `base`, to scatter its rows by: `rows`, then every other axis whole.
 Nodes row_positions(Context& cx, NodeId base, NodeId rows);
-/// `value` in an array's type, for storing into it: into integers, only from a type that fits.
-Array convert_for_storing(Context& cx, const Array& value, const Type& target);
 
 }  // namespace gk::check

@@ -13,12 +13,17 @@
 namespace gk::check {
 namespace {
 
+/// A nest of fn loops that is known to make no more passes than this ends soon by itself. It is
+/// spared the few instructions a pass that it takes to notice a request to stop.
+constexpr std::int64_t max_unstoppable_passes = 4096;
+
 struct Loop {
     const dsl::Block& body;
     std::function<NodeId()> condition;
     std::function<void()> begin_pass = [] {};
     std::vector<std::string> assigned;  ///< beyond what the body binds
     std::optional<std::int64_t> unrolled_passes;
+    std::optional<std::int64_t> known_passes;
 };
 
 bool same_form(const Value& a, const Value& b) {
@@ -26,7 +31,7 @@ bool same_form(const Value& a, const Value& b) {
     const auto* y = b.as<Array>();
     if (x != nullptr && y != nullptr) {
         return x->type.dtype == y->type.dtype && x->type.untyped == y->type.untyped &&
-               x->host == y->host &&
+               x->type.origin == y->type.origin && x->host == y->host &&
                static_cast<bool>(x->type.stray) == static_cast<bool>(y->type.stray);
     }
     if (a.as<Tuple>() != nullptr && b.as<Tuple>() != nullptr) {
@@ -35,8 +40,9 @@ bool same_form(const Value& a, const Value& b) {
     return a.index() == b.index();
 }
 
-/// A count that starts from an untyped integer does not wrap at the width of what it counts.
-Value keep_counts_wide(const Value& form, const Value& before) {
+/// `form` with `change` applied to each array, which also gets the array's type in `before`.
+template <typename Change>
+Value compared_with(const Value& form, const Value& before, Change change) {
     std::vector<Type> types;
     map_arrays(before, [&](const Array& x) {
         types.push_back(x.type);
@@ -44,8 +50,7 @@ Value keep_counts_wide(const Value& form, const Value& before) {
     });
     std::size_t next = 0;
     return map_arrays(form, [&](Array x) {
-        if (types[next++].untyped && is_integer(x.type.dtype) && size_of(x.type.dtype) < 4)
-            x.type = {DType::i64};
+        change(x.type, types[next++]);
         return x;
     });
 }
@@ -67,17 +72,23 @@ public:
         const ir::GraphBuilder::Checkpoint start = g_.checkpoint();
         const std::size_t returns_before = frame_.returns.size();
         const std::size_t breaks_before = frame_.breaks.size();
+        const Setting<bool> tentative(cx_.is_tentative, cx_.is_tentative || loop_.unrolled_passes);
         head_.clear();
+        keeps_blanks_ = true;
         for (const std::string& name : loop_.assigned) {
             const auto found = entry.variables.find(name);
-            if (found != entry.variables.end())
-                head_[name] = common_form(cx_, found->second, found->second);
+            if (found != entry.variables.end()) head_[name] = widened(found->second, found->second);
         }
         while (true) {
             const std::optional<bool> goes_on = cx_.in_fn()             ? per_element()
                                                 : loop_.unrolled_passes ? unrolled()
                                                                         : on_host();
-            if (goes_on) return *goes_on;
+            const bool is_last_try = !std::exchange(has_kept_a_blank_, false);
+            if (goes_on && is_last_try) return *goes_on;
+            if (goes_on) {
+                keeps_blanks_ = false;
+                fits_head(entry);
+            }
             g_.roll_back(start);
             frame_.returns.resize(returns_before);
             frame_.breaks.resize(breaks_before);
@@ -93,6 +104,18 @@ private:
         loop_.begin_pass();
         if (execute(cx_, loop_.body)) frame_.continues.push_back(current_path(cx_));
         return join(cx_, std::move(frame_.continues));
+    }
+
+    /// The form that holds both what the head had and what a pass brings.
+    Value widened(const Value& form, const Value& brought) {
+        return compared_with(
+            common_form(cx_, form, brought), form, [&](Type& type, const Type& was) {
+                if (was.untyped && !type.untyped && is_integer(type.dtype)) type = count_type(type);
+                if (keeps_blanks_ && type.stray && (was.origin == Origin::blank || was.twins)) {
+                    type = {.dtype = DType::f32, .origin = Origin::blank};
+                    has_kept_a_blank_ = true;
+                }
+            });
     }
 
     /// Widens the head to hold what the path brings. Returns whether it already did.
@@ -112,7 +135,7 @@ private:
                 array->host = before->host;
                 if (array->rank == 0) array->rank = before->rank;
             }
-            Value wider = keep_counts_wide(common_form(cx_, form, brought), form);
+            Value wider = widened(form, brought);
             fits = fits && same_form(wider, form);
             form = std::move(wider);
         }
@@ -260,6 +283,13 @@ private:
     };
 
     std::optional<bool> per_element() {
+        const std::int64_t passes = loop_.known_passes.value_or(INT64_MAX);
+        const bool is_short = passes <= max_unstoppable_passes / cx_.unstoppable_passes;
+        // The library's own loops run over an array.
+        const bool is_stoppable = !is_short && !frame_.scope->is_library;
+        const Setting<std::int64_t> nest(
+            cx_.unstoppable_passes,
+            is_short ? cx_.unstoppable_passes * std::max<std::int64_t>(passes, 1) : 1);
         const Path entry = current_path(cx_);
         const NodeId at_entry = loop_.condition();
         State state{{g_.both(cx_.guard, at_entry)}, {g_.variable(DType::boolean)}, {0}};
@@ -322,7 +352,8 @@ private:
         operands.insert(operands.end(), state.variables.begin(), state.variables.end());
         operands.insert(operands.end(), state.next.begin(), state.next.end());
         operands.push_back(state.variables[0]);
-        const NodeId loop = g_.broadcasting(ir::NodeKind::loop, DType::boolean, operands);
+        const NodeId loop =
+            g_.broadcasting(ir::NodeKind::loop, DType::boolean, operands, {is_stoppable ? 1 : 0});
         const auto result = [&](const Array& x, std::size_t index) {
             return x.whole ? x
                            : cx_.array(g_.result(loop, static_cast<int>(index),
@@ -361,6 +392,10 @@ private:
     Variables head_;               ///< the form of each carried name
     std::set<std::string> grown_;  ///< scalars that the first pass makes arrays
     bool peeled_ = false;
+    /// At first a blank stays one, whatever arithmetic a pass does on it, since a later pass may
+    /// make it f64. Only those that no pass does become default f32.
+    bool keeps_blanks_ = true;
+    bool has_kept_a_blank_ = false;
 };
 
 NodeId range_bound(Context& cx, const dsl::ExprPtr& written, std::int64_t missing) {
@@ -417,8 +452,9 @@ bool execute_loop(Context& cx, const dsl::For& loop) {
         const auto value = [&](NodeId bound) { return exact_value(*g.constant_of(bound)); };
         const __int128 passes =
             (value(stop) - value(start) + value(step) + (value(step) > 0 ? -1 : 1)) / value(step);
-        if (passes <= max_unrolled_passes)
-            counted.unrolled_passes = passes < 0 ? 0 : static_cast<std::int64_t>(passes);
+        counted.known_passes =
+            static_cast<std::int64_t>(std::clamp<__int128>(passes, 0, INT64_MAX));
+        if (passes <= max_unrolled_passes) counted.unrolled_passes = counted.known_passes;
     }
     bind_name(cx, next, cx.untyped(start));
     const bool goes_on = LoopChecker(cx, std::move(counted)).check();

@@ -9,6 +9,7 @@
 #include <string_view>
 #include <vector>
 
+#include "compiler/check/stray_lines.hpp"
 #include "dsl/ast.hpp"
 
 namespace gk::check {
@@ -35,7 +36,7 @@ public:
     /// Takes in a file or an entry of the REPL, and keeps it for as long as the module lives. Its
     /// names replace those of earlier scripts, which makes programs checked before now stale.
     /// Throws, changing nothing, for a name defined twice or an import that fails.
-    const dsl::Script& add(dsl::Script script);
+    const dsl::Script& add(dsl::Script script, Shown shown = Shown::none);
 
     /// Gives a function that takes back all that is added from now on.
     [[nodiscard]] std::function<void()> undoer();

@@ -7,6 +7,7 @@
 #include "compiler/check/expressions.hpp"
 #include "compiler/check/statements.hpp"
 #include "compiler/check/walk.hpp"
+#include "support/stack.hpp"
 
 namespace gk::check {
 namespace {
@@ -237,7 +238,7 @@ Value read_callee(Context& cx, const std::string& name) {
 bool is_constant(const Request& request, const std::string& name) {
     Context cx(request);
     const TopLevelName* bound = Scopes::top_level_name(request.module.scopes().main, name);
-    return bound != nullptr && read_constant(cx, name, *bound);
+    return bound != nullptr && with_ample_stack([&] { return read_constant(cx, name, *bound); });
 }
 
 void visit_names(const dsl::Expr& expression, const NameVisit& visit) {

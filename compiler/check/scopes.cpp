@@ -6,6 +6,8 @@
 #include <ranges>
 
 #include "compiler/check/builtins/builtin.hpp"
+#include "compiler/check/stray_lines.hpp"
+#include "compiler/check/walk.hpp"
 #include "dsl/parser.hpp"
 #include "stdlib/stdlib.hpp"
 
@@ -91,29 +93,24 @@ void collect_targets(const dsl::Expr& target, std::vector<std::string>& names) {
 }
 
 void collect_bindings(const dsl::Block& block, std::vector<std::string>& names) {
-    for (const dsl::Stmt& statement : block) {
+    for_each_statement(block, [&](const dsl::Stmt& statement) {
         if (const auto* assign = std::get_if<dsl::Assign>(&statement.node)) {
             collect_targets(assign->target, names);
         } else if (const auto* param = std::get_if<dsl::Param>(&statement.node)) {
             names.push_back(param->name.text);
-        } else if (const auto* choice = std::get_if<dsl::If>(&statement.node)) {
-            for (const dsl::Branch& branch : choice->branches) collect_bindings(branch.body, names);
-            collect_bindings(choice->otherwise, names);
         } else if (const auto* counted = std::get_if<dsl::For>(&statement.node)) {
             names.push_back(counted->counter.text);
-            collect_bindings(counted->body, names);
-        } else if (const auto* loop = std::get_if<dsl::While>(&statement.node)) {
-            collect_bindings(loop->body, names);
         }
-    }
+    });
 }
 
-const dsl::Script& Scopes::add(dsl::Script script, Scope& scope) {
+const dsl::Script& Scopes::add(dsl::Script script, Scope& scope, Shown shown) {
     if (&scope == &main) {
         imported_.clear();
         open_files_.clear();
     }
     refuse_duplicates(script);
+    refuse_stray_lines(script, shown);
     open_files_.push_back(script.source->name());
     std::vector<const Scope*> imports;
     for (const dsl::Import& statement : script.imports) imports.push_back(&import(statement));
@@ -182,8 +179,9 @@ const Function* Scopes::function(const Scope& scope, std::string_view name) {
     const auto in = [&](const Scope& other) { return own_function(other, name); };
     if (const Function* own = in(scope)) return own;
     if (const Function* imported = search_imports(scope, in)) return imported;
-    if (const Function* builtin = find_builtin(name)) return builtin;
-    return scope.is_library || !name.starts_with('_') ? library_function(name) : nullptr;
+    if (name.starts_with('_') && !scope.is_library) return nullptr;
+    const Function* builtin = find_builtin(name);
+    return builtin != nullptr ? builtin : library_function(name);
 }
 
 const TopLevelName* Scopes::top_level_name(const Scope& scope, std::string_view name) {
@@ -210,7 +208,9 @@ std::vector<std::string> Scopes::names(const Scope& scope) {
     collect(scope);
     search_imports(scope, collect);
     for (const std::string_view name : stdlib::public_names()) found.emplace(name);
-    for (const Function& builtin : builtin_functions()) found.insert(builtin.name);
+    for (const Function& builtin : builtin_functions()) {
+        if (!builtin.name.starts_with('_')) found.insert(builtin.name);
+    }
     for (int type = 0; type < ir::dtype_count; ++type)
         found.emplace(name_of(static_cast<DType>(type)));
     return {found.begin(), found.end()};
@@ -221,8 +221,8 @@ Module::Module(Module&&) noexcept = default;
 Module& Module::operator=(Module&&) noexcept = default;
 Module::~Module() = default;
 
-const dsl::Script& Module::add(dsl::Script script) {
-    return scopes_->add(std::move(script), scopes_->main);
+const dsl::Script& Module::add(dsl::Script script, Shown shown) {
+    return scopes_->add(std::move(script), scopes_->main, shown);
 }
 
 const dsl::Definition* Module::find(std::string_view name) const {

@@ -48,7 +48,7 @@ public:
     [[nodiscard]] const std::list<dsl::Script>& scripts() const { return scripts_; }
     void drop_spent_entries();
 
-    const dsl::Script& add(dsl::Script script, Scope& scope);
+    const dsl::Script& add(dsl::Script script, Scope& scope, Shown shown = Shown::none);
 
     /// A definition of the scope, of its imports or of the library, or else a built-in.
     const Function* function(const Scope& scope, std::string_view name);

@@ -6,6 +6,7 @@
 #include "compiler/check/lists.hpp"
 #include "compiler/check/loops.hpp"
 #include "compiler/check/names.hpp"
+#include "compiler/check/storing.hpp"
 #include "compiler/check/types.hpp"
 #include "compiler/passes/gradient.hpp"
 
@@ -45,12 +46,15 @@ void assign_part(Context& cx, const dsl::Index& target, std::optional<dsl::Binar
         as_array(cx, value).rank == 0) {
         // The chosen elements need not be gathered to be changed.
         const Array typed = settle(cx, base);
-        const Array changed = convert_for_storing(cx, binary(cx, *op, typed, value), typed.type);
+        const Array changed = binary(cx, *op, typed, value);
         const Array none = cast(cx, cx.untyped(cx.graph.integer(0)), DType::boolean);
         const Array everywhere =
             cx.typed(cx.graph.broadcast(cx.graph.boolean(true), cx.graph.shape(base.node)));
+        const NodeId is_kept = replace_part(cx, everywhere, selectors, none).node;
         bind_name(cx, name,
-                  where(cx, replace_part(cx, everywhere, selectors, none), typed, changed));
+                  store_into(cx, typed, changed, [&](const Array& old, const Array& fresh) {
+                      return cx.graph.select(is_kept, old.node, fresh.node);
+                  }));
         return;
     }
     if (op) value = binary(cx, *op, read_part(cx, base, selectors), value);

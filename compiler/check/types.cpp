@@ -4,6 +4,7 @@
 #include <cmath>
 
 #include "compiler/check/lists.hpp"
+#include "compiler/check/twins.hpp"
 
 namespace gk::check {
 namespace {
@@ -34,6 +35,36 @@ DType promote_integers(Context& cx, DType a, DType b) {
                 "cast one of them, with i64(...) or u64(...)");
     }
     return std::max(a, b == DType::u8 ? DType::i16 : b == DType::u16 ? DType::i32 : DType::i64);
+}
+
+/// Lower ones give way to higher ones.
+int firmness(const Type& type) {
+    if (type.origin == Origin::blank) return 0;
+    if (type.stray) return 1;
+    if (type.origin == Origin::yielding) return 2;
+    return type.origin == Origin::filled ? 3 : 4;
+}
+
+Type promote_floats(Context& cx, const Type& a, const Type& b) {
+    if (firmness(a) > firmness(b)) return promote_floats(cx, b, a);
+    if (a.dtype == b.dtype) return firmness(a) == firmness(b) ? a : b;
+    if (a.origin == Origin::yielding || b.origin == Origin::yielding) return b;
+    if (a.stray && !a.twins && b.dtype == DType::f64) refuse_stray(cx, a.stray);
+    return {std::max({a.dtype, b.dtype, DType::f32})};
+}
+
+Type meet(Context& cx, const Type& a, const Type& b) {
+    if (a.untyped && b.untyped) return {std::max(a.dtype, b.dtype), true};
+    if (a.untyped) return meet(cx, b, a);
+    if (b.untyped) {
+        if (is_float(b.dtype)) return float_type(cx, a);
+        return a.dtype == DType::boolean ? Type{DType::i64} : a;
+    }
+    if (a.dtype > b.dtype) return meet(cx, b, a);
+    if (is_float(a.dtype)) return promote_floats(cx, a, b);
+    if (a.dtype == DType::boolean || is_float(b.dtype)) return b;
+    return {.dtype = promote_integers(cx, a.dtype, b.dtype),
+            .origin = std::max(a.origin, b.origin)};
 }
 
 bool is_select(const ir::Node& node) {
@@ -77,8 +108,12 @@ void check_fit(Context& cx, NodeId value, DType type) {
                     to_string(Scalar::lowest(type)), to_string(Scalar::highest(type)));
     if (const auto known = g.constant_of(value)) {
         if (fits(exact_value(*known), type)) return;
-        cx.fail(ErrorKind::value, fmt::format("{} {}", to_string(*known), limits),
-                "cast the other operand to a wider type, or this one to wrap it");
+        if (!cx.is_tentative) {
+            cx.fail(ErrorKind::value, fmt::format("{} {}", to_string(*known), limits),
+                    "cast the other operand to a wider type, or this one to wrap it");
+        }
+        cx.require(g.boolean(false), ErrorKind::value, "{} " + limits, {value});
+        return;
     }
     if (type == DType::i64 || (cx.in_fn() && !g[value].host)) return;
     NodeId in_range = g.apply(Op::greater_equal, {value, g.integer(Scalar::lowest(type).as_int())});
@@ -173,31 +208,26 @@ Array as_condition(Context& cx, const Value& value, std::string_view role) {
 }
 
 Type promote(Context& cx, const Type& a, const Type& b) {
-    if (a.untyped && b.untyped) return {std::max(a.dtype, b.dtype), true};
-    if (a.untyped) return promote(cx, b, a);
-    if (b.untyped) {
-        if (is_float(b.dtype)) return float_type(cx, a);
-        return a.dtype == DType::boolean ? Type{DType::i64} : a;
-    }
-    if (a.dtype == b.dtype) return a.stray ? b.stray ? a : b : a;
-    if (a.dtype > b.dtype) return promote(cx, b, a);
-    if (a.dtype == DType::boolean) return b;
-    if (!is_float(b.dtype)) return {promote_integers(cx, a.dtype, b.dtype)};
-    if (a.stray) refuse_stray(cx, a.stray);
-    if (!is_float(a.dtype)) return b;
-    return {std::max(b.dtype, DType::f32)};
+    Type type = meet(cx, a, b);
+    type.twins.reset();
+    return type;
 }
 
 Type promote(Context& cx, std::span<const Array> operands) {
-    // Floats go first, so that integers among them never make an f32 or clash with each other.
+    // Floats go first, and f64 before the others, so that no default f32 arises on the way to it
+    // and no integers clash with each other.
     std::vector<const Type*> types;
     for (const Array& operand : operands) types.push_back(&operand.type);
     std::ranges::stable_sort(types, {}, [](const Type* type) {
-        return type->untyped ? 2 : is_float(type->dtype) ? 0 : 1;
+        return type->untyped ? 3 : !is_float(type->dtype) ? 2 : type->dtype == DType::f64 ? 0 : 1;
     });
     Type result = *types[0];
     for (const Type* type : types) result = promote(cx, result, *type);
     return result;
+}
+
+Type count_type(const Type& met) {
+    return {.dtype = met.dtype == DType::u64 ? DType::u64 : DType::i64, .origin = met.origin};
 }
 
 Type settled_type(Context& cx, const Type& type) {
@@ -207,22 +237,45 @@ Type settled_type(Context& cx, const Type& type) {
 
 Type float_type(Context& cx, const Type& type) {
     if (type.untyped) return {DType::f64, true};
+    if (type.origin == Origin::wide) return {.dtype = DType::f64, .origin = Origin::yielding};
     return is_float(type.dtype) ? type : Type{DType::f32, false, cx.here()};
+}
+
+bool fits_f32(const Context& cx, const Array& x) {
+    if (!x.type.untyped) return !x.type.stray;
+    return !is_float(x.type.dtype) || is_exact_choice(cx.graph, x.node);
 }
 
 Array convert(Context& cx, const Array& x, const Type& type, Fit fit) {
     const DType working = working_type(type.dtype);
-    if (x.type.stray && working == DType::f64) refuse_stray(cx, x.type.stray);
+    if (x.type.stray && working == DType::f64) {
+        if (const std::optional<NodeId> precise = precise_twin(cx, x)) {
+            Array result = cx.array(*precise, type);
+            result.whole = x.whole;
+            result.prefix = x.prefix;
+            return result;
+        }
+        if (type.origin != Origin::yielding) refuse_stray(cx, x.type.stray);
+    }
     return retype(cx, x, type, [&](NodeId node) {
         return x.type.untyped ? cast_untyped(cx, node, working, fit) : cx.graph.cast(node, working);
     });
 }
 
 Array cast(Context& cx, const Array& x, DType type) {
-    if (!is_half(type)) return convert(cx, x, {type}, Fit::wrap);
+    const Origin origin = x.type.origin == Origin::wide ? chosen_origin(type) : Origin::plain;
+    if (!is_half(type)) {
+        return convert(cx, type == DType::boolean ? round_half(cx, x) : x,
+                       {.dtype = type, .origin = origin}, Fit::wrap);
+    }
     return retype(cx, x, {type}, [&](NodeId node) {
         return cx.graph.cast(cx.graph.cast(node, type), DType::f32);
     });
+}
+
+Array as_chosen(const Context& cx, Array x) {
+    if (!cx.frame->scope->is_library) x.type.origin = chosen_origin(x.type.dtype);
+    return x;
 }
 
 Array settle(Context& cx, const Array& x) {

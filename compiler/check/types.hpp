@@ -15,18 +15,27 @@ Array as_condition(Context& cx, const Value& value, std::string_view role);
 /// The type in which two meet. It is untyped only if both are.
 Type promote(Context& cx, const Type& a, const Type& b);
 Type promote(Context& cx, std::span<const Array> operands);
+/// What an untyped integer that a loop carries becomes on meeting this integer type: 64 bits, so
+/// that a total does not wrap at the width of its terms.
+Type count_type(const Type& met);
 /// What an untyped number becomes where it meets no type.
 Type settled_type(Context& cx, const Type& type);
-/// f32 for anything but floats.
+/// A float stays. A wide integer becomes a yielding f64, and anything else a default f32.
 Type float_type(Context& cx, const Type& type);
+
+/// False for an untyped float that f32 may round, and for a default f32, which may be rounded.
+bool fits_f32(const Context& cx, const Array& x);
 
 /// Whether an untyped integer that does not fit is an error.
 enum class Fit : std::uint8_t { check, wrap };
 
 /// The implicit conversion to a promoted type. Halves are not rounded.
 Array convert(Context& cx, const Array& x, const Type& type, Fit fit = Fit::check);
-/// The language's cast.
+/// The language's cast, as gk itself makes one: an integer stays wide, and none becomes so.
 Array cast(Context& cx, const Array& x, DType type);
+/// The array of a type that a script has named, which makes an integer wide unless that script is
+/// the library.
+Array as_chosen(const Context& cx, Array x);
 Array settle(Context& cx, const Array& x);
 /// As a name holds it: of untyped arrays only lists stay untyped.
 Value as_named(Context& cx, const Value& value);

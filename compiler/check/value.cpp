@@ -33,7 +33,8 @@ bool identical(const Value& a, const Value& b) {
             const T& second = *b.as<T>();
             if constexpr (std::is_same_v<T, Array>) {
                 return first.node == second.node && first.type.dtype == second.type.dtype &&
-                       first.type.untyped == second.type.untyped && first.prefix == second.prefix &&
+                       first.type.untyped == second.type.untyped &&
+                       first.type.origin == second.type.origin && first.prefix == second.prefix &&
                        first.defined == second.defined;
             } else if constexpr (std::is_same_v<T, Tuple>) {
                 return std::ranges::equal(first.items, second.items, identical);

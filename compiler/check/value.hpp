@@ -20,10 +20,19 @@ using ir::Nodes;
 using ir::Op;
 using ir::Scalar;
 
+/// The same arithmetic on `zeros` or `ones` and untyped numbers, done in both float types. The f64
+/// is used if the result meets an f64 before it is stored.
+struct Twins {
+    NodeId narrow = 0;
+    NodeId precise = 0;
+};
+
 struct Type {
     DType dtype = DType::i64;  ///< for an untyped number i64 or f64, or u64 for a large constant
     bool untyped = false;
     dsl::Span stray;  ///< where an f32 arose only by default
+    Origin origin = Origin::plain;
+    std::optional<Twins> twins;  ///< of a `stray` array, or of the one that it is a view or fold of
 };
 
 /// The type of the nodes that hold such elements: work on f16 and bf16 is done in f32.

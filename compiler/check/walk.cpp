@@ -57,4 +57,20 @@ struct Walker {
 void walk(const dsl::Expr& expression, const Visit& visit) { Walker{visit}(expression); }
 void walk(const dsl::Block& block, const Visit& visit) { Walker{visit}(block); }
 
+void for_each_statement(std::span<const dsl::Stmt> block,
+                        const std::function<void(const dsl::Stmt&)>& visit) {
+    for (const dsl::Stmt& statement : block) {
+        visit(statement);
+        if (const auto* choice = std::get_if<dsl::If>(&statement.node)) {
+            for (const dsl::Branch& branch : choice->branches)
+                for_each_statement(branch.body, visit);
+            for_each_statement(choice->otherwise, visit);
+        } else if (const auto* counted = std::get_if<dsl::For>(&statement.node)) {
+            for_each_statement(counted->body, visit);
+        } else if (const auto* loop = std::get_if<dsl::While>(&statement.node)) {
+            for_each_statement(loop->body, visit);
+        }
+    }
+}
+
 }  // namespace gk::check

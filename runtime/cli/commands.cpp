@@ -156,7 +156,10 @@ int Commands::eval() {
         if (is_last) show_or_save(value);
     };
     session().run(dsl::make_source("<eval>", settings_.subject),
-                  {{}, on_value, settings_.output.empty() ? check::Use::print : check::Use::store});
+                  {{},
+                   on_value,
+                   settings_.output.empty() ? check::Use::print : check::Use::store,
+                   check::Shown::last});
     if (!has_value && !settings_.output.empty())
         throw std::invalid_argument(
             "there is nothing to save: the last statement is not an expression");

@@ -160,7 +160,38 @@ ir::Scalar Session::evaluate_scalar(const dsl::Expr& expression, Use use) {
     return evaluate(std::array{&expression}, use)[0].elements(executor_, 0, 1)[0];
 }
 
-void Session::execute(const dsl::For& loop) {
+void Session::enter_loop(const dsl::Stmt& loop) {
+    const auto [entry, is_new] = loop_counts_.try_emplace(&loop);
+    if (is_new || std::ranges::any_of(entry->second.consulted, [&](const auto& variable) {
+            return describe(variable.first) != variable.second;
+        })) {
+        for (const auto& count : entry->second.widened) compiled_.erase(&count);
+        entry->second = check::find_loop_counts(request(), loop);
+        std::erase_if(variables_, [](const auto& loaded) { return loaded.first.starts_with('#'); });
+    }
+    widen_counts(loop);
+}
+
+void Session::widen_counts(const dsl::Stmt& loop) {
+    for (const auto& count : loop_counts_.at(&loop).widened) {
+        const auto variable = variables_.find(count.first);
+        const check::Description& now = variable->second.description;
+        if (variable->second.is_numeric() && is_integer(now.dtype) &&
+            (now.untyped || size_of(now.dtype) < size_of(count.second.dtype))) {
+            run_checked(&count, [&] {
+                return check::check_widening(request(), count.first, count.second, loop.span);
+            });
+        }
+    }
+}
+
+bool Session::run_pass(const dsl::Stmt& loop, const dsl::Block& body) {
+    const Flow flow = execute(body);
+    widen_counts(loop);
+    return flow != Flow::leave_loop;
+}
+
+void Session::execute(const dsl::Stmt& statement, const dsl::For& loop) {
     const auto bound = [&](const dsl::ExprPtr& written, std::int64_t missing) {
         return written ? evaluate_scalar(*written, Use::integer).as_int() : missing;
     };
@@ -169,18 +200,20 @@ void Session::execute(const dsl::For& loop) {
     const std::int64_t step = bound(loop.step, 1);
     if (step == 0) dsl::fail(ErrorKind::value, loop.step->span, "the step of 'range' cannot be 0");
     const check::Setting inside(loops_, loops_ + 1);
+    enter_loop(statement);
     for (__int128 i = start; step > 0 ? i < stop : i > stop; i += step) {
         executor_.check_interrupt();
         variables_[loop.counter.text] =
             Value::number(ir::Scalar::of_int(static_cast<std::int64_t>(i)));
-        if (execute(loop.body) == Flow::leave_loop) break;
+        if (!run_pass(statement, loop.body)) break;
     }
 }
 
-void Session::execute(const dsl::While& loop) {
+void Session::execute(const dsl::Stmt& statement, const dsl::While& loop) {
     const check::Setting inside(loops_, loops_ + 1);
+    enter_loop(statement);
     while (evaluate_scalar(loop.condition, Use::condition).bits != 0 &&
-           execute(loop.body) != Flow::leave_loop) {
+           run_pass(statement, loop.body)) {
     }
 }
 
@@ -198,9 +231,9 @@ Session::Flow Session::execute(const dsl::Stmt& statement) {
         }
         return execute(choice->otherwise);
     } else if (const auto* counted = std::get_if<dsl::For>(&statement.node)) {
-        execute(*counted);
+        execute(statement, *counted);
     } else if (const auto* loop = std::get_if<dsl::While>(&statement.node)) {
-        execute(*loop);
+        execute(statement, *loop);
     } else {
         return std::holds_alternative<dsl::Break>(statement.node) ? Flow::leave_loop
                                                                   : Flow::next_pass;
@@ -245,15 +278,16 @@ void Session::set_param(const dsl::Param& param, const RunOptions& options) {
     variables_[param.name.text] = std::move(value);
 }
 
-const dsl::Script& Session::define(const dsl::SourcePtr& source) {
-    return module_.add(dsl::parse(source));
+const dsl::Script& Session::define(const dsl::SourcePtr& source, check::Shown shown) {
+    return module_.add(dsl::parse(source), shown);
 }
 
 void Session::run(const dsl::SourcePtr& source, const RunOptions& options) {
-    const dsl::Script& script = define(source);
+    const dsl::Script& script = define(source, options.shown);
     refuse_unknown_params(script, options);
     for (const dsl::Stmt& statement : script.statements) {
         compiled_.clear();
+        loop_counts_.clear();
         if (options_.on_statement) options_.on_statement(statement.span);
         const auto* expression = std::get_if<dsl::ExprStmt>(&statement.node);
         if (const auto* param = std::get_if<dsl::Param>(&statement.node)) {

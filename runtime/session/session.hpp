@@ -5,6 +5,7 @@
 #include <map>
 
 #include "compiler/check/check.hpp"
+#include "compiler/check/loop_counts.hpp"
 #include "runtime/session/sources.hpp"
 #include "runtime/session/value.hpp"
 
@@ -30,7 +31,8 @@ struct RunOptions {
     std::map<std::string, std::string> params;
     /// Gets the value of each expression that stands as a statement, outside any block.
     std::function<void(const Value&, bool is_last)> on_value;
-    check::Use use = check::Use::print;  ///< of those values
+    check::Use use = check::Use::print;       ///< of those values
+    check::Shown shown = check::Shown::none;  ///< which of them a person sees
 };
 
 /// A checked program with its arguments.
@@ -64,7 +66,8 @@ public:
         : options_(std::move(options)), executor_(other, other.stream()) {}
 
     /// Takes in the script's definitions, and runs nothing.
-    const dsl::Script& define(const dsl::SourcePtr& source);
+    const dsl::Script& define(const dsl::SourcePtr& source,
+                              check::Shown shown = check::Shown::none);
     /// Also runs its statements.
     void run(const dsl::SourcePtr& source, const RunOptions& options = {});
     /// Runs an entry as `run` does, but an error leaves every name as it was.
@@ -125,8 +128,13 @@ private:
 
     Flow execute(const dsl::Block& block);
     Flow execute(const dsl::Stmt& statement);
-    void execute(const dsl::For& loop);
-    void execute(const dsl::While& loop);
+    void enter_loop(const dsl::Stmt& loop);
+    /// Gives 64 bits to the integers that were untyped before the loop, and that it makes typed.
+    void widen_counts(const dsl::Stmt& loop);
+    /// Returns whether the loop goes on.
+    bool run_pass(const dsl::Stmt& loop, const dsl::Block& body);
+    void execute(const dsl::Stmt& statement, const dsl::For& loop);
+    void execute(const dsl::Stmt& statement, const dsl::While& loop);
     void set_param(const dsl::Param& param, const RunOptions& options);
 
     // host_calls.cpp
@@ -145,7 +153,8 @@ private:
     Executor executor_;
     check::Module module_ = options_.loader ? check::Module(options_.loader) : make_module();
     std::map<std::string, Value, std::less<>> variables_;
-    std::map<const void*, std::vector<Compiled>> compiled_;  ///< kept only while a loop runs
+    std::map<const void*, std::vector<Compiled>> compiled_;      ///< kept only while a loop runs
+    std::map<const dsl::Stmt*, check::LoopCounts> loop_counts_;  ///< likewise
     int loops_ = 0;
 };
 

@@ -12,7 +12,7 @@ std::vector<Builtin> all_builtins() {
     std::vector<Builtin> all;
     for (const auto family :
          {elementwise_builtins, reduction_builtins, shape_builtins, maker_builtins,
-          scatter_builtins, effect_builtins, gradient_builtins}) {
+          scatter_builtins, effect_builtins, gradient_builtins, library_support_builtins}) {
         std::ranges::move(family(), std::back_inserter(all));
     }
     std::ranges::sort(all, {}, &Builtin::name);
@@ -70,6 +70,11 @@ std::string Arguments::role(std::size_t i) const {
 }
 
 Array Arguments::array(std::size_t i) const { return as_array(cx_, (*this)[i], role(i)); }
+
+Array Arguments::queried(std::size_t i) const {
+    const auto* x = (*this)[i].as<Array>();
+    return x != nullptr ? *x : array(i);
+}
 
 Array Arguments::data(std::size_t i) const {
     const Array x = array(i);

@@ -31,6 +31,8 @@ public:
     [[nodiscard]] std::size_t size() const { return matched_.size(); }
 
     [[nodiscard]] Array array(std::size_t i) const;
+    /// Also a fn's whole array, for asking about its type.
+    [[nodiscard]] Array queried(std::size_t i) const;
     /// An array whose untyped numbers have met no type.
     [[nodiscard]] Array data(std::size_t i) const;
     [[nodiscard]] NodeId integer(std::size_t i) const;
@@ -63,6 +65,7 @@ std::vector<Builtin> maker_builtins();
 std::vector<Builtin> scatter_builtins();
 std::vector<Builtin> effect_builtins();
 std::vector<Builtin> gradient_builtins();
+std::vector<Builtin> library_support_builtins();
 
 std::span<const Function> builtin_functions();
 const Function* find_builtin(std::string_view name);

@@ -14,6 +14,13 @@ Builtin from_table(const ir::OpInfo& op, std::function<Value(Context&, const Arg
 }
 
 Array random_at(Context& cx, Op op, DType type, const Array& seed, const Array& position) {
+    for (const auto& [given, role] : {std::pair(&seed, "seed"), std::pair(&position, "position")}) {
+        if (!is_float(given->type.dtype)) continue;
+        cx.fail(ErrorKind::type,
+                fmt::format("a random number's {} must be an integer, not {}", role,
+                            to_string(given->type)),
+                "a cast, i64(...), gives 0.2 and 0.7 the same numbers; bitcast keeps them apart");
+    }
     const Nodes operands{cast(cx, seed, DType::u64).node, cast(cx, position, DType::u64).node};
     return cx.typed(cx.graph.apply(op, type, operands));
 }
@@ -30,7 +37,7 @@ Value bitcast(Context& cx, const Arguments& arguments) {
     const NodeId bits = cx.graph.apply(Op::bitcast, type, {stored(cx, x)});
     Array result = cx.array(cx.graph.cast(bits, working_type(type)), {type});
     result.constant = x.constant;
-    return result;
+    return as_chosen(cx, result);
 }
 
 Value clip(Context& cx, const Arguments& arguments) {
@@ -45,14 +52,8 @@ Value clip(Context& cx, const Arguments& arguments) {
     return x;
 }
 
-/// Also of a fn's whole array.
-Array queried(const Arguments& arguments) {
-    const auto* x = arguments[0].as<Array>();
-    return x != nullptr ? *x : arguments.array(0);
-}
-
 Value rank_of(Context& cx, const Arguments& arguments) {
-    const Array x = queried(arguments);
+    const Array x = arguments.queried(0);
     return cx.untyped(cx.graph.integer(cx.in_fn() && !x.whole ? 0 : x.rank - std::ssize(x.prefix)));
 }
 
@@ -95,7 +96,7 @@ std::vector<Builtin> elementwise_builtins() {
          "a where the condition holds, and b elsewhere."},
         {"clip", "x, low, high", anywhere, clip, "x, kept from low to high. Either may be None."},
         {"dtype", "x", anywhere,
-         [](Context& cx, const Arguments& a) { return settled_type(cx, queried(a).type).dtype; },
+         [](Context& cx, const Arguments& a) { return settled_type(cx, a.queried(0).type).dtype; },
          "x's element type."},
         {"ndim", "x", anywhere, rank_of, "x's number of axes."},
     };

@@ -33,6 +33,7 @@ Value gradient(Context& cx, const Arguments& a) {
     for (const NodeId node : passes::gradient(cx.graph, y.node, marks)) {
         Array result = cx.array(node, a.array(1 + gradients.items.size()).type);
         result.constant = false;
+        if (result.type.origin == Origin::blank) result.type.origin = Origin::plain;
         gradients.items.emplace_back(result);
     }
     return marks.size() == 1 ? gradients.items[0] : Value{gradients};

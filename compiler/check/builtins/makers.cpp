@@ -5,22 +5,29 @@
 namespace gk::check {
 namespace {
 
+/// The number throughout a shape: in the type that the script gives, or else in `fallback`.
+Array filled(Context& cx, double value, const Nodes& sizes, std::optional<DType> given,
+             const Type& fallback) {
+    const Type type = given ? Type{*given} : fallback;
+    const Array result =
+        cx.array(cx.graph.broadcast(cx.graph.number(value, working_type(type.dtype)), sizes), type);
+    return given ? as_chosen(cx, result) : result;
+}
+
 auto filled_with(double value) {
     return [=](Context& cx, const Arguments& a) -> Value {
-        const DType type = a.dtype(1).value_or(DType::f32);
-        return cx.array(cx.graph.broadcast(cx.graph.number(value, working_type(type)),
-                                           shape_argument(cx, a[0])),
-                        {type});
+        const std::optional<DType> type = a.dtype(1);
+        return filled(cx, value, shape_argument(cx, a[0]), type,
+                      {.dtype = DType::f32, .origin = Origin::blank});
     };
 }
 
 auto filled_like(double value) {
     return [=](Context& cx, const Arguments& a) -> Value {
         const Array x = a.array(0);
-        const DType type = a.dtype(1).value_or(settled_type(cx, x.type).dtype);
-        return cx.array(
-            cx.graph.broadcast(cx.graph.number(value, working_type(type)), cx.graph.shape(x.node)),
-            {type});
+        const Type like = settled_type(cx, x.type);
+        return filled(cx, value, cx.graph.shape(x.node), a.dtype(1),
+                      {.dtype = like.dtype, .origin = like.stray ? Origin::blank : like.origin});
     };
 }
 
@@ -30,7 +37,7 @@ Value full(Context& cx, const Arguments& a) {
     if (const std::optional<DType> type = a.dtype(2)) {
         const bool must_fit =
             value.type.untyped && is_integer(value.type.dtype) && is_integer(*type);
-        value = must_fit ? convert(cx, value, {*type}) : cast(cx, value, *type);
+        value = as_chosen(cx, must_fit ? convert(cx, value, {*type}) : cast(cx, value, *type));
     }
     value = settle(cx, value);
     if (value.rank > std::ssize(sizes))
@@ -59,7 +66,7 @@ Array rounded(Context& cx, NodeId values, std::optional<DType> type) {
     const bool floats = is_float(cx.graph.dtype(values));
     Array result = cast(cx, cx.typed(values), type.value_or(floats ? DType::f32 : DType::i64));
     if (!type && floats) result.type.stray = cx.here();
-    return result;
+    return type ? as_chosen(cx, result) : result;
 }
 
 Value arange(Context& cx, const Arguments& a) {
@@ -122,8 +129,10 @@ auto drawn_by(Array (*draw)(Context&, const Array&, const Array&)) {
 std::vector<Builtin> maker_builtins() {
     using enum Place;
     return {
-        {"zeros", "shape, dtype=f32", arrays, filled_with(0), "an array of zeros."},
-        {"ones", "shape, dtype=f32", arrays, filled_with(1), "an array of ones."},
+        {"zeros", "shape, dtype=None", arrays, filled_with(0),
+         "an array of zeros. Without a type it is f32, until an f64 is assigned into it."},
+        {"ones", "shape, dtype=None", arrays, filled_with(1),
+         "an array of ones, typed as zeros is."},
         {"zeros_like", "x, dtype=None", arrays, filled_like(0), "zeros in x's shape and type."},
         {"ones_like", "x, dtype=None", arrays, filled_like(1), "ones in x's shape and type."},
         {"full", "shape, value, dtype=None", arrays, full, "an array with the value everywhere."},

@@ -1,6 +1,7 @@
 #include "compiler/check/builtins/builtin.hpp"
 #include "compiler/check/indexing.hpp"
 #include "compiler/check/lists.hpp"
+#include "compiler/check/storing.hpp"
 #include "compiler/check/types.hpp"
 
 namespace gk::check {
@@ -17,19 +18,20 @@ Array scatter(Context& cx, const Array& base, Combiner combiner, const Array& in
                 fmt::format("the values have rank {}, but the index and a row together only {}",
                             values.rank, index.rank + base.rank - 1));
     }
-    // Atomics work on 32 bits and more, and narrowing afterwards wraps as each step would have.
-    const DType type = g.dtype(base.node);
-    const DType wide = size_of(type) < 4 ? DType::i32 : type;
     const NodeId rows = checked_position(cx, index, g.dim(base.node, 0), from_end);
-    const Array converted = convert_for_storing(cx, values, base.type);
-    const NodeId result = g.scatter(g.cast(base.node, wide), combiner, g.cast(converted.node, wide),
-                                    cx.guard, row_positions(cx, base.node, rows));
-    return cx.array(g.cast(result, type), converted.type);
+    return store_into(cx, base, values, [&](const Array& into, const Array& parts) {
+        // Atomics work on 32 bits and more, and narrowing afterwards wraps as each step would have.
+        const DType type = g.dtype(into.node);
+        const DType atomic = size_of(type) < 4 ? DType::i32 : type;
+        return g.cast(g.scatter(g.cast(into.node, atomic), combiner, g.cast(parts.node, atomic),
+                                cx.guard, row_positions(cx, into.node, rows)),
+                      type);
+    });
 }
 
 auto scattering(Combiner combiner) {
     return [=](Context& cx, const Arguments& a) -> Value {
-        return scatter(cx, a.data(0), combiner, a.array(1), a.array(2), true);
+        return scatter(cx, a.array(0), combiner, a.array(1), a.array(2), true);
     };
 }
 
@@ -42,7 +44,9 @@ Value bincount(Context& cx, const Arguments& a) {
                                     shape_argument(cx, cx.untyped(a.integer(1))));
     Array index = a.array(0);
     if (index.type.dtype == DType::boolean) index = cast(cx, index, DType::u8);
-    return scatter(cx, cx.array(bins, weights.type), Combiner::sum, index, weights, false);
+    const bool may_widen = weights.type.twins.has_value();
+    const Type type = may_widen ? Type{.dtype = DType::f32, .origin = Origin::blank} : weights.type;
+    return scatter(cx, cx.array(bins, type), Combiner::sum, index, weights, false);
 }
 
 /// An f32 reaches an edge that rounds to it, so it stands for the top of its rounding interval.

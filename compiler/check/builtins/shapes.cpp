@@ -4,6 +4,7 @@
 #include "compiler/check/builtins/builtin.hpp"
 #include "compiler/check/indexing.hpp"
 #include "compiler/check/lists.hpp"
+#include "compiler/check/storing.hpp"
 #include "compiler/check/types.hpp"
 
 namespace gk::check {
@@ -190,6 +191,24 @@ std::vector<Nodes> pad_widths(Context& cx, const Value& value, int rank) {
     return widths;
 }
 
+NodeId padded(Context& cx, const Array& x, const std::vector<Nodes>& widths, ir::PadMode mode,
+              std::optional<NodeId> value) {
+    ir::GraphBuilder& g = cx.graph;
+    NodeId node = x.node;
+    int axis = 0;
+    for (const Nodes& sides : widths) {
+        if (!value) {
+            const NodeId adds = g.apply(
+                Op::greater, {g.apply(Op::maximum, {sides.front(), sides.back()}), g.integer(0)});
+            cx.require(g.either(g.negation(adds),
+                                g.apply(Op::greater, {g.dim(x.node, axis), g.integer(0)})),
+                       ErrorKind::value, "an empty axis can be padded only with a constant");
+        }
+        node = g.pad(node, axis++, sides.front(), sides.back(), mode, value);
+    }
+    return node;
+}
+
 Value pad(Context& cx, const Arguments& a) {
     ir::GraphBuilder& g = cx.graph;
     constexpr std::array<std::string_view, 4> modes{"constant", "edge", "reflect", "wrap"};
@@ -203,25 +222,13 @@ Value pad(Context& cx, const Arguments& a) {
     Array x = a.array(0);
     if (x.type.untyped && a.has(3)) x = convert(cx, x, promote(cx, x.type, a.array(3).type));
     x = settle(cx, x);
-    std::optional<NodeId> value;
-    if (mode == ir::PadMode::constant) {
-        value = a.has(3) ? convert_for_storing(cx, a.array(3), x.type).node
-                         : g.number(0, g.dtype(x.node));
-        if (g.rank(*value) != 0) cx.fail(ErrorKind::rank, "the value of 'pad' must be a scalar");
-    }
-    NodeId node = x.node;
-    int axis = 0;
-    for (const Nodes& sides : pad_widths(cx, a[1], x.rank)) {
-        if (!value) {
-            const NodeId adds = g.apply(
-                Op::greater, {g.apply(Op::maximum, {sides.front(), sides.back()}), g.integer(0)});
-            cx.require(g.either(g.negation(adds),
-                                g.apply(Op::greater, {g.dim(x.node, axis), g.integer(0)})),
-                       ErrorKind::value, "an empty axis can be padded only with a constant");
-        }
-        node = g.pad(node, axis++, sides.front(), sides.back(), mode, value);
-    }
-    return cx.array(node, x.type);
+    const std::vector<Nodes> widths = pad_widths(cx, a[1], x.rank);
+    if (mode != ir::PadMode::constant) return cx.array(padded(cx, x, widths, mode, {}), x.type);
+    const Array value = a.has(3) ? a.array(3) : cx.typed(g.boolean(false));
+    if (value.rank != 0) cx.fail(ErrorKind::rank, "the value of 'pad' must be a scalar");
+    return store_into(cx, x, value, [&](const Array& inside, const Array& border) {
+        return padded(cx, inside, widths, mode, border.node);
+    });
 }
 
 Value windows(Context& cx, const Arguments& a) {

@@ -156,7 +156,7 @@ void Repl::execute(const std::string& entry) {
         session().set("ans", value);
     };
     const dsl::SourcePtr source = dsl::make_source("<input>", entry);
-    session().run_or_undo(source, {.on_value = show});
+    session().run_or_undo(source, {.on_value = show, .shown = check::Shown::all});
     worked_.push_back(source);
 }
 

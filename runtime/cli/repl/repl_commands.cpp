@@ -207,7 +207,7 @@ void Repl::choose_device(const std::string& name) {
             if (const std::optional<std::string> deleted = deleted_name(entry)) {
                 session().forget(*deleted);
             } else {
-                session().define(entry);
+                session().define(entry, check::Shown::all);
             }
         }
         device_ = std::async(std::launch::deferred, [wanted] { return std::shared_ptr(wanted); });

@@ -57,7 +57,7 @@ const dsl::Script& Versions::enter(const dsl::SourcePtr& entry) {
     current_.clear();
     std::map<std::string, std::string_view> lent;
     for (const std::string& name : borrowed_) lent[name] = lent_text(name);
-    const dsl::Script& script = replay_.define(entry);
+    const dsl::Script& script = replay_.define(entry, check::Shown::all);
     for (const dsl::Definition& definition : script.definitions)
         definitions_[definition.name.text] = &definition;
     for (const auto& [name, text] : lent) {

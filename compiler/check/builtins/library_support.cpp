@@ -1,0 +1,39 @@
+// What the library needs and gk cannot say. Like the library's own helpers, these begin with `_`,
+// which hides them from scripts.
+#include "compiler/check/builtins/builtin.hpp"
+#include "compiler/check/types.hpp"
+
+namespace gk::check {
+namespace {
+
+Value firm_type(Context& cx, const Arguments& a) {
+    const Type type = settled_type(cx, a.queried(0).type);
+    return type.origin == Origin::yielding ? DType::f32 : type.dtype;
+}
+
+Value precise(Context& cx, const Arguments& a) {
+    const Array x = a.array(0);
+    if (x.type.dtype == DType::f64) return x;
+    return convert(cx, x, {.dtype = DType::f64, .origin = Origin::yielding});
+}
+
+Value like(Context& cx, const Arguments& a) {
+    Type type = settled_type(cx, a.array(1).type);
+    type.twins.reset();
+    if (type.origin == Origin::blank) type.origin = Origin::plain;
+    return convert(cx, a.array(0), type);
+}
+
+}  // namespace
+
+std::vector<Builtin> library_support_builtins() {
+    using enum Place;
+    return {
+        {"_firm_type", "x", anywhere, firm_type,
+         "dtype(x), but f32 for an f64 that would give way, and so widens nothing."},
+        {"_precise", "x", anywhere, precise, "x in f64, which gives way unless x was a firm one."},
+        {"_like", "x, other", anywhere, like, "the floats x, in the type of the floats `other`."},
+    };
+}
+
+}  // namespace gk::check
