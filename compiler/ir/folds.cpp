@@ -10,15 +10,6 @@ namespace {
 /// A chain lets `a * b + c` fuse, and a tree of short chains keeps the rounding error logarithmic.
 constexpr std::size_t chain_length = 8;
 
-Fold with_identity(KernelBuilder& b, Values identity) {
-    Fold fold{.identity = std::move(identity)};
-    for (const ValueId part : fold.identity) {
-        fold.earlier.push_back(b.variable(b.dtype(part), 2 * fold.earlier.size()));
-        fold.later.push_back(b.variable(b.dtype(part), 2 * fold.later.size() + 1));
-    }
-    return fold;
-}
-
 Fold by_operation(KernelBuilder& b, Op op, Scalar identity) {
     Fold fold = with_identity(b, {b.constant(identity)});
     fold.combined = fold.appended = {b.apply(op, {fold.earlier[0], fold.later[0]})};
@@ -178,6 +169,15 @@ Values deviation_of(KernelBuilder& b, std::span<const PointState> points) {
 }
 
 }  // namespace
+
+Fold with_identity(KernelBuilder& builder, Values identity) {
+    Fold fold{.identity = std::move(identity)};
+    for (const ValueId part : fold.identity) {
+        fold.earlier.push_back(builder.variable(builder.dtype(part), 2 * fold.earlier.size()));
+        fold.later.push_back(builder.variable(builder.dtype(part), 2 * fold.later.size() + 1));
+    }
+    return fold;
+}
 
 Fold exponentials_fold(KernelBuilder& builder, DType type, DType total) {
     KernelBuilder& b = builder;

@@ -5,6 +5,9 @@
 
 namespace gk::ir {
 
+/// A fold with this identity and with variables for two states, which is yet to combine them.
+Fold with_identity(KernelBuilder& builder, Values identity);
+
 /// A fold over elements of this type, without its inputs. The state of argmin and argmax is (value,
 /// position), and that of `deviation` is (count, mean, squared distances).
 Fold standard_fold(KernelBuilder& builder, Combiner combiner, DType type);

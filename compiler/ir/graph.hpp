@@ -67,8 +67,9 @@ enum class NodeKind : std::uint8_t {
     scatter,
 
     variable,  ///< [serial number]: a scalar bound by the `loop`, `reduce` or `scan` that lists it
-    /// (k initial values, k `variable`s, k next values, condition), broadcast together: for each
-    /// element, `while condition { variables = next values }`.
+    /// (k initial values, k `variable`s, k next values, condition) [1 if it may run so long that it
+    /// must heed a request to stop], broadcast together: for each element,
+    /// `while condition { variables = next values }`.
     loop,
     result,  ///< (a `loop`, or a custom `reduce` or `scan`) [i]: its i-th value
 
@@ -90,6 +91,9 @@ enum class Combiner : std::uint8_t {
     deviation,  ///< the sum of squared distances from the mean, of floats
     replace,    ///< scatters only, to places that are all different
     custom,
+    /// Scans only, over (a, b) of one shape: y[i] = a[i] * y[i - 1] + b[i], from 0. The result has
+    /// b's type, and a has it too or is f64.
+    recurrence,
 };
 
 struct Node {

@@ -300,8 +300,25 @@ NodeId GraphBuilder::scan(NodeId x, Combiner combiner, int axis) {
     return view(NodeKind::scan, rank(x), x, {}, {static_cast<std::int64_t>(combiner), axis});
 }
 
+NodeId GraphBuilder::recurrence(NodeId a, NodeId b, int axis) {
+    return add({NodeKind::scan,
+                dtype(b),
+                rank(b),
+                {a, b},
+                {static_cast<std::int64_t>(Combiner::recurrence), axis}});
+}
+
 NodeId GraphBuilder::scatter(NodeId base, Combiner combiner, NodeId values, NodeId guard,
                              const Nodes& positions) {
+    if (combiner == Combiner::sum && dtype(base) == DType::f32) {
+        // Zeros that stay a broadcast need no launch.
+        const Node start = program.graph[base];
+        const NodeId totals = start.kind == NodeKind::broadcast
+                                  ? broadcast(cast(start.operands[0], DType::f64), shape(base))
+                                  : cast(base, DType::f64);
+        return cast(scatter(totals, combiner, cast(values, DType::f64), guard, positions),
+                    DType::f32);
+    }
     Nodes others{values, guard};
     others.insert(others.end(), positions.begin(), positions.end());
     return view(NodeKind::scatter, rank(base), base, others, {static_cast<std::int64_t>(combiner)});

@@ -84,6 +84,8 @@ public:
     NodeId gather(NodeId x, const Nodes& positions);
     NodeId reduce(NodeId x, Combiner combiner, const Attributes& axes);
     NodeId scan(NodeId x, Combiner combiner, int axis);
+    NodeId recurrence(NodeId a, NodeId b, int axis);
+    /// A sum of f32 is taken in f64, since its terms come one by one and in any order.
     NodeId scatter(NodeId base, Combiner combiner, NodeId values, NodeId guard,
                    const Nodes& positions);
     NodeId result(NodeId of, int index, DType type);

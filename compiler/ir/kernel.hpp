@@ -40,7 +40,9 @@ enum class ValueKind : std::uint8_t {
     checked,  ///< (x, positions...): x, which keeps the positions' checks alive
     /// A serial number: bound by a `loop` or a Fold. Copies of a loop share their variables.
     variable,
-    loop,    ///< (k initial values, k variables, k next values, condition); used only by `result`
+    /// (k initial values, k variables, k next values, condition) 1 if it heeds a request to stop.
+    /// It is used only by `result`.
+    loop,
     result,  ///< (a loop) which of its variables, after the last pass
     folded,  ///< (the fold's inputs...) the fold's index times 2^16, plus which part of its state
 };

@@ -12,7 +12,7 @@ constexpr std::array kind_names{
     "variable", "loop",     "result",    "require",   "assertion"};
 static_assert(kind_names.size() == static_cast<std::size_t>(NodeKind::assertion) + 1);
 constexpr std::array combiner_names{"sum",    "product",   "minimum", "maximum", "argmin",
-                                    "argmax", "deviation", "replace", "custom"};
+                                    "argmax", "deviation", "replace", "custom",  "recurrence"};
 
 std::string describe(const Segment& segment, const Node& node) {
     if (node.kind == NodeKind::constant)

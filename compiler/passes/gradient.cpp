@@ -214,6 +214,16 @@ private:
         }
     }
 
+    void pass_result(NodeId id, Adjoint own) {
+        const NodeKind whole = g_[g_[id].operands[0]].kind;
+        if (whole != NodeKind::loop) {
+            all_.refuse(whole == NodeKind::scan ? "'scan' with a fn of your own"
+                                                : "'reduce' with a fn of your own",
+                        "use the built-in reductions and scans, or recurrence(a, b)");
+        }
+        pass_loop(all_, id, own);
+    }
+
     void pass(NodeId id, Adjoint own) {
         switch (g_[id].kind) {
             case NodeKind::input: pass_input(id, own); break;
@@ -221,10 +231,7 @@ private:
             case NodeKind::reduce:
             case NodeKind::scan: pass_fold(all_, id, own); break;
             case NodeKind::scatter: pass_scatter(all_, id, own); break;
-            case NodeKind::result:
-                (g_[g_[id].operands[0]].kind == NodeKind::loop ? pass_loop : pass_custom_fold)(
-                    all_, id, own);
-                break;
+            case NodeKind::result: pass_result(id, own); break;
             default: pass_view(all_, id, own);
         }
     }

@@ -174,6 +174,8 @@ private:
             case NodeKind::position: return per_element(node, operands);
             case NodeKind::reduce:
             case NodeKind::scan:
+                if (FoldParts(node).combiner == Combiner::recurrence)
+                    return recurrence(node, *operands[0], *operands[1]);
                 if (FoldParts(node).combiner != Combiner::custom) return fold(node, *operands[0]);
                 return (parts_[id] = custom_fold(id))[0];
             case NodeKind::scatter: return scatter(node, operands);

@@ -16,6 +16,7 @@ std::vector<Tensor> run(const ir::Program& program, const std::vector<Tensor>& a
 Tensor view(const ir::Node& node, const Tensors& operands);
 /// A reduction or a scan other than a custom one.
 Tensor fold(const ir::Node& node, const Tensor& x);
+Tensor recurrence(const ir::Node& node, const Tensor& a, const Tensor& b);
 Tensor scatter(const ir::Node& node, const Tensors& operands);
 
 }  // namespace gk::reference

@@ -160,13 +160,25 @@ Tensor fold(const ir::Node& node, const Tensor& x) {
     return rows;
 }
 
+Tensor recurrence(const ir::Node& node, const Tensor& a, const Tensor& b) {
+    Tensor rows{b.shape};
+    rows.shape[ir::FoldParts(node).axes[0]] = 1;
+    std::vector latest(count(rows.shape), Element{Scalar::of_int(0, node.dtype)});
+    return Tensor::make(b.shape, [&](const Index& index) {
+        Element& y = latest[rows.offset(index)];
+        const Element factor = apply(Op::cast, node.dtype, std::array{a.at(index)});
+        const Element carried = apply(Op::multiply, node.dtype, std::array{factor, y});
+        return y = apply(Op::add, node.dtype, std::array{carried, b.at(index)});
+    });
+}
+
 Tensor scatter(const ir::Node& node, const Tensors& operands) {
     const auto combiner = static_cast<Combiner>(node.attributes[0]);
     const Index places = common_shape(std::span(operands).subspan(2));
     require(common_shape(std::span(operands).subspan(1)) == places,
             "the values do not fit the index");
     Tensor result = *operands[0];
-    std::vector states(result.elements.size(), Accumulator(combiner, node.dtype, false));
+    std::vector states(result.elements.size(), Accumulator(combiner, node.dtype, true));
     for (std::size_t i = 0; i < states.size() && combiner != Combiner::replace; ++i)
         states[i].add(result.elements[i]);
     Index place(result.shape.size());

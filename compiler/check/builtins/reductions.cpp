@@ -121,6 +121,11 @@ Array variance(Context& cx, const Arguments& arguments, bool root) {
     const NodeId squares = g.reduce(g.cast(x.node, working), Combiner::deviation, reduced.axes);
     NodeId result = g.apply(Op::divide, {squares, g.cast(divisor, working)});
     if (root) result = g.apply(Op::sqrt, {result});
+    // The root has no slope at 0. As in `norm`, this choice gives it the slope 0.
+    if (root && cx.has_marks) {
+        const NodeId zero = g.number(0, working);
+        result = g.select(g.apply(Op::equal, {result, zero}), zero, result);
+    }
     return reduced.finish(g.cast(result, working_type(type.dtype)), type);
 }
 
@@ -139,6 +144,24 @@ auto running(Combiner combiner) {
         const Array x = accumulated(cx, a.data(0), combiner);
         return cx.array(cx.graph.scan(x.node, combiner, scan_axis(cx, a[1], x.rank)), x.type);
     };
+}
+
+Value recurrence(Context& cx, const Arguments& arguments) {
+    ir::GraphBuilder& g = cx.graph;
+    Array a = arguments.array(0);
+    Array b = arguments.array(1);
+    Type type = is_float(a.type.dtype) || is_float(b.type.dtype)
+                    ? settled_type(cx, promote(cx, a.type, b.type))
+                    : Type{.dtype = DType::i64, .origin = std::max(a.type.origin, b.type.origin)};
+    if (type.origin == Origin::blank) type.origin = Origin::plain;
+    // A factor close to 1 compounds its rounding, so one that has f64's digits keeps them.
+    if (a.type.dtype != DType::f64) a = convert(cx, a, type);
+    b = convert(cx, b, type);
+    const Nodes both{a.node, b.node};
+    const int rank = std::max(a.rank, b.rank);
+    if (rank == 0)
+        cx.fail(ErrorKind::rank, "'recurrence' runs along an axis, and scalars have none");
+    return cx.array(g.recurrence(g.stretch(a.node, both), g.stretch(b.node, both), rank - 1), type);
 }
 
 /// A user's fn over k values, as the operands of a custom `reduce` or `scan`.
@@ -328,6 +351,11 @@ std::vector<Builtin> reduction_builtins() {
          "the least element so far along an axis."},
         {"cummax", along, arrays, running(Combiner::maximum),
          "the greatest element so far along an axis."},
+        {"recurrence", "a, b", arrays, recurrence,
+         "y[i] = a[i] * y[i - 1] + b[i] along the last axis, starting from 0. a and b broadcast "
+         "together."},
+        {"_greatest", over_axes, arrays, plain(Combiner::maximum),
+         "as max, but the type's least value over no elements."},
         {"reduce", "f, x, init, *, axis=None, keepdims=false", arrays, custom_reduce,
          "x combined by the associative and commutative fn f, whose identity is init. x and init "
          "may be tuples."},

@@ -55,7 +55,6 @@ private:
 // Each gives the node's operands their shares of its adjoint.
 void pass_view(Adjoints& all, ir::NodeId id, Adjoint own);
 void pass_fold(Adjoints& all, ir::NodeId id, Adjoint own);
-void pass_custom_fold(Adjoints& all, ir::NodeId result, Adjoint own);
 void pass_scatter(Adjoints& all, ir::NodeId id, Adjoint own);
 /// By forward mode, so that no pass is stored.
 void pass_loop(Adjoints& all, ir::NodeId result, Adjoint own);

@@ -1,4 +1,5 @@
 // The adjoints of reductions, scans and scatters.
+#include "compiler/passes/gradient.hpp"
 #include "compiler/passes/gradient/adjoints.hpp"
 
 namespace gk::passes {
@@ -13,30 +14,9 @@ NodeId previous(GraphBuilder& g, NodeId x, int axis, double first) {
     return g.slice(longer, axis, g.integer(0), g.integer(1), g.dim(x, axis));
 }
 
-/// y[i] = a[i] * y[i - 1] + b[i]
-NodeId recurrence(GraphBuilder& g, NodeId a, NodeId b, int axis) {
-    const DType type = g.dtype(b);
-    const Nodes v{g.variable(type), g.variable(type), g.variable(type), g.variable(type)};
-    const Nodes operands{a,
-                         b,
-                         v[0],
-                         v[1],
-                         v[2],
-                         v[3],
-                         g.apply(Op::multiply, {v[0], v[2]}),
-                         g.apply(Op::add, {g.apply(Op::multiply, {v[2], v[1]}), v[3]})};
-    return g.result(g.add({NodeKind::scan,
-                           DType::boolean,
-                           g.rank(b),
-                           operands,
-                           {static_cast<std::int64_t>(Combiner::custom), axis}}),
-                    1, type);
-}
-
 /// y[i] = a[i + 1] * y[i + 1] + b[i]
 NodeId backward_recurrence(GraphBuilder& g, NodeId a, NodeId b, int axis) {
-    return g.flip(recurrence(g, previous(g, g.flip(a, axis), axis, 0), g.flip(b, axis), axis),
-                  axis);
+    return g.flip(g.recurrence(previous(g, g.flip(a, axis), axis, 0), g.flip(b, axis), axis), axis);
 }
 
 /// The same of an adjoint. Past the last element that was chosen, no NaN among the factors counts.
@@ -48,21 +28,6 @@ Adjoint backward_recurrence(GraphBuilder& g, NodeId a, Adjoint own, int axis) {
         a = g.select(g.either(is_needed, g.apply(Op::isfinite, {a})), a, g.number(0, g.dtype(a)));
     }
     return {backward_recurrence(g, a, own.node, axis), own.is_masked};
-}
-
-bool is_recurrence(const GraphBuilder& g, const Node& node) {
-    const FoldParts parts(node);
-    const auto is = [&](NodeId id, Op op, NodeId a, NodeId b) {
-        return g[id].kind == NodeKind::elementwise && g[id].op == op &&
-               g[id].operands == Nodes{a, b};
-    };
-    if (node.kind != NodeKind::scan || parts.arrays.size() != 2 ||
-        g[parts.combined[1]].operands.empty())
-        return false;
-    const NodeId product = g[parts.combined[1]].operands[0];
-    return is(parts.combined[0], Op::multiply, parts.earlier[0], parts.later[0]) &&
-           is(product, Op::multiply, parts.later[0], parts.earlier[1]) &&
-           is(parts.combined[1], Op::add, product, parts.later[1]);
 }
 
 /// The product of all the other elements, with no division, so that zeros do no harm.
@@ -98,12 +63,18 @@ Adjoint of_reduction(Adjoints& all, NodeId id, const FoldParts& parts, Adjoint o
         case Combiner::sum: return {g.broadcast(own.node, g.shape(x)), own.is_masked};
         case Combiner::product: return all.scaled(own, product_of_others(all, x, parts.axes));
         case Combiner::deviation: {
+            // Measured from the first element, the mean keeps its digits on offset data.
             Nodes sizes;
-            for (const std::int64_t axis : parts.axes)
+            NodeId first = x;
+            for (const std::int64_t axis : parts.axes) {
                 sizes.push_back(g.dim(x, static_cast<int>(axis)));
-            const NodeId centred = g.apply(
-                Op::subtract,
-                {x, g.apply(Op::divide, {kept_sum(x), g.cast(g.product(sizes), g.dtype(x))})});
+                first = g.slice(first, static_cast<int>(axis), g.integer(0), g.integer(1),
+                                g.apply(Op::minimum, {sizes.back(), g.integer(1)}));
+            }
+            const NodeId shifted = g.apply(Op::subtract, {x, stop_gradient(g, first)});
+            const NodeId count = g.cast(g.product(sizes), g.dtype(x));
+            const NodeId centred =
+                g.apply(Op::subtract, {shifted, g.apply(Op::divide, {kept_sum(shifted), count})});
             return all.scaled(own, g.apply(Op::add, {centred, centred}));
         }
         default: {
@@ -125,7 +96,7 @@ Adjoint of_scan(Adjoints& all, NodeId running, NodeId x, Combiner combiner, int 
         g.cast(g.apply(Op::equal, {running, previous(g, running, axis, 0)}), g.dtype(x));
     const NodeId ties = attains(g, x, running);
     const NodeId shares =
-        g.apply(Op::divide, {own.node, recurrence(g, stays, g.cast(ties, g.dtype(x)), axis)});
+        g.apply(Op::divide, {own.node, g.recurrence(stays, g.cast(ties, g.dtype(x)), axis)});
     return all.where(ties, backward_recurrence(g, stays, shares, axis));
 }
 
@@ -135,28 +106,16 @@ void pass_fold(Adjoints& all, NodeId id, Adjoint own) {
     const Node node = all.g[id];
     const FoldParts parts(node);
     const NodeId x = parts.arrays[0];
+    if (parts.combiner == Combiner::recurrence) {
+        const int axis = static_cast<int>(parts.axes[0]);
+        const Adjoint by_b = backward_recurrence(all.g, x, own, axis);
+        all.give(parts.arrays[1], by_b);
+        all.give(x, all.scaled(by_b, previous(all.g, id, axis, 0)));
+        return;
+    }
     all.give(x, node.kind == NodeKind::reduce
                     ? of_reduction(all, id, parts, own)
                     : of_scan(all, id, x, parts.combiner, static_cast<int>(parts.axes[0]), own));
-}
-
-void pass_custom_fold(Adjoints& all, NodeId result, Adjoint own) {
-    GraphBuilder& g = all.g;
-    const Node node = g[g[result].operands[0]];
-    if (!is_recurrence(g, node)) {
-        all.refuse(node.kind == NodeKind::scan ? "'scan' with a fn of your own"
-                                               : "'reduce' with a fn of your own",
-                   "use the built-in reductions and scans, or recurrence(a, b)");
-    }
-    const NodeId a = node.operands[0];
-    const int axis = static_cast<int>(node.attributes[1]);
-    if (g[result].attributes[0] == 0) {
-        all.give(a, of_scan(all, result, a, Combiner::product, axis, own));
-        return;
-    }
-    const Adjoint by_b = backward_recurrence(g, a, own, axis);
-    all.give(node.operands[1], by_b);
-    all.give(a, all.scaled(by_b, previous(g, result, axis, 0)));
 }
 
 void pass_scatter(Adjoints& all, NodeId id, Adjoint own) {

@@ -71,7 +71,7 @@ private:
         initial.insert(initial.end(), variables.begin(), variables.end());
         initial.insert(initial.end(), next.begin(), next.end());
         initial.push_back(loop.condition);
-        result.node = g_.broadcasting(NodeKind::loop, DType::boolean, initial);
+        result.node = g_.broadcasting(NodeKind::loop, DType::boolean, initial, g_[id].attributes);
         return loops_[id] = std::move(result);
     }
 

@@ -4,6 +4,7 @@
 #include <algorithm>
 #include <cmath>
 
+#include "compiler/ir/product_folds.hpp"
 #include "compiler/plan/fuse/lowering.hpp"
 
 namespace gk::plan {
@@ -27,6 +28,10 @@ DType state_type(Combiner combiner, DType element) {
     return is_position(combiner) && size_of(element) < 4 ? DType::i32 : element;
 }
 
+bool is_float_product(const Node& node) {
+    return FoldParts(node).combiner == Combiner::product && is_float(node.dtype);
+}
+
 }  // namespace
 
 struct Lowering::Reduction {
@@ -45,8 +50,10 @@ Fold Lowering::fold_of(NodeId id) {
     const bool is_scan = node.kind == NodeKind::scan;
     Fold fold;
     if (parts.combiner != Combiner::custom) {
-        fold = standard_fold(b, parts.combiner,
-                             state_type(parts.combiner, graph_[parts.arrays[0]].dtype));
+        const DType type = state_type(parts.combiner, graph_[parts.arrays.back()].dtype);
+        fold = parts.combiner == Combiner::recurrence ? recurrence_fold(b, type)
+               : is_float_product(node)               ? product_fold(b, type)
+                                                      : standard_fold(b, parts.combiner, type);
         fold.is_scan = is_scan;
         return fold;
     }
@@ -78,6 +85,9 @@ Values Lowering::point_state(const Node& node, const Index& index, const Affine&
                              const Index& first) {
     const FoldParts parts(node);
     Values state = broadcast_values(parts.arrays, index);
+    if (is_float_product(node)) return product_state(builder, state[0]);
+    if (parts.combiner == Combiner::recurrence)
+        return recurrence_state(builder, state[0], state[1]);
     if (is_position(parts.combiner))
         state = {builder.cast(state[0], state_type(parts.combiner, builder.dtype(state[0]))),
                  builder.value(position)};
@@ -206,7 +216,9 @@ Values Lowering::reduce_serially(const Reduction& reduction) {
     operands.insert(operands.end(), next.begin(), next.end());
     operands.push_back(b.value(b.affine(counter) + 1));
     operands.push_back(b.less(b.affine(counter), ceil_div(count, serial_batch)));
-    const ValueId loop = b.add({ValueKind::loop, DType::boolean, std::move(operands)});
+    const bool is_stoppable = fusion_.limits.kind == DeviceLimits::Kind::cpu;
+    const ValueId loop =
+        b.add({ValueKind::loop, DType::boolean, std::move(operands), is_stoppable ? 1U : 0U});
     Values state;
     for (const ValueId variable : variables)
         state.push_back(b.add({ValueKind::result, b.dtype(variable), {loop}, state.size()}));
@@ -315,7 +327,9 @@ ValueId Lowering::folded(NodeId unit, NodeId fold, std::size_t part, const Index
         return builder.select(builder.apply(Op::equal, {(*state)[1], builder.number(0, type)}),
                               builder.number(std::nan(""), type), (*state)[1]);
     }
+    if (is_float_product(graph_[fold])) return product_result(builder, *state);
     switch (FoldParts(graph_[fold]).combiner) {
+        case Combiner::recurrence: return builder.cast((*state)[0], graph_[fold].dtype);
         case Combiner::argmin:
         case Combiner::argmax: return builder.cast((*state)[1], DType::i64);
         // A mean that is not finite makes the result NaN, even of a single element.
