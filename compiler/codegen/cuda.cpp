@@ -5,6 +5,7 @@
 
 #include "compiler/codegen/print.hpp"
 #include "compiler/codegen/wrap.hpp"
+#include "support/stack.hpp"
 
 namespace gk::codegen {
 namespace {
@@ -23,6 +24,12 @@ public:
 
     std::string print() {
         place_thread();
+        if (std::ranges::any_of(kernel_.values, [](const Value& value) {
+                return value.kind == ValueKind::loop && value.immediate != 0;
+            })) {
+            p_.headers.insert("stop.cuh");
+            out_.line("int passes = 0;");
+        }
         if (kernel_.folds.empty()) {
             print_map();
         } else {
@@ -351,6 +358,8 @@ private:
 
 }  // namespace
 
-std::string print_cuda(const plan::Launch& launch) { return CudaPrinter(launch).print(); }
+std::string print_cuda(const plan::Launch& launch) {
+    return with_ample_stack([&] { return CudaPrinter(launch).print(); });
+}
 
 }  // namespace gk::codegen

@@ -127,6 +127,13 @@ std::string ValuePrinter::affine(const Value& value) const {
 std::string ValuePrinter::load(const Value& value, const std::string& offset) {
     const auto* cuda = std::get_if<plan::CudaSchedule>(&launch_.schedule);
     const bool is_wide = cuda && std::ranges::count(cuda->fetched_widely, value.immediate) > 0;
+    if (value.lanes == 1 && value.dtype == DType::boolean) {
+        // A host's true may be any byte but 0.
+        const std::string byte =
+            fmt::format("reinterpret_cast<const u8*>({}) + {}", buffer(value.immediate), offset);
+        if (is_wide) headers.insert("wide_fetch.cuh");
+        return fmt::format("{}({}) != 0", is_wide ? "fetch_widely" : "*", byte);
+    }
     if (value.lanes == 1 && !is_wide) return fmt::format("{}[{}]", buffer(value.immediate), offset);
     headers.insert(is_wide ? "wide_fetch.cuh" : "vector.cuh");
     std::string place = fmt::format("{} + {}", buffer(value.immediate), offset);
@@ -181,6 +188,20 @@ void ValuePrinter::define(ValueId id) {
     set(id, std::move(text));
 }
 
+int ValuePrinter::passes_in_a_row(ValueId loop) const {
+    // Looking for a request to stop takes three instructions, which this many values make light of.
+    constexpr std::size_t values_in_a_row = 128;
+    constexpr std::size_t most_passes = 8;
+    const std::vector<ValueId> body =
+        needed_for(launch_.kernel, LoopParts(values_[loop].operands).next,
+                   [&](ValueId id) { return is_known(id); });
+    const bool has_inner_loop =
+        std::ranges::any_of(body, [&](ValueId id) { return values_[id].kind == ValueKind::loop; });
+    if (has_inner_loop) return 1;
+    return static_cast<int>(
+        std::clamp<std::size_t>(values_in_a_row / (body.size() + 1), 1, most_passes));
+}
+
 void ValuePrinter::define_loop(ValueId id) {
     const LoopParts loop(values_[id].operands);
     const std::string stem = fmt::format("v{}", declared_++);
@@ -192,7 +213,16 @@ void ValuePrinter::define_loop(ValueId id) {
     {
         const Scope inside(*this);
         bind(loop.variables, variables);
-        out.open("while (true)");
+        const bool is_stoppable = values_[id].immediate != 0;
+        const bool on_gpu = std::holds_alternative<plan::CudaSchedule>(launch_.schedule);
+        if (is_stoppable && on_gpu) {
+            // A user's loop has a variable for its condition, which can be read twice.
+            out.open("while ({} && !must_stop(passes, fault_record))", name(loop.condition));
+            out.line("#pragma unroll");
+            out.open("for (int pass = 0; pass < {}; ++pass)", passes_in_a_row(id));
+        } else {
+            out.open("while (true)");
+        }
         out.line("if (!{}) break;", name(loop.condition));
         const Names next = names(loop.next);
         // A next value may be another variable, so all are read before any is written.
@@ -200,6 +230,7 @@ void ValuePrinter::define_loop(ValueId id) {
             out.line("const auto {}_next = {};", variables[i], next[i]);
         for (const std::string& variable : variables) out.line("{0} = {0}_next;", variable);
         out.close();
+        if (is_stoppable && on_gpu) out.close();
     }
     set(id, stem);
 }

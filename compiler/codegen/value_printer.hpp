@@ -86,6 +86,8 @@ private:
     void forget_since(std::size_t mark);
     void define(ir::ValueId id);
     void define_loop(ir::ValueId id);
+    /// How many passes a GPU makes between two counts towards a look for a request to stop.
+    [[nodiscard]] int passes_in_a_row(ir::ValueId loop) const;
     [[nodiscard]] Names known(Ids ids) const;
     std::string load(const ir::Value& value, const std::string& offset);
     std::string expression(const ir::Value& value);

@@ -35,6 +35,8 @@ struct CpuSchedule {
     bool downward = false;
     /// Points must be done one at a time.
     bool serial = false;
+    /// How many plain points one of these is taken to cost: more than 1 if it has a loop.
+    int point_weight = 1;
     std::vector<Prefetch> prefetches;
     /// Tasks that share rows leave their states in `scratch`, and the last to finish combines them.
     std::optional<ir::ValueId> parts;

@@ -35,6 +35,8 @@ struct Buffer {
 
 /// What generated code writes for the first fault on a stream. `tag` is 0 while there is none.
 struct FaultRecord {
+    static constexpr std::uint64_t stop_tag = ~std::uint64_t{0};
+
     std::uint64_t tag = 0;  ///< the launch's fault tag plus the number of the site
     std::int64_t index = 0;
     std::int64_t size = 0;
@@ -101,7 +103,8 @@ struct Result {
 };
 
 struct FaultSite {
-    enum class Kind : std::uint8_t { index, assertion };
+    /// A GPU's `loop` reports nothing, but ends when the host writes `stop_tag` into the record.
+    enum class Kind : std::uint8_t { index, assertion, loop };
 
     Kind kind = Kind::index;
     ir::SiteId site = ir::no_site;

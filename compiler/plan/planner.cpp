@@ -5,6 +5,7 @@
 #include "compiler/plan/fuse/long_softmax.hpp"
 #include "compiler/plan/fuse/tasks.hpp"
 #include "compiler/plan/schedule/scheduler.hpp"
+#include "support/stack.hpp"
 
 namespace gk::plan {
 namespace {
@@ -97,10 +98,9 @@ std::vector<ExprId> expressions_used(const Plan& plan) {
     return used;
 }
 
-}  // namespace
-
-Plan make_plan(const SegmentedProgram& program, const Segment& segment,
-               std::span<const InputFacts> inputs, const DeviceLimits& limits) {
+Plan plan_segment(const SegmentedProgram& program, const Segment& segment,
+                  std::span<const InputFacts> inputs, const DeviceLimits& limits,
+                  const StopSignal& stop) {
     Plan plan;
     Tracer tracer(inputs, limits.is_generic);
     const Size zero = tracer.size(0);
@@ -119,9 +119,10 @@ Plan make_plan(const SegmentedProgram& program, const Segment& segment,
         for (const Size size : shapes[node]) result.shape.push_back(size.id);
     }
     std::vector<Task> tasks = merge_siblings(
-        make_tasks({segment.graph, shapes, cuts, storage, tracer, limits, softmax_sums}), limits,
-        tracer);
+        make_tasks({segment.graph, shapes, cuts, storage, tracer, limits, softmax_sums, stop}),
+        limits, tracer);
     for (Task& task : tasks) {
+        stop.throw_if_stopped();
         if (task.fill) {
             plan.steps.emplace_back(*task.fill);
             continue;
@@ -136,6 +137,14 @@ Plan make_plan(const SegmentedProgram& program, const Segment& segment,
     plan.tape = std::move(tracer).finish();
     plan.tape.prune(expressions_used(plan));
     return plan;
+}
+
+}  // namespace
+
+Plan make_plan(const SegmentedProgram& program, const Segment& segment,
+               std::span<const InputFacts> inputs, const DeviceLimits& limits,
+               const StopSignal& stop) {
+    return with_ample_stack([&] { return plan_segment(program, segment, inputs, limits, stop); });
 }
 
 std::vector<InputFacts> infer_outputs(const SegmentedProgram& program, const Segment& segment,

@@ -7,6 +7,7 @@
 #include "compiler/ir/program.hpp"
 #include "compiler/plan/device_limits.hpp"
 #include "compiler/plan/plan.hpp"
+#include "support/stop_signal.hpp"
 
 namespace gk::plan {
 
@@ -14,7 +15,8 @@ namespace gk::plan {
 /// An output is a host scalar exactly when its node and its slot are both host. Throws a script
 /// error for shapes that disagree and for a `require` that fails.
 Plan make_plan(const ir::SegmentedProgram& program, const ir::Segment& segment,
-               std::span<const ir::InputFacts> inputs, const DeviceLimits& limits);
+               std::span<const ir::InputFacts> inputs, const DeviceLimits& limits,
+               const StopSignal& stop = {});
 
 /// The shape of each output, with the same errors and no more planning. Where an output is a host
 /// scalar, its bits.

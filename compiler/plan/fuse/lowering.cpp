@@ -140,9 +140,13 @@ ValueId Lowering::compute(NodeId id, const Index& index) {
         }
         case NodeKind::variable:
             return builder.variable(node.dtype, std::uint64_t{id + 1} << fold_part_bits);
-        case NodeKind::loop:
-            return builder.add(
-                {ValueKind::loop, DType::boolean, broadcast_values(node.operands, index)});
+        case NodeKind::loop: {
+            const auto is_stoppable = static_cast<std::uint64_t>(node.attributes[0]);
+            if (is_stoppable != 0 && fusion_.limits.kind == DeviceLimits::Kind::cuda)
+                fusion_.storage.fault_site(id);
+            return builder.add({ValueKind::loop, DType::boolean,
+                                broadcast_values(node.operands, index), is_stoppable});
+        }
         case NodeKind::result: {
             const auto part = static_cast<std::uint64_t>(node.attributes[0]);
             if (graph_[node.operands[0]].kind != NodeKind::loop)

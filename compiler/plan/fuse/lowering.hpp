@@ -8,6 +8,7 @@
 #include "compiler/ir/folds.hpp"
 #include "compiler/plan/device_limits.hpp"
 #include "compiler/plan/fuse/storage.hpp"
+#include "support/stop_signal.hpp"
 
 namespace gk::plan {
 
@@ -20,6 +21,7 @@ struct Fusion {
     ir::Tracer& tracer;
     const DeviceLimits& limits;
     std::map<ir::NodeId, ir::NodeId> softmax_sums;  ///< as `cut_long_softmaxes` gives them
+    const StopSignal& stop;
 };
 
 class Lowering {

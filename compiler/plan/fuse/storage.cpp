@@ -125,9 +125,10 @@ std::uint32_t Storage::fault_site(NodeId id) {
     const Node& node = graph_[id];
     const auto [entry, is_new] = fault_sites_.emplace(id, plan_.fault_sites.size());
     if (is_new) {
-        plan_.fault_sites.push_back(
-            {node.kind == NodeKind::position ? FaultSite::Kind::index : FaultSite::Kind::assertion,
-             node.site, node.text});
+        const FaultSite::Kind kind = node.kind == NodeKind::position ? FaultSite::Kind::index
+                                     : node.kind == NodeKind::loop   ? FaultSite::Kind::loop
+                                                                     : FaultSite::Kind::assertion;
+        plan_.fault_sites.push_back({kind, node.site, node.text});
     }
     return entry->second;
 }

@@ -57,6 +57,7 @@ private:
                 ? DType::i64
                 : DType::i32;
         while (true) {
+            fusion_.stop.throw_if_stopped();
             Lowering lowering(fusion_, computed, domain, index_type);
             body(lowering);
             if (lowering.needs_wide_index) index_type = DType::i64;

@@ -14,6 +14,8 @@ using namespace ir;
 
 /// About this many simple operations make a task worth handing to another core.
 constexpr std::int64_t task_operations = 1 << 18;
+/// A guess at how many passes a loop makes.
+constexpr int typical_passes = 64;
 constexpr std::int64_t most_tasks = 1024;
 /// Rows are split until there are this many tasks.
 constexpr std::int64_t enough_tasks = 64;
@@ -69,7 +71,8 @@ public:
         if (splits && schedule_.lanes_along && !schedule_.serial && !kernel_.inner.empty())
             add_prefetches();
 
-        const std::int64_t cost = accesses_.operations * (accesses_.has_loop ? 64 : 1);
+        schedule_.point_weight = accesses_.has_loop ? typical_passes : 1;
+        const std::int64_t cost = std::int64_t{accesses_.operations} * schedule_.point_weight;
         const Size points = target_.points(kernel_.parallel) * target_.points(kernel_.inner);
         const Size wanted =
             collides ? target_.tracer.size(1)

@@ -50,7 +50,9 @@ void pass_operands(Launch& launch, const Target& target, Values more) {
             launch.arguments.push_back(
                 {Kind::scalar, static_cast<ExprId>(value.immediate), value.dtype});
         if (value.kind == ValueKind::load) pass_buffer(value.immediate);
-        reports = reports || value.kind == ValueKind::position;
+        const bool watches_record = value.kind == ValueKind::loop && value.immediate != 0 &&
+                                    target.limits.kind == DeviceLimits::Kind::cuda;
+        reports = reports || value.kind == ValueKind::position || watches_record;
     }
     for (const Sink& sink : launch.kernel.sinks) {
         if (sink.kind != Sink::Kind::fault) pass_buffer(sink.buffer);
