@@ -18,7 +18,13 @@
 
 namespace gk::check {
 
-using FilePart = std::variant<std::monostate, std::string, std::int64_t>;
+/// What `load` is to take from a file: its arguments after the path.
+struct FilePart {
+    std::variant<std::monostate, std::string, std::int64_t> name;
+    std::optional<ir::DType> dtype;
+    std::optional<bool> header;
+    std::optional<bool> keeps_empty_rows;
+};
 
 /// The top level's variables, as whoever runs the script holds them.
 class Environment {

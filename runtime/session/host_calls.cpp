@@ -1,5 +1,5 @@
-// The statements that take values off the device: print, save, pictures and the comparing
-// assertions.
+// The calls that move values between the device and the host: load, print, save, pictures and the
+// comparing assertions.
 #include <fmt/format.h>
 
 #include <algorithm>
@@ -28,6 +28,8 @@ std::vector<const dsl::Expr*> expressions_of(const dsl::Call& call) {
 bool is_on_host(const Executor& executor) {
     return executor.device().limits().kind == plan::DeviceLimits::Kind::cpu;
 }
+
+std::size_t bytes_of(const Value& value) { return value.size() * size_of(value.description.dtype); }
 
 }  // namespace
 
@@ -62,6 +64,31 @@ void Session::print(const dsl::Call& call, const dsl::Span& span) {
     options_.print(line.empty() ? line : line.substr(1));
 }
 
+Value Session::load_file(const std::string& path, const check::FilePart& part,
+                         const dsl::Span& blame) {
+    io::LoadOptions options{part.name, part.dtype, part.header};
+    if (part.keeps_empty_rows)
+        options.empty_rows = *part.keeps_empty_rows ? io::EmptyRows::nan : io::EmptyRows::skip;
+    Value value;
+    // Its pages stay untouched until they are filled.
+    std::unique_ptr<std::byte[]> staged;
+    const auto allocate = [&](ir::DType type, std::span<const std::int64_t> shape) {
+        value = Value::uninitialised(executor_, type, shape);
+        if (is_on_host(executor_)) return value.slots[0].data();
+        staged = std::make_unique_for_overwrite<std::byte[]>(bytes_of(value));
+        return staged.get();
+    };
+    try {
+        io::load(path, options, allocate);
+        if (staged) executor_.stream().upload(value.slots[0].data(), staged.get(), bytes_of(value));
+        return value;
+    } catch (const io::Error& error) {
+        dsl::fail(ErrorKind::file, blame, error.what());
+    } catch (const device::OutOfMemory& error) {
+        dsl::fail(ErrorKind::memory, blame, error.what());
+    }
+}
+
 void Session::save(const std::string& path,
                    const std::vector<std::pair<std::string, Value>>& values,
                    const dsl::Span& blame) {
@@ -77,8 +104,8 @@ void Session::save(const std::string& path,
         }
         const ir::DType type = value.description.dtype;
         if (value.description.kind == check::Description::Kind::array && is_on_host(executor_)) {
-            const std::size_t bytes = value.size() * size_of(type);
-            arrays.push_back({name, {type, value.shape(), {value.slots[0].data(), bytes}}});
+            arrays.push_back(
+                {name, {type, value.shape(), {value.slots[0].data(), bytes_of(value)}}});
         } else {
             arrays.push_back(
                 {name, io::ArrayView::of(copies.emplace_back(value.to_host(executor_)))});

@@ -6,7 +6,6 @@
 
 #include "compiler/check/setting.hpp"
 #include "dsl/parser.hpp"
-#include "runtime/io/io.hpp"
 #include "runtime/session/words.hpp"
 
 namespace gk::runtime {
@@ -68,17 +67,6 @@ std::vector<std::string> Session::names() const {
 void Session::require_files(const dsl::Span& blame) const {
     if (!options_.allows_files)
         dsl::fail(ErrorKind::file, blame, "this script may not read or write files");
-}
-
-Value Session::load_file(const std::string& path, const check::FilePart& part,
-                         const dsl::Span& blame) {
-    try {
-        return Value::array(executor_, io::load(path, part));
-    } catch (const io::Error& error) {
-        dsl::fail(ErrorKind::file, blame, error.what());
-    } catch (const device::OutOfMemory& error) {
-        dsl::fail(ErrorKind::memory, blame, error.what());
-    }
 }
 
 check::Description Session::load(const dsl::Span& call, const std::string& variable,

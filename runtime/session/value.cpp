@@ -38,12 +38,19 @@ Value Value::list(ir::DType type, std::vector<std::int64_t> shape,
     return list;
 }
 
-Value Value::array(Executor& executor, const io::HostArray& array) {
-    Value value{check::Description::array(array.dtype, static_cast<int>(array.shape.size())),
-                {executor.upload(array)}};
+Value Value::uninitialised(Executor& executor, ir::DType type,
+                           std::span<const std::int64_t> shape) {
+    Value value{check::Description::array(type, static_cast<int>(shape.size())),
+                {executor.allocate(shape, type)}};
     // A short list of integers may serve as a shape.
-    if (is_integer(array.dtype) && array.shape.size() == 1 && array.shape[0] <= ir::max_rank)
-        value.description.shape = array.shape;
+    if (is_integer(type) && shape.size() == 1 && shape[0] <= ir::max_rank)
+        value.description.shape = {shape[0]};
+    return value;
+}
+
+Value Value::array(Executor& executor, const io::HostArray& array) {
+    Value value = uninitialised(executor, array.dtype, array.shape);
+    executor.stream().upload(value.slots[0].data(), array.bytes.data(), array.bytes.size());
     return value;
 }
 

@@ -18,6 +18,8 @@ struct Value {
     /// Of untyped numbers or of `bool`. A long or nested one is a constant of the code.
     static Value list(ir::DType type, std::vector<std::int64_t> shape,
                       std::vector<ir::Scalar> elements);
+    static Value uninitialised(Executor& executor, ir::DType type,
+                               std::span<const std::int64_t> shape);
     static Value array(Executor& executor, const io::HostArray& array);
 
     [[nodiscard]] bool is_numeric() const {

@@ -163,3 +163,39 @@ def test_ctrl_c_leaves_a_whole_file(presses):
             time.sleep(0.005)
         assert process.wait() == 130
     assert np.loadtxt("x.csv").size in (1, 500_000)
+
+
+@pytest.mark.parametrize("name", ["x.npy", "x.npz", "x.png", "x.csv"])
+def test_dtype_converts_or_refuses(name):
+    gk("eval", "u16([[5, 300]])", "-o", name)
+    for gk_type, code in [("i64", "i8"), ("f16", "f2")]:
+        right = np.array([[5, 300]], code)
+        np.testing.assert_array_equal(copied(f"'{name}', dtype={gk_type}"), right, strict=True)
+    assert "u8 cannot hold" in gk("eval", f"load('{name}', dtype=u8)", status=1).stderr
+
+
+def test_a_tables_options_are_checked():
+    np.save("x.npy", GRID)
+    assert "are for tables" in gk("eval", "load('x.npy', header=true)", status=1).stderr
+    assert '"nan" or "skip"' in gk("eval", "load('x.csv', empty_rows='drop')", status=1).stderr
+
+
+def peak_bytes(statements):
+    """The most memory that the program held at once. time(1) starts it from a small process."""
+    command = ["/usr/bin/time", "-f%M", PROGRAM, "eval", "--device=cpu", statements]
+    return 1024 * int(subprocess.run(command, capture_output=True, check=True).stderr)
+
+
+@pytest.mark.skipif("GK_TEST_SANITIZED" in os.environ, reason="a sanitizer holds freed memory")
+@pytest.mark.parametrize(
+    ("name", "dtype", "size"),
+    [("x.npy", "f64", 8), ("x.npz", "bf16", 2), ("x.png", "u16", 2), ("x.csv", "i64", 8)],
+)
+@pytest.mark.skipif(not os.path.exists("/usr/bin/time"), reason="there is no time(1)")
+def test_a_file_takes_little_memory_beside_its_array(name, dtype, size):
+    array_bytes = 32_000_000
+    make = f"x = {dtype}(zeros([1000, {array_bytes // size // 1000}]) + 7)"
+    peak_bytes(make)
+    idle = peak_bytes(make) - array_bytes
+    assert peak_bytes(f"{make}; save('{name}', x)") - idle < 1.2 * array_bytes
+    assert peak_bytes(f"x = load('{name}', dtype={dtype})") - idle < 1.2 * array_bytes

@@ -1,5 +1,6 @@
 // Assertions, files and output: the built-ins that do more than compute from arguments.
 #include "compiler/check/builtins/builtin.hpp"
+#include "compiler/check/lists.hpp"
 #include "compiler/check/types.hpp"
 
 namespace gk::check {
@@ -21,14 +22,23 @@ Value assertion(Context& cx, const Arguments& a) {
 Value load(Context& cx, const Arguments& a) {
     FilePart part;
     if (const auto* name = a[1].as<std::string>()) {
-        part = *name;
+        part.name = *name;
     } else if (a.has(1)) {
         const std::optional<Scalar> number = cx.fixed_value(a.integer(1));
         if (!number)
             cx.fail(ErrorKind::argument,
                     "a column's number must be known before the statement runs",
                     "give it a name first");
-        part = number->as_int();
+        part.name = number->as_int();
+    }
+    part.dtype = a.dtype(2);
+    if (a.has(3)) part.header = flag_argument(cx, a[3], "header");
+    if (a.has(4)) {
+        const std::string choice = a.string(4);
+        if (choice != "nan" && choice != "skip")
+            cx.fail(ErrorKind::argument,
+                    fmt::format("empty_rows is \"nan\" or \"skip\", not \"{}\"", choice));
+        part.keeps_empty_rows = choice == "nan";
     }
     cx.checked.loads = true;
     const std::string variable = fmt::format("#loaded{}", cx.checked.inputs.size());
@@ -43,8 +53,10 @@ std::vector<Builtin> effect_builtins() {
     return {
         {"assert", "condition, message=\"\"", arrays, assertion,
          "fails unless all of the condition is true."},
-        {"load", "path, name=None", top_level, load,
-         "the array in a .npy, .npz, .csv, .tsv, .txt or .png file, or its member or column."},
+        {"load", "path, name=None, *, dtype=None, header=None, empty_rows=None", top_level, load,
+         "the array in a .npy, .npz, .csv, .tsv, .txt or .png file, or its member or column. A "
+         "table is f64 unless dtype says otherwise; header says whether its first row is one, and "
+         "empty_rows is \"nan\" or \"skip\"."},
         {"save",
          "path, x",
          statement,
