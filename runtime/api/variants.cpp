@@ -20,7 +20,7 @@ constexpr std::size_t max_variants = 64;
 
 bool is_list(const gk_argument& argument) {
     return argument.kind == GK_INTEGERS || argument.kind == GK_FLOATS ||
-           argument.kind == GK_BOOLEANS;
+           argument.kind == GK_BOOLEANS || (argument.kind == GK_TYPED && argument.rank > 0);
 }
 
 std::size_t count_of(const gk_argument& argument) { return is_list(argument) ? argument.count : 1; }
@@ -42,6 +42,11 @@ Scalar number(const gk_argument& argument, std::size_t index) {
         case GK_FLOAT: return Scalar::of_float(argument.as.real);
         case GK_INTEGERS: return Scalar::of_int(argument.as.integers[index]);
         case GK_BOOLEANS: return Scalar::of_bool(argument.as.integers[index] != 0);
+        case GK_TYPED: {
+            const DType type = element_type(argument.as.typed->dtype);
+            const auto* const first = static_cast<const char*>(argument.as.typed->elements);
+            return Scalar::read(&given(first, "a typed number") + index * size_of(type), type);
+        }
         default: return Scalar::of_float(argument.as.reals[index]);
     }
 }
@@ -66,9 +71,10 @@ std::vector<std::size_t> parameter_order(const gk_kernel& kernel, Arguments argu
 }
 
 Value list_value(const gk_argument& argument) {
-    const DType type = argument.kind == GK_INTEGERS ? DType::i64
-                       : argument.kind == GK_FLOATS ? DType::f64
-                                                    : DType::boolean;
+    const DType type = argument.kind == GK_TYPED      ? element_type(argument.as.typed->dtype)
+                       : argument.kind == GK_INTEGERS ? DType::i64
+                       : argument.kind == GK_FLOATS   ? DType::f64
+                                                      : DType::boolean;
     if (argument.count > 0) given(argument.as.integers, "a list");
     std::vector shape{static_cast<std::int64_t>(argument.count)};
     if (argument.rank > 1 && argument.rank <= ir::max_rank)
@@ -96,6 +102,13 @@ Value value_of(const gk_argument& argument) {
             const Scalar large = number(argument, 0);
             return {{Description::Kind::constant, large.dtype, 0, true, {}, {}, {large}}};
         }
+        case GK_TYPED: {
+            given(argument.as.typed, "a typed number");
+            Value typed =
+                is_list(argument) ? list_value(argument) : Value::number(number(argument, 0));
+            typed.description.untyped = false;
+            return typed;
+        }
         case GK_INTEGER:
         case GK_FLOAT:
         case GK_BOOLEAN: return Value::number(number(argument, 0));
@@ -118,6 +131,12 @@ bool fits(const Variant::Expected& expected, const gk_argument& argument,
                    static_cast<DType>(argument.as.array->layout.dtype) == type.dtype;
         case GK_STRING: return argument.as.string != nullptr && type.text == argument.as.string;
         case GK_DTYPE: return static_cast<DType>(argument.as.dtype) == type.dtype;
+        case GK_TYPED:
+            if (argument.as.typed == nullptr ||
+                static_cast<DType>(argument.as.typed->dtype) != type.dtype ||
+                is_list(argument) != (type.rank > 0))
+                return false;
+            break;
         default: break;
     }
     const std::size_t count = count_of(argument);

@@ -37,6 +37,9 @@ std::string call_key(const check::Module& module, const std::string& definition,
         const check::Description& type = value.description;
         text += fmt::format("\n{} {} {} {} {} {}", name, static_cast<int>(type.kind),
                             name_of(type.dtype), type.rank, fmt::join(type.shape, ","), type.text);
+        const bool is_number = type.kind == check::Description::Kind::host ||
+                               type.kind == check::Description::Kind::constant;
+        if (is_number && !type.untyped && type.dtype != ir::DType::boolean) text += " typed";
         for (const ir::Scalar& element : type.elements) text += fmt::format(" {}", element.bits);
     }
     return fmt::format("{}-{}", definition, digest(text));
