@@ -1,11 +1,15 @@
 """gk's own arrays, and the other libraries' names for its element types."""
 
 import math
+import operator
+import struct
+from collections.abc import Callable
 from typing import Any
 
 from . import _native
 from ._error import Error
 from ._native import DType
+from ._untraced import untraced
 
 CPU, CUDA, CUDA_HOST = 1, 2, 3  # DLPack's kinds of device
 LEGACY_STREAM = 1
@@ -18,8 +22,40 @@ LONG_NAMES = {"bool": "bool"} | {
 }
 
 
+def _rounded(number: float, dtype: DType) -> float:
+    """To the nearest value of a float type."""
+    if dtype is DType.f64 or not math.isfinite(number):
+        return number
+    if dtype is DType.bf16:
+        fraction, exponent = math.frexp(number)
+        return round(fraction * 256) / 128 * 2.0 ** (exponent - 1)
+    code = "e" if dtype is DType.f16 else "f"
+    try:
+        return float(struct.unpack(code, struct.pack(code, number))[0])
+    except OverflowError:
+        return math.copysign(math.inf, number)
+
+
+def _comparison(compare: Callable[[Any, Any], Any]) -> Callable[["Array", Any], Any]:
+    def method(self: "Array", other: Any) -> Any:
+        if isinstance(other, Array):
+            return compare(self.item(), other.item())
+        if other is None or hasattr(other, "__array__"):
+            return NotImplemented
+        own = self.item()
+        # Python's numbers are untyped, so they take the array's type.
+        if isinstance(own, float) and isinstance(other, int | float):
+            other = _rounded(float(other), self.dtype)
+        return compare(own, other)
+
+    return method
+
+
 class Array:
-    """A dense array on one of gk's devices. Other libraries take it with their `from_dlpack`."""
+    """A dense array on one of gk's devices. Other libraries take it with their `from_dlpack`.
+
+    One of a single element compares, formats and rounds as a number does.
+    """
 
     def __init__(self, native: _native.Array) -> None:
         self._native = native
@@ -35,6 +71,7 @@ class Array:
     def size(self) -> int:
         return math.prod(self.shape)
 
+    @untraced
     def tolist(self) -> Any:
         """Waits, and gives the elements as nested lists."""
         codes = {"bool": "?", "u64": "Q"}
@@ -66,10 +103,36 @@ class Array:
     def __bool__(self) -> bool:
         return bool(self.item())
 
+    def __index__(self) -> int:
+        if self.shape or "f" in self.dtype.name:
+            raise TypeError(f"{self!r} is no single integer")
+        return int(self.item())
+
+    def __round__(self, digits: int | None = None) -> Any:
+        return round(self.item(), digits)
+
+    __eq__, __ne__ = _comparison(operator.eq), _comparison(operator.ne)
+    __lt__, __le__ = _comparison(operator.lt), _comparison(operator.le)
+    __gt__, __ge__ = _comparison(operator.gt), _comparison(operator.ge)
+
+    def __format__(self, spec: str) -> str:
+        return format(self.item(), spec) if spec else str(self)
+
+    def __str__(self) -> str:
+        """A float has the fewest digits that give it back in its type."""
+        if self.shape:
+            return repr(self)
+        value = self.item()
+        if isinstance(value, float) and math.isfinite(value):
+            forms = (float(f"{value:.{digits}e}") for digits in range(17))
+            value = next(form for form in forms if _rounded(form, self.dtype) == value)
+        return str(value)
+
     def __repr__(self) -> str:
         elements = f": {self.tolist()}" if self.size <= 100 else ""
         return f"<gk.Array {self.dtype.name}{list(self.shape)} on {self.device}{elements}>"
 
+    @untraced
     def __array__(self, dtype: Any = None, copy: bool | None = None) -> Any:
         """Shares the CPU's memory, and copies a GPU's."""
         import numpy
@@ -86,6 +149,7 @@ class Array:
     def __dlpack_device__(self) -> tuple[int, int]:
         return (CPU, 0) if self.device == "cpu" else (CUDA, int(self.device.partition(":")[2]))
 
+    @untraced
     def __dlpack__(
         self,
         *,
