@@ -5,7 +5,8 @@ execute_process(COMMAND ${Python_EXECUTABLE} -m nanobind --cmake_dir OUTPUT_VARI
 find_package(nanobind CONFIG REQUIRED)
 
 nanobind_add_module(_native NB_SUPPRESS_WARNINGS NOMINSIZE
-  native/arguments.cpp native/module.cpp native/queue.cpp native/shortcut.cpp native/tensors.cpp)
+  native/arguments.cpp native/module.cpp native/plain_values.cpp native/queue.cpp
+  native/shortcut.cpp native/tensors.cpp)
 target_compile_features(_native PRIVATE cxx_std_20)
 target_compile_options(_native PRIVATE ${gk_warnings})
 target_link_libraries(_native PRIVATE gk dlpack::dlpack)

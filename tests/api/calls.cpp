@@ -45,6 +45,74 @@ TEST_CASE("an unsigned number keeps its value past 2^63") {
     }
 }
 
+TEST_CASE("a typed number keeps its type, and a plain one takes the array's") {
+    const Context context = open_context();
+    const Kernel saxpy = context.compile(source).kernel("saxpy");
+    const Array x = context.array(std::vector<std::uint8_t>{200});
+    for (const std::int16_t y : {100, -300}) {
+        const Array sum = saxpy(1, x, Typed(y));
+        CHECK((sum.dtype() == DType::i16 && sum.item<int>() == 200 + y));
+    }
+    CHECK(saxpy(1, x, Typed(0.1)).item<double>() == 200.1);
+    CHECK(saxpy(1, x, 0.1)[0].dtype() == DType::f32);
+    CHECK(saxpy(1, x, 50)[0].dtype() == DType::u8);
+    const Argument missing(gk_argument{.kind = GK_TYPED});
+    CHECK(thrown_by([&] { saxpy(1, x, missing); }).kind() == ErrorKind::argument);
+}
+
+TEST_CASE("a formula imports only what its resolver gives, and lists the names that it reads") {
+    const Context context = open_context();
+    const std::string text = "import \"tax.gk\"; RATE * price + fee";
+    const Kernel formula = context.formula(text, {"id", "price"}, [](const std::string& name) {
+        return name == "tax.gk" ? std::optional("RATE = 2") : std::nullopt;
+    });
+    CHECK(formula.names_read() == std::vector<std::string>{"price", "fee"});
+    const Error refusal = thrown_by([&] { context.formula(text, {"id", "price"}); });
+    CHECK(
+        (refusal.kind() == ErrorKind::file && refusal.message() == "nothing can be imported here"));
+    CHECK_THROWS_AS(context.formula(text, {},
+                                    [](const std::string& name) -> std::string {
+                                        throw std::out_of_range(name);
+                                    }),
+                    std::out_of_range);
+}
+
+TEST_CASE("a script can be kept from files") {
+    const Module module = open_context().compile("x = load(\"x.npy\")", "typed", {});
+    CHECK(contains(thrown_by([&] { module.run({}, {}, Files::refused); }).what(), "may not read"));
+    CHECK(!contains(thrown_by([&] { module.run({}); }).what(), "may not read"));
+}
+
+TEST_CASE("an error gives its message, its hint and its end apart") {
+    const Error error = thrown_by([] { open_context().eval("2 * prise", {{"price", 1}}); });
+    CHECK((error.message() == "unknown name 'prise'" && error.hint() == "did you mean 'price'?"));
+    CHECK((error.column() == 5 && error.end_line() == 1 && error.end_column() == 10));
+    CHECK(thrown_by([] { Array().shape(); }).message() == "the handle is empty");
+}
+
+TEST_CASE("a host can ask how far a call reaches past a chunk") {
+    const Context context = open_context();
+    const Array x = context.array(counting(6), {2, 3});
+    const Kernel kernel =
+        context.formula("sum(x, axis=1), pad(transpose(x[2:]), [[0, 0], [0, 1]]), sum(x)", {"x"});
+    const int axis = 0;
+    gk_split split{sizeof split, &axis, 10, 100, 0};
+    gk_reach reach{.size = sizeof reach};
+    const auto ask = [&](std::size_t result) {
+        return gk_kernel_reach(kernel.handle(), 1, Argument(x).raw(), &split, result, &reach,
+                               nullptr);
+    };
+    REQUIRE(ask(0) == GK_OK);
+    CHECK((reach.axis == 0 && reach.growth == 0 && reach.front == 0 && reach.back == 0));
+    REQUIRE(ask(1) == GK_OK);
+    CHECK((reach.axis == 1 && reach.growth == -1 && reach.front == 0 && reach.back == 1));
+    CHECK(Shape(reach.shape, reach.shape + reach.rank) == Shape{3, -1});
+    CHECK(ask(2) == GK_ERROR_CONTEXT);
+    split.may_reduce = 1;
+    CHECK((ask(2) == GK_OK && reach.is_reduced == 1));
+    CHECK(ask(3) == GK_ERROR_ARGUMENT);
+}
+
 TEST_CASE("an empty handle gives an error") {
     CHECK(thrown_by([] { Array().shape(); }).kind() == ErrorKind::argument);
     CHECK(thrown_by([] { Kernel().signature(); }).kind() == ErrorKind::argument);

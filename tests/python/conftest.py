@@ -16,7 +16,10 @@ if (BUILD / "python").exists():
     sys.path.insert(0, str(BUILD / "python"))
     os.environ["PYTHONPATH"] = os.pathsep.join(filter(None, [sys.path[0], os.getenv("PYTHONPATH")]))
 else:
-    collect_ignore = ["test_array_libraries.py", "test_dask.py", "test_package.py"]
+    collect_ignore = [
+        f"test_{name}.py"
+        for name in ("array_libraries", "chunks", "dask", "formulas", "package", "values")
+    ]
     warnings.warn("skipped the Python package: the build lacks GK_PYTHON", stacklevel=1)
 os.environ.setdefault("GK_DEVICE", "cpu")
 os.environ.setdefault("GK_CACHE_DIR", str(BUILD / "tests/cache"))

@@ -74,6 +74,138 @@ def test_a_gradient_is_never_dropped_silently(torch):
     )
 
 
+def refuses(why, call, x):
+    """Both at a kernel's first call, and after one that left it a shortcut."""
+    kernel = gk.compile("kernel square(x) { return x * x }").square
+    for _ in range(2):
+        with pytest.raises(gk.Error, match=f"'x'.*{why}"):
+            call(kernel)
+        assert kernel(x).tolist() == (x * x).tolist()
+
+
+def test_a_tangent_is_never_dropped(torch):
+    forward = torch.autograd.forward_ad
+    x = torch.arange(4.0, device=DEVICE)
+
+    def on_dual(kernel):
+        with forward.dual_level():
+            assert kernel(x)[3] == 9
+            kernel(forward.make_dual(x, x))
+
+    refuses("tangent", on_dual, x)
+    refuses("(tangent|storage)", lambda kernel: torch.func.jvp(kernel, (x,), (x,)), x)
+
+    class Doubled(torch.autograd.Function):
+        forward = staticmethod(lambda context, x: module.saxpy(2, x, 0))
+        jvp = staticmethod(lambda context, tangent: module.saxpy(2, tangent, 0))
+
+    with forward.dual_level():
+        tangent = forward.unpack_dual(Doubled.apply(forward.make_dual(x, x + 1))).tangent
+        with pytest.raises(gk.Error, match=r"out\[0\].*tangent"):
+            module.saxpy(2, x, 0, out=forward.make_dual(x.clone(), x))
+    assert tangent.tolist() == [2, 4, 6, 8]
+
+
+@pytest.mark.filterwarnings("ignore::DeprecationWarning", "ignore::FutureWarning")
+@pytest.mark.parametrize("tracer", ["jit", "make_fx", "pre_dispatch"])
+def test_a_trace_never_freezes_a_result(torch, tracer):
+    from torch.fx.experimental.proxy_tensor import make_fx
+
+    x = torch.arange(4.0, device=DEVICE)
+    if tracer == "jit" and not hasattr(torch.jit, "trace"):
+        pytest.skip("this PyTorch has no jit.trace")
+
+    def traced(function):
+        if tracer == "jit":
+            return torch.jit.trace(lambda a: function(a), x)
+        return make_fx(lambda a: function(a), pre_dispatch=tracer == "pre_dispatch")(x)
+
+    refuses("traced", traced, x)
+
+    @torch.library.custom_op(f"gk_tests::tripled_{tracer}", mutates_args=())
+    def tripled(a: torch.Tensor) -> torch.Tensor:
+        return module.saxpy(2, a, a)
+
+    assert traced(tripled)(x + 1).tolist() == [3, 6, 9, 12]
+
+
+def test_modes_that_record_no_graph_are_no_obstacle(torch):
+    from torch.utils.flop_counter import FlopCounterMode
+
+    x = torch.arange(4.0, device=DEVICE)
+    with torch.device(DEVICE), FlopCounterMode(display=False):
+        assert module.saxpy(2, x, x).tolist() == [0, 3, 6, 9]
+
+
+def test_a_tensor_without_its_elements_is_refused(torch):
+    from torch._subclasses import FakeTensorMode
+
+    class Wrapper(torch.Tensor):
+        @classmethod
+        def __torch_dispatch__(cls, *args, **options):
+            raise NotImplementedError
+
+    x = torch.arange(8.0, device=DEVICE)
+    for size in (0, 28):
+        whole = x.clone()
+        view = whole[2:]
+        whole.untyped_storage().resize_(size)
+        refuses("no storage", lambda kernel, view=view: kernel(view), x)
+        with pytest.raises(gk.Error, match=r"out\[0\].*no storage"):
+            module.saxpy(1, x[2:], 0, out=view)
+    for transform in (torch.func.functionalize, torch.vmap):
+        refuses(
+            "no storage",
+            lambda kernel, t=transform: t(lambda a: kernel(a[2:]))(x.reshape(1, 8).repeat(4, 1)),
+            x,
+        )
+    for value, why in (
+        (torch.ones(8, device="meta")[2:], "no storage"),
+        (x.to_sparse(), "no storage"),
+        (FakeTensorMode().from_tensor(x)[2:], "FakeTensor"),
+        (
+            torch.Tensor._make_wrapper_subclass(Wrapper, (6,), strides=(1,), storage_offset=2),
+            "Wrapper",
+        ),
+        (x.as_subclass(type("Kilometres", (torch.Tensor,), {})), "units"),
+    ):
+        refuses(why, lambda kernel, value=value: kernel(value), x)
+    assert module.saxpy(2, torch.nn.Parameter(x, requires_grad=False), 0)[1] == 2
+
+
+def test_torch_compile_breaks_its_graph_at_a_call(torch):
+    code = """
+import os, warnings, gk, torch
+module = gk.compile("kernel square(x) { return x * x }")
+def work(a):
+    y = torch.empty_like(a)
+    module.square(a + 1, out=y)
+    return module["square"](y + 1) + gk.eval("2 * a", a=a) + module.square(a)
+compiled = torch.compile(work, backend="aot_eager")
+warnings.filterwarnings("error", "Dynamo")
+for n in (4, 4, 5):
+    a = torch.arange(float(n), device=os.environ["GK_DEVICE"]) + n
+    assert torch.equal(compiled(a), ((a + 1) ** 2 + 1) ** 2 + 2 * a + a * a)
+"""
+    subprocess.run([sys.executable, "-c", code], check=True)
+
+
+def test_numpy_scalars_beside_tensors(torch):
+    x = torch.tensor([200], dtype=torch.uint8, device=DEVICE)
+    for _ in range(2):
+        for y, dtype, total in (
+            (np.int64(100), torch.int64, 300),
+            (np.int64(101), torch.int64, 301),
+            (np.uint8(50), torch.uint8, 250),
+            (50, torch.uint8, 250),
+            (np.float64(0.1), torch.float64, 200.1),
+            (np.float16(0.5), torch.float16, 200.5),
+            ([np.int16(100)], torch.int16, 300),
+        ):
+            result = module.saxpy(1, x, y)
+            assert (result.dtype, result.device, result.item()) == (dtype, x.device, total)
+
+
 @on_gpu
 def test_torch_on_a_side_stream(torch):
     module.saxpy(2, *[torch.zeros(1 << 20, device=DEVICE)] * 2)
@@ -138,6 +270,10 @@ def test_cupy_arrays(torch):
             shared = torch.from_dlpack(x)
             module.saxpy(1, torch.ones(4, device=DEVICE) * 2, x, out=x)
             assert shared.data_ptr() == x.data.ptr and x[0, 0] == 2
+    result = module.saxpy(np.float64(0.1), cupy.ones(2, "f4"), np.int8(1))
+    assert isinstance(result, cupy.ndarray) and result.tolist() == [1.1, 1.1]
+    with pytest.raises(gk.Error, match="'x'.*units"):
+        module.saxpy(2, x.view(type=type("Kilometres", (cupy.ndarray,), {})), 1)
     watched = weakref.ref(late)
     del late
     gk.synchronize()
@@ -153,6 +289,7 @@ def test_jax_arrays():
             assert (
                 isinstance(result, jax.Array) and result.dtype == dtype and (result == 3 * x).all()
             )
+        assert module.saxpy(np.float32(0.5), x, np.int8(1))[2] == 2
         big = jax.numpy.ones((2000, 2000))
         assert (module.saxpy(1, big @ big, module.spin(big[0, :1], LONG)) == 2001).all()
     own = gk.eval("ones(n)", n=1 << 20)

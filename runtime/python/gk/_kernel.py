@@ -10,8 +10,9 @@ from . import _native
 from ._array import Array
 from ._contexts import context
 from ._error import Error
-from ._libraries import Library, Queue, library_of, own_queue
+from ._libraries import Library, Queue, library_of, library_without_arrays, own_queue
 from ._native import DType
+from ._untraced import untraced
 
 Texts = tuple[str, ...]
 Resolver = Callable[[str], str | None]
@@ -24,16 +25,19 @@ class ResultType(NamedTuple):
 
 def _home(values: tuple[Any, ...], named: dict[str, Any]) -> tuple[Library, Queue]:
     """Of the first array."""
-    for value in (*values, *named.values()) if named else values:
+    if named:
+        values = (*values, *named.values())
+    for value in values:
         if library := library_of(value.__class__):
             return library, library.queue(value)
-    return Library(), own_queue(context(None).device)
+    return library_without_arrays(values), own_queue(context(None).device)
 
 
 class _Callable:
     _on: Callable[[str], _native.Kernel]  # by the device's name
     _shortcut: _native.Shortcut | None = None  # to where the last call from PyTorch ran
 
+    @untraced
     def __call__(self, /, *args: Any, out: Any = None, **named: Any) -> Any:
         """Gives an array or a tuple of them. With `out`, it writes those and gives them back."""
         if out is not None:
@@ -92,16 +96,19 @@ class Kernel(_Callable):
         self.__doc__ = f"{native.signature}\n\n{native.help}".strip()
         self.parameters: Texts = tuple(native.parameters)
 
+    @untraced
     def plan(self, /, *args: Any, **named: Any) -> str:
         """The launches of that call, and why each is there."""
         queue = _home(args, named)[1]
         return queue.native.emit(self._on(queue.device), args, named, False)
 
+    @untraced
     def cuda(self, /, *args: Any, **named: Any) -> str:
         """The CUDA C++ of that call; for arrays on the CPU, as it would be on an sm_90 GPU."""
         queue = _home(args, named)[1]
         return queue.native.emit(self._on(queue.device), args, named, True)
 
+    @untraced
     def result_types(self, /, *args: Any, **named: Any) -> list[ResultType]:
         """What that call would give. Nothing is compiled or run."""
         queue = _home(args, named)[1]
@@ -124,9 +131,11 @@ class Module:
     def __init__(self, sources: Texts, names: Texts) -> None:
         self._origin = (sources, names)
 
+    @untraced
     def __getitem__(self, name: str) -> Kernel:
         return Kernel(*self._origin, name)
 
+    @untraced
     def __getattr__(self, name: str) -> Kernel:
         try:
             kernel = self.__dict__[name] = self[name]
@@ -145,6 +154,7 @@ def _module(native: _native.Module) -> Module:
     return Module(tuple(native.sources), tuple(native.names))
 
 
+@untraced
 def compile(source: str, name: str = "<source>", *, resolver: Resolver | None = None) -> Module:
     """Parses gk source. Errors call it `name`, and its imports are files, relative to that.
 
@@ -155,11 +165,13 @@ def compile(source: str, name: str = "<source>", *, resolver: Resolver | None = 
     return _module(context("cpu").compile(source, name))
 
 
+@untraced
 def compile_file(path: str | os.PathLike[str]) -> Module:
     """Parses a `.gk` file."""
     return _module(context("cpu").compile_file(os.fspath(path)))
 
 
+@untraced
 def eval(source: str, /, *, out: Any = None, **variables: Any) -> Any:
     """Runs statements that end in an expression, as one fused kernel of the variables.
 
@@ -168,6 +180,7 @@ def eval(source: str, /, *, out: Any = None, **variables: Any) -> Any:
     return Formula(source, tuple(variables))(out=out, **variables)
 
 
+@untraced
 def formula(
     source: str, /, variables: Iterable[str] = (), *, resolver: Resolver | None = None
 ) -> Formula:
@@ -182,6 +195,7 @@ def formula(
     return Formula(source, tuple(names), resolver)
 
 
+@untraced
 def run(module: Module, /, *, allow_files: bool = True, **params: float | str) -> None:
     """Runs a module's top level on the default device, with these values for its `param`s.
 

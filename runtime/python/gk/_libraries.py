@@ -7,13 +7,16 @@ imported here before one of its arrays has been seen.
 
 import functools
 import importlib
-from collections.abc import Callable
+import sys
+from collections.abc import Callable, Iterable
 from typing import Any
 
 from . import _native
 from ._array import CPU, CUDA_HOST, LEGACY_STREAM, LONG_NAMES, Array
-from ._contexts import context
+from ._contexts import context, open_devices
 from ._native import DType
+from ._torch_checks import TorchChecks
+from ._untraced import untraced
 
 Sizes = tuple[int, ...]
 Allocate = Callable[[Sizes, Sizes, int], Any]
@@ -33,10 +36,11 @@ class Queue:
         stream: int = 0,
         allocate: Allocate | None = None,
         keep: object = None,
+        plain: type | None = None,
     ) -> None:
+        """PyTorch's tensors of the type `plain` are read without a look by `export`."""
         self.device, self.library, self._keep = device, library, keep
         self.stream = stream or context(device).stream
-        plain = library.torch.Tensor if isinstance(library, Torch) else None
         self.native = _native.Queue(context(device), stream, self._convert, allocate, plain)
 
     def _convert(self, value: Any, is_output: bool) -> Any:
@@ -44,8 +48,8 @@ class Queue:
             return library.export(value, self, is_output)
         if isinstance(value, DType):
             return value
-        if type(value).__module__ == "numpy" and hasattr(value, "item"):
-            return value.item()
+        if hasattr(type(value), "__array__"):
+            raise TypeError(_would_lose(value, "numpy.asarray() of it"))
         name = value.__name__ if isinstance(value, type) else str(value).removeprefix("torch.")
         for short, long in LONG_NAMES.items():
             if name.rstrip("_") == long:
@@ -55,12 +59,18 @@ class Queue:
         )
 
 
+def _would_lose(value: Any, remedy: str) -> str:
+    return (
+        f"it is a {type(value).__name__}, and gk would lose what that adds to its elements, such "
+        f"as units or labels; if they alone matter, pass {remedy}"
+    )
+
+
 _queues: dict[object, Queue] = {}
 
 
 def _keep(key: object, queue: Queue) -> Queue:
     if len(_queues) >= MAX_QUEUES:
-        synchronize()
         _queues.clear()
     return _queues.setdefault(key, queue)
 
@@ -69,10 +79,11 @@ def own_queue(device: str) -> Queue:
     return _queues.get(device) or _keep(device, Queue(device))
 
 
+@untraced
 def synchronize() -> None:
     """Waits for all of gk's work, and raises a bad index or a failed assertion in it."""
-    for queue in list(_queues.values()):
-        queue.native.synchronize()
+    for device in open_devices():
+        own_queue(device).native.synchronize()
 
 
 class Library:
@@ -83,6 +94,8 @@ class Library:
         return own_queue("cpu" if kind in (CPU, CUDA_HOST) else f"cuda:{index}")
 
     def export(self, array: Any, queue: Queue, is_output: bool) -> Any:
+        if any(getattr(array, name, None) is not None for name in ("unit", "units")):
+            raise TypeError(_would_lose(array, "its bare values"))
         if queue.device == "cpu" or array.__dlpack_device__()[0] in (CPU, CUDA_HOST):
             return array
         return array.__dlpack__(stream=queue.stream)
@@ -96,18 +109,38 @@ class Own(Library):
         return array._native if queue.library is None else super().export(array, queue, is_output)
 
 
+class NumPyScalars(Library):
+    """For a call that has those and no array, such as one on an earlier call's 0-d result."""
+
+    def adopt(self, result: Array) -> Any:
+        return result if result.shape or result.dtype is DType.bf16 else result.__array__()[()]
+
+
+def library_without_arrays(values: Iterable[Any]) -> Library:
+    numpy = sys.modules.get("numpy")
+    if numpy and any(isinstance(value, numpy.number | numpy.bool_) for value in values):
+        return NumPyScalars()
+    return Library()
+
+
 class NumPy(Library):
+    def __init__(self) -> None:
+        numpy = importlib.import_module("numpy")
+        self.plain_types = (numpy.ndarray, numpy.memmap)
+
     def queue(self, array: Any) -> Queue:
         return own_queue("cpu")
 
     def export(self, array: Any, queue: Queue, is_output: bool) -> Any:
-        if hasattr(array, "mask"):
-            raise TypeError("its mask would be lost; pass its filled()")
+        if type(array) not in self.plain_types:
+            if hasattr(array, "mask"):
+                raise TypeError("its mask would be lost; pass its filled()")
+            raise TypeError(_would_lose(array, "numpy.asarray() of it"))
         # Arrays that have come over a network may lie at any address.
         return array if array.flags.aligned or is_output else array.copy()
 
     def adopt(self, result: Array) -> Any:
-        return result.__array__()
+        return result.__array__() if result.shape else result.__array__()[()]
 
 
 class Jax(Library):
@@ -134,17 +167,22 @@ class Torch(Library):
         self.to_dlpack = importlib.import_module("torch.utils.dlpack").to_dlpack
         # What PyTorch's own compiled code calls: the public forms take as long as a launch.
         self.private = self.torch._C
+        self.checks = TorchChecks()
+        self.plain_types = (self.torch.Tensor, self.torch.nn.Parameter)
 
     def queue(self, array: Any) -> Queue:
+        if type(array) not in self.plain_types:
+            return own_queue("cpu")  # where `export` says why, with the argument's name
         key = self._key(array.get_device() if array.is_cuda else None)
         return _queues.get(key) or _keep(key, self._new_queue(*key[1:]))
 
-    def _key(self, index: int | None) -> tuple[Library, int | None, int]:
-        if index is None:
-            return self, None, 0
-        return self, index, self.private._cuda_getCurrentRawStream(index) or LEGACY_STREAM
+    def _key(self, index: int | None) -> tuple[Library, int | None, int, bool]:
+        stream = (
+            0 if index is None else self.private._cuda_getCurrentRawStream(index) or LEGACY_STREAM
+        )
+        return self, index, stream, self.checks.is_watched()
 
-    def _new_queue(self, index: int | None, stream: int) -> Queue:
+    def _new_queue(self, index: int | None, stream: int, is_watched: bool) -> Queue:
         name = "cpu" if index is None else f"cuda:{index}"
         types = [getattr(self.torch, name, None) for name in TYPE_NAMES]
         maker = "_empty_strided_cpu" if index is None else "_empty_strided_cuda"
@@ -153,19 +191,28 @@ class Torch(Library):
         def allocate(shape: Sizes, strides: Sizes, dtype: int) -> Any:
             if empty and (index is None or self.private._cuda_getDevice() == index):
                 return empty(shape, strides, types[dtype])
-            return self.torch.empty_strided(shape, strides, dtype=types[dtype], device=name)
+            with self.private._DisableFuncTorch():
+                return self.torch.empty_strided(shape, strides, dtype=types[dtype], device=name)
 
-        queue = Queue(name, self, stream, allocate)
+        queue = Queue(name, self, stream, allocate, plain=None if is_watched else self.torch.Tensor)
         queue.is_current = lambda: _queues.get(self._key(index)) is queue
         return queue
 
     def export(self, array: Any, queue: Queue, is_output: bool) -> Any:
+        if type(array) not in self.plain_types:
+            raise TypeError(
+                f"it is a {type(array).__name__}, and gk takes only plain tensors: a subclass may "
+                "hold no elements, or add to them, as units do"
+            )
+        if self.checks.is_watched():
+            self.checks.require_unwatched(array)
         if array.requires_grad:
             if self.torch.is_grad_enabled():
                 raise TypeError(
                     "it requires a gradient; detach() it, or call gk from a torch.autograd.Function"
                 )
             array = array.detach()
+        self.checks.require_storage(array)
         if array.is_neg():
             raise TypeError("it is negated lazily; pass its resolve_neg()")
         if is_output and not array.is_inference():
@@ -199,6 +246,8 @@ class CuPy(Library):
         )
 
     def export(self, array: Any, queue: Queue, is_output: bool) -> Any:
+        if type(array) is not self.cupy.ndarray:
+            raise TypeError(_would_lose(array, "its view(type=cupy.ndarray)"))
         return (
             array.__dlpack__(stream=-1)
             if queue.library is self

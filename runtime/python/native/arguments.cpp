@@ -1,5 +1,8 @@
 #include "arguments.hpp"
 
+#include <cstring>
+#include <utility>
+
 namespace gk::python {
 namespace {
 
@@ -8,6 +11,14 @@ std::int64_t integer(nb::handle value) {
     if (!nb::try_cast(value, number))
         throw Refusal("an integer must fit in i64, or outside a list in u64");
     return number;
+}
+
+const char* text(nb::handle value) {
+    Py_ssize_t size = 0;
+    const char* const bytes = PyUnicode_AsUTF8AndSize(value.ptr(), &size);
+    if (bytes == nullptr) throw nb::python_error();
+    if (std::cmp_not_equal(std::strlen(bytes), size)) throw Refusal("it holds a NUL character");
+    return bytes;
 }
 
 bool is_list(nb::handle value) {
@@ -53,9 +64,11 @@ Arguments::Arguments(const Queue& queue, const Kernel& kernel, const nb::tuple& 
 }
 
 Argument Arguments::argument(nb::handle value, bool may_convert) {
-    if (std::optional<Tensor> plain = queue_.torch.read(value))
+    if (std::optional<Tensor> plain = plain_tensor(queue_.torch, value))
         return arrays_.emplace_back(held(std::move(*plain)));
     if (value.is_none()) return std::nullopt;
+    if (nb::isinstance<nb::str>(value)) return text(value);
+    if (is_numpy_scalar(value)) return typed_.number(typed_number(value));
     if (nb::isinstance<nb::bool_>(value)) return nb::cast<bool>(value);
     if (nb::isinstance<nb::int_>(value)) {
         if (std::uint64_t number = 0; nb::try_cast(value, number)) return number;
@@ -66,11 +79,10 @@ Argument Arguments::argument(nb::handle value, bool may_convert) {
     if (!may_convert)
         return nb::isinstance<DType>(value) ? Argument(nb::cast<DType>(value))
                                             : Argument(arrays_.emplace_back(array(value, false)));
-    if (nb::isinstance<nb::str>(value)) return nb::cast<const char*>(value);
     return argument(queue_.convert(value, false), false);
 }
 
-void Arguments::gather(nb::handle value, std::size_t depth, Numbers& numbers) const {
+void Arguments::gather(nb::handle value, std::size_t depth, Numbers& numbers) {
     const bool has_all_axes = !numbers.reals.empty();
     if (is_list(value)) {
         const auto size = static_cast<std::int64_t>(nb::len(value));
@@ -82,22 +94,26 @@ void Arguments::gather(nb::handle value, std::size_t depth, Numbers& numbers) co
         return;
     }
     if (depth != numbers.shape.size()) throw Refusal("its items differ in shape");
-    const auto is_number = [](nb::handle x) {
-        return nb::isinstance<nb::int_>(x) || nb::isinstance<nb::float_>(x);
-    };
-    const nb::object number = is_number(value) ? nb::borrow(value) : queue_.convert(value, false);
-    if (!is_number(number))
+    if (is_numpy_scalar(value)) {
+        typed_number(value);
+        numbers.has_types = true;
+        numbers.reals.push_back(0);
+        return;
+    }
+    const bool is_float = nb::isinstance<nb::float_>(value);
+    if (!is_float && !nb::isinstance<nb::int_>(value))
         throw Refusal("a list may hold only numbers; pass each array by itself");
-    const bool is_float = nb::isinstance<nb::float_>(number);
-    numbers.integers.push_back(is_float ? 0 : integer(nb::int_(number)));
-    numbers.reals.push_back(nb::cast<double>(number));
+    numbers.integers.push_back(is_float ? 0 : integer(nb::int_(value)));
+    numbers.reals.push_back(nb::cast<double>(value));
     numbers.has_floats = numbers.has_floats || is_float;
-    numbers.has_integers = numbers.has_integers || !nb::isinstance<nb::bool_>(number);
+    numbers.has_integers = numbers.has_integers || !nb::isinstance<nb::bool_>(value);
 }
 
 Argument Arguments::list(nb::handle value) {
     Numbers& numbers = lists_.emplace_back();
     gather(value, 0, numbers);
+    // NumPy says which type its scalars, and Python's among them, have together.
+    if (numbers.has_types) return typed_.list(nb::module_::import_("numpy").attr("array")(value));
     gk_argument raw =
         *(numbers.has_floats ? Argument(numbers.reals) : Argument(numbers.integers)).raw();
     if (!numbers.has_integers && !numbers.integers.empty()) raw.kind = GK_BOOLEANS;

@@ -1,9 +1,10 @@
-// Python's values as the arguments of one call: None, numbers, strings, lists of numbers, element
-// types, gk's arrays, and what DLPack or the buffer protocol exports.
+// Python's values as the arguments of one call: None, numbers (NumPy's are typed), strings, lists
+// of numbers, element types, gk's arrays, and what DLPack or the buffer protocol exports.
 #pragma once
 
 #include <list>
 
+#include "plain_values.hpp"
 #include "queue.hpp"
 
 namespace gk::python {
@@ -22,18 +23,19 @@ private:
     struct Numbers {
         std::vector<std::int64_t> shape, integers;
         std::vector<double> reals;
-        bool has_floats = false, has_integers = false;
+        bool has_floats = false, has_integers = false, has_types = false;
     };
 
     Argument argument(nb::handle value, bool may_convert = true);
     Argument list(nb::handle value);
-    void gather(nb::handle value, std::size_t depth, Numbers& numbers) const;
+    static void gather(nb::handle value, std::size_t depth, Numbers& numbers);
     Array array(nb::handle value, bool is_output);
     Array held(Tensor tensor);
 
     const Queue& queue_;
     std::vector<Array> arrays_;
     std::list<Numbers> lists_;
+    TypedArguments typed_;
 };
 
 }  // namespace gk::python

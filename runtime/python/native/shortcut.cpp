@@ -2,6 +2,8 @@
 
 #include <bit>
 
+#include "plain_values.hpp"
+
 namespace gk::python {
 
 struct Shortcut::PlainArguments {
@@ -9,6 +11,7 @@ struct Shortcut::PlainArguments {
     std::vector<Array> arrays;
     std::vector<std::int64_t> signature;  ///< all that the results' layouts can depend on
     std::size_t bytes = 0;
+    TypedArguments typed;
 };
 
 bool Shortcut::take(nb::handle value, PlainArguments& arguments) const {
@@ -24,7 +27,14 @@ bool Shortcut::take(nb::handle value, PlainArguments& arguments) const {
         arguments.all.emplace_back(number);
         return true;
     }
-    std::optional<Tensor> tensor = queue_.torch.read(value);
+    if (is_numpy_scalar(value)) {
+        const TypedNumber number = typed_number(value);
+        signature.insert(signature.end(),
+                         {GK_TYPED, number.dtype, static_cast<std::int64_t>(number.bits)});
+        arguments.all.push_back(arguments.typed.number(number));
+        return true;
+    }
+    std::optional<Tensor> tensor = plain_tensor(queue_.torch, value);
     if (!tensor || tensor->device() != queue_.device) return false;
     const DLTensor& view = tensor->view;
     signature.insert(signature.end(), {GK_ARRAY, view.dtype.code, view.dtype.bits, view.ndim});
