@@ -1,70 +1,190 @@
-"""gk kernels over the chunks of Dask arrays. The chunks may be NumPy's or CuPy's."""
+"""gk kernels over the chunks of Dask arrays. The chunks may be NumPy's or CuPy's.
+
+Each function refuses a kernel whose result would depend on how the arrays are cut.
+"""
 
 import functools
+import math
+import operator
 from collections.abc import Sequence
 from typing import Any
 
 import dask.array as da
 import numpy as np
 
-from ._array import LONG_NAMES
+from ._array import LONG_NAMES, Array
+from ._error import Error
 from ._kernel import Kernel
+from ._reach import Reach, Unsplittable, on_cpu, reach, stand_in
 
 __all__ = ["elementwise", "reduction", "stencil"]
 
 
-def _stand_in(dtype: Any, shape: Sequence[float]) -> Any:
-    """An array that takes no memory. Dask gives an unknown size as NaN."""
-    return np.broadcast_to(
-        np.zeros((), dtype), [int(size) if size == size else 1 for size in shape]
-    )
+def _refusal(problem: str, kind: str = "context") -> Unsplittable:
+    return Unsplittable(f"error: {problem}", kind)
 
 
-def _meta(kernel: Kernel, like: Any, *args: Any, **named: Any) -> list[Any]:
-    """An empty array, of the library of `like`'s chunks, for each result."""
-    types = kernel.result_types(*args, **named)
-    return [like._meta.astype(LONG_NAMES[result.dtype.name]) for result in types]
+def _meta(like: Any, dtype: Any, rank: int) -> Any:
+    """An empty array, of the library of `like`'s chunks."""
+    return da.utils.meta_from_array(like._meta, rank, LONG_NAMES[dtype.name])
 
 
-def _call_with(kernel: Kernel, fixed: dict[int, Any], named: dict[str, Any], *chunks: Any) -> Any:
+def _is_cut(chunks: Sequence[float]) -> bool:
+    """An axis of unknown length counts too, since nothing may be taken for granted about it."""
+    return len(chunks) > 1 or math.isnan(chunks[0])
+
+
+def _lengths(chunks: Sequence[float], halo: int = 0) -> list[float]:
+    return [length + 2 * halo for length in (*chunks, sum(chunks))]
+
+
+def _results(kernel: Kernel, fixed: dict[int, Any], named: dict[str, Any], *chunks: Any) -> Any:
     rest = iter(chunks)
-    count = len(fixed) + len(chunks)
-    return kernel(*(fixed[i] if i in fixed else next(rest) for i in range(count)), **named)
+    args = (fixed[i] if i in fixed else next(rest) for i in range(len(fixed) + len(chunks)))
+    found = kernel(*args, **named)
+    parts = found if isinstance(found, tuple) else (found,)
+    # A 0-d chunk is a scalar, so such a call may have had no array to say whose the results are.
+    return tuple(np.asarray(part) if isinstance(part, Array) else part for part in parts)
+
+
+def _item(index: int, results: Any) -> Any:
+    while isinstance(results, list):  # one for each axis that the result does not have
+        (results,) = results
+    return results[index]
+
+
+def _require_elementwise(kernel: Kernel, found: Reach) -> None:
+    if found.growth or found.front or found.back:
+        raise _refusal(
+            f"{kernel.__name__} reads neighbours, or changes the length, along an axis that is cut "
+            "into chunks; use gk.dask.stencil, or put that axis in one chunk"
+        )
+
+
+def _result(together: Any, index: int, shape: list[int], cuts: dict[int, int], meta: Any) -> Any:
+    """One of the results in each chunk's tuple. `cuts` gives the place of each of its cut axes."""
+    places = range(-together.ndim, 0)
+    if together.ndim:
+        # Along the other places, every chunk has the same result.
+        wanted = (slice(None) if place in cuts.values() else 0 for place in places)
+        together = together.blocks[tuple(wanted)]
+    whole = {
+        axis: size if size >= 0 else math.nan for axis, size in enumerate(shape) if axis not in cuts
+    }
+    labels = tuple(cuts.get(axis, axis) for axis in range(len(shape)))
+    work = functools.partial(_item, index)
+    return da.blockwise(
+        work, labels, together, tuple(places), new_axes=whole, align_arrays=False, meta=meta
+    )
 
 
 def elementwise(kernel: Kernel, /, *args: Any, **named: Any) -> Any:
-    """Applies an elementwise kernel or fn, and gives a Dask array or a tuple of them.
+    """Applies a kernel or fn to each chunk, and gives a Dask array or a tuple of them.
 
-    The arrays among `args`, of which one at least is Dask's, broadcast together. Numbers and
-    named arguments go to every chunk as they are.
+    The arrays among `args`, of which one at least is Dask's, are lined up as for broadcasting.
+    Numbers and named arguments go to every chunk as they are. Along an axis that has several
+    chunks the kernel must be elementwise; along the others it may do anything.
     """
-    fixed = {
-        i: value
+    examples = [on_cpu(value) for value in args]
+    constants = {name: on_cpu(value) for name, value in named.items()}
+    types = kernel.result_types(*examples, **constants)
+    # Broadcasting lines axes up by their places from the end: -1, -2 and so on.
+    places = {
+        i: tuple(range(-value.ndim, 0))
         for i, value in enumerate(args)
-        if not getattr(value, "ndim", 0) and not isinstance(value, da.Array)
+        if isinstance(value, da.Array) or getattr(value, "ndim", 0) > 0
     }
-    arrays = [da.asarray(value) for i, value in enumerate(args) if i not in fixed]
-    stand_ins = (
-        value if i in fixed else _stand_in(value.dtype, value.shape) for i, value in enumerate(args)
+    chunks, unified = da.unify_chunks(
+        *(x for i in places for x in (da.asarray(args[i]), places[i]))
     )
-    metas = _meta(kernel, max(arrays, key=lambda array: array.ndim), *stand_ins, **named)
-    signature = ",".join(["()"] * len(arrays)) + "->" + ",".join(["()"] * len(metas))
-    work = functools.partial(_call_with, kernel, fixed, named)
-    return da.apply_gufunc(
-        work,
-        signature,
-        *arrays,
-        allow_rechunk=True,
-        meta=tuple(metas) if len(metas) > 1 else metas[0],
+    arrays = dict(zip(places, unified, strict=True))
+    like = max(unified, key=lambda array: array.ndim)
+
+    def reach_along(place: int | None, result: int) -> Reach:
+        axes = [-1] * len(args)
+        for i, array in arrays.items():
+            if place in places[i] and _is_cut(array.chunks[place]):
+                axes[i] = array.ndim + place
+        found = reach(
+            kernel, examples, constants, axes, _lengths(chunks.get(place, ())), result=result
+        )
+        _require_elementwise(kernel, found)
+        return found
+
+    fixed = {i: value for i, value in enumerate(args) if i not in places}
+    together = da.blockwise(
+        functools.partial(_results, kernel, fixed, named),
+        tuple(range(-like.ndim, 0)),
+        *(x for i in places for x in (arrays[i], places[i])),
+        align_arrays=False,
+        token=kernel.__name__,
+        meta=like._meta,
     )
+    results = []
+    for i, (dtype, _) in enumerate(types):
+        axes = {reach_along(place, i).axis: place for place in chunks if _is_cut(chunks[place])}
+        cuts = {axis: place for axis, place in axes.items() if axis >= 0}
+        shape = reach_along(None, i).shape
+        results.append(_result(together, i, shape, cuts, _meta(like, dtype, len(shape))))
+    return tuple(results) if len(results) > 1 else results[0]
+
+
+def _axis_argument(kernel: Kernel, axes: tuple[int, ...]) -> dict[str, Any]:
+    return {"axis": axes} if "axis" in kernel.parameters else {}
 
 
 def _reduce(kernel: Kernel, chunk: Any, axis: tuple[int, ...], keepdims: bool) -> Any:
-    result = kernel(chunk, axis=axis) if "axis" in kernel.parameters else kernel(chunk)
     sizes = [
         1 if i in axis else size for i, size in enumerate(chunk.shape) if keepdims or i not in axis
     ]
-    return result.reshape(sizes)
+    return kernel(chunk, **_axis_argument(kernel, axis)).reshape(sizes)
+
+
+def _require_reduction(kernel: Kernel, dtype: Any, array: Any, axes: tuple[int, ...]) -> None:
+    """It may not use lengths or positions along the cut axes, as `mean` and `argmax` do."""
+    named = _axis_argument(kernel, axes)
+    if not named and len(axes) < array.ndim:
+        raise ValueError(f"{kernel.__name__} needs a parameter 'axis' to reduce along some axes")
+    example = stand_in(dtype, array.shape)
+    for axis, chunks in enumerate(array.chunks):
+        if not _is_cut(chunks):
+            continue
+        # Partial results are combined in groups of any size.
+        lengths = [*_lengths(chunks), 1] if axis in axes else _lengths(chunks)
+        found = reach(kernel, [example], named, [axis], lengths, may_reduce=axis in axes)
+        _require_elementwise(kernel, found)
+        if axis in axes and not found.is_reduced:
+            raise _refusal(f"{kernel.__name__} does not reduce axis {axis}")
+
+
+def _require_agreement(
+    per_chunk: Kernel, combine: Kernel, array: Any, axes: tuple[int, ...]
+) -> None:
+    """Refuses a pair that a few numbers show to depend on the chunks, such as a maximum of sums.
+
+    The programs cannot show that: a norm of norms is right, and squares of squares are not.
+    """
+    cut = next((axis for axis in axes if _is_cut(array.chunks[axis])), None)
+    if cut is None:
+        return
+    line = np.array([2, 0, 3, 1, 5, 4, 7]).astype(array.dtype)
+    sample = line.reshape([-1 if axis == cut else 1 for axis in range(array.ndim)])
+
+    def reduced(kernel: Kernel, *parts: Any) -> Any:
+        return _reduce(kernel, np.concatenate(parts, cut), axes, keepdims=True)
+
+    try:
+        a, b, c = (reduced(per_chunk, part) for part in np.split(sample, [2, 6], cut))
+        in_parts = reduced(combine, reduced(combine, a, b), reduced(combine, c))
+        at_once = reduced(combine, reduced(per_chunk, sample))
+    except Error:
+        return  # kernels that do not take these numbers show nothing by them
+    # The tolerance covers the rounding of f16.
+    if not np.allclose(in_parts, at_once, rtol=0.01, atol=0, equal_nan=True):
+        raise _refusal(
+            f"{combine.__name__} does not combine the results of {per_chunk.__name__}: "
+            f"{line.tolist()} gives {at_once.item()} in one chunk, and {in_parts.item()} in three"
+        )
 
 
 def reduction(
@@ -81,14 +201,35 @@ def reduction(
     )
     meta = array._meta
     for kernel in (per_chunk, combine):
-        if "axis" not in kernel.parameters and len(axes) < array.ndim:
-            raise ValueError(
-                f"{kernel.__name__} needs a parameter 'axis' to reduce along some axes"
-            )
-        named = {"axis": axes} if "axis" in kernel.parameters else {}
-        (meta,) = _meta(kernel, array, _stand_in(meta.dtype, array.chunksize), **named)
+        _require_reduction(kernel, meta.dtype, array, axes)
+        example = stand_in(meta.dtype, array.chunksize)
+        (result,) = kernel.result_types(example, **_axis_argument(kernel, axes))
+        meta = _meta(array, result.dtype, array.ndim)
+    _require_agreement(per_chunk, combine, array, axes)
     work = (functools.partial(_reduce, kernel) for kernel in (per_chunk, combine))
     return da.reduction(array, *work, axis=axes, dtype=meta.dtype, meta=meta)
+
+
+def _require_stencil(
+    kernel: Kernel, array: Any, depths: list[int], padded: Any, named: dict[str, Any]
+) -> None:
+    wrong_shape = _refusal(
+        f"{kernel.__name__} must keep its array's shape, or lose {depths} on every side", "shape"
+    )
+    shape = reach(kernel, [padded], named, [-1], [0]).shape
+    if tuple(shape) not in (padded.shape, stand_in(bool, array.shape).shape):
+        raise wrong_shape
+    for axis, (chunks, depth) in enumerate(zip(array.chunks, depths, strict=True)):
+        if not depth and not _is_cut(chunks):
+            continue
+        found = reach(kernel, [padded], named, [axis], _lengths(chunks, depth))
+        if found.axis != axis or found.growth != shape[axis] - padded.shape[axis]:
+            raise wrong_shape
+        needed = max(found.front, found.back) - found.growth // 2
+        if needed > depth:
+            raise _refusal(
+                f"{kernel.__name__} reaches {needed} along axis {axis}, and the depth is {depth}"
+            )
 
 
 def stencil(
@@ -103,20 +244,26 @@ def stencil(
     """Applies a kernel to each chunk with `depth` neighbours on every side, by `map_overlap`.
 
     The kernel gives either the shape that it is given, or that without the neighbours.
-    `boundary` is as for `map_overlap`, but not "none".
+    `boundary` is as for `map_overlap`, but "none" only along an axis whose depth is 0.
     """
-    depths = np.broadcast_to(depth, array.ndim).tolist()
-    if boundary in (None, "none"):
-        raise ValueError('a stencil needs a boundary: a number, "reflect", "periodic" or "nearest"')
+    depths = [operator.index(own) for own in np.broadcast_to(depth, array.ndim)]
+    boundaries = da.overlap.coerce_boundary(array.ndim, boundary)
+    for axis, own in enumerate(depths):
+        if own < 0:
+            raise _refusal(f"a depth cannot be {own}", "value")
+        if own and boundaries.get(axis) in (None, "none"):
+            raise _refusal(
+                f'a stencil needs a boundary along axis {axis}: a number, "reflect", "periodic" '
+                'or "nearest"',
+                "value",
+            )
     array = array.rechunk(tuple(map(da.overlap.ensure_minimum_chunksize, depths, array.chunks)))
-    padded = _stand_in(
-        array.dtype, [size + 2 * own for size, own in zip(array.chunksize, depths, strict=True)]
+    padded = stand_in(
+        array.dtype, [size + 2 * own for size, own in zip(array.shape, depths, strict=True)]
     )
-    (meta,) = _meta(kernel, array, padded, **named)
-    if kernel.result_types(padded, **named)[0].shape not in (None, padded.shape, array.chunksize):
-        raise ValueError(
-            f"{kernel.__name__} must keep its array's shape, or lose {depth} on every side"
-        )
+    constants = {name: on_cpu(value) for name, value in named.items()}
+    (result,) = kernel.result_types(padded, **constants)
+    _require_stencil(kernel, array, depths, padded, constants)
     work = functools.partial(_inner_part, kernel, depths, named)
     return da.map_overlap(
         work,
@@ -125,7 +272,7 @@ def stencil(
         boundary=boundary,
         trim=False,
         chunks=array.chunks,
-        meta=meta,
+        meta=_meta(array, result.dtype, array.ndim),
     )
 
 
