@@ -1,5 +1,6 @@
 """The Python package, on NumPy's arrays."""
 
+import os
 import pickle
 import signal
 import subprocess
@@ -13,6 +14,7 @@ from pathlib import Path
 import gk
 import numpy as np
 import pytest
+from conftest import BUILD
 from numpy.testing import assert_array_equal
 
 module = gk.compile("""
@@ -97,6 +99,16 @@ def test_errors_show_the_marked_source():
         module.lookup(x, np.array([7]))
     with pytest.raises(AttributeError, match="did you mean 'saxpy'"):
         module.saxby(1, x, x)
+
+
+def test_a_late_error_that_nobody_waits_for_is_printed_at_exit():
+    simulator = str(BUILD / "tests/libgk_simulator.so")
+    variables = {"GK_DEVICE": "cuda", "GK_CUDA_DRIVER": simulator, "GK_NVRTC": simulator}
+    code = "import gk; gk.eval('arange(n)[2 * arange(n)]', n=3); print('went on')"
+    done = subprocess.run(
+        [sys.executable, "-c", code], env=os.environ | variables, capture_output=True, check=True
+    )
+    assert done.stdout == b"went on\n" and b"index 4 is out of range" in done.stderr
 
 
 def test_looking_inside():

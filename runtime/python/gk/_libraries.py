@@ -5,8 +5,10 @@ library's arrays. Otherwise it runs on gk's own stream, and DLPack orders the tw
 imported here before one of its arrays has been seen.
 """
 
+import atexit
 import functools
 import importlib
+import os
 import sys
 from collections.abc import Callable, Iterable
 from typing import Any
@@ -84,6 +86,15 @@ def synchronize() -> None:
     """Waits for all of gk's work, and raises a bad index or a failed assertion in it."""
     for device in open_devices():
         own_queue(device).native.synchronize()
+
+
+def _raise_late_errors(process: int) -> None:
+    """Python prints one that nobody waited for. A forked child has no use of its parent's GPUs."""
+    if os.getpid() == process and any(device != "cpu" for device in open_devices()):
+        synchronize()
+
+
+atexit.register(_raise_late_errors, os.getpid())
 
 
 class Library:
