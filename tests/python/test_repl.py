@@ -8,7 +8,7 @@ import time
 from pathlib import Path
 
 import pytest
-from conftest import PROGRAM, gk, script
+from conftest import BUILD, PROGRAM, gk, script
 
 UP, LEFT, HOME, BACKSPACE, SEARCH = "\x1b[A", "\x1b[D", "\x01", "\x7f", "\x12"
 
@@ -169,6 +169,9 @@ def test_what_is_saved_runs_as_a_script():
         ("fn f(a, b) { return a + b }|reduce(f, arange(4), 0)|fn f(a) { return a }|f = 1|f", "6 1"),
         ("R = 2|fn f(x) { return x * R }|f(1)|:del R|R = 3|f(1)|R_1 = 0|R_1", "2 3 0"),
         ("ans = 4|fn f(x) { return x + ans }|print(f(1))|9", "5 9"),
+        ("R = 1|kernel k(x) { return x * R }|R += 1|R", "2"),
+        ("a = [1, 2]|b = a|a = 3|c = b[0]|fn f() { return c }|c", "1"),
+        ("kernel top(x) { return reduce(max, x, 0) }|max = top(arange(4))|max", "3"),
         ("param n = 1|n|param n = 2|n", "1 2"),
         ("3|None|ans", "3 3"),
     ],
@@ -176,6 +179,13 @@ def test_what_is_saved_runs_as_a_script():
 def test_a_saved_script_prints_what_was_shown_before_names_changed(typed, shown):
     assert gk(input=typed.replace("|", "\n") + "\n:save my.gk\n").stdout.split() == shown.split()
     assert gk("my.gk").stdout.split() == shown.split()
+
+
+def test_a_deleted_definition_stays_so_on_another_device():
+    simulator = BUILD / "tests/libgk_simulator.so"
+    typed = "fn f(x) { return x }\n:del f\n:device cuda\nf(1)\n"
+    env = {"GK_DEVICE": "cpu", "GK_CUDA_DRIVER": simulator, "GK_NVRTC": simulator}
+    assert "unknown name 'f'" in gk(input=typed, env=env, status=1).stderr
 
 
 def test_a_saved_script_keeps_the_names_that_never_changed():

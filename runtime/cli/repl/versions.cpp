@@ -58,31 +58,54 @@ const dsl::Script& Versions::enter(const dsl::SourcePtr& entry) {
     std::map<std::string, std::string_view> lent;
     for (const std::string& name : borrowed_) lent[name] = lent_text(name);
     const dsl::Script& script = replay_.define(entry, check::Shown::all);
-    for (const dsl::Definition& definition : script.definitions)
+    for (const dsl::Definition& definition : script.definitions) {
         definitions_[definition.name.text] = &definition;
+        for (const Mention& mention : outer_mentions(definition)) wanted_.insert(mention.name);
+    }
     for (const auto& [name, text] : lent) {
         if (!definitions_.contains(name) && lent_text(name) != text) refuse_two_meanings(name);
-    }
-    std::vector<std::string> bound;
-    check::collect_bindings(script.statements, bound);
-    for (const std::string& name : bound) {
-        if (borrowed_constants_.contains(name)) refuse_two_meanings(name);
     }
     for (const dsl::Stmt& statement : script.statements) {
         const auto* assign = std::get_if<dsl::Assign>(&statement.node);
         std::vector<std::string> names;
         if (assign != nullptr) check::collect_targets(assign->target, names);
-        for (const std::string& name : names) {
-            if (replay_.is_constant(name)) constants_[name] = &statement;
-        }
+        for (const std::string& name : names) bindings_[name] = &statement;
+    }
+    for (const std::string& name : std::set(wanted_)) note_constant(name);
+    // Any variable hides an imported constant from definitions, but only a constant hides a
+    // built-in.
+    const check::Scope& scope = module().scopes().main;
+    for (const std::string& name : borrowed_constants_) {
+        const bool is_imported = check::Scopes::imported_name(scope, name) != nullptr;
+        if (constants_.contains(name) || (is_imported && scope.top_level.contains(name)))
+            refuse_two_meanings(name);
     }
     return script;
+}
+
+void Versions::note_constant(const std::string& name) {
+    const auto binding = bindings_.find(name);
+    if (binding == bindings_.end()) return;
+    try {
+        if (!replay_.is_constant(name)) return;
+    } catch (const dsl::ScriptError&) {
+        // It reads a name that has since changed its type.
+        return;
+    }
+    const dsl::Stmt* const statement = constants_[name] = binding->second;
+    bindings_.erase(binding);
+    check::visit_names(std::get<dsl::Assign>(statement->node).value,
+                       [&](const std::string& other, const dsl::Span&) {
+                           wanted_.insert(other);
+                           note_constant(other);
+                       });
 }
 
 void Versions::forget(const std::string& name) {
     current_.clear();
     replay_.forget(name);
     definitions_.erase(name);
+    bindings_.erase(name);
     // A definition that still names a forgotten constant keeps it, unless another shows through.
     if (check::Scopes::imported_name(module().scopes().main, name) != nullptr)
         constants_.erase(name);

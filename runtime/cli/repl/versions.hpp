@@ -55,6 +55,7 @@ public:
     [[nodiscard]] const check::Module& module() const { return replay_.module(); }
 
 private:
+    void note_constant(const std::string& name);
     Version* function(const std::string& name);
     Version* meaning_in_definition(const Mention& mention);
     Version* resolve(Version version, std::string_view text);
@@ -63,6 +64,8 @@ private:
     runtime::Session replay_;
     std::map<std::string, const dsl::Definition*> definitions_;
     std::map<std::string, const dsl::Stmt*> constants_;  ///< the last binding that made each one
+    std::map<std::string, const dsl::Stmt*> bindings_;   ///< the last, until it is found constant
+    std::set<std::string> wanted_;  ///< the names that definitions read, or their constants do
     std::set<std::string> borrowed_;
     std::set<std::string> borrowed_constants_;
     /// Until the next entry. One that is being resolved is null, which ends a cycle.
