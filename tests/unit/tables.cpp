@@ -224,6 +224,8 @@ TEST_CASE("a row far down counts as much as one near the top") {
     const std::string numbers = repeated("1,2\n", 1000);
     CHECK(column("a,b\n#7,3\n" + numbers, "b").size() == 1000);
     CHECK(column("a,b\n#7,3\n" + numbers + "x,4\n", "b").size() == 1002);
+    const std::string orders = "order,total\n" + repeated("#1001,2.5\n", 100'000);
+    CHECK(column(orders, "total") == Values(100'000, 2.5));
     const std::string ended = repeated("1,2,\n", 1000);
     CHECK(read(ended).shape[1] == 2);
     CHECK(read(ended + "1,2,3\n").shape == std::vector<std::int64_t>{1001, 3});

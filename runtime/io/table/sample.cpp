@@ -83,6 +83,7 @@ Sample::Sample(std::string_view text, char separator) : separator(separator) {
     };
     while (rows.size() < most_rows && reader.next(row)) {
         if (row.kind == Row::Kind::hashed && rows.empty()) hashed.push_back(row);
+        if (row.kind == Row::Kind::hashed && !rows.empty()) ++hashed_below;
         if (row.kind == Row::Kind::plain) vote(rows.emplace_back(row));
         row.follows_gap = row.kind == Row::Kind::empty;
     }

@@ -27,9 +27,10 @@ struct Sample {
     [[nodiscard]] bool is_even() const;
 
     char separator;
-    std::vector<Entry> rows;    ///< the plain ones
-    std::vector<Entry> hashed;  ///< those above the first of `rows`
-    std::size_t width = 0;      ///< that most rows have
+    std::vector<Entry> rows;       ///< the plain ones
+    std::vector<Entry> hashed;     ///< those above the first of `rows`
+    std::size_t hashed_below = 0;  ///< the number of the others
+    std::size_t width = 0;         ///< that most rows have
     /// Of the cells in rows that have a number.
     std::size_t numbers = 0;
     std::size_t texts = 0;

@@ -16,7 +16,9 @@ Layout read_layout(Lines& lines, const LoadOptions& options) {
     while (true) {
         lines.advance(0);
         Sample sample = best_sample(lines.held(), lines.is_at_end(), options.part);
-        if (lines.is_at_end() || sample.rows.size() >= fewest_rows)
+        // Below a header, every row may start with a label such as #1001.
+        const bool has_labels = sample.width > 1 && sample.hashed_below >= Sample::most_rows;
+        if (lines.is_at_end() || sample.rows.size() >= fewest_rows || has_labels)
             return find_layout(std::move(sample), options);
     }
 }
