@@ -82,6 +82,14 @@ def test_the_library_exports_the_c_api_and_no_more(prefix):
     assert exported >= set((RELEASED / "symbols.txt").read_text().split())
 
 
+def test_gk_loads_no_library_that_could_displace_a_hosts(prefix):
+    runtimes = r"linux-vdso|.*ld-linux|lib(gk|c|m|dl|rt|pthread|gcc_s|stdc\+\+)\.so"
+    for library in (*prefix.glob("lib*/**/libgk.so.0"), *BUILD.glob("python/gk/_native*.so")):
+        loaded = [line.split()[0] for line in run("ldd", library).stdout.splitlines()]
+        assert "libc.so.6" in loaded
+        assert [name for name in loaded if not re.match(runtimes, name)] == []
+
+
 @pytest.mark.parametrize("compiler", ["g++", "clang++", "clang++-19"])
 def test_the_headers_build_cleanly_as_cxx17_and_c99(prefix, compiler):
     if not shutil.which(compiler):
