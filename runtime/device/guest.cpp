@@ -100,8 +100,8 @@ Visit::~Visit() {
 void Visit::require_whole_state() {
     if (process.is_torn)
         throw Unavailable(
-            "this process was forked in the middle of another thread's long compile, so gk is not "
-            "usable in it; spawn the process instead");
+            "this process was forked in the middle of another thread's long compile or wait, so gk "
+            "is not usable in it; spawn the process instead");
 }
 
 void Visit::take_environment() noexcept {

@@ -9,7 +9,6 @@
 #include "compiler/codegen/print.hpp"
 #include "compiler/passes/segment.hpp"
 #include "compiler/plan/planner.hpp"
-#include "runtime/device/guest.hpp"
 
 namespace gk::runtime {
 
@@ -66,7 +65,6 @@ Datum Executor::upload(const io::HostArray& array) {
 
 void Executor::download(const Datum& array, ir::DType type, std::int64_t first, std::int64_t count,
                         void* to) {
-    const device::ForkPoint waiting;
     stream_.download(to, array.data() + first * size_of(type), count * size_of(type));
 }
 

@@ -66,7 +66,17 @@ TEST_CASE("a launch may have more arguments than the device takes, and more bloc
               device) == "99999 199998 14999850000 4999950000\n");
 }
 
-}  // namespace
+TEST_CASE("recorded work has its arguments in memory where the device takes too few") {
+    const auto device = open_device(
+        {.adjust_limits = [](plan::DeviceLimits& limits) { limits.argument_bytes = 16; }});
+    std::string printed;
+    runtime::Session session(device, {.print = [&](const std::string& line) { printed = line; }});
+    runtime::Recording recording(device->side_stream(), session.executor().usage());
+    session.executor().recording = &recording;
+    session.run(dsl::make_source("test.gk", "x = arange(1000)\nprint(sum(2 * x + flip(x)))"), {});
+    CHECK(printed == "1498500");
+}
+
 TEST_CASE("one kernel's plans serve sizes that grow and shrink past every limit") {
     const auto device = open_device({.adjust_limits = [](plan::DeviceLimits& limits) {
         limits.blocks_per_grid = 24;
@@ -83,4 +93,5 @@ TEST_CASE("one kernel's plans serve sizes that grow and shrink past every limit"
                              device));
 }
 
+}  // namespace
 }  // namespace gk::test

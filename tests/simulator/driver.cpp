@@ -295,6 +295,7 @@ EXPORT cuEventElapsedTime(float* milliseconds, Event* /*start*/, Event* /*end*/)
     return call(Kind::needs_context, [&](Machine&) { *milliseconds = 1; });
 }
 
+/// The real call also draws a stream into the capture that recorded the event.
 EXPORT cuStreamWaitEvent(Handle handle, Event* event, unsigned /*flags*/) {
     return on_stream(handle, [&](Machine& m, Stream& stream) {
         if (stream.capture != event->capture) {

@@ -1,8 +1,10 @@
 #include "runtime/device/cuda/cuda_stream.hpp"
 
+#include <optional>
 #include <tuple>
 
 #include "runtime/device/cuda/spare_blocks.hpp"
+#include "runtime/device/guest.hpp"
 
 namespace gk::device::cuda {
 namespace {
@@ -43,7 +45,7 @@ public:
           driver_(context.driver),
           pool_(pool),
           handle_(stream),
-          keeps_spare_blocks_(supply == Supply::spares),
+          supply_(supply),
           uses_pool_(supply != Supply::plain && pool != nullptr),
           counters_(std::move(counters)) {}
 
@@ -112,8 +114,7 @@ public:
     }
 
     void download(void* host, const std::byte* from, std::size_t bytes) override {
-        if (bytes > 0)
-            context_.call("copy from the GPU", driver_.download, host, from, bytes, handle_);
+        if (bytes > 0) wait("copy from the GPU", driver_.download, host, from, bytes, handle_);
         synchronize();
     }
 
@@ -130,9 +131,7 @@ public:
                       "launch a kernel");
     }
 
-    void synchronize() override {
-        context_.call("finish its work", driver_.stream_synchronize, handle_);
-    }
+    void synchronize() override { wait("finish its work", driver_.stream_synchronize, handle_); }
 
     double time(const std::function<void()>& work) override {
         const Event start(context_, handle_, 0);
@@ -184,7 +183,15 @@ public:
 
 private:
     [[nodiscard]] bool keeps(std::size_t bytes) const {
-        return keeps_spare_blocks_ && bytes <= SpareBlocks::max_bytes;
+        return supply_ == Supply::spares && bytes <= SpareBlocks::max_bytes;
+    }
+
+    /// The side stream's waits are short, and are made under any lock.
+    template <typename... Arguments>
+    void wait(const char* purpose, Arguments... arguments) const {
+        std::optional<ForkPoint> waiting;
+        if (supply_ != Supply::plain) waiting.emplace();
+        context_.call(purpose, arguments...);
     }
 
     void release(std::byte* memory) noexcept {
@@ -206,7 +213,7 @@ private:
     const Driver& driver_;
     Handle pool_;
     Handle handle_;
-    bool keeps_spare_blocks_;
+    Supply supply_;
     bool uses_pool_;
     Memory counters_;
     SpareBlocks spare_;
