@@ -53,6 +53,10 @@ endforeach()
 set(ZLIB_USE_STATIC_LIBS ON)
 
 gk_dependency(fmt https://github.com/fmtlib/fmt.git 10.2.1 9)
+# A wheel must bring no library that could take the place of one of Python's, so it has fmt
+# compiled in. That costs five seconds a source file, which other builds are spared.
+add_library(gk_fmt INTERFACE)
+target_link_libraries(gk_fmt INTERFACE $<IF:$<BOOL:${SKBUILD}>,fmt::fmt-header-only,fmt::fmt>)
 gk_dependency(pegtl https://github.com/taocpp/PEGTL.git 3.2.7 3.2)
 gk_dependency(FastFloat https://github.com/fastfloat/fast_float.git v6.1.6)
 gk_dependency(CLI11 https://github.com/CLIUtils/CLI11.git v2.4.2 2.1)

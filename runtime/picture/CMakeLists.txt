@@ -1,1 +1,1 @@
-gk_layer(gk_picture SOURCES pixels.cpp scale.cpp text.cpp PUBLIC gk_io PRIVATE fmt::fmt-header-only)
+gk_layer(gk_picture SOURCES pixels.cpp scale.cpp text.cpp PUBLIC gk_io PRIVATE gk_fmt)
