@@ -298,3 +298,15 @@ def test_jax_arrays():
         jax.jit(lambda x: module.saxpy(2, x, 1))(x)
     with pytest.raises(gk.Error, match="cannot be written"):
         module.saxpy(2, x, x, out=x)
+
+
+def test_jax_gets_no_wrapped_integer():
+    jax = pytest.importorskip("jax")
+    with jax.default_device(jax.devices(DEVICE)[0]):
+        x = jax.numpy.full(4, 2**30, dtype="int32")
+        assert gk.eval("sum(x[:1]) + argmax(x)", x=x) == 2**30
+        for total in ("sum(x)", "-sum(x)", "sum(u64(x))"):
+            with pytest.raises(gk.Error, match="jax_enable_x64"):
+                gk.eval(total, x=x)
+        with jax.enable_x64(True):
+            assert gk.eval("sum(x)", x=x) == 2**32

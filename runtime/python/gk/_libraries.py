@@ -16,6 +16,7 @@ from typing import Any
 from . import _native
 from ._array import CPU, CUDA_HOST, LEGACY_STREAM, LONG_NAMES, Array
 from ._contexts import context, open_devices
+from ._error import Error
 from ._native import DType
 from ._torch_checks import TorchChecks
 from ._untraced import untraced
@@ -169,7 +170,25 @@ class Jax(Library):
         return super().export(array, queue, is_output)
 
     def adopt(self, result: Array) -> Any:
+        has_64_bits = importlib.import_module("jax").config.jax_enable_x64
+        if not has_64_bits and result.dtype in (DType.i64, DType.u64):
+            result = self._narrowed(result)
         return importlib.import_module("jax.dlpack").from_dlpack(result)
+
+    @staticmethod
+    def _narrowed(result: Array) -> Array:
+        """In 32 bits, which JAX itself would take by wrapping. It waits for the elements."""
+        narrow = "i32" if result.dtype is DType.i64 else "u32"
+        source = f"({narrow}(x), all({narrow}(x) == x))"
+        kernel = context(result.device).formula(source, ("x",), None)
+        narrowed, fits = own_queue(result.device).native.call(kernel, (result,), {})
+        if not Array(fits):
+            raise Error(
+                "error: a result needs 64 bits, and JAX would wrap it to 32; "
+                "set jax_enable_x64, or cast the result",
+                "type",
+            )
+        return Array(narrowed)
 
 
 class Torch(Library):
