@@ -14,7 +14,6 @@ namespace gk::api {
 namespace {
 
 using dsl::ErrorKind;
-using Outputs = std::span<gk_array* const>;
 
 /// A mark costs about as much as a launch, so small arrays share one.
 constexpr std::size_t arrays_a_mark = 64;
@@ -23,11 +22,12 @@ constexpr std::int64_t few_elements = 1 << 18;
 /// One call, from finding its variant to keeping its arguments. It holds the stream's lock.
 class Call {
 public:
-    Call(gk_kernel* handle, std::size_t count, const gk_argument* given_arguments, void* stream)
+    Call(gk_kernel* handle, std::size_t count, const gk_argument* given_arguments, void* stream,
+         Outputs outputs = {})
         : kernel(given(handle, "the kernel")),
           engine(*kernel.module->engine),
           arguments(count == 0 ? nullptr : &given(given_arguments, "the list of arguments"), count),
-          variant(variant_for(kernel, arguments)),
+          variant(variant_for(kernel, arguments, outputs)),
           destination(engine.destination(stream)),
           queue(*destination.queue),
           executor(queue.executor),
@@ -237,8 +237,8 @@ gk_status gk_kernel_launch(gk_kernel* kernel, size_t count, const gk_argument* a
                            size_t output_count, gk_array* const* outputs, void* stream,
                            gk_error** error) {
     return guarded(error, [&] {
-        Call(kernel, count, arguments, stream)
-            .launch({outputs, outputs != nullptr ? output_count : 0});
+        const Outputs given_outputs(outputs, outputs != nullptr ? output_count : 0);
+        Call(kernel, count, arguments, stream, given_outputs).launch(given_outputs);
     });
 }
 
@@ -246,11 +246,12 @@ gk_status gk_kernel_prepare(gk_kernel* kernel, size_t count, const gk_argument* 
                             size_t output_count, gk_array* const* outputs, void* stream,
                             gk_error** error) {
     return guarded(error, [&] {
-        Call call(kernel, count, arguments, stream);
+        const Outputs given_outputs(outputs, outputs != nullptr ? output_count : 0);
+        Call call(kernel, count, arguments, stream, given_outputs);
         // What it would compile depends on what it reads back.
         if (call.variant->reads_back) return;
         const check::Setting preparing(call.executor.only_prepares, true);
-        call.launch({outputs, outputs != nullptr ? output_count : 0});
+        call.launch(given_outputs);
     });
 }
 

@@ -169,18 +169,24 @@ std::shared_ptr<Variant> stored_variant(const gk_kernel& kernel,
     return std::make_shared<Variant>(call->pins, std::move(call->executable), call->returns_tuple);
 }
 
-std::shared_ptr<Variant> new_variant(gk_kernel& kernel, Arguments arguments) {
+DType type_of(const gk_array* output) { return static_cast<DType>(output->layout.dtype); }
+
+std::shared_ptr<Variant> new_variant(gk_kernel& kernel, Arguments arguments, Outputs outputs) {
     gk_module& module = *kernel.module;
     const prebuilt::Arguments values = values_of(kernel, arguments);
     const std::scoped_lock lock(module.mutex);
-    std::shared_ptr<Variant> variant = stored_variant(kernel, values);
+    std::vector<DType> types;
+    std::ranges::transform(outputs, std::back_inserter(types), type_of);
+    std::shared_ptr<Variant> variant = outputs.empty() ? stored_variant(kernel, values) : nullptr;
     if (!variant) {
         const check::Checked checked =
-            runtime::check_call(module.module, kernel.name, values, module.engine->math);
+            runtime::check_call(module.module, kernel.name, values, module.engine->math, types,
+                                module.engine->home.executor.should_stop);
         require_arrays(checked.results[0], kernel);
         variant = std::make_shared<Variant>(checked.pins, runtime::Executable(checked.program),
                                             checked.results[0].kind == Description::Kind::tuple);
     }
+    variant->outputs = std::move(types);
     variant->expected.resize(arguments.size());
     std::size_t slot = 0;
     auto value = values.begin();
@@ -191,6 +197,27 @@ std::shared_ptr<Variant> new_variant(gk_kernel& kernel, Arguments arguments) {
         slot += value++->second.slots.size();
     }
     return variant;
+}
+
+std::shared_ptr<Variant> find_or_make(gk_kernel& kernel, Arguments arguments, Outputs outputs) {
+    const std::scoped_lock lock(kernel.mutex);
+    auto& variants = kernel.variants;
+    const auto found = std::ranges::find_if(variants, [&](const auto& variant) {
+        return std::ranges::equal(variant->outputs, outputs, {}, {}, type_of) &&
+               std::ranges::equal(variant->expected, arguments,
+                                  [&](const auto& expected, const gk_argument& argument) {
+                                      return fits(expected, argument, variant->pins,
+                                                  *kernel.module->engine);
+                                  });
+    });
+    if (found != variants.end()) {
+        std::rotate(variants.begin(), found, found + 1);
+    } else {
+        std::shared_ptr<Variant> made = new_variant(kernel, arguments, outputs);
+        variants.insert(variants.begin(), std::move(made));
+        if (variants.size() > max_variants) variants.pop_back();
+    }
+    return variants.front();
 }
 
 }  // namespace
@@ -237,22 +264,17 @@ prebuilt::Arguments values_of(const gk_kernel& kernel, Arguments arguments) {
     return values;
 }
 
-std::shared_ptr<Variant> variant_for(gk_kernel& kernel, Arguments arguments) {
-    const std::scoped_lock lock(kernel.mutex);
-    auto& variants = kernel.variants;
-    const auto found = std::ranges::find_if(variants, [&](const auto& variant) {
-        return std::ranges::equal(
-            variant->expected, arguments, [&](const auto& expected, const gk_argument& argument) {
-                return fits(expected, argument, variant->pins, *kernel.module->engine);
-            });
-    });
-    if (found != variants.end()) {
-        std::rotate(variants.begin(), found, found + 1);
-    } else {
-        variants.insert(variants.begin(), new_variant(kernel, arguments));
-        if (variants.size() > max_variants) variants.pop_back();
+std::shared_ptr<Variant> variant_for(gk_kernel& kernel, Arguments arguments, Outputs outputs) {
+    std::shared_ptr<Variant> plain = find_or_make(kernel, arguments, {});
+    if (outputs.size() != plain->result_count() || std::ranges::count(outputs, nullptr) > 0)
+        return plain;
+    for (std::size_t i = 0; i < outputs.size(); ++i) {
+        const bool may_give_way =
+            plain->result(i).dtype == DType::f64 && is_float(type_of(outputs[i]));
+        if (may_give_way && type_of(outputs[i]) != DType::f64)
+            return find_or_make(kernel, arguments, outputs);
     }
-    return variants.front();
+    return plain;
 }
 
 void fill_slots(const Variant& variant, Arguments arguments, std::vector<runtime::Datum>& slots) {

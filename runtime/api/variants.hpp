@@ -7,6 +7,7 @@
 namespace gk::api {
 
 using Arguments = std::span<const gk_argument>;
+using Outputs = std::span<gk_array* const>;
 
 struct Variant {
     Variant(std::vector<check::Checked::Pin> pins, runtime::Executable unplanned,
@@ -22,6 +23,8 @@ struct Variant {
     };
 
     std::vector<Expected> expected;
+    /// The types of the host's outputs that its results have given way to, if any have.
+    std::vector<ir::DType> outputs;
     std::vector<check::Checked::Pin> pins;
     runtime::Executable unplanned;
     bool returns_tuple = false;
@@ -39,7 +42,7 @@ struct Variant {
 };
 
 /// Throws an error that names an argument which the kernel's device cannot use.
-std::shared_ptr<Variant> variant_for(gk_kernel& kernel, Arguments arguments);
+std::shared_ptr<Variant> variant_for(gk_kernel& kernel, Arguments arguments, Outputs outputs = {});
 void fill_slots(const Variant& variant, Arguments arguments, std::vector<runtime::Datum>& slots);
 
 /// Each with its parameter's name, in the order of the parameters.

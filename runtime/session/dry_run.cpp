@@ -119,16 +119,15 @@ void note_outputs(const ir::SegmentedProgram& program, const ir::Segment& segmen
     }
 }
 
-check::Checked check_call(const check::Module& module, const std::string& name,
-                          const std::vector<std::pair<std::string, Value>>& arguments,
-                          ir::MathMode math, Variables& variables) {
+/// Gives the arguments variables that no script can name.
+std::vector<check::CallArgument> pass(const std::vector<std::pair<std::string, Value>>& arguments,
+                                      Variables& variables) {
     std::vector<check::CallArgument> given;
-    for (const auto& [parameter, value] : arguments)
-        variables
-            .all[given
-                     .emplace_back(check::CallArgument{parameter, fmt::format("#{}", given.size())})
-                     .variable] = value;
-    return check::check_call({module, variables, math}, name, given);
+    for (const auto& [parameter, value] : arguments) {
+        given.push_back({parameter, fmt::format("#{}", given.size())});
+        variables.all[given.back().variable] = value;
+    }
+    return given;
 }
 
 class ScriptChecker {
@@ -335,9 +334,11 @@ std::vector<Value> describe_results(const check::Checked& checked,
 
 check::Checked check_call(const check::Module& module, const std::string& definition,
                           const std::vector<std::pair<std::string, Value>>& arguments,
-                          ir::MathMode math) {
+                          ir::MathMode math, std::span<const ir::DType> outputs,
+                          std::function<bool()> should_stop) {
     Variables variables;
-    return check_call(module, definition, arguments, math, variables);
+    return check::check_call({module, variables, math, std::move(should_stop)}, definition,
+                             pass(arguments, variables), outputs);
 }
 
 PlannedCall plan_call(const check::Module& module, const std::string& definition,
@@ -346,7 +347,8 @@ PlannedCall plan_call(const check::Module& module, const std::string& definition
     if (const dsl::Definition* found = module.find(definition))
         arguments = with_annotated_arguments(*found, std::move(arguments));
     Variables variables;
-    const check::Checked checked = check_call(module, definition, arguments, math, variables);
+    const check::Checked checked =
+        check::check_call({module, variables, math}, definition, pass(arguments, variables));
     return plan_program(checked, *variables.arguments_of(checked), limits);
 }
 

@@ -20,7 +20,8 @@ std::vector<std::pair<std::string, Value>> with_annotated_arguments(
 /// Checks a call for its arguments' descriptions. Only numbers need their slots.
 check::Checked check_call(const check::Module& module, const std::string& definition,
                           const std::vector<std::pair<std::string, Value>>& arguments,
-                          ir::MathMode math);
+                          ir::MathMode math, std::span<const ir::DType> outputs = {},
+                          std::function<bool()> should_stop = {});
 
 struct PlannedCall {
     struct Part {
