@@ -130,7 +130,7 @@ private:
                     runtime::plan_call(module, "f", points_[i].arguments, {}, device_->limits());
                 for (const plan::Step& step : planned.parts.at(0).plan.steps) {
                     if (const auto* launch = std::get_if<plan::Launch>(&step))
-                        std::ignore = device_->load(std::array{codegen::print(*launch)});
+                        std::ignore = device_->load(std::array{codegen::print(*launch)}, {});
                 }
             }
         };

@@ -4,6 +4,7 @@
 #include <atomic>
 #include <chrono>
 #include <functional>
+#include <future>
 #include <thread>
 
 namespace gk {
@@ -33,6 +34,15 @@ public:
 
     void throw_if_stopped() const {
         if (poll()) throw Interrupted{};
+    }
+
+    /// Waits until the future is ready, or else returns false once the signal is raised.
+    template <typename Future>
+    bool wait_for(const Future& future) const {
+        while (future.wait_for(period) != std::future_status::ready) {
+            if (poll()) return false;
+        }
+        return true;
     }
 
 private:

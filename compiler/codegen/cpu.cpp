@@ -32,7 +32,8 @@ public:
                                         : row_lanes) {}
 
     std::string print() {
-        p_.headers.insert("arithmetic.cuh");
+        p_.headers.insert({"arithmetic.cuh", "stop.cuh"});
+        out_.line("StopCheck stop(poll, signal);");
         const std::string parts = schedule_.parts ? p_.name(*schedule_.parts) : "1";
         out_.line("const i64 part = task % {};", parts);
         open_strips(schedule_.rows, kernel_.parallel[0], "row", "task / " + parts,
@@ -51,7 +52,10 @@ public:
             each_lane(schedule_.lanes_along ? "1" : "row_count", [&] { print_sinks(last); });
         }
         out_.close();
-        return wrap(launch_, p_, "void gk_kernel(const Args* args, i64 task)", true);
+        return wrap(launch_, p_,
+                    "void gk_kernel(const Args* args, i64 task, bool (*poll)(const void*), const "
+                    "void* signal)",
+                    true);
     }
 
 private:
@@ -72,6 +76,8 @@ private:
         out_.line("const i64 {0}_count = minimum<i64>({1} - {0}_first, {2});", name, length,
                   strips.width);
         p_.bind(outer, fmt::format("{}_outer", name));
+        out_.line("if (stop.must_stop({}row_count * {})) return;",
+                  name == "row" ? "" : "inner_count * ", schedule_.point_weight);
     }
 
     [[nodiscard]] Names state(std::size_t fold, std::string_view lane) const {

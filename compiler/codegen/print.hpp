@@ -4,6 +4,7 @@
 #include <string>
 
 #include "compiler/plan/plan.hpp"
+#include "support/stop_signal.hpp"
 
 namespace gk::codegen {
 
@@ -17,9 +18,10 @@ inline std::string print(const plan::Launch& launch) {
 }
 
 /// Of each launch, in order.
-inline std::vector<std::string> print(const plan::Plan& plan) {
+inline std::vector<std::string> print(const plan::Plan& plan, const StopSignal& stop = {}) {
     std::vector<std::string> sources;
     for (const plan::Step& step : plan.steps) {
+        stop.throw_if_stopped();
         if (const auto* launch = std::get_if<plan::Launch>(&step))
             sources.push_back(print(*launch));
     }

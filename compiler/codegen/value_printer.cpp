@@ -222,6 +222,7 @@ void ValuePrinter::define_loop(ValueId id) {
             out.open("for (int pass = 0; pass < {}; ++pass)", passes_in_a_row(id));
         } else {
             out.open("while (true)");
+            if (is_stoppable) out.line("if (stop.must_stop(1)) return;");
         }
         out.line("if (!{}) break;", name(loop.condition));
         const Names next = names(loop.next);

@@ -1,6 +1,7 @@
 // A plan: how one segment runs for all the inputs that pass its guards. It is plain data.
 #pragma once
 
+#include <algorithm>
 #include <cstdint>
 #include <optional>
 #include <string>
@@ -117,6 +118,10 @@ struct Plan {
     std::vector<Step> steps;
     std::vector<Result> results;
     std::vector<FaultSite> fault_sites;  ///< empty when no launch can report a fault
+
+    [[nodiscard]] bool has_stoppable_loop() const {
+        return std::ranges::count(fault_sites, FaultSite::Kind::loop, &FaultSite::kind) > 0;
+    }
 };
 
 /// The sizes of the buffers that a launch uses, for those values of the tape.

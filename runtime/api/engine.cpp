@@ -2,6 +2,8 @@
 
 #include <algorithm>
 
+#include "runtime/device/await.hpp"
+
 namespace gk::api {
 namespace {
 
@@ -9,13 +11,25 @@ namespace {
 /// PyTorch's two usual priorities have 64 streams between them.
 constexpr std::size_t max_queues = 128;
 
+/// Waits for the queue's long loops. Returns false if the host asks to stop first.
+bool await_loops(Queue& queue) {
+    std::unique_lock lock(queue.mutex);
+    const std::shared_ptr<const device::Mark> end = queue.executor.end_of_loops();
+    lock.unlock();
+    return !end || device::await(*end, StopSignal(queue.executor.should_stop));
+}
+
 /// Other threads go on calling during the wait, so only the work from before it counts as done.
+/// Returns false if the host asked to stop.
 template <typename Wait>
-void finish_queues(std::span<Queue* const> queues, Wait wait) {
+[[nodiscard]] bool finish_queues(std::span<Queue* const> queues, Wait wait) {
+    const bool is_whole =
+        std::ranges::all_of(queues, [](Queue* queue) { return await_loops(*queue); });
     Owners waited_for;
     std::vector<std::uint64_t> records;
     for (Queue* const queue : queues) {
         const std::scoped_lock lock(queue->mutex);
+        if (!is_whole) queue->executor.stop_loops();
         queue->give_up_owners(waited_for);
         records.push_back(queue->executor.faults().opened());
     }
@@ -27,6 +41,7 @@ void finish_queues(std::span<Queue* const> queues, Wait wait) {
         const std::scoped_lock lock(queues[i]->mutex);
         queues[i]->executor.collect_faults(records[i]);
     }
+    return is_whole;
 }
 
 }  // namespace
@@ -133,8 +148,15 @@ void Engine::poll_graphs() {
     }
 }
 
+void Engine::raise_interrupted(std::optional<std::uint64_t> stream) {
+    // That is the late error of the calls that were stopped, which need not be told again.
+    late_errors.raise_after_wait(stream);
+    throw Interrupted{};
+}
+
 void Engine::finish(Queue& queue) {
-    finish_queues(std::array{&queue}, [&] { queue.executor.stream().synchronize(); });
+    if (!finish_queues(std::array{&queue}, [&] { queue.executor.stream().synchronize(); }))
+        raise_interrupted(queue.id);
     poll_graphs();
 }
 
@@ -145,7 +167,7 @@ void Engine::finish_all() {
     }();
     std::vector queues{&home};
     for (const std::shared_ptr<Queue>& queue : others) queues.push_back(queue.get());
-    finish_queues(queues, [&] { device->synchronize(); });
+    if (!finish_queues(queues, [&] { device->synchronize(); })) raise_interrupted(std::nullopt);
     poll_graphs();
 }
 

@@ -86,6 +86,7 @@ private:
     };
 
     std::shared_ptr<Queue> enlist(std::shared_ptr<Queue> queue);
+    [[noreturn]] void raise_interrupted(std::optional<std::uint64_t> stream);
     void retire_idle_queues(Queues& retired);
 
     std::mutex mutex_;

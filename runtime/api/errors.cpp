@@ -31,7 +31,7 @@ gk_status report(gk_error** error) noexcept {
     } catch (const dsl::ScriptError& cause) {
         return failure(GK_ERROR_SYNTAX + static_cast<int>(cause.kind()), cause,
                        &cause.diagnostic());
-    } catch (const runtime::Interrupted&) {
+    } catch (const Interrupted&) {
         return failure(GK_ERROR_INTERRUPTED, std::runtime_error("the host stopped this work"));
     } catch (const device::OutOfMemory& cause) {
         return failure(GK_ERROR_MEMORY, cause);

@@ -106,7 +106,8 @@ struct gk_results {
 
 struct gk_module : gk::api::Counted {
     std::shared_ptr<gk::api::Engine> engine;
-    std::mutex mutex;  ///< checking fills in the module
+    /// Checking fills in the module, and asks the host whether to stop.
+    gk::device::LongMutex mutex;
     gk::check::ImportLoader loader;
     gk::check::Module module;
     const gk::dsl::Script* script = nullptr;
@@ -118,7 +119,7 @@ struct gk_kernel : gk::api::Counted {
     std::string name;
     gk::check::Help help;
     const gk::dsl::Definition* definition = nullptr;
-    std::mutex mutex;
+    gk::device::LongMutex mutex;
     std::vector<std::shared_ptr<gk::api::Variant>> variants;  ///< the latest used first
 };
 

@@ -1,5 +1,6 @@
 #include "runtime/cache/module_cache.hpp"
 
+#include <unistd.h>
 #include <xxhash.h>
 
 #include <charconv>
@@ -9,6 +10,7 @@
 #include <future>
 #include <map>
 #include <thread>
+#include <utility>
 
 #include "runtime/cache/disk_store.hpp"
 
@@ -53,22 +55,32 @@ class ModuleCache::State {
 public:
     explicit State(Options given) : options(std::move(given)), disk(options) {}
 
-    ModulePtr get(const Compiler& compiler, const std::string& source,
+    ModulePtr get(const Compiler& compiler, const std::string& source, const StopSignal& stop,
                   const std::function<void()>& before_compiling = {}) {
         const Key key = Key::of(compiler, source);
         std::unique_lock lock(mutex);
+        // A fork may come while the host is asked whether to stop. No compile goes on in the child.
+        if (const pid_t now = getpid(); std::exchange(process_, now) != now) forget_all();
         if (const auto known = modules.find(key); known != modules.end()) {
             const std::shared_future<ModulePtr> future = known->second;
             lock.unlock();
-            return future.get();
+            if (!stop.wait_for(future)) throw Interrupted{};
+            // Null if the thread that was compiling it has been stopped.
+            if (ModulePtr module = future.get()) return module;
+            return get(compiler, source, stop, before_compiling);
         }
         std::promise<ModulePtr> promise;
         modules[key] = promise.get_future();
         lock.unlock();
         try {
-            ModulePtr module = make(compiler, source, key, before_compiling);
+            ModulePtr module = make(compiler, source, key, stop, before_compiling);
             promise.set_value(module);
             return module;
+        } catch (const Interrupted&) {
+            lock.lock();
+            modules.erase(key);
+            promise.set_value(nullptr);
+            throw;
         } catch (...) {
             promise.set_exception(std::current_exception());
             lock.lock();
@@ -84,13 +96,20 @@ public:
     Counters counters;
 
 private:
+    void forget_all() {
+        modules.clear();
+        oldest_first_.clear();
+        bytes_ = 0;
+    }
+
     ModulePtr make(const Compiler& compiler, const std::string& source, Key key,
-                   const std::function<void()>& before_compiling) {
+                   const StopSignal& stop, const std::function<void()>& before_compiling) {
+        stop.throw_if_stopped();
         std::optional<Module> module = disk.read(key);
         const bool was_on_disk = module.has_value();
         if (!was_on_disk && before_compiling) before_compiling();
         const auto start = std::chrono::steady_clock::now();
-        if (!was_on_disk) module = compiler.compile(source);
+        if (!was_on_disk) module = compiler.compile(source, stop);
         const std::chrono::duration<double, std::milli> took =
             std::chrono::steady_clock::now() - start;
         if (!was_on_disk) disk.write(key, *module);
@@ -110,22 +129,24 @@ private:
 
     std::deque<std::pair<Key, std::uint64_t>> oldest_first_;
     std::uint64_t bytes_ = 0;
+    pid_t process_ = getpid();
 };
 
 ModuleCache::ModuleCache(Options options) : state_(std::make_unique<State>(std::move(options))) {}
 ModuleCache::~ModuleCache() = default;
 
 ModulePtr ModuleCache::get(const Compiler& compiler, const std::string& source) {
-    return state_->get(compiler, source);
+    return state_->get(compiler, source, {});
 }
 
 std::vector<ModulePtr> ModuleCache::get(const Compiler& compiler,
-                                        std::span<const std::string> sources) {
+                                        std::span<const std::string> sources,
+                                        const StopSignal& stop) {
     std::vector<ModulePtr> modules(sources.size());
     std::atomic<std::size_t> next = 0;
     const auto work = [&](const std::function<void()>& before_compiling) {
         for (std::size_t i = next++; i < sources.size(); i = next++)
-            modules[i] = state_->get(compiler, sources[i], before_compiling);
+            modules[i] = state_->get(compiler, sources[i], stop, before_compiling);
     };
     // A thread takes longer to start than an entry to read, so none starts before the first miss.
     std::vector<std::future<void>> helpers;
@@ -134,7 +155,10 @@ std::vector<ModulePtr> ModuleCache::get(const Compiler& compiler,
                helpers.size() + 1 < sources.size())
             helpers.push_back(std::async(std::launch::async, work, nullptr));
     });
-    for (std::future<void>& helper : helpers) helper.get();
+    for (std::future<void>& helper : helpers) {
+        stop.wait_for(helper);
+        helper.get();
+    }
     return modules;
 }
 

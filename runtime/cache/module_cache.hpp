@@ -10,6 +10,8 @@
 #include <string_view>
 #include <vector>
 
+#include "support/stop_signal.hpp"
+
 namespace gk::cache {
 
 /// What a compiler made of one source.
@@ -26,7 +28,9 @@ public:
     /// Everything besides the source that decides the result: tool, options and target.
     /// It is known without running the tool.
     [[nodiscard]] virtual const std::string& identity() const = 0;
-    [[nodiscard]] virtual Module compile(const std::string& source) const = 0;
+    /// It may heed `stop`, by throwing `Interrupted`.
+    [[nodiscard]] virtual Module compile(const std::string& source,
+                                         const StopSignal& stop) const = 0;
 };
 
 /// A 128-bit hash of a compiler's identity and a source, equal in every process.
@@ -72,7 +76,8 @@ public:
     /// A module for each source. Those that are missing are compiled side by side, and a source
     /// that another thread is compiling is waited for. Throws what the compiler throws.
     std::vector<std::shared_ptr<const Module>> get(const Compiler& compiler,
-                                                   std::span<const std::string> sources);
+                                                   std::span<const std::string> sources,
+                                                   const StopSignal& stop = {});
     std::shared_ptr<const Module> get(const Compiler& compiler, const std::string& source);
 
     /// Drops a module that could not be loaded, so that the next `get` compiles it again.

@@ -18,8 +18,7 @@ using cli::Commands;
 /// A signal handler can reach nothing else.
 std::atomic<bool> interrupt_requested = false;
 
-/// The first Ctrl-C stops at the next launch or statement. A kernel cannot be stopped, so the
-/// second exits.
+/// The first Ctrl-C asks the work to stop. Some of a GPU's cannot, so the second exits.
 void on_interrupt(int /*signal*/) {
     if (interrupt_requested.exchange(true)) _exit(cli::interrupted);
     alarm(1);
@@ -232,7 +231,7 @@ int main(int count, char** words) {
         status = cli::script_error;
     } catch (const io::Error& error) {
         status = fail(error.what(), cli::script_error);
-    } catch (const runtime::Interrupted&) {
+    } catch (const Interrupted&) {
         status = cli::interrupted;
     } catch (const std::invalid_argument& error) {
         status = fail(error.what(), cli::usage_error);

@@ -56,9 +56,10 @@ public:
     virtual void copy(std::byte* to, const std::byte* from, std::size_t bytes) = 0;
 
     /// `arguments` is the kernel's one struct, aligned to 8 bytes, and is copied or used before
-    /// this returns. On the CPU `blocks` counts tasks, and `threads` means nothing.
+    /// this returns. On the CPU `blocks` counts tasks, and `threads` means nothing. There it
+    /// throws `Interrupted` once `stop` is raised, with the work half done.
     virtual void launch(const Kernel& kernel, std::int64_t blocks, int threads,
-                        std::span<const std::byte> arguments) = 0;
+                        std::span<const std::byte> arguments, const StopSignal& stop) = 0;
 
     virtual void synchronize() = 0;
     /// The seconds that the device spends on what `work` queues. Waits for it.
@@ -152,9 +153,10 @@ public:
 
     /// A kernel for each source, through the cache; pass all of a plan's sources at once. A source
     /// defines `extern "C" __global__ void gk_kernel(const Args)` for CUDA, and
-    /// `extern "C" void gk_kernel(const Args*, long long task)` for the CPU.
+    /// `extern "C" void gk_kernel(const Args*, long long task, bool (*poll)(const void*), const
+    /// void* signal)` for the CPU, which returns early if `poll(signal)` is true.
     [[nodiscard]] virtual std::vector<std::shared_ptr<const Kernel>> load(
-        std::span<const std::string> sources) = 0;
+        std::span<const std::string> sources, const StopSignal& stop) = 0;
     /// A kernel that was compiled ahead of time.
     [[nodiscard]] virtual std::shared_ptr<const Kernel> load(const cache::Module& module) = 0;
     /// Waits for the work on all streams, the host's too, and spoils no capture.

@@ -60,7 +60,8 @@ private:
 /// it from a holder that stayed behind in the parent, and then runs `repair`.
 class LongMutex {
 public:
-    explicit LongMutex(std::function<void()> repair = {}) : repair_(std::move(repair)) {}
+    LongMutex() = default;
+    explicit LongMutex(std::function<void()> repair) : repair_(std::move(repair)) {}
 
     void lock();
     void unlock() noexcept;

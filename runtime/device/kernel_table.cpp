@@ -13,8 +13,9 @@ KernelTable::KernelTable(std::shared_ptr<cache::ModuleCache> cache, Loader loade
       loader_(std::move(loader)) {}
 
 std::vector<KernelPtr> KernelTable::load(const cache::Compiler& compiler,
-                                         std::span<const std::string> sources) {
-    const auto modules = cache_->get(compiler, sources);
+                                         std::span<const std::string> sources,
+                                         const StopSignal& stop) {
+    const auto modules = cache_->get(compiler, sources, stop);
     const std::scoped_lock lock(mutex_);
     if (loaded_.size() > max_idle_kernels)
         std::erase_if(loaded_, [](const auto& entry) { return entry.second.use_count() <= 1; });

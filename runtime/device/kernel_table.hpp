@@ -19,7 +19,7 @@ public:
 
     /// A module that is refused is compiled again, once.
     std::vector<KernelPtr> load(const cache::Compiler& compiler,
-                                std::span<const std::string> sources);
+                                std::span<const std::string> sources, const StopSignal& stop);
 
 private:
     std::shared_ptr<cache::ModuleCache> cache_;

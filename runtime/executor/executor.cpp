@@ -9,6 +9,7 @@
 #include "compiler/codegen/print.hpp"
 #include "compiler/passes/segment.hpp"
 #include "compiler/plan/planner.hpp"
+#include "runtime/device/await.hpp"
 
 namespace gk::runtime {
 
@@ -32,9 +33,26 @@ bool Executable::reads_back() const {
     });
 }
 
+std::function<bool()> Executor::stop_question() {
+    if (!should_stop) return {};
+    return [this] {
+        const check::Setting asking(is_asking_to_stop_, true);
+        return should_stop();
+    };
+}
+
 void Executor::check_interrupt() {
-    const check::Setting asking(is_asking_to_stop_, true);
-    if (should_stop && should_stop()) throw Interrupted{};
+    if (should_stop && stop_question()()) throw Interrupted{};
+}
+
+void Executor::await_loops() {
+    if (!end_of_loops_) return;
+    const bool have_ended = device::await(*end_of_loops_, StopSignal(stop_question()));
+    end_of_loops_.reset();
+    if (have_ended) return;
+    stop_loops();
+    deliver(faults_.take(stream_, faults_.opened()));
+    throw Interrupted{};
 }
 
 void Executor::refuse_reentry() const {
@@ -65,6 +83,7 @@ Datum Executor::upload(const io::HostArray& array) {
 
 void Executor::download(const Datum& array, ir::DType type, std::int64_t first, std::int64_t count,
                         void* to) {
+    await_loops();
     stream_.download(to, array.data() + first * size_of(type), count * size_of(type));
 }
 
@@ -87,13 +106,13 @@ std::shared_ptr<LoadedPlan> Executor::load_new_plan(const Executable& executable
                                                     const ir::Segment& segment) {
     if (on_plan) on_plan(*executable.program, segment, facts_);
     auto loaded = std::make_shared<LoadedPlan>(
-        LoadedPlan{plan::make_plan(*executable.program, segment, facts_, device_->limits()),
+        LoadedPlan{plan::make_plan(*executable.program, segment, facts_, device_->limits(), *stop_),
                    executable.program});
     const plan::Plan& plan = loaded->plan;
     loaded->values = plan.tape.initial_values();
     if (!plan.tape.replay(facts_, loaded->values))
         throw std::logic_error("a plan's guards refuse the inputs that it was made for");
-    loaded->kernels = device_->load(codegen::print(plan));
+    loaded->kernels = device_->load(codegen::print(plan, *stop_), *stop_);
     return loaded;
 }
 
@@ -168,7 +187,7 @@ void Executor::launch(const LoadedPlan& loaded, const plan::Launch& launch,
             arguments_ = {reinterpret_cast<std::uint64_t>(spilled->data())};
         }
         stream_.launch(kernel, std::min(per_turn, blocks - first), launch.threads,
-                       std::as_bytes(std::span(arguments_)));
+                       std::as_bytes(std::span(arguments_)), *stop_);
         usage_->launches.fetch_add(1, std::memory_order_relaxed);
     }
 }
@@ -259,6 +278,8 @@ void Executor::run_segment(Executable& executable, ir::BlockId block,
         if (last_use) slots_[slot].memory.reset();
     }
     run_steps(*loaded);
+    if (plan.has_stoppable_loop() && should_stop && recording == nullptr && !only_prepares)
+        end_of_loops_ = stream_.mark();
     take_results(*loaded, segment);
     buffers_.clear();
 }
@@ -269,6 +290,7 @@ void Executor::release_all() {
 }
 
 void Executor::run_segments(Executable& executable, std::span<const Datum> outputs) {
+    stop_.emplace(stop_question());
     try {
         for (std::optional<ir::BlockId> block = 0; block;) {
             run_segment(executable, *block, outputs);
@@ -350,6 +372,7 @@ void Executor::deliver(std::vector<Fault> faults) const {
 
 void Executor::report_faults() {
     if (!faults_.ends_with(origin.call)) return;
+    await_loops();
     deliver(faults_.take(stream_, faults_.opened()));
 }
 

@@ -10,9 +10,6 @@
 
 namespace gk::runtime {
 
-/// Thrown between launches once the executor's `should_stop` says so.
-struct Interrupted {};
-
 /// Thrown before any output is written.
 struct WrongOutputShape {
     std::size_t output;
@@ -72,7 +69,14 @@ public:
     /// depend on a branch or on elements.
     std::optional<std::span<const ir::InputFacts>> known_results(Executable& executable,
                                                                  std::span<const Datum> arguments);
+    /// Follows the latest of the GPU's loops that may not end by themselves. Null if there is none.
+    [[nodiscard]] std::shared_ptr<const device::Mark> end_of_loops() const { return end_of_loops_; }
+    /// Ends those loops. Each run that has one then fails with `Interrupted`.
+    void stop_loops() { faults_.stop_loops(); }
+
     void check_interrupt();
+    /// `should_stop`, as a StopSignal takes it.
+    [[nodiscard]] std::function<bool()> stop_question();
     /// Throws inside `should_stop`, where work is half done.
     void refuse_reentry() const;
 
@@ -86,7 +90,8 @@ public:
     [[nodiscard]] device::Stream& stream() const { return stream_; }
     [[nodiscard]] Usage& usage() const { return *usage_; }
 
-    /// While this is set, it is asked between the passes of host loops.
+    /// While this is set, it is asked during long work and long waits, on the calling thread. Once
+    /// it says so, they throw `Interrupted`.
     std::function<bool()> should_stop;
     /// While this is set, it may give a `copying_program` that was planned ahead of time.
     std::function<std::optional<Executable>(ir::DType, int rank)> stored_copier;
@@ -119,6 +124,8 @@ private:
     void take_results(const LoadedPlan& loaded, const ir::Segment& segment);
     void open_fault_record(const std::shared_ptr<LoadedPlan>& loaded);
     void deliver(std::vector<Fault> faults) const;
+    /// Before a wait for the stream, which could not be interrupted.
+    void await_loops();
     void release_all();
 
     // outputs.cpp
@@ -130,6 +137,8 @@ private:
     device::Stream& stream_;
     std::shared_ptr<Usage> usage_;
     bool is_asking_to_stop_ = false;
+    std::optional<StopSignal> stop_;  ///< of the program that is running
+    std::shared_ptr<const device::Mark> end_of_loops_;
     FaultLog faults_{device_->side_stream()};
     std::byte* fault_record_ = nullptr;  ///< of the plan that is running
     std::uint64_t fallible_runs_ = 0;

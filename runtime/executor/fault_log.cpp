@@ -12,6 +12,7 @@ constexpr std::size_t runs_a_sheet = 1024;
 constexpr std::size_t record_bytes = sizeof(plan::FaultRecord);
 
 std::exception_ptr error_of(const LoadedPlan& loaded, const plan::FaultRecord& record) {
+    if (record.tag == plan::FaultRecord::stop_tag) return std::make_exception_ptr(Interrupted{});
     const plan::FaultSite& site = loaded.plan.fault_sites.at(record.tag - FaultLog::first_tag);
     try {
         if (site.kind == plan::FaultSite::Kind::assertion)
@@ -91,6 +92,18 @@ std::vector<Fault> FaultLog::poll() {
     std::vector<Fault> faults;
     for (const Sheet& sheet : sheets_) read(side_, sheet, 0, sheet.runs.size(), faults);
     return faults;
+}
+
+void FaultLog::stop_loops() {
+    for (const Sheet& sheet : sheets_) {
+        for (std::size_t run = sheet.read; run < sheet.runs.size(); ++run) {
+            if (!sheet.runs[run].plan->plan.has_stoppable_loop()) continue;
+            // A copy needs no room on the multiprocessors, which the loops may have all taken.
+            side_.upload(sheet.records.data() + run * record_bytes, &plan::FaultRecord::stop_tag,
+                         sizeof plan::FaultRecord::stop_tag);
+        }
+    }
+    side_.synchronize();
 }
 
 void FaultLog::forget() {

@@ -43,6 +43,8 @@ public:
     std::vector<Fault> take_finished(device::Stream& stream);
     /// For work that may run again at any time: reads all records, and keeps them open.
     std::vector<Fault> poll();
+    /// Tells the loops of all unread runs to end, wherever those stand in their streams.
+    void stop_loops();
     /// Drops the unread records, whatever they hold.
     void forget();
 

@@ -118,7 +118,9 @@ private:
 
     void require_files(const dsl::Span& blame) const;
 
-    [[nodiscard]] check::Request request() { return {module_, *this, options_.math}; }
+    [[nodiscard]] check::Request request() {
+        return {module_, *this, options_.math, executor_.stop_question()};
+    }
     [[nodiscard]] bool still_fits(const check::Checked& checked) const;
     /// Runs what `check` gives, or in a loop what it gave for this piece of syntax before.
     std::vector<Value> run_checked(const void* syntax,

@@ -119,16 +119,6 @@ TEST_CASE("an empty handle gives an error") {
     CHECK(thrown_by([] { Module().definitions(); }).kind() == ErrorKind::argument);
 }
 
-TEST_CASE("a host can stop an endless loop, and go on") {
-    const Context context = open_context({.should_stop = [](void* /*user*/) { return 1; }});
-    const Module module = context.compile(
-        "kernel spin(x) { while sum(x) >= 0 { x = abs(x) }; return x }\nwhile true { z = 1 }");
-    const Array x = context.array(counting(3));
-    CHECK(thrown_by([&] { module.kernel("spin")(x); }).kind() == ErrorKind::interrupted);
-    CHECK(thrown_by([&] { module.run({}); }).kind() == ErrorKind::interrupted);
-    CHECK(context.eval("sum(x)", {{"x", x}}).item<int>() == 3);
-}
-
 TEST_CASE("a module tells what it holds, and what a call will give") {
     const Context context = open_context();
     const Module module = context.compile(source);

@@ -24,7 +24,8 @@ constexpr uid_t nobody = 65534;
 /// Its binary is the source, many times over.
 struct Repeater final : cache::Compiler {
     [[nodiscard]] const std::string& identity() const override { return name; }
-    [[nodiscard]] cache::Module compile(const std::string& source) const override {
+    [[nodiscard]] cache::Module compile(const std::string& source,
+                                        const StopSignal& /*stop*/) const override {
         ++calls;
         return {repeated(source, 10'000)};
     }

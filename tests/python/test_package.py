@@ -178,8 +178,16 @@ def test_an_integer_may_need_all_of_u64():
 
 
 @pytest.mark.parametrize("reenters", [False, True])
-def test_a_signal_ends_a_host_loop(reenters):
-    module = gk.compile("kernel spin(x) { while sum(x) >= 0 { x = abs(x) }; return x }")
+@pytest.mark.parametrize(
+    "source",
+    [
+        "kernel spin(x) { while sum(x) >= 0 { x = abs(x) }; return x }",
+        "fn spin(x) { while x > 0 { x = x % 5 + 1 }; return x }",
+        "kernel spin(x) { return x + sum(uniform(2**46, seed=1)) }",
+    ],
+)
+def test_a_signal_ends_long_work(source, reenters):
+    module = gk.compile(source)
     x = np.ones(3)
 
     def handler(*_):

@@ -91,18 +91,14 @@ def test_ctrl_c_abandons_a_line_or_a_loop(repl):
     assert repl.enter("kept") == "1"
 
 
-def test_a_second_ctrl_c_leaves_a_kernel_that_does_not_end(repl):
-    if os.environ["GK_DEVICE"] != "cpu":
-        pytest.skip("it would leave a GPU busy")
+def test_ctrl_c_stops_a_kernel_that_does_not_end(repl):
     repl.enter("fn spin(x, step) { while x < 1 { x += step }; return x }")
-    repl.enter("spin(zeros(2), 1.0)")
-    repl.child.send("spin(zeros(2), 0.0)\r")
+    repl.enter("kept = spin(zeros(2), 1.0)")
+    repl.child.send("kept = spin(zeros(2), 0.0)\r")
     time.sleep(1)
     repl.child.sendintr()
-    repl.child.expect("Ctrl-C again")
-    repl.child.sendintr()
-    repl.child.read()
-    assert repl.child.wait() == 130
+    assert repl.answer().endswith("interrupted")
+    assert repl.enter("kept") == "f32[2] [1.0, 1.0]"
 
 
 def test_redefinition_reaches_its_users(repl):

@@ -121,6 +121,7 @@ struct Event {
     std::shared_ptr<bool> is_reached = std::make_shared<bool>(true);
     std::shared_ptr<Stream> stream;
     std::shared_ptr<Capture> capture;  ///< in which it was recorded
+    std::int64_t queries = 0;
 };
 
 using UserObject = std::shared_ptr<void>;
@@ -287,7 +288,9 @@ EXPORT cuEventQuery(Event* event) {
     return call(Kind::needs_context, [&](Machine& m) {
         if (event->capture) event->capture->is_spoiled = true;
         if (event->capture || is_forbidden(m)) return not_in_capture;
-        return *event->is_reached ? 0 : not_ready;
+        if (*event->is_reached) return 0;
+        return ++event->queries < m.settings.queries_before_progress ? not_ready
+                                                                     : wait_for(m, *event->stream);
     });
 }
 

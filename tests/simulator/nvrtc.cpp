@@ -44,7 +44,7 @@ void compile(Program& program, const std::string& target) {
     static const device::HostCompiler compiler(
         "g++", {"-O1", "-fwrapv", "-fpermissive", "-UGK_VECTOR_MATH",
                 "-fsanitize=kernel-address,alignment", "-Wl,-Bsymbolic"});
-    const std::string object = compiler.compile(text).binary;
+    const std::string object = compiler.compile(text, {}).binary;
     for (const bool is_ptx : {false, true}) {
         const ImageHeader header{object.size(), static_cast<std::uint32_t>(architecture), is_ptx};
         (is_ptx ? program.ptx : program.cubin) =

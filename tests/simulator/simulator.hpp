@@ -23,6 +23,9 @@ struct Settings {
     bool has_pools = true;
     std::uint64_t memory_bytes = std::uint64_t{4} << 30;
 
+    /// A host that asks this often whether an event is reached is taken to wait for it.
+    std::int64_t queries_before_progress = 1000;
+
     int driver_version = 13000;
     int start_status = 0;  ///< of cuInit
     int newest_nvrtc_architecture = 90;

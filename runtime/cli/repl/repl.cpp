@@ -176,13 +176,12 @@ bool Repl::handle(const std::string& entry, bool has_more) {
             (has_open_block(entry) && !(is_interactive_ && entry.ends_with("\n\n")));
         if (has_more && !is_command && goes_on) return false;
         report(error.diagnostic());
-    } catch (const runtime::Interrupted&) {
+    } catch (const Interrupted&) {
         if (!is_interactive_) throw;
         std::cerr << "interrupted\n";
     } catch (const std::exception& error) {
         if (!session_) throw;
-        // Ctrl-C also ends the host's compiler.
-        std::cerr << (interrupt_ ? "interrupted" : fmt::format("error: {}", error.what())) << '\n';
+        std::cerr << "error: " << error.what() << '\n';
     }
     has_failed_ = true;
     return true;
@@ -201,7 +200,7 @@ bool Repl::run() {
         if (editor) interrupt_ = false;
         const std::optional<std::string> line =
             editor ? editor->read(entry.empty() ? "gk> " : "... ") : piped.read();
-        if (interrupt_ && !editor) throw runtime::Interrupted{};
+        if (interrupt_ && !editor) throw Interrupted{};
         if (interrupt_.exchange(false)) entry.clear();
         is_over_ = !line;
         entry += line.value_or("");

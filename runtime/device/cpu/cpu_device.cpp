@@ -22,8 +22,9 @@ struct CpuKernel final : Kernel {
     explicit CpuKernel(const cache::Module& module) : object(module.binary) {}
 
     SharedObject object;
-    void (*entry)(const void*,
-                  long long) = reinterpret_cast<decltype(entry)>(object.symbol("gk_kernel"));
+    void (*entry)(const void* arguments, long long task, bool (*poll)(const void*),
+                  const void* signal) =
+        reinterpret_cast<decltype(entry)>(object.symbol("gk_kernel"));
 };
 
 /// Aligns within a plain block, whose address it keeps just before the result. glibc's own aligned
@@ -115,9 +116,15 @@ public:
     }
 
     void launch(const Kernel& kernel, std::int64_t blocks, int /*threads*/,
-                std::span<const std::byte> arguments) override {
-        workers_.run(blocks, [entry = static_cast<const CpuKernel&>(kernel).entry,
-                              slots = arguments.data()](std::int64_t task) { entry(slots, task); });
+                std::span<const std::byte> arguments, const StopSignal& stop) override {
+        const auto poll = [](const void* signal) {
+            return static_cast<const StopSignal*>(signal)->poll();
+        };
+        const auto run_task = [&](std::int64_t task) {
+            static_cast<const CpuKernel&>(kernel).entry(arguments.data(), task, poll, &stop);
+        };
+        workers_.run(blocks, std::cref(run_task), stop);
+        if (stop.is_raised()) throw Interrupted{};
     }
 
     void synchronize() override {}
@@ -161,11 +168,13 @@ public:
     }
     [[nodiscard]] bool can_reach(const void* /*address*/) const override { return true; }
 
-    std::vector<KernelPtr> load(std::span<const std::string> sources) override {
+    std::vector<KernelPtr> load(std::span<const std::string> sources,
+                                const StopSignal& stop) override {
         if (sources.empty()) return {};
-        const std::scoped_lock lock(mutex_);
+        std::unique_lock lock(mutex_);
         if (!compiler_) compiler_.emplace(wanted_compiler_);
-        return kernels_.load(*compiler_, sources);
+        lock.unlock();
+        return kernels_.load(*compiler_, sources, stop);
     }
     KernelPtr load(const cache::Module& module) override {
         return std::make_shared<CpuKernel>(module);

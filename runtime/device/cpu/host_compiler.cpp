@@ -1,16 +1,13 @@
 #include "runtime/device/cpu/host_compiler.hpp"
 
-#include <fcntl.h>
 #include <fmt/format.h>
-#include <spawn.h>
-#include <sys/wait.h>
 #include <unistd.h>
 
-#include <cstring>
 #include <filesystem>
 #include <fstream>
 #include <sstream>
 
+#include "runtime/device/cpu/command.hpp"
 #include "runtime/device/system.hpp"
 
 namespace gk::device {
@@ -35,29 +32,6 @@ std::string find_compiler(std::string wanted) {
         fmt::format("the CPU device needs a C++ compiler, and {} was not found; install g++ "
                     "(apt install g++), or name one in GK_CXX",
                     names[0]));
-}
-
-/// Returns whether the command succeeded. All that it prints goes to the file `log`.
-bool run(std::vector<std::string> command, const std::string& log) {
-    std::vector<char*> arguments(command.size() + 1);
-    for (std::size_t i = 0; i < command.size(); ++i) arguments[i] = command[i].data();
-    posix_spawn_file_actions_t actions;
-    int error = posix_spawn_file_actions_init(&actions);
-    if (error != 0) throw Error(std::strerror(error));
-    const std::unique_ptr<posix_spawn_file_actions_t, int (*)(posix_spawn_file_actions_t*)> owner(
-        &actions, posix_spawn_file_actions_destroy);
-    error = posix_spawn_file_actions_addopen(&actions, STDOUT_FILENO, log.c_str(),
-                                             O_WRONLY | O_CREAT, 0600);
-    if (error == 0)
-        error = posix_spawn_file_actions_adddup2(&actions, STDOUT_FILENO, STDERR_FILENO);
-    pid_t child = 0;
-    if (error == 0)
-        error = posix_spawn(&child, arguments[0], &actions, nullptr, arguments.data(), environ);
-    if (error != 0) throw Error(fmt::format("cannot run {}: {}", command[0], std::strerror(error)));
-    int status = 0;
-    while (waitpid(child, &status, 0) < 0 && errno == EINTR) {
-    }
-    return status == 0;
 }
 
 /// The process's own library of vector functions, if it has all that math.cuh declares. The
@@ -115,7 +89,7 @@ HostCompiler::HostCompiler(std::string wanted, std::vector<std::string> more_opt
 bool HostCompiler::is_gcc() const {
     if (family_ == Family::unknown) {
         const PrivateFolder folder;
-        if (!run({path(), "--version"}, folder.path("log"))) return false;
+        if (!run_command({path(), "--version"}, folder.path("log"))) return false;
         const bool is_gnu =
             folder.read("log").find("Free Software Foundation") != std::string::npos;
         family_ = is_gnu ? Family::gcc : Family::other;
@@ -123,7 +97,7 @@ bool HostCompiler::is_gcc() const {
     return family_ == Family::gcc;
 }
 
-cache::Module HostCompiler::compile(const std::string& source) const {
+cache::Module HostCompiler::compile(const std::string& source, const StopSignal& stop) const {
     const PrivateFolder folder;
     std::vector<std::string> command = command_;
     // GCC would move work into a choice's branches, and then fail to vectorise the loop.
@@ -131,7 +105,7 @@ cache::Module HostCompiler::compile(const std::string& source) const {
     command.insert(command.end(),
                    {folder.write("kernel.cpp", source), "-o", folder.path("kernel.so")});
     command.insert(command.end(), libraries_.begin(), libraries_.end());
-    const bool succeeded = run(command, folder.path("log"));
+    const bool succeeded = run_command(command, folder.path("log"), stop);
     cache::Module module{folder.read("kernel.so")};
     if (!succeeded || module.binary.empty())
         throw Error(

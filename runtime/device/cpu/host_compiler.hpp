@@ -16,7 +16,8 @@ public:
 
     [[nodiscard]] const std::string& path() const { return command_[0]; }
     [[nodiscard]] const std::string& identity() const override { return identity_; }
-    [[nodiscard]] cache::Module compile(const std::string& source) const override;
+    [[nodiscard]] cache::Module compile(const std::string& source,
+                                        const StopSignal& stop) const override;
 
 private:
     enum class Family : std::uint8_t { unknown, gcc, other };

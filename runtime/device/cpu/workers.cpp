@@ -24,23 +24,31 @@ public:
             threads_.emplace_back([this](const std::stop_token& stop) { serve(stop); });
     }
 
-    void run(std::int64_t tasks, const std::function<void(std::int64_t)>& task) {
+    void run(std::int64_t tasks, const std::function<void(std::int64_t)>& task,
+             const StopSignal& signal) {
         std::unique_lock lock(mutex_);
         task_ = &task;
+        signal_ = &signal;
         tasks_ = tasks;
         next_ = 0;
         lock.unlock();
         changed_.notify_all();
         take_tasks();
         lock.lock();
-        changed_.wait(lock, [&] { return busy_ == 0; });
+        while (!changed_.wait_for(lock, StopSignal::period, [&] { return busy_ == 0; })) {
+            lock.unlock();
+            std::ignore = signal.poll();
+            lock.lock();
+        }
     }
 
     const pid_t process = getpid();
 
 private:
     void take_tasks() {
-        for (std::int64_t task = next_++; task < tasks_; task = next_++) (*task_)(task);
+        for (std::int64_t task = next_++; task < tasks_; task = next_++) {
+            if (!signal_->poll()) (*task_)(task);
+        }
     }
 
     void serve(const std::stop_token& stop) {
@@ -59,6 +67,7 @@ private:
     std::mutex mutex_;
     std::condition_variable_any changed_;
     const std::function<void(std::int64_t)>* task_ = nullptr;
+    const StopSignal* signal_ = nullptr;
     std::int64_t tasks_ = 0;
     std::atomic<std::int64_t> next_ = 0;
     int busy_ = 0;
@@ -73,7 +82,8 @@ void Workers::abandon_parents_crew() {
     if (crew_ && crew_->process != getpid()) std::ignore = crew_.release();
 }
 
-void Workers::run(std::int64_t tasks, const std::function<void(std::int64_t)>& task) {
+void Workers::run(std::int64_t tasks, const std::function<void(std::int64_t)>& task,
+                  const StopSignal& stop) {
     if (tasks == 1) {
         const ForkPoint running;
         task(0);
@@ -83,7 +93,7 @@ void Workers::run(std::int64_t tasks, const std::function<void(std::int64_t)>& t
     abandon_parents_crew();
     if (!crew_) crew_ = std::make_unique<Crew>();
     const ForkPoint running;
-    crew_->run(tasks, task);
+    crew_->run(tasks, task, stop);
 }
 
 }  // namespace gk::device

@@ -6,6 +6,7 @@
 #include <memory>
 
 #include "runtime/device/guest.hpp"
+#include "support/stop_signal.hpp"
 
 namespace gk::device {
 
@@ -17,8 +18,9 @@ public:
     ~Workers();
 
     /// Returns when all are done. The caller takes part, and threads start at the first need, in a
-    /// forked child too. It is a fork point.
-    void run(std::int64_t tasks, const std::function<void(std::int64_t)>& task);
+    /// forked child too. It is a fork point. No task starts once `stop` is raised.
+    void run(std::int64_t tasks, const std::function<void(std::int64_t)>& task,
+             const StopSignal& stop);
 
 private:
     class Crew;

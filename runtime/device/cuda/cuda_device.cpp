@@ -100,10 +100,11 @@ public:
                                 address) == 0 &&
                ordinal == gpu_.id;
     }
-    std::vector<KernelPtr> load(std::span<const std::string> sources) override {
+    std::vector<KernelPtr> load(std::span<const std::string> sources,
+                                const StopSignal& stop) override {
         if (sources.empty()) return {};
         if (!compiler_) throw Unavailable("there is no NVRTC to compile it with");
-        return kernels_.load(*compiler_, sources);
+        return kernels_.load(*compiler_, sources, stop);
     }
 
     KernelPtr load(const cache::Module& module) override {

@@ -123,7 +123,7 @@ public:
     }
 
     void launch(const Kernel& kernel, std::int64_t blocks, int threads,
-                std::span<const std::byte> arguments) override {
+                std::span<const std::byte> arguments, const StopSignal& /*stop*/) override {
         void* parameter = const_cast<std::byte*>(arguments.data());
         driver_.check(context_.attempt_directly(
                           driver_.launch, static_cast<const CudaKernel&>(kernel).function, blocks,

@@ -7,6 +7,7 @@
 
 #include "runtime/device/device.hpp"
 #include "runtime/device/system.hpp"
+#include "support/stack.hpp"
 
 namespace gk::device {
 namespace cuda {
@@ -159,7 +160,7 @@ std::string Nvrtc::version() const {
     return fmt::format("{}.{}", functions().major, functions().minor);
 }
 
-cache::Module Nvrtc::compile(const std::string& source) const {
+cache::Module Nvrtc::compile(const std::string& source, const StopSignal& /*stop*/) const {
     const Functions& nvrtc = functions();
     Functions::Program program = nullptr;
     Functions::check(nvrtc.create(&program, source.c_str(), "kernel.cu", 0, nullptr, nullptr));
@@ -167,7 +168,9 @@ cache::Module Nvrtc::compile(const std::string& source) const {
                                                                                   nvrtc.destroy);
     std::vector<const char*> options;
     for (const std::string& option : nvrtc.options) options.push_back(option.c_str());
-    if (nvrtc.compile(program, static_cast<int>(options.size()), options.data()) != 0) {
+    const int status = with_ample_stack(
+        [&] { return nvrtc.compile(program, static_cast<int>(options.size()), options.data()); });
+    if (status != 0) {
         throw Error(fmt::format("NVRTC failed on a generated kernel:\n{:.2000}",
                                 nvrtc.log.of(program).c_str()));
     }

@@ -19,7 +19,8 @@ public:
     /// As in "13.0".
     [[nodiscard]] std::string version() const;
     [[nodiscard]] const std::string& identity() const override { return identity_; }
-    [[nodiscard]] cache::Module compile(const std::string& source) const override;
+    [[nodiscard]] cache::Module compile(const std::string& source,
+                                        const StopSignal& stop) const override;
 
 private:
     struct Functions;

@@ -97,8 +97,8 @@ typedef struct gk_context_options {
     /* The host's, in place of one of the context's own. It must outlive all handles. */
     void* stream;
     const char* nvrtc_dirs; /* folders, with ':' between them, that are searched for NVRTC first */
-    /* Asked every 50 ms or so while a call or a script loops on the host, in that call's thread.
-     * An answer other than 0 ends it. */
+    /* Asked every 50 ms or so during a long compile, kernel, loop or wait, in the caller's thread.
+     * An answer other than 0 ends that work with GK_ERROR_INTERRUPTED. */
     int (*should_stop)(void* user);
     void* should_stop_user;
     /* The bytes that the context's arrays may take at one time. Work that needs more fails with
