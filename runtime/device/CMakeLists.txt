@@ -1,5 +1,6 @@
 gk_layer(gk_device
-  SOURCES guest.cpp kernel_table.cpp open.cpp system.cpp
-          await.cpp cpu/command.cpp cpu/cpu_device.cpp cpu/host_compiler.cpp cpu/workers.cpp
+  SOURCES await.cpp guest.cpp kernel_table.cpp open.cpp system.cpp
+          cpu/command.cpp cpu/cpu_device.cpp cpu/host_compiler.cpp cpu/workers.cpp
           cuda/context.cpp cuda/cuda_device.cpp cuda/cuda_stream.cpp cuda/driver.cpp cuda/nvrtc.cpp
+          cuda/thread_end.cpp
   PUBLIC gk_cache PRIVATE gk_fmt Threads::Threads ${CMAKE_DL_LIBS})

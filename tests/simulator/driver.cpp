@@ -1,4 +1,5 @@
 // The CUDA driver's entry points, as strict as the real ones or more so.
+#include <pthread.h>
 #include <unistd.h>
 
 #include <cstring>
@@ -6,6 +7,7 @@
 
 #include "runtime/device/cpu/host_compiler.hpp"
 #include "runtime/device/cuda/driver.hpp"
+#include "runtime/device/device.hpp"
 #include "tests/simulator/image.hpp"
 #include "tests/simulator/machine.hpp"
 
@@ -111,6 +113,23 @@ Status allocate(Machine& m, Address* memory, std::size_t bytes) {
     if (*memory == nullptr) return out_of_memory;
     ++m.census.handles;
     return 0;
+}
+
+/// Driver 580 hangs as a thread ends, if that has used a pool on its per-thread stream and has not
+/// waited since. Like the driver's, this look comes after the thread's own destructors.
+void note_pool_use(Handle handle, bool is_pending) {
+    static const pthread_key_t key = [] {
+        pthread_key_t made{};
+        const auto hang = [](void* /*pending*/) {
+            const std::scoped_lock lock(machine().mutex);
+            machine().violation = "a thread ended with a pool's work pending on its stream";
+        };
+        if (pthread_key_create(&made, hang) != 0) std::abort();
+        return made;
+    }();
+    if (device::is_per_thread(handle) &&
+        pthread_setspecific(key, is_pending ? handle : nullptr) != 0)
+        std::abort();
 }
 
 struct Module {
@@ -267,7 +286,8 @@ EXPORT cuStreamGetId(Handle handle, std::uint64_t* id) {
 }
 
 EXPORT cuStreamSynchronize(Handle handle) {
-    return on_stream(handle, [](Machine& m, Stream& stream) {
+    return on_stream(handle, [&](Machine& m, Stream& stream) {
+        note_pool_use(handle, false);
         return is_forbidden(m) ? not_in_capture : wait_for(m, stream);
     });
 }
@@ -412,6 +432,7 @@ EXPORT cuMemAllocFromPoolAsync(Address* memory, std::size_t bytes, Handle /*pool
     return on_stream(handle, [&](Machine& m, Stream& stream) {
         if (!m.settings.has_pools) return invalid_value;
         if (!stream.capture && is_forbidden(m)) return not_in_capture;
+        note_pool_use(handle, !stream.capture);
         const Status status = allocate(m, memory, bytes);
         if (status == 0) (stream.capture ? stream.capture->allocations : m.pooled).insert(*memory);
         return status;
@@ -440,6 +461,7 @@ EXPORT cuMemFreeAsync(Address memory, Handle handle) {
                 spoils_own_capture(stream);
                 return invalid_value;
             }
+            note_pool_use(handle, !stream.capture);
             // The memory goes when this work does: once it has run, or with the graph that holds
             // it.
             const std::shared_ptr<std::byte> owner(memory, [&m](const std::byte* gone) {
@@ -452,15 +474,22 @@ EXPORT cuMemFreeAsync(Address memory, Handle handle) {
         Kind::release);
 }
 
-EXPORT cuPointerGetAttribute(void* value, int which, const void* pointer) {
+EXPORT cuPointerGetAttributes(unsigned count, const int* wanted, void** answers,
+                              const void* pointer) {
     return call(Kind::needs_context, [&](Machine& m) {
-        if (which == pointer_device_address) *static_cast<const void**>(value) = pointer;
-        if (which == pointer_device_ordinal) *static_cast<int*>(value) = 0;
-        if (which == pointer_memory_type && is_pinned(m, pointer)) {
-            *static_cast<int*>(value) = 1;
-            return 0;
+        constexpr unsigned host_memory = 1;
+        constexpr unsigned device_memory = 2;
+        const bool is_on_device = m.arena.holds(pointer, 1);
+        for (unsigned i = 0; i < count; ++i) {
+            if (wanted[i] == pointer_device_address)
+                *static_cast<const void**>(answers[i]) = is_on_device ? pointer : nullptr;
+            if (wanted[i] == pointer_device_ordinal) *static_cast<int*>(answers[i]) = 0;
+            if (wanted[i] == pointer_memory_type)
+                *static_cast<unsigned*>(answers[i]) = is_pinned(m, pointer) ? host_memory
+                                                      : is_on_device        ? device_memory
+                                                                            : 0;
         }
-        return m.arena.holds(pointer, 1) ? 0 : invalid_value;
+        return 0;
     });
 }
 

@@ -1,5 +1,7 @@
 #include "runtime/device/cuda/context.hpp"
 
+#include <array>
+
 #include "runtime/device/error.hpp"
 
 namespace gk::device::cuda {
@@ -24,6 +26,18 @@ std::uint64_t Context::capture_of(Handle stream, Handle* graph) const {
         throw Error(
             "an earlier error has spoiled this stream's graph capture, which must be ended");
     return capture;
+}
+
+Context::Pointer Context::describe(const void* address) const {
+    // Asked for one attribute at a time, the driver fails on pageable memory, which a host's
+    // compute-sanitizer would report.
+    Pointer pointer;
+    std::array wanted{pointer_memory_type, pointer_device_address, pointer_device_ordinal};
+    std::array<void*, wanted.size()> answers{&pointer.memory_type,
+                                             static_cast<void*>(&pointer.on_device), &pointer.gpu};
+    call("look up an address", driver.pointer_attributes, wanted.size(), wanted.data(),
+         answers.data(), address);
+    return pointer;
 }
 
 }  // namespace gk::device::cuda

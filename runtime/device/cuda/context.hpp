@@ -13,7 +13,7 @@ using Owned = std::unique_ptr<void, std::function<void(Handle)>>;
 
 class Context {
 public:
-    Context(const Driver& driver, int device) : driver(driver) {
+    Context(const Driver& driver, int device) : driver(driver), gpu(device) {
         Handle context = nullptr;
         driver.check(driver.context_retain(&context, device), "start the GPU's context");
         handle_ = {context,
@@ -63,7 +63,16 @@ public:
     /// As `Stream::capture`.
     [[nodiscard]] std::uint64_t capture_of(Handle stream, Handle* graph = nullptr) const;
 
+    /// What the driver knows of an address. All is zero for the host's pageable memory.
+    struct Pointer {
+        unsigned memory_type = 0;
+        const void* on_device = nullptr;
+        int gpu = 0;
+    };
+    [[nodiscard]] Pointer describe(const void* address) const;
+
     const Driver& driver;
+    const int gpu;
 
 private:
     template <typename Work>

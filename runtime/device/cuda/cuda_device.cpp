@@ -91,15 +91,10 @@ public:
     }
 
     [[nodiscard]] bool can_reach(const void* address) const override {
-        const void* mapped = nullptr;
-        int ordinal = -1;
-        return context_.attempt(driver_.pointer_attribute, static_cast<void*>(&mapped),
-                                pointer_device_address, address) == 0 &&
-               mapped == address &&
-               context_.attempt(driver_.pointer_attribute, &ordinal, pointer_device_ordinal,
-                                address) == 0 &&
-               ordinal == gpu_.id;
+        const Context::Pointer pointer = context_.describe(address);
+        return pointer.memory_type != 0 && pointer.on_device == address && pointer.gpu == gpu_.id;
     }
+
     std::vector<KernelPtr> load(std::span<const std::string> sources,
                                 const StopSignal& stop) override {
         if (sources.empty()) return {};

@@ -4,6 +4,7 @@
 #include <tuple>
 
 #include "runtime/device/cuda/spare_blocks.hpp"
+#include "runtime/device/cuda/thread_end.hpp"
 #include "runtime/device/guest.hpp"
 
 namespace gk::device::cuda {
@@ -61,6 +62,7 @@ public:
         if (bytes == 0) return nullptr;
         Address memory = keeps(bytes) ? spare_.take(bytes) : nullptr;
         if (memory != nullptr) return memory;
+        if (uses_pool_ && is_per_thread(handle_)) wait_as_thread_ends(context_);
         const auto attempt = [&] {
             return uses_pool_ ? context_.attempt(driver_.allocate_from_pool, &memory, bytes, pool_,
                                                  handle_)
@@ -108,9 +110,7 @@ public:
         if (bytes == 0) return;
         context_.call("copy to the GPU", driver_.upload, to, host, bytes, handle_);
         // The driver has staged pageable memory by now. Memory that it knows, it reads only later.
-        if (int type = 0;
-            context_.attempt(driver_.pointer_attribute, &type, pointer_memory_type, host) == 0)
-            synchronize();
+        if (context_.describe(host).memory_type != 0) synchronize();
     }
 
     void download(void* host, const std::byte* from, std::size_t bytes) override {

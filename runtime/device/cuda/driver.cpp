@@ -63,7 +63,7 @@ Driver::Driver(std::string path) {
     library.find(event_record, "cuEventRecord");
     library.find(event_query, "cuEventQuery");
     library.find(event_elapsed, "cuEventElapsedTime");
-    library.find(pointer_attribute, "cuPointerGetAttribute");
+    library.find(pointer_attributes, "cuPointerGetAttributes");
     library.find(pool_create, "cuMemPoolCreate");
     library.find(pool_destroy, "cuMemPoolDestroy");
     library.find(pool_set, "cuMemPoolSetAttribute");

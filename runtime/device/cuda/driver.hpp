@@ -40,6 +40,7 @@ struct PoolProperties {
 
 inline constexpr int pool_release_threshold = 4;
 inline constexpr std::uintptr_t legacy_stream = 1;
+inline constexpr std::uintptr_t per_thread_stream = 2;
 inline constexpr unsigned non_blocking_stream = 1;
 inline constexpr unsigned event_without_timing = 2;
 inline constexpr int relaxed_capture = 2;
@@ -87,7 +88,7 @@ struct Driver {
     Status (*event_record)(Handle, Handle) = nullptr;
     Status (*event_query)(Handle) = nullptr;
     Status (*event_elapsed)(float*, Handle, Handle) = nullptr;
-    Status (*pointer_attribute)(void*, int, const void*) = nullptr;
+    Status (*pointer_attributes)(unsigned, int*, void**, const void*) = nullptr;
     Status (*pool_create)(Handle*, const PoolProperties*) = nullptr;
     Status (*pool_destroy)(Handle) = nullptr;
     Status (*pool_set)(Handle, int, void*) = nullptr;
