@@ -94,12 +94,7 @@ void Context::require(NodeId condition, ErrorKind kind, const std::string& messa
     if (graph.is(condition, 1)) return;
     // The library's checks of ranks and options must stop the checking of what follows them.
     if (graph.is(condition, 0) && shown.empty() && frame->scope->is_library) fail(kind, message);
-    Nodes operands{condition};
-    operands.insert(operands.end(), shown.begin(), shown.end());
-    graph.add({.kind = ir::NodeKind::require,
-               .operands = std::move(operands),
-               .attributes = {static_cast<std::int64_t>(kind)},
-               .text = message});
+    graph.require(condition, kind, message, shown);
 }
 
 void Context::require_if_needed(NodeId condition, ErrorKind kind, const std::string& message,
@@ -111,7 +106,7 @@ void Context::require_if_needed(NodeId condition, ErrorKind kind, const std::str
 
 void Context::assert_all(NodeId condition, const std::string& message) {
     const NodeId fine = graph.either(graph.negation(scalar_guard()), condition);
-    graph.add({.kind = ir::NodeKind::assertion, .operands = {fine}, .text = message});
+    graph.assertion(fine, message);
 }
 
 NodeId Context::scalar_guard() {
@@ -154,7 +149,7 @@ Value Context::add_input(const std::string& name, const Description& description
 std::optional<Scalar> Context::fixed_value(NodeId node) {
     const auto deeper = descend();
     const ir::Node found = graph[node];
-    if (found.kind == ir::NodeKind::opaque) return fixed_value(found.operands[0]);
+    if (found.kind == ir::NodeKind::opaque) return fixed_value(source_of(found));
     if (found.kind == ir::NodeKind::elementwise && found.host) {
         std::vector<Scalar> operands;
         for (const NodeId operand : found.operands) {
@@ -168,7 +163,7 @@ std::optional<Scalar> Context::fixed_value(NodeId node) {
 
     const auto& arguments = graph.program.arguments;
     const std::size_t argument =
-        std::ranges::find(arguments, found.attributes[0]) - arguments.begin();
+        std::ranges::find(arguments, input_index(found)) - arguments.begin();
     std::size_t slot = argument;
     for (const Checked::Input& input : checked.inputs) {
         if (slot < input.description.slot_count()) {

@@ -15,9 +15,7 @@ using Kind = Selector::Kind;
 /// A run-time position picks from a list this long on the host.
 constexpr std::size_t max_host_choice = 64;
 
-struct Range {
-    NodeId start, step, count;
-};
+using ir::Range;
 
 bool is_mask(const Selector& selector) {
     return selector.kind == Kind::index && selector.index.type.dtype == DType::boolean;
@@ -303,7 +301,7 @@ NodeId replaced(Context& cx, const Array& base, const Selectors& selectors, cons
     };
     for (int axis = 0; axis < value_axis; ++axis) require_single(axis);
 
-    Nodes operands{base.node, part};
+    std::vector<Range> ranges;
     ir::Attributes value_axes;
     for (const Selector& selector : all) {
         if (selector.kind == Kind::new_axis) require_single(value_axis++);
@@ -318,23 +316,21 @@ NodeId replaced(Context& cx, const Array& base, const Selectors& selectors, cons
         const Range range =
             is_slice ? range_of(cx, selector, size)
                      : Range{host_position(cx, selector.index, size), g.integer(1), g.integer(1)};
-        operands.insert(operands.end(), {range.start, range.step, range.count});
+        ranges.push_back(range);
         value_axes.push_back(is_slice ? std::max(value_axis++, -1) : -1);
     }
-    operands[1] = g.rearrange(part, value_axes);
+    const NodeId aligned = g.rearrange(part, value_axes);
     // Halves that need no rounding are replaced as they are stored, which can be done in place.
     const bool as_stored = round_half(cx, base).node == base.node;
     const DType type = as_stored ? base.type.dtype : g.dtype(base.node);
-    for (NodeId& array : std::span(operands).first(2)) array = g.cast(array, type);
-    const NodeId updated = g.add({ir::NodeKind::update, type, base.rank, std::move(operands)});
-    return g.cast(updated, working_type(type));
+    const NodeId kept = g.cast(base.node, type);
+    return g.cast(g.update(kept, g.cast(aligned, type), ranges), working_type(type));
 }
 
 }  // namespace
 
 NodeId checked_position(Context& cx, const Array& index, NodeId size, bool from_end) {
-    return cx.graph.broadcasting(ir::NodeKind::position, DType::i64,
-                                 {as_i64(cx, index), size, cx.guard}, {from_end ? 1 : 0});
+    return cx.graph.position(as_i64(cx, index), size, cx.guard, from_end);
 }
 
 Nodes row_positions(Context& cx, NodeId base, NodeId rows) {

@@ -5,7 +5,6 @@
 #include "compiler/check/lists.hpp"
 #include "compiler/check/statements.hpp"
 #include "compiler/check/types.hpp"
-#include "compiler/passes/gradient.hpp"
 
 namespace gk::check {
 namespace {
@@ -177,7 +176,7 @@ bool join(Context& cx, std::vector<Path> paths) {
         const auto found = cx.frame->path.variables.find(name);
         const auto* array =
             found != cx.frame->path.variables.end() ? found->second.as<Array>() : nullptr;
-        if (array != nullptr && !passes::is_mark(cx.graph[array->node]))
+        if (array != nullptr && cx.graph[array->node].kind != ir::NodeKind::mark)
             bind_name(cx, name, Array(*array));
     }
     return true;

@@ -348,17 +348,11 @@ private:
         }
         inside.reset();
 
-        Nodes operands = state.initial;
-        operands.insert(operands.end(), state.variables.begin(), state.variables.end());
-        operands.insert(operands.end(), state.next.begin(), state.next.end());
-        operands.push_back(state.variables[0]);
         const NodeId loop =
-            g_.broadcasting(ir::NodeKind::loop, DType::boolean, operands, {is_stoppable ? 1 : 0});
+            g_.loop(state.initial, state.variables, state.next, state.variables[0], is_stoppable);
         const auto result = [&](const Array& x, std::size_t index) {
             return x.whole ? x
-                           : cx_.array(g_.result(loop, static_cast<int>(index),
-                                                 working_type(x.type.dtype)),
-                                       x.type);
+                           : cx_.array(g_.result(loop, index, working_type(x.type.dtype)), x.type);
         };
         const auto outcome_of = [&](const Array& x) { return result(x, x.node); };
 

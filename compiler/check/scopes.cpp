@@ -211,8 +211,7 @@ std::vector<std::string> Scopes::names(const Scope& scope) {
     for (const Function& builtin : builtin_functions()) {
         if (!builtin.name.starts_with('_')) found.insert(builtin.name);
     }
-    for (int type = 0; type < ir::dtype_count; ++type)
-        found.emplace(name_of(static_cast<DType>(type)));
+    for (const ir::DTypeTraits& type : ir::dtype_traits) found.emplace(type.name);
     return {found.begin(), found.end()};
 }
 

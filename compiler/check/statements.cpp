@@ -8,7 +8,6 @@
 #include "compiler/check/names.hpp"
 #include "compiler/check/storing.hpp"
 #include "compiler/check/types.hpp"
-#include "compiler/passes/gradient.hpp"
 
 namespace gk::check {
 namespace {
@@ -183,7 +182,7 @@ void bind_name(Context& cx, const std::string& name, const Value& value) {
         !cx.frame->differentiated.contains(name))
         return;
     const Array x = array->rank > 0 ? settle(cx, *array) : *array;
-    Array marked = cx.array(passes::mark(cx.graph, x.node), x.type);
+    Array marked = cx.array(cx.graph.mark(x.node), x.type);
     marked.defined = x.defined;
     bound = marked;
     cx.has_marks = true;

@@ -1,8 +1,5 @@
 #include "compiler/check/twins.hpp"
 
-#include <algorithm>
-#include <array>
-
 #include "compiler/check/types.hpp"
 
 namespace gk::check {
@@ -11,11 +8,9 @@ namespace {
 /// Whether the node is made of its first operand's floats and no others.
 bool has_one_source(const ir::Node& node) {
     using enum ir::NodeKind;
-    if (node.kind == stretch) return node.attributes.empty();
     if (node.kind == reduce || node.kind == scan) return node.operands.size() == 1;
-    if (node.kind == pad) return ir::PadMode(node.attributes[1]) != ir::PadMode::constant;
-    constexpr std::array views{rearrange, broadcast, reshape, slice, windows, gather};
-    return std::ranges::count(views, node.kind) > 0;
+    if (node.kind == pad) return !ir::PadParts(node).filler;
+    return node.kind == gather || (is_view(node.kind) && !is_marker(node.kind));
 }
 
 }  // namespace

@@ -2,6 +2,7 @@
 
 #include <algorithm>
 #include <cmath>
+#include <utility>
 
 #include "compiler/check/lists.hpp"
 #include "compiler/check/twins.hpp"
@@ -27,14 +28,21 @@ constexpr int max_choice_depth = 8;
     }
 }
 
+/// Whether `a` is of an earlier family than `b`, or else narrower.
+bool is_lower(DType a, DType b) {
+    return std::pair(traits(a).family, size_of(a)) < std::pair(traits(b).family, size_of(b));
+}
+
+DType higher(DType a, DType b) { return std::max(a, b, is_lower); }
+
 DType promote_integers(Context& cx, DType a, DType b) {
-    if (is_signed(a) == is_signed(b)) return std::max(a, b);
+    if (is_signed(a) == is_signed(b)) return higher(a, b);
     if (is_unsigned(a)) std::swap(a, b);
     if (b == DType::u64) {
         cx.fail(ErrorKind::type, fmt::format("no type holds both u64 and {}", name_of(a)),
                 "cast one of them, with i64(...) or u64(...)");
     }
-    return std::max(a, b == DType::u8 ? DType::i16 : b == DType::u16 ? DType::i32 : DType::i64);
+    return higher(a, b == DType::u8 ? DType::i16 : b == DType::u16 ? DType::i32 : DType::i64);
 }
 
 /// Lower ones give way to higher ones.
@@ -50,17 +58,17 @@ Type promote_floats(Context& cx, const Type& a, const Type& b) {
     if (a.dtype == b.dtype) return firmness(a) == firmness(b) ? a : b;
     if (a.origin == Origin::yielding || b.origin == Origin::yielding) return b;
     if (a.stray && !a.twins && b.dtype == DType::f64) refuse_stray(cx, a.stray);
-    return {std::max({a.dtype, b.dtype, DType::f32})};
+    return {working_type(higher(a.dtype, b.dtype))};
 }
 
 Type meet(Context& cx, const Type& a, const Type& b) {
-    if (a.untyped && b.untyped) return {std::max(a.dtype, b.dtype), true};
+    if (a.untyped && b.untyped) return {higher(a.dtype, b.dtype), true};
     if (a.untyped) return meet(cx, b, a);
     if (b.untyped) {
         if (is_float(b.dtype)) return float_type(cx, a);
         return a.dtype == DType::boolean ? Type{DType::i64} : a;
     }
-    if (a.dtype > b.dtype) return meet(cx, b, a);
+    if (is_lower(b.dtype, a.dtype)) return meet(cx, b, a);
     if (is_float(a.dtype)) return promote_floats(cx, a, b);
     if (a.dtype == DType::boolean || is_float(b.dtype)) return b;
     return {.dtype = promote_integers(cx, a.dtype, b.dtype),
@@ -72,15 +80,8 @@ bool is_select(const ir::Node& node) {
 }
 
 bool is_table_lookup(const ir::GraphBuilder& g, NodeId id) {
-    return g[id].kind == NodeKind::gather && g[g[id].operands[0]].kind == NodeKind::table;
-}
-
-std::vector<Scalar> table_elements(const ir::Node& table) {
-    std::vector<Scalar> elements;
-    for (const std::int64_t bits : std::span(table.attributes).subspan(table.rank)) {
-        elements.push_back({table.dtype, static_cast<std::uint64_t>(bits)});
-    }
-    return elements;
+    return g[id].kind == NodeKind::gather &&
+           g[ir::GatherParts(g[id]).source].kind == NodeKind::table;
 }
 
 /// Whether the node chooses among constants that f32 holds exactly.
@@ -90,15 +91,16 @@ bool is_exact_choice(const ir::GraphBuilder& g, NodeId id, int depth = 0) {
     };
     const ir::Node& node = g[id];
     if (const auto value = g.constant_of(id)) return exact(*value);
-    if (node.kind == NodeKind::table) return std::ranges::all_of(table_elements(node), exact);
+    if (node.kind == NodeKind::table)
+        return std::ranges::all_of(ir::TableParts(node).elements(), exact);
     if (depth > max_choice_depth) return false;
     if (is_select(node)) {
         return is_exact_choice(g, node.operands[1], depth + 1) &&
                is_exact_choice(g, node.operands[2], depth + 1);
     }
-    const bool passes_on =
-        node.kind == NodeKind::opaque || node.kind == NodeKind::stretch || is_table_lookup(g, id);
-    return passes_on && is_exact_choice(g, node.operands[0], depth + 1);
+    const bool passes_on = node.kind == NodeKind::opaque || node.kind == NodeKind::stretch ||
+                           is_marker(node.kind) || is_table_lookup(g, id);
+    return passes_on && is_exact_choice(g, source_of(node), depth + 1);
 }
 
 void check_fit(Context& cx, NodeId value, DType type) {
@@ -139,12 +141,11 @@ NodeId cast_untyped(Context& cx, NodeId id, DType type, Fit fit, int depth = 0) 
                         cast_untyped(cx, node.operands[2], type, fit, depth + 1));
     }
     if (is_table_lookup(g, id) && (fit == Fit::wrap || is_float(type))) {
-        const ir::Node table = g[node.operands[0]];
-        std::vector<Scalar> elements = table_elements(table);
+        const ir::GatherParts lookup(node);
+        const ir::TableParts table(g[lookup.source]);
+        std::vector<Scalar> elements = table.elements();
         for (Scalar& element : elements) element = element.cast(type);
-        const ir::Attributes shape(table.attributes.begin(), table.attributes.begin() + table.rank);
-        return g.gather(g.table(shape, elements, type),
-                        {node.operands.begin() + 1, node.operands.end()});
+        return g.gather(g.table(table.shape, elements, type), lookup.positions);
     }
     if (fit == Fit::check && is_integer(type)) check_fit(cx, id, type);
     return g.cast(id, type);

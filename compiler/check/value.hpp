@@ -35,9 +35,6 @@ struct Type {
     std::optional<Twins> twins;  ///< of a `stray` array, or of the one that it is a view or fold of
 };
 
-/// The type of the nodes that hold such elements: work on f16 and bf16 is done in f32.
-constexpr DType working_type(DType type) { return ir::is_half(type) ? DType::f32 : type; }
-
 /// A list whose length is known while checking.
 struct Elements {
     ir::Attributes shape;

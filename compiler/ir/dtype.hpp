@@ -1,12 +1,15 @@
-// The 13 element types.
+// The element types, and the one table of what is known about each.
 #pragma once
 
+#include <array>
+#include <cstddef>
 #include <cstdint>
 #include <optional>
 #include <string_view>
 
 namespace gk::ir {
 
+/// The C API's `gk_dtype` has the same numbers, so a new type goes last. The order means nothing.
 enum class DType : std::uint8_t {
     boolean,
     i8,
@@ -23,20 +26,52 @@ enum class DType : std::uint8_t {
     f64
 };
 
-inline constexpr int dtype_count = 13;
+/// Where two families meet, the result has the later one.
+enum class Family : std::uint8_t { boolean, signed_integer, unsigned_integer, floating };
+
+struct DTypeTraits {
+    DType dtype;
+    std::string_view name;  ///< the spelling in scripts
+    Family family;
+    int bytes;
+    DType working;  ///< the type that arithmetic on it is done in
+};
+
+inline constexpr auto dtype_traits = std::to_array<DTypeTraits>({
+    {DType::boolean, "bool", Family::boolean, 1, DType::boolean},
+    {DType::i8, "i8", Family::signed_integer, 1, DType::i8},
+    {DType::i16, "i16", Family::signed_integer, 2, DType::i16},
+    {DType::i32, "i32", Family::signed_integer, 4, DType::i32},
+    {DType::i64, "i64", Family::signed_integer, 8, DType::i64},
+    {DType::u8, "u8", Family::unsigned_integer, 1, DType::u8},
+    {DType::u16, "u16", Family::unsigned_integer, 2, DType::u16},
+    {DType::u32, "u32", Family::unsigned_integer, 4, DType::u32},
+    {DType::u64, "u64", Family::unsigned_integer, 8, DType::u64},
+    {DType::f16, "f16", Family::floating, 2, DType::f32},
+    {DType::bf16, "bf16", Family::floating, 2, DType::f32},
+    {DType::f32, "f32", Family::floating, 4, DType::f32},
+    {DType::f64, "f64", Family::floating, 8, DType::f64},
+});
+
+inline constexpr int dtype_count = dtype_traits.size();
 inline constexpr int max_rank = 8;
 
-/// The spelling in scripts: "bool", "i8", ...
-std::string_view name_of(DType type);
+constexpr const DTypeTraits& traits(DType type) {
+    return dtype_traits[static_cast<std::size_t>(type)];
+}
+
+constexpr std::string_view name_of(DType type) { return traits(type).name; }
 std::optional<DType> dtype_named(std::string_view name);
 
 /// Bytes per element.
-int size_of(DType type);
+constexpr int size_of(DType type) { return traits(type).bytes; }
+constexpr DType working_type(DType type) { return traits(type).working; }
 
-constexpr bool is_signed(DType type) { return type >= DType::i8 && type <= DType::i64; }
-constexpr bool is_unsigned(DType type) { return type >= DType::u8 && type <= DType::u64; }
+constexpr bool is_signed(DType type) { return traits(type).family == Family::signed_integer; }
+constexpr bool is_unsigned(DType type) { return traits(type).family == Family::unsigned_integer; }
 constexpr bool is_integer(DType type) { return is_signed(type) || is_unsigned(type); }
-constexpr bool is_float(DType type) { return type >= DType::f16; }
-constexpr bool is_half(DType type) { return type == DType::f16 || type == DType::bf16; }
+constexpr bool is_float(DType type) { return traits(type).family == Family::floating; }
+/// A float that is only stored: work on it is done in a wider one.
+constexpr bool is_half(DType type) { return working_type(type) != type; }
 
 }  // namespace gk::ir

@@ -22,12 +22,24 @@ Attributes first_axes(int count) {
     return axes;
 }
 
+Nodes joined(std::initializer_list<NodeSpan> lists) {
+    Nodes all;
+    for (const NodeSpan list : lists) all.insert(all.end(), list.begin(), list.end());
+    return all;
+}
+
+Attributes fold_attributes(Combiner combiner, const Attributes& axes) {
+    Attributes attributes{static_cast<std::int64_t>(combiner)};
+    attributes.insert(attributes.end(), axes.begin(), axes.end());
+    return attributes;
+}
+
 }  // namespace
 
 std::optional<Scalar> GraphBuilder::constant_of(NodeId id) const {
     const Node& node = program.graph[id];
     if (node.kind != NodeKind::constant) return std::nullopt;
-    return Scalar{node.dtype, static_cast<std::uint64_t>(node.attributes[0])};
+    return constant_value(node);
 }
 
 bool GraphBuilder::is(NodeId id, double value) const {
@@ -65,8 +77,9 @@ NodeId GraphBuilder::constant(Scalar value) {
     return add({.dtype = value.dtype, .attributes = {value.as_int()}, .host = true});
 }
 
-NodeId GraphBuilder::table(const Attributes& shape, std::span<const Scalar> elements, DType type) {
-    Attributes attributes = shape;
+NodeId GraphBuilder::table(std::span<const std::int64_t> shape, std::span<const Scalar> elements,
+                           DType type) {
+    Attributes attributes(shape.begin(), shape.end());
     for (const Scalar& element : elements) attributes.push_back(element.as_int());
     return add({NodeKind::table, type, static_cast<int>(shape.size()), {}, std::move(attributes)});
 }
@@ -191,17 +204,18 @@ NodeId GraphBuilder::stretch(NodeId x, const Nodes& others) {
     return operands.size() == 1 ? x : broadcasting(NodeKind::stretch, dtype(x), operands);
 }
 
+NodeId GraphBuilder::position(NodeId index, NodeId size, NodeId guard, bool counts_from_end) {
+    return broadcasting(NodeKind::position, DType::i64, {index, size, guard},
+                        {counts_from_end ? 1 : 0});
+}
+
 NodeId GraphBuilder::dim(NodeId x, int axis) {
+    using enum NodeKind;
     const Node& node = program.graph[x];
-    switch (node.kind) {
-        case NodeKind::table: return integer(node.attributes[axis]);
-        case NodeKind::iota: return node.operands[0];
-        case NodeKind::broadcast:
-        case NodeKind::reshape: return node.operands[1 + axis];
-        default:
-            return add(
-                {.kind = NodeKind::dim, .operands = {x}, .attributes = {axis}, .host = true});
-    }
+    if (node.kind == table) return integer(TableParts(node).shape[axis]);
+    if (node.kind == iota || node.kind == broadcast || node.kind == reshape)
+        return sizes_of(node)[axis];
+    return add({.kind = dim, .operands = {x}, .attributes = {axis}, .host = true});
 }
 
 Nodes GraphBuilder::shape(NodeId x) {
@@ -224,11 +238,9 @@ NodeId GraphBuilder::along(NodeId vector, int axis, int rank) {
     return rearrange(vector, std::move(axes));
 }
 
-NodeId GraphBuilder::view(NodeKind kind, int rank, NodeId x, const Nodes& others,
+NodeId GraphBuilder::view(NodeKind kind, int rank, NodeId x, NodeSpan others,
                           Attributes attributes) {
-    Nodes operands{x};
-    operands.insert(operands.end(), others.begin(), others.end());
-    return add({kind, dtype(x), rank, std::move(operands), std::move(attributes)});
+    return add({kind, dtype(x), rank, joined({{&x, 1}, others}), std::move(attributes)});
 }
 
 NodeId GraphBuilder::rearrange(NodeId x, Attributes axes) {
@@ -254,7 +266,7 @@ NodeId GraphBuilder::reshape(NodeId x, const Nodes& sizes) {
 
 NodeId GraphBuilder::slice(NodeId x, int axis, NodeId start, NodeId step, NodeId count) {
     if (is(start, 0) && is(step, 1) && count == dim(x, axis)) return x;
-    return view(NodeKind::slice, rank(x), x, {start, step, count}, {axis});
+    return view(NodeKind::slice, rank(x), x, Nodes{start, step, count}, {axis});
 }
 
 NodeId GraphBuilder::flip(NodeId x, int axis) {
@@ -276,56 +288,91 @@ NodeId GraphBuilder::pad(NodeId x, int axis, NodeId before, NodeId after, PadMod
 }
 
 NodeId GraphBuilder::windows(NodeId x, int axis, NodeId length) {
-    return view(NodeKind::windows, rank(x) + 1, x, {length}, {axis});
+    return view(NodeKind::windows, rank(x) + 1, x, Nodes{length}, {axis});
 }
 
-NodeId GraphBuilder::gather(NodeId x, const Nodes& positions) {
+NodeId GraphBuilder::gather(NodeId x, NodeSpan positions) {
     int greatest = 0;
     for (const NodeId position : positions) greatest = std::max(greatest, rank(position));
     return view(NodeKind::gather, greatest, x, positions);
 }
 
+NodeId GraphBuilder::update(NodeId base, NodeId value, std::span<const Range> ranges) {
+    Nodes others{value};
+    for (const auto& [start, step, count] : ranges)
+        others.insert(others.end(), {start, step, count});
+    return view(NodeKind::update, rank(base), base, others);
+}
+
 NodeId GraphBuilder::reduce(NodeId x, Combiner combiner, const Attributes& axes) {
-    Attributes attributes{static_cast<std::int64_t>(combiner)};
-    attributes.insert(attributes.end(), axes.begin(), axes.end());
-    const bool is_position = combiner == Combiner::argmin || combiner == Combiner::argmax;
     return add({NodeKind::reduce,
-                is_position ? DType::i64 : dtype(x),
+                gives_position(combiner) ? DType::i64 : dtype(x),
                 rank(x) - static_cast<int>(axes.size()),
                 {x},
-                std::move(attributes)});
+                fold_attributes(combiner, axes)});
 }
 
 NodeId GraphBuilder::scan(NodeId x, Combiner combiner, int axis) {
-    return view(NodeKind::scan, rank(x), x, {}, {static_cast<std::int64_t>(combiner), axis});
+    return view(NodeKind::scan, rank(x), x, {}, fold_attributes(combiner, {axis}));
 }
 
 NodeId GraphBuilder::recurrence(NodeId a, NodeId b, int axis) {
-    return add({NodeKind::scan,
-                dtype(b),
-                rank(b),
-                {a, b},
-                {static_cast<std::int64_t>(Combiner::recurrence), axis}});
+    return add(
+        {NodeKind::scan, dtype(b), rank(b), {a, b}, fold_attributes(Combiner::recurrence, {axis})});
 }
 
 NodeId GraphBuilder::scatter(NodeId base, Combiner combiner, NodeId values, NodeId guard,
-                             const Nodes& positions) {
+                             NodeSpan positions) {
     if (combiner == Combiner::sum && dtype(base) == DType::f32) {
         // Zeros that stay a broadcast need no launch.
         const Node start = program.graph[base];
         const NodeId totals = start.kind == NodeKind::broadcast
-                                  ? broadcast(cast(start.operands[0], DType::f64), shape(base))
+                                  ? broadcast(cast(source_of(start), DType::f64), shape(base))
                                   : cast(base, DType::f64);
         return cast(scatter(totals, combiner, cast(values, DType::f64), guard, positions),
                     DType::f32);
     }
-    Nodes others{values, guard};
-    others.insert(others.end(), positions.begin(), positions.end());
-    return view(NodeKind::scatter, rank(base), base, others, {static_cast<std::int64_t>(combiner)});
+    return view(NodeKind::scatter, rank(base), base, joined({Nodes{values, guard}, positions}),
+                {static_cast<std::int64_t>(combiner)});
 }
 
-NodeId GraphBuilder::result(NodeId of, int index, DType type) {
-    return add({NodeKind::result, type, rank(of), {of}, {index}});
+NodeId GraphBuilder::custom_fold(NodeKind kind, const Attributes& axes, NodeSpan arrays,
+                                 NodeSpan variables, NodeSpan combined, NodeSpan identity) {
+    const int dropped = kind == NodeKind::reduce ? static_cast<int>(axes.size()) : 0;
+    return add({kind, DType::boolean, rank(arrays[0]) - dropped,
+                joined({arrays, variables, combined, identity}),
+                fold_attributes(Combiner::custom, axes)});
+}
+
+NodeId GraphBuilder::loop(NodeSpan initial, NodeSpan variables, NodeSpan next, NodeId condition,
+                          bool is_stoppable) {
+    return broadcasting(NodeKind::loop, DType::boolean,
+                        joined({initial, variables, next, {&condition, 1}}),
+                        {is_stoppable ? 1 : 0});
+}
+
+NodeId GraphBuilder::result(NodeId of, std::size_t index, DType type) {
+    return add({NodeKind::result, type, rank(of), {of}, {static_cast<std::int64_t>(index)}});
+}
+
+void GraphBuilder::require(NodeId condition, dsl::ErrorKind error, std::string message,
+                           NodeSpan shown) {
+    add({.kind = NodeKind::require,
+         .operands = joined({{&condition, 1}, shown}),
+         .attributes = {static_cast<std::int64_t>(error)},
+         .text = std::move(message)});
+}
+
+void GraphBuilder::assertion(NodeId condition, std::string message) {
+    add({.kind = NodeKind::assertion, .operands = {condition}, .text = std::move(message)});
+}
+
+NodeId GraphBuilder::mark(NodeId x) {
+    return view(NodeKind::mark, rank(x), x, {}, {std::ssize(program.graph)});
+}
+
+NodeId GraphBuilder::stop_gradient(NodeId x) {
+    return view(NodeKind::stop_gradient, rank(x), x, {});
 }
 
 BlockId GraphBuilder::new_block() {

@@ -3,6 +3,7 @@
 
 #include <optional>
 #include <span>
+#include <string>
 #include <vector>
 
 #include "compiler/ir/id_table.hpp"
@@ -12,9 +13,6 @@ namespace gk::ir {
 
 /// The most operations that a call or a statement may have, with every definition inlined.
 inline constexpr std::size_t max_nodes = 500'000;
-
-using Nodes = std::vector<NodeId>;
-using Attributes = std::vector<std::int64_t>;
 
 class GraphBuilder {
 public:
@@ -45,7 +43,7 @@ public:
     NodeId integer(std::int64_t value) { return constant(Scalar::of_int(value)); }
     NodeId boolean(bool value) { return constant(Scalar::of_bool(value)); }
     NodeId number(double value, DType type) { return constant(Scalar::of_float(value, type)); }
-    NodeId table(const Attributes& shape, std::span<const Scalar> elements, DType type);
+    NodeId table(std::span<const std::int64_t> shape, std::span<const Scalar> elements, DType type);
     NodeId opaque(NodeId value);
     NodeId variable(DType type);
 
@@ -59,9 +57,8 @@ public:
     NodeId both(NodeId a, NodeId b) { return apply(Op::bit_and, {a, b}); }
     NodeId either(NodeId a, NodeId b) { return apply(Op::bit_or, {a, b}); }
     NodeId negation(NodeId a) { return apply(Op::bit_not, {a}); }
-    /// A node whose operands broadcast together.
-    NodeId broadcasting(NodeKind kind, DType type, Nodes operands, Attributes attributes = {});
     NodeId stretch(NodeId x, const Nodes& others);
+    NodeId position(NodeId index, NodeId size, NodeId guard, bool counts_from_end);
 
     NodeId dim(NodeId x, int axis);
     Nodes shape(NodeId x);
@@ -81,14 +78,27 @@ public:
     NodeId pad(NodeId x, int axis, NodeId before, NodeId after, PadMode mode,
                std::optional<NodeId> value = {});
     NodeId windows(NodeId x, int axis, NodeId length);
-    NodeId gather(NodeId x, const Nodes& positions);
+    NodeId gather(NodeId x, NodeSpan positions);
+    NodeId update(NodeId base, NodeId value, std::span<const Range> ranges);
     NodeId reduce(NodeId x, Combiner combiner, const Attributes& axes);
     NodeId scan(NodeId x, Combiner combiner, int axis);
     NodeId recurrence(NodeId a, NodeId b, int axis);
     /// A sum of f32 is taken in f64, since its terms come one by one and in any order.
-    NodeId scatter(NodeId base, Combiner combiner, NodeId values, NodeId guard,
-                   const Nodes& positions);
-    NodeId result(NodeId of, int index, DType type);
+    NodeId scatter(NodeId base, Combiner combiner, NodeId values, NodeId guard, NodeSpan positions);
+    /// A `reduce` or a `scan` by a fn of the user's. The lists are those of FoldParts, and
+    /// `variables` has all the earlier ones, then all the later.
+    NodeId custom_fold(NodeKind kind, const Attributes& axes, NodeSpan arrays, NodeSpan variables,
+                       NodeSpan combined, NodeSpan identity);
+    NodeId loop(NodeSpan initial, NodeSpan variables, NodeSpan next, NodeId condition,
+                bool is_stoppable);
+    NodeId result(NodeId of, std::size_t index, DType type);
+
+    void require(NodeId condition, dsl::ErrorKind error, std::string message, NodeSpan shown);
+    void assertion(NodeId condition, std::string message);
+
+    /// Equal work that is written elsewhere is not merged with it.
+    NodeId mark(NodeId x);
+    NodeId stop_gradient(NodeId x);
 
     BlockId new_block();
     SlotId new_slot(Slot slot);
@@ -103,7 +113,10 @@ public:
 private:
     std::optional<NodeId> simplified(Op op, DType result, const Nodes& operands);
     std::optional<NodeId> simplified_power(NodeId base, NodeId exponent);
-    NodeId view(NodeKind kind, int rank, NodeId x, const Nodes& others, Attributes attributes = {});
+    /// A node whose operands broadcast together.
+    NodeId broadcasting(NodeKind kind, DType type, Nodes operands, Attributes attributes = {});
+    /// A node with the type of `x`, its first operand.
+    NodeId view(NodeKind kind, int rank, NodeId x, NodeSpan others, Attributes attributes = {});
 
     IdTable by_hash_;
 };

@@ -5,29 +5,19 @@
 namespace gk::ir {
 namespace {
 
-constexpr std::array kind_names{
-    "input",    "constant", "table",     "opaque",    "dim",      "iota",  "",
-    "stretch",  "position", "rearrange", "broadcast", "reshape",  "slice", "concat",
-    "pad",      "windows",  "gather",    "update",    "reduce",   "scan",  "scatter",
-    "variable", "loop",     "result",    "require",   "assertion"};
-static_assert(kind_names.size() == static_cast<std::size_t>(NodeKind::assertion) + 1);
-constexpr std::array combiner_names{"sum",    "product",   "minimum", "maximum", "argmin",
-                                    "argmax", "deviation", "replace", "custom",  "recurrence"};
-
 std::string describe(const Segment& segment, const Node& node) {
-    if (node.kind == NodeKind::constant)
-        return to_string(Scalar{node.dtype, static_cast<std::uint64_t>(node.attributes[0])});
+    if (node.kind == NodeKind::constant) return to_string(constant_value(node));
     if (node.kind == NodeKind::input)
-        return fmt::format("slot {}", segment.inputs[node.attributes[0]].slot);
-    std::string text(node.kind == NodeKind::elementwise
-                         ? info(node.op).name
-                         : kind_names[static_cast<std::size_t>(node.kind)]);
+        return fmt::format("slot {}", segment.inputs[input_index(node)].slot);
+    std::string text(node.kind == NodeKind::elementwise ? info(node.op).name : name_of(node.kind));
     std::span<const std::int64_t> attributes = node.attributes;
-    if (node.kind == NodeKind::table) attributes = attributes.first(node.rank);
-    if (node.kind == NodeKind::reduce || node.kind == NodeKind::scan ||
-        node.kind == NodeKind::scatter) {
-        text += fmt::format(" {}", combiner_names[attributes[0]]);
-        attributes = attributes.subspan(1);
+    if (node.kind == NodeKind::table) attributes = TableParts(node).shape;
+    if (node.kind == NodeKind::reduce || node.kind == NodeKind::scan) {
+        text += fmt::format(" {}", name_of(FoldParts(node).combiner));
+        attributes = FoldParts(node).axes;
+    } else if (node.kind == NodeKind::scatter) {
+        text += fmt::format(" {}", name_of(ScatterParts(node).combiner));
+        attributes = {};
     }
     if (!attributes.empty()) text += fmt::format(" [{}]", fmt::join(attributes, ", "));
     if (!node.operands.empty()) text += fmt::format(" %{}", fmt::join(node.operands, " %"));

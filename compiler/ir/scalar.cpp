@@ -105,8 +105,16 @@ Scalar Scalar::of_float(double value, DType dtype) {
         case DType::f16:
         case DType::bf16: return {dtype, encode(value, format_of(dtype))};
         case DType::boolean: return of_bool(value != 0);
-        default: return saturate(value, dtype);
+        case DType::i8:
+        case DType::i16:
+        case DType::i32:
+        case DType::i64:
+        case DType::u8:
+        case DType::u16:
+        case DType::u32:
+        case DType::u64: break;
     }
+    return saturate(value, dtype);
 }
 
 Scalar Scalar::read(const void* element, DType dtype) {

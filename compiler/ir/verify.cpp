@@ -59,37 +59,62 @@ void verify_loop(const std::vector<Item>& all, const Item& item, const Rules& ru
     }
 }
 
-void verify_rank(const Graph& graph, const Node& node, const Rules& rule) {
+int expected_rank(const Graph& graph, const Node& node) {
     using enum NodeKind;
-    const auto greatest = [&](std::size_t first) {
+    const auto greatest = [&](NodeSpan nodes) {
         int rank = 0;
-        for (const NodeId operand : std::span(node.operands).subspan(first))
-            rank = std::max(rank, graph[operand].rank);
+        for (const NodeId id : nodes) rank = std::max(rank, graph[id].rank);
         return rank;
     };
-    const int first = node.operands.empty() ? 0 : graph[node.operands[0]].rank;
-    int expected = node.rank;
     switch (node.kind) {
+        case input:
+        case table: return node.rank;
+        case constant:
+        case opaque:
+        case dim:
+        case variable:
+        case require:
+        case assertion:
+        case gradient: return 0;
         case elementwise:
         case stretch:
         case position:
         case loop:
-        case concat: expected = greatest(0); break;
-        case gather: expected = greatest(1); break;
-        case rearrange: expected = static_cast<int>(node.attributes.size()); break;
+        case concat: return greatest(node.operands);
+        case gather: return greatest(GatherParts(node).positions);
+        case rearrange: return static_cast<int>(RearrangeParts(node).axes.size());
+        case iota:
         case broadcast:
-        case reshape: expected = static_cast<int>(node.operands.size()) - 1; break;
+        case reshape: return static_cast<int>(sizes_of(node).size());
         case slice:
         case pad:
         case update:
-        case scan:
         case scatter:
-        case result: expected = first; break;
-        case windows: expected = first + 1; break;
-        case reduce: expected = first - static_cast<int>(FoldParts(node).axes.size()); break;
-        default: break;
+        case mark:
+        case stop_gradient: return graph[source_of(node)].rank;
+        case windows: return graph[source_of(node)].rank + 1;
+        case scan: return greatest(FoldParts(node).arrays);
+        case reduce:
+            return greatest(FoldParts(node).arrays) - static_cast<int>(FoldParts(node).axes.size());
+        case result: return graph[ResultParts(node).whole].rank;
     }
-    rule(node.rank == expected, "a rank follows from the operands'");
+    unexpected(node);
+}
+
+/// The operands that the planner reads as numbers.
+Nodes sizes_among_operands(const Node& node) {
+    using enum NodeKind;
+    Nodes sizes;
+    const auto add = [&](const Range& range) {
+        sizes.insert(sizes.end(), {range.start, range.step, range.count});
+    };
+    if (node.kind == iota || node.kind == broadcast || node.kind == reshape)
+        sizes.assign(sizes_of(node).begin(), sizes_of(node).end());
+    if (node.kind == slice) add(SliceParts(node).range);
+    if (node.kind == update) std::ranges::for_each(UpdateParts(node).ranges, add);
+    if (node.kind == pad) sizes = {PadParts(node).before, PadParts(node).after};
+    if (node.kind == windows) sizes = {WindowsParts(node).length};
+    return sizes;
 }
 
 }  // namespace
@@ -99,10 +124,12 @@ void verify(const Graph& graph) {
         const Node& node = graph[id];
         const Rules rule{"node", id};
         verify_order(node, rule);
-        verify_rank(graph, node, rule);
+        rule(node.rank == expected_rank(graph, node), "a rank follows from the operands'");
+        for (const NodeId size : sizes_among_operands(node))
+            rule(graph[size].host && graph[size].dtype == DType::i64, "a size is a host i64");
         if (node.kind == NodeKind::elementwise) verify_operation(graph, node, rule);
         if (node.kind == NodeKind::loop) verify_loop(graph, node, rule);
-        if (node.kind >= NodeKind::rearrange && node.kind <= NodeKind::update)
+        if (is_index_map(node.kind))
             rule(node.dtype == graph[node.operands[0]].dtype, "an index map keeps the type");
         if (node.host && node.kind != NodeKind::dim) {
             rule(node.rank == 0 &&

@@ -17,10 +17,6 @@ constexpr const char* host_loop = "a kernel's loop that is not unrolled";
 constexpr const char* loop_hint =
     "only a 'for' over a constant range of at most 32 is unrolled; a fn's loops have no limit";
 
-NodeId marker(GraphBuilder& g, NodeId x, std::int64_t attribute) {
-    return g.broadcasting(NodeKind::stretch, g.dtype(x), {x}, {attribute});
-}
-
 /// The blocks that control can reach from `start` without going on from `barrier`.
 std::set<BlockId> reachable(const Program& program, BlockId start, std::optional<BlockId> barrier) {
     std::set<BlockId> seen;
@@ -47,14 +43,14 @@ NodeId without_casts(const Graph& graph, NodeId id) {
 
 /// If the mark is of a name where branches meet: that name's marks on each way there.
 void add_joined_marks(const Program& program, NodeId mark, std::set<NodeId>& found) {
-    const NodeId joined = without_casts(program.graph, program.graph[mark].operands[0]);
+    const NodeId joined = without_casts(program.graph, source_of(program.graph[mark]));
     if (program.graph[joined].kind != NodeKind::input) return;
     const std::vector<Write> writes = writes_to(program, program.graph[joined]);
     const bool is_loop_head = writes.size() < 2 || writes.back().block >= program.block_of[joined];
     if (is_loop_head) return;
     for (const Write& write : writes) {
         const NodeId value = without_casts(program.graph, write.value);
-        if (is_mark(program.graph[value]) && found.insert(value).second)
+        if (program.graph[value].kind == NodeKind::mark && found.insert(value).second)
             add_joined_marks(program, value, found);
     }
 }
@@ -107,7 +103,7 @@ private:
             const NodeId id = pending.back();
             const Node& node = g_[id];
             pending.pop_back();
-            if (id < lowest || node.kind == NodeKind::dim || is_marker(node, stops_gradient) ||
+            if (id < lowest || node.kind == NodeKind::dim || node.kind == NodeKind::stop_gradient ||
                 std::ranges::count(marks_, id) > 0 || !seen.insert(id).second)
                 continue;
             pending.insert(pending.end(), node.operands.begin(), node.operands.end());
@@ -124,8 +120,9 @@ private:
             const auto writes = std::ssize(writes_to(g_.program, g_[id]));
             for (const NodeId mark : marks_) {
                 if (g_.program.block_of[mark] < g_.program.block_of[id])
-                    g_.broadcasting(NodeKind::stretch, DType::boolean, {g_.boolean(true)},
-                                    {must_be_independent, mark, id, writes});
+                    g_.add({.kind = NodeKind::gradient,
+                            .operands = {mark, id},
+                            .attributes = {writes}});
             }
         }
     }
@@ -215,7 +212,7 @@ private:
     }
 
     void pass_result(NodeId id, Adjoint own) {
-        const NodeKind whole = g_[g_[id].operands[0]].kind;
+        const NodeKind whole = g_[ResultParts(g_[id]).whole].kind;
         if (whole != NodeKind::loop) {
             all_.refuse(whole == NodeKind::scan ? "'scan' with a fn of your own"
                                                 : "'reduce' with a fn of your own",
@@ -232,7 +229,29 @@ private:
             case NodeKind::scan: pass_fold(all_, id, own); break;
             case NodeKind::scatter: pass_scatter(all_, id, own); break;
             case NodeKind::result: pass_result(id, own); break;
-            default: pass_view(all_, id, own);
+            case NodeKind::stretch:
+            case NodeKind::rearrange:
+            case NodeKind::broadcast:
+            case NodeKind::reshape:
+            case NodeKind::slice:
+            case NodeKind::windows:
+            case NodeKind::mark:
+            case NodeKind::stop_gradient:
+            case NodeKind::concat:
+            case NodeKind::pad:
+            case NodeKind::gather:
+            case NodeKind::update: pass_view(all_, id, own); break;
+            case NodeKind::constant:
+            case NodeKind::table:
+            case NodeKind::opaque:
+            case NodeKind::dim:
+            case NodeKind::iota:
+            case NodeKind::position:
+            case NodeKind::variable:
+            case NodeKind::loop:
+            case NodeKind::require:
+            case NodeKind::assertion:
+            case NodeKind::gradient: unexpected(g_[id]);
         }
     }
 
@@ -246,26 +265,18 @@ private:
 
 }  // namespace
 
-NodeId mark(GraphBuilder& builder, NodeId x) {
-    return marker(builder, x, std::ssize(builder.program.graph));
-}
-
-bool is_mark(const Node& node) {
-    return node.kind == NodeKind::stretch && !node.attributes.empty() && node.attributes[0] >= 0;
-}
-
-NodeId stop_gradient(GraphBuilder& builder, NodeId x) { return marker(builder, x, stops_gradient); }
-
 Nodes gradient(GraphBuilder& builder, NodeId y, const Nodes& marks) {
     return Sweep(builder, marks).run(y);
 }
 
 void check_gradients_in_loops(const Program& program) {
     for (const Node& node : program.graph) {
-        if (is_marker(node, must_be_independent) &&
-            std::ssize(writes_to(program, program.graph[node.attributes[2]])) >
-                node.attributes[3] &&
-            active_nodes(program, {static_cast<NodeId>(node.attributes[1])})[node.attributes[2]])
+        if (node.kind != NodeKind::gradient) continue;
+        const NodeId mark = node.operands[0];
+        const NodeId input = node.operands[1];
+        // An input whose slot has been given more values since is at a loop's head.
+        if (std::ssize(writes_to(program, program.graph[input])) > node.attributes[0] &&
+            active_nodes(program, {mark})[input])
             fail_at(program.sites, node.site, dsl::ErrorKind::context,
                     std::string("'grad' cannot pass through ") + host_loop, loop_hint);
     }

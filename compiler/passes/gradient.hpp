@@ -6,12 +6,6 @@
 
 namespace gk::passes {
 
-/// The same array as a node of its own, which equal work written elsewhere is not merged with.
-ir::NodeId mark(ir::GraphBuilder& builder, ir::NodeId x);
-bool is_mark(const ir::Node& node);
-/// The same array, with the derivative 0.
-ir::NodeId stop_gradient(ir::GraphBuilder& builder, ir::NodeId x);
-
 /// The derivative of the float scalar `y` by each mark. It may add blocks, to go back through a
 /// kernel's branches. Throws a script error at the builder's site for what has no derivative here.
 ir::Nodes gradient(ir::GraphBuilder& builder, ir::NodeId y, const ir::Nodes& marks);

@@ -111,7 +111,7 @@ private:
         for (const ir::Node& node : segment.graph) {
             if (node.kind == ir::NodeKind::input) {
                 // No run reads a slot before it is assigned.
-                values.push_back(slots[segment.inputs[node.attributes[0]].slot].value_or(
+                values.push_back(slots[segment.inputs[input_index(node)].slot].value_or(
                     Value{.shape = std::vector(node.rank, Number::of(1))}));
                 continue;
             }
@@ -132,10 +132,10 @@ private:
 
     /// `assert(all(c))` holds for the whole just if it holds for each chunk.
     static ir::NodeId asserted(const ir::Graph& graph, const ir::Node& assertion) {
-        const ir::Node& condition = graph[assertion.operands[0]];
+        const ir::Node& condition = graph[source_of(assertion)];
         const bool is_all = condition.kind == ir::NodeKind::reduce &&
                             ir::FoldParts(condition).combiner == ir::Combiner::minimum;
-        return (is_all ? condition : assertion).operands[0];
+        return is_all ? ir::FoldParts(condition).arrays[0] : source_of(assertion);
     }
 
     void leave(const ir::Exit& exit, ir::BlockId next, const Slots& slots) {

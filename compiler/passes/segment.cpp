@@ -57,12 +57,31 @@ private:
             case NodeKind::rearrange:
             case NodeKind::broadcast:
             case NodeKind::slice:
-            case NodeKind::windows: return true;
-            case NodeKind::stretch: return node.operands.size() == 1;
+            case NodeKind::windows:
+            case NodeKind::mark:
+            case NodeKind::stop_gradient: return true;
             case NodeKind::elementwise:
                 return node.op == Op::cast && is_half(program_.graph[node.operands[0]].dtype);
-            default: return false;
+            case NodeKind::input:
+            case NodeKind::dim:
+            case NodeKind::stretch:
+            case NodeKind::position:
+            case NodeKind::reshape:
+            case NodeKind::concat:
+            case NodeKind::pad:
+            case NodeKind::gather:
+            case NodeKind::update:
+            case NodeKind::reduce:
+            case NodeKind::scan:
+            case NodeKind::scatter:
+            case NodeKind::variable:
+            case NodeKind::loop:
+            case NodeKind::result:
+            case NodeKind::require:
+            case NodeKind::assertion:
+            case NodeKind::gradient: return false;
         }
+        unexpected(node);
     }
 
     /// The block that computes the node for a use in `block`. A size is read where its array is
@@ -70,7 +89,8 @@ private:
     [[nodiscard]] BlockId home(NodeId id, BlockId block) const {
         const Node& node = program_.graph[id];
         if (is_made_again(node)) return block;
-        return node.kind == NodeKind::dim ? home(node.operands[0], block) : program_.block_of[id];
+        return node.kind == NodeKind::dim ? home(DimParts(node).array, block)
+                                          : program_.block_of[id];
     }
 
     void need_slot(SlotId slot) {
@@ -91,7 +111,7 @@ private:
             need_slot(carrier->second);
             return;
         }
-        if (node.kind == NodeKind::input) need_slot(node.attributes[0]);
+        if (node.kind == NodeKind::input) need_slot(input_index(node));
         for (const NodeId operand : node.operands) pending_.push_back({use.block, operand});
     }
 
@@ -109,7 +129,7 @@ private:
                         .site = node.site};
             }
             if (node.kind == NodeKind::input) {
-                segment.inputs.push_back({static_cast<SlotId>(node.attributes[0])});
+                segment.inputs.push_back({input_index(node)});
                 node.attributes[0] = std::ssize(segment.inputs) - 1;
             }
             for (NodeId& operand : node.operands) operand = local.at(operand);

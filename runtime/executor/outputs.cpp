@@ -23,10 +23,12 @@ ir::Program copying_program(ir::DType type, int rank) {
     const ir::Slot form{type, rank};
     g.program.arguments = {g.new_slot(form), g.new_slot(form)};
     g.program.results = {g.new_slot(form)};
-    ir::Nodes operands{g.input(0), g.input(1)};
-    for (const ir::NodeId size : g.shape(operands[0]))
-        operands.insert(operands.end(), {g.integer(0), g.integer(1), size});
-    g.assign(g.program.results[0], g.add({ir::NodeKind::update, type, rank, std::move(operands)}));
+    const ir::NodeId target = g.input(0);
+    const ir::NodeId source = g.input(1);
+    std::vector<ir::Range> whole;
+    for (const ir::NodeId size : g.shape(target))
+        whole.push_back({g.integer(0), g.integer(1), size});
+    g.assign(g.program.results[0], g.update(target, source, whole));
     return std::move(g.program);
 }
 

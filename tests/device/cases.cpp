@@ -1,5 +1,6 @@
 #include <doctest/doctest.h>
 
+#include "compiler/ir/verify.hpp"
 #include "runtime/session/test_case.hpp"
 #include "tests/support/devices.hpp"
 
@@ -10,8 +11,12 @@ void run_cases(const std::string& folder, const device::Options& options = {}) {
     const std::vector<std::string> cases = runtime::find_test_cases("tests/cases/" + folder);
     REQUIRE(!cases.empty());
     std::shared_ptr<device::Device> device = open_device(options);
+    const runtime::SessionOptions verified{
+        .on_plan = [](const ir::SegmentedProgram& /*program*/, const ir::Segment& segment,
+                      auto /*inputs*/) { verify(segment.graph); }};
     for (const std::string& path : cases) {
-        if (const auto fault = runtime::run_test_case(path, device))
+        CAPTURE(path);
+        if (const auto fault = runtime::run_test_case(path, device, verified))
             FAIL_CHECK(path << ": " << *fault);
     }
 }

@@ -40,12 +40,6 @@ public:
     }
 
 private:
-    [[nodiscard]] Tensors tensors(std::span<const NodeId> ids) const {
-        Tensors all;
-        for (const NodeId id : ids) all.push_back(&values_[id]);
-        return all;
-    }
-
     /// The nodes before `owner` that must be computed again whenever these variables change.
     [[nodiscard]] std::vector<NodeId> body_of(NodeId owner, std::span<const NodeId> bound) const {
         std::vector<NodeId> body;
@@ -66,7 +60,7 @@ private:
 
     /// All elements go round together, and each keeps its values once its condition has failed.
     std::vector<Tensor> loop(NodeId id) {
-        const LoopParts parts(graph_[id].operands);
+        const LoopParts parts(graph_[id]);
         const std::vector<NodeId> body = body_of(id, parts.variables);
         std::vector<Tensor> state;
         for (const NodeId initial : parts.initial) state.push_back(values_[initial]);
@@ -75,7 +69,7 @@ private:
             for (std::size_t i = 0; i < state.size(); ++i) values_[parts.variables[i]] = state[i];
             for (const NodeId inside : body) compute(inside);
             const Tensor& goes_on = values_[parts.condition];
-            const Index shape = common_shape(tensors(graph_[id].operands));
+            const Index shape = common_shape(tensors_of(graph_[id].operands, values_));
             for (std::size_t i = 0; i < state.size(); ++i) {
                 state[i] = Tensor::make(shape, [&](const Index& index) {
                     return apply(Op::select, graph_[parts.next[i]].dtype,
@@ -145,27 +139,29 @@ private:
             if (node.kind == NodeKind::stretch) return arguments[0];
             if (node.kind == NodeKind::elementwise) return apply(node.op, node.dtype, arguments);
             return position(arguments[0], arguments[1].value.as_int(), arguments[2],
-                            node.attributes[0] != 0);
+                            PositionParts(node).counts_from_end);
         });
     }
 
     static Tensor table(const Node& node) {
-        Tensor tensor{{node.attributes.begin(), node.attributes.begin() + node.rank}};
-        for (const std::int64_t bits : std::span(node.attributes).subspan(node.rank))
-            tensor.elements.push_back({{node.dtype, static_cast<std::uint64_t>(bits)}});
+        const TableParts parts(node);
+        Tensor tensor{{parts.shape.begin(), parts.shape.end()}};
+        for (const Scalar& element : parts.elements()) tensor.elements.push_back({element});
         return tensor;
     }
 
     Tensor value_of(NodeId id) {
         const Node& node = graph_[id];
-        const Tensors operands = tensors(node.operands);
+        const Tensors operands = tensors_of(node.operands, values_);
         switch (node.kind) {
-            case NodeKind::input: return slots_[node.attributes[0]];
-            case NodeKind::constant:
+            case NodeKind::input: return slots_[input_index(node)];
+            case NodeKind::constant: return Tensor::of(constant_value(node));
             case NodeKind::table: return table(node);
+            case NodeKind::mark:
+            case NodeKind::stop_gradient:
             case NodeKind::opaque: return *operands[0];
             case NodeKind::dim:
-                return Tensor::of(Scalar::of_int(operands[0]->shape[node.attributes[0]]));
+                return Tensor::of(Scalar::of_int(operands[0]->shape[DimParts(node).axis]));
             case NodeKind::iota:
                 return Tensor::make({operands[0]->integer()},
                                     [](const Index& i) { return Element{Scalar::of_int(i[0])}; });
@@ -178,16 +174,28 @@ private:
                     return recurrence(node, *operands[0], *operands[1]);
                 if (FoldParts(node).combiner != Combiner::custom) return fold(node, *operands[0]);
                 return (parts_[id] = custom_fold(id))[0];
-            case NodeKind::scatter: return scatter(node, operands);
+            case NodeKind::scatter: return scatter(node, values_);
             case NodeKind::loop: return (parts_[id] = loop(id))[0];
-            case NodeKind::result: return parts_.at(node.operands[0])[node.attributes[0]];
+            case NodeKind::result:
+                return parts_.at(ResultParts(node).whole)[ResultParts(node).index];
             case NodeKind::require:
             case NodeKind::assertion:
                 for (const Element& holds : operands[0]->elements)
                     require(holds.value.bits != 0, node.text.c_str());
                 return {};
-            default: return view(node, operands);
+            case NodeKind::rearrange:
+            case NodeKind::broadcast:
+            case NodeKind::reshape:
+            case NodeKind::slice:
+            case NodeKind::concat:
+            case NodeKind::pad:
+            case NodeKind::windows:
+            case NodeKind::gather:
+            case NodeKind::update: return index_map(node, values_);
+            case NodeKind::gradient: return {};
+            case NodeKind::variable: break;
         }
+        unexpected(node);
     }
 
     void compute(NodeId id) { values_[id] = value_of(id); }
@@ -201,6 +209,12 @@ private:
 };
 
 }  // namespace
+
+Tensors tensors_of(NodeSpan nodes, const std::vector<Tensor>& values) {
+    Tensors all;
+    for (const NodeId id : nodes) all.push_back(&values[id]);
+    return all;
+}
 
 std::vector<Tensor> run(const Program& program, const std::vector<Tensor>& arguments) {
     return Evaluator(program).run(arguments);

@@ -10,13 +10,14 @@ namespace gk::reference {
 /// A tensor for each of the program's results. Throws `NoAnswer`.
 std::vector<Tensor> run(const ir::Program& program, const std::vector<Tensor>& arguments);
 
-// Its parts, which take a node's operands.
+// Its parts. `values` has a tensor for each earlier node.
 
-/// The nodes from `rearrange` to `update`.
-Tensor view(const ir::Node& node, const Tensors& operands);
+Tensor index_map(const ir::Node& node, const std::vector<Tensor>& values);
 /// A reduction or a scan other than a custom one.
 Tensor fold(const ir::Node& node, const Tensor& x);
 Tensor recurrence(const ir::Node& node, const Tensor& a, const Tensor& b);
-Tensor scatter(const ir::Node& node, const Tensors& operands);
+Tensor scatter(const ir::Node& node, const std::vector<Tensor>& values);
+
+Tensors tensors_of(ir::NodeSpan nodes, const std::vector<Tensor>& values);
 
 }  // namespace gk::reference

@@ -73,7 +73,7 @@ public:
 
 private:
     [[nodiscard]] bool is_plain() const {
-        return !is_float(type_) || combiner_ >= Combiner::minimum;
+        return !is_float(type_) || (combiner_ != Combiner::sum && combiner_ != Combiner::product);
     }
 
     Combiner combiner_;
@@ -147,7 +147,7 @@ Tensor fold(const ir::Node& node, const Tensor& x) {
     for (const std::vector<Element>& row : members) {
         if (parts.combiner == Combiner::deviation) {
             rows.elements.push_back(deviation(row, node.dtype));
-        } else if (parts.combiner >= Combiner::argmin) {
+        } else if (gives_position(parts.combiner)) {
             rows.elements.push_back(position_of_extreme(row, parts.combiner == Combiner::argmax));
         } else {
             Accumulator state(parts.combiner, node.dtype, true);
@@ -172,28 +172,30 @@ Tensor recurrence(const ir::Node& node, const Tensor& a, const Tensor& b) {
     });
 }
 
-Tensor scatter(const ir::Node& node, const Tensors& operands) {
-    const auto combiner = static_cast<Combiner>(node.attributes[0]);
-    const Index places = common_shape(std::span(operands).subspan(2));
-    require(common_shape(std::span(operands).subspan(1)) == places,
-            "the values do not fit the index");
-    Tensor result = *operands[0];
+Tensor scatter(const ir::Node& node, const std::vector<Tensor>& values) {
+    const ir::ScatterParts parts(node);
+    const Combiner combiner = parts.combiner;
+    const Tensor& given = values[parts.values];
+    const Index places = common_shape(tensors_of(parts.guard_and_positions, values));
+    const Tensor target{places};
+    require(common_shape(Tensors{&given, &target}) == places, "the values do not fit the index");
+    Tensor result = values[parts.base];
     std::vector states(result.elements.size(), Accumulator(combiner, node.dtype, true));
     for (std::size_t i = 0; i < states.size() && combiner != Combiner::replace; ++i)
         states[i].add(result.elements[i]);
     Index place(result.shape.size());
     for_each_index(places, [&](const Index& index) {
-        const auto known = [&](std::size_t operand) {
-            require(operands[operand]->at(index).is_known(),
-                    "a scatter's place is too close to call");
-            return operands[operand]->at(index).value.as_int();
+        const auto known = [&](ir::NodeId operand) {
+            require(values[operand].at(index).is_known(), "a scatter's place is too close to call");
+            return values[operand].at(index).value.as_int();
         };
-        if (known(2) == 0) return;
-        for (std::size_t axis = 0; axis < place.size(); ++axis) place[axis] = known(3 + axis);
+        if (known(parts.guard) == 0) return;
+        for (std::size_t axis = 0; axis < place.size(); ++axis)
+            place[axis] = known(parts.positions[axis]);
         if (combiner == Combiner::replace) {
-            result.at(place) = operands[1]->at(index);
+            result.at(place) = given.at(index);
         } else {
-            states[result.offset(place)].add(operands[1]->at(index));
+            states[result.offset(place)].add(given.at(index));
         }
     });
     if (combiner != Combiner::replace)

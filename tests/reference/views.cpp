@@ -23,7 +23,7 @@ Tensor moved(const Tensor& x, const Index& shape, const std::function<void(Index
     });
 }
 
-Tensor rearrange(const Tensor& x, const Index& axes) {
+Tensor rearrange(const Tensor& x, ir::AxisSpan axes) {
     Index shape;
     for (const std::int64_t axis : axes) shape.push_back(axis < 0 ? 1 : x.shape[axis]);
     Index source(x.shape.size());
@@ -51,15 +51,17 @@ Tensor concat(const Tensors& parts, std::int64_t axis) {
     });
 }
 
-Tensor pad(const Tensors& operands, std::int64_t axis, ir::PadMode mode) {
-    const Tensor& x = *operands[0];
+Tensor pad(const ir::PadParts& parts, const std::vector<Tensor>& values) {
+    const Tensor& x = values[parts.source];
+    const int axis = parts.axis;
+    const ir::PadMode mode = parts.mode;
     const std::int64_t size = x.shape[axis];
     Index shape = x.shape;
-    shape[axis] += operands[1]->integer() + operands[2]->integer();
+    shape[axis] += values[parts.before].integer() + values[parts.after].integer();
     return Tensor::make(shape, [&](Index index) {
-        std::int64_t& i = index[axis] -= operands[1]->integer();
+        std::int64_t& i = index[axis] -= values[parts.before].integer();
         while (i < 0 || i >= size) {
-            if (mode == ir::PadMode::constant) return operands[3]->elements[0];
+            if (parts.filler) return values[*parts.filler].elements[0];
             if (mode == ir::PadMode::edge || size == 1) {
                 i = std::clamp<std::int64_t>(i, 0, size - 1);
             } else if (mode == ir::PadMode::wrap) {
@@ -84,53 +86,90 @@ Tensor gather(const Tensor& x, std::span<const Tensor* const> positions, ir::DTy
     });
 }
 
-Tensor update(Tensor base, const Tensor& value, const Index& ranges) {
+Tensor update(const ir::UpdateParts& parts, const std::vector<Tensor>& values) {
+    Tensor base = values[parts.base];
+    const Tensor& value = values[parts.value];
     Tensor part;
-    for (std::size_t i = 2; i < ranges.size(); i += 3) part.shape.push_back(ranges[i]);
+    for (const ir::Range& range : parts.ranges) part.shape.push_back(values[range.count].integer());
     require(common_shape(Tensors{&part, &value}) == part.shape, "a value does not fit its place");
     Index place(part.shape.size());
     for_each_index(part.shape, [&](const Index& index) {
-        for (std::size_t axis = 0; axis < place.size(); ++axis)
-            place[axis] = ranges[3 * axis] + index[axis] * ranges[3 * axis + 1];
+        for (std::size_t axis = 0; axis < place.size(); ++axis) {
+            const ir::Range& range = parts.ranges[axis];
+            place[axis] =
+                values[range.start].integer() + index[axis] * values[range.step].integer();
+        }
         base.at(place) = value.at(index);
     });
     return base;
 }
 
+Tensor broadcast(const Tensor& x, const Index& shape) {
+    const Tensor target{shape};
+    require(common_shape(Tensors{&x, &target}) == shape, "a shape does not broadcast");
+    return moved(x, shape, [](Index&) {});
+}
+
+Tensor slice(const ir::SliceParts& parts, const std::vector<Tensor>& values) {
+    const ir::Range& range = parts.range;
+    Index shape = values[parts.source].shape;
+    shape[parts.axis] = values[range.count].integer();
+    return moved(values[parts.source], shape, [&](Index& i) {
+        i[parts.axis] =
+            values[range.start].integer() + i[parts.axis] * values[range.step].integer();
+    });
+}
+
+Tensor windows(const ir::WindowsParts& parts, const std::vector<Tensor>& values) {
+    Index shape = values[parts.source].shape;
+    shape.push_back(values[parts.length].integer());
+    shape[parts.axis] -= shape.back() - 1;
+    return moved(values[parts.source], shape, [&](Index& i) {
+        i[parts.axis] += i.back();
+        i.pop_back();
+    });
+}
+
 }  // namespace
 
-Tensor view(const ir::Node& node, const Tensors& operands) {
-    const Tensor& x = *operands[0];
-    const auto rest = std::span(operands).subspan(1);
-    const std::int64_t axis = node.attributes.empty() ? 0 : node.attributes[0];
-    Index shape = x.shape;
+Tensor index_map(const ir::Node& node, const std::vector<Tensor>& values) {
+    const auto source = [&]() -> const Tensor& { return values[source_of(node)]; };
+    const auto sizes = [&] { return integers(tensors_of(sizes_of(node), values)); };
     switch (node.kind) {
-        case NodeKind::rearrange: return rearrange(x, node.attributes);
-        case NodeKind::broadcast: {
-            const Tensor target{integers(rest)};
-            require(common_shape(Tensors{&x, &target}) == target.shape,
-                    "a shape does not broadcast");
-            return moved(x, target.shape, [](Index&) {});
-        }
-        case NodeKind::reshape: return {integers(rest), x.elements};
-        case NodeKind::slice:
-            shape[axis] = rest[2]->integer();
-            return moved(x, shape, [&](Index& i) {
-                i[axis] = rest[0]->integer() + i[axis] * rest[1]->integer();
-            });
-        case NodeKind::concat: return concat(operands, axis);
-        case NodeKind::pad:
-            return pad(operands, axis, static_cast<ir::PadMode>(node.attributes[1]));
-        case NodeKind::windows:
-            shape.push_back(rest[0]->integer());
-            shape[axis] -= shape.back() - 1;
-            return moved(x, shape, [&](Index& i) {
-                i[axis] += i.back();
-                i.pop_back();
-            });
-        case NodeKind::gather: return gather(x, rest, node.dtype);
-        default: return update(x, *operands[1], integers(rest.subspan(1)));
+        case NodeKind::rearrange: return rearrange(source(), ir::RearrangeParts(node).axes);
+        case NodeKind::broadcast: return broadcast(source(), sizes());
+        case NodeKind::reshape: return {sizes(), source().elements};
+        case NodeKind::slice: return slice(ir::SliceParts(node), values);
+        case NodeKind::concat:
+            return concat(tensors_of(node.operands, values), ir::ConcatParts(node).axis);
+        case NodeKind::pad: return pad(ir::PadParts(node), values);
+        case NodeKind::windows: return windows(ir::WindowsParts(node), values);
+        case NodeKind::gather:
+            return gather(source(), tensors_of(ir::GatherParts(node).positions, values),
+                          node.dtype);
+        case NodeKind::update: return update(ir::UpdateParts(node), values);
+        case NodeKind::input:
+        case NodeKind::constant:
+        case NodeKind::table:
+        case NodeKind::opaque:
+        case NodeKind::dim:
+        case NodeKind::iota:
+        case NodeKind::elementwise:
+        case NodeKind::stretch:
+        case NodeKind::position:
+        case NodeKind::reduce:
+        case NodeKind::scan:
+        case NodeKind::scatter:
+        case NodeKind::variable:
+        case NodeKind::loop:
+        case NodeKind::result:
+        case NodeKind::require:
+        case NodeKind::assertion:
+        case NodeKind::mark:
+        case NodeKind::stop_gradient:
+        case NodeKind::gradient: break;
     }
+    unexpected(node);
 }
 
 }  // namespace gk::reference

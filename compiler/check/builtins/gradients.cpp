@@ -24,7 +24,7 @@ Value gradient(Context& cx, const Arguments& a) {
                     fmt::format("'grad' takes the derivative by floats, not {}", to_string(x)),
                     "cast it first, as in x = f32(x), or pass a float such as 2.0");
         if (!std::holds_alternative<dsl::Name>(a.written(i)->node) ||
-            !passes::is_mark(cx.graph[x.node]))
+            cx.graph[x.node].kind != ir::NodeKind::mark)
             cx.fail(ErrorKind::argument, "'grad' takes the derivative by a name of this kernel",
                     "give that array a name before it is used");
         marks.push_back(x.node);
@@ -42,7 +42,7 @@ Value gradient(Context& cx, const Arguments& a) {
 Value stop_gradient(Context& cx, const Arguments& a) {
     const Array x = a.array(0);
     return cx.has_marks && !x.host && !x.constant && is_float(x.type.dtype)
-               ? cx.array(passes::stop_gradient(cx.graph, x.node), x.type)
+               ? cx.array(cx.graph.stop_gradient(x.node), x.type)
                : x;
 }
 

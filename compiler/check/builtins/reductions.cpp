@@ -62,7 +62,7 @@ Value reduce(Context& cx, const Array& given, const Value& axis, const Value& ke
                              fmt::format("'{}' has no value over no elements", if_empty));
     }
     const NodeId result = g.reduce(x.node, combiner, reduced.axes);
-    return reduced.finish(result, combiner >= Combiner::argmin ? Type{DType::i64} : x.type);
+    return reduced.finish(result, gives_position(combiner) ? Type{DType::i64} : x.type);
 }
 
 auto plain(Combiner combiner) {
@@ -192,23 +192,22 @@ public:
         Nodes all;
         for (const Array& array : arrays_) all.push_back(array.node);
         for (std::size_t i = 0; i < arrays_.size(); ++i) {
-            operands.insert(operands.begin() + i,
-                            cx.graph.stretch(convert(cx, arrays_[i], types[i]).node, all));
-            if (!initial.empty()) operands.push_back(convert(cx, identities_[i], types[i]).node);
+            sources.push_back(cx.graph.stretch(convert(cx, arrays_[i], types[i]).node, all));
+            if (!initial.empty()) identity_.push_back(convert(cx, identities_[i], types[i]).node);
         }
     }
 
-    Nodes operands;
+    Nodes sources;  ///< the arrays, in one shape
     std::vector<Type> types;
 
-    Value results(ir::NodeKind kind, int rank, ir::Attributes axes,
+    Value results(ir::NodeKind kind, const ir::Attributes& axes,
                   const std::function<Array(NodeId, const Type&)>& finish) {
-        axes.insert(axes.begin(), static_cast<std::int64_t>(Combiner::custom));
-        const NodeId whole = cx_.graph.add({kind, DType::boolean, rank, operands, std::move(axes)});
+        const NodeId whole =
+            cx_.graph.custom_fold(kind, axes, sources, variables_, combined_, identity_);
         Tuple parts;
         for (const Type& type : types) {
-            const NodeId part = cx_.graph.result(whole, static_cast<int>(parts.items.size()),
-                                                 working_type(type.dtype));
+            const NodeId part =
+                cx_.graph.result(whole, parts.items.size(), working_type(type.dtype));
             parts.items.emplace_back(finish(part, type));
         }
         return is_tuple_ ? Value{parts} : parts.items[0];
@@ -218,12 +217,13 @@ private:
     /// Calls the fn on variables. Returns false if its results have widened the types.
     bool combine() {
         ir::GraphBuilder& g = cx_.graph;
-        operands.clear();
+        variables_.clear();
+        combined_.clear();
         std::vector<Argument> arguments;
         for (int side = 0; side < 2; ++side) {
             for (const Type& type : types) {
-                operands.push_back(g.variable(working_type(type.dtype)));
-                arguments.push_back({"", cx_.array(operands.back(), type)});
+                variables_.push_back(g.variable(working_type(type.dtype)));
+                arguments.push_back({"", cx_.array(variables_.back(), type)});
             }
         }
         Frame per_element{Frame::Kind::fn, cx_.frame->scope, nullptr,
@@ -242,7 +242,7 @@ private:
             is_final =
                 is_final && wider.dtype == types[i].dtype && wider.untyped == types[i].untyped;
             types[i] = wider;
-            if (is_final) operands.push_back(convert(cx_, result, wider).node);
+            if (is_final) combined_.push_back(convert(cx_, result, wider).node);
         }
         if (!is_final) return false;
         for (Type& type : types) {
@@ -257,21 +257,21 @@ private:
     bool is_tuple_;
     std::vector<Array> arrays_;
     std::vector<Array> identities_;
+    Nodes variables_, combined_, identity_;
 };
 
 Value custom_reduce(Context& cx, const Arguments& a) {
     Combination combination(cx, a[0], a[1], items_of(a[2]));
-    const NodeId first = combination.operands[0];
-    const Reduced reduced(cx, first, a[3], a[4]);
+    const Reduced reduced(cx, combination.sources[0], a[3], a[4]);
     return combination.results(
-        ir::NodeKind::reduce, cx.graph.rank(first) - static_cast<int>(reduced.axes.size()),
-        reduced.axes, [&](NodeId part, const Type& type) { return reduced.finish(part, type); });
+        ir::NodeKind::reduce, reduced.axes,
+        [&](NodeId part, const Type& type) { return reduced.finish(part, type); });
 }
 
 Value custom_scan(Context& cx, const Arguments& a) {
     Combination combination(cx, a[0], a[1], {});
-    const int rank = cx.graph.rank(combination.operands[0]);
-    return combination.results(ir::NodeKind::scan, rank, {scan_axis(cx, a[2], rank)},
+    const int rank = cx.graph.rank(combination.sources[0]);
+    return combination.results(ir::NodeKind::scan, {scan_axis(cx, a[2], rank)},
                                [&](NodeId part, const Type& type) { return cx.array(part, type); });
 }
 

@@ -97,7 +97,7 @@ Value histogram(Context& cx, const Arguments& a) {
     const NodeId inside = g.both(g.apply(Op::greater_equal, {x, g.cast(low, g.dtype(x))}),
                                  g.apply(Op::less_equal, {x, g.cast(high, g.dtype(x))}));
     return cx.typed(g.scatter(g.broadcast(g.integer(0), {bins}), Combiner::sum, g.integer(1),
-                              inside, {g.cast(bin, DType::i64)}));
+                              inside, Nodes{g.cast(bin, DType::i64)}));
 }
 
 }  // namespace

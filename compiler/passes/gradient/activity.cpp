@@ -11,7 +11,7 @@ std::vector<Write> writes_to(const Program& program, const Node& input) {
     std::vector<Write> writes;
     for (BlockId block = 0; block < program.blocks.size(); ++block) {
         for (const auto& [slot, value] : program.blocks[block].assignments) {
-            if (slot == input.attributes[0]) writes.push_back({block, value});
+            if (slot == input_index(input)) writes.push_back({block, value});
         }
     }
     return writes;
@@ -41,18 +41,19 @@ std::vector<bool> active_nodes(const Program& program, const Nodes& marks) {
                 if (std::ranges::any_of(writes_to(program, node), is_active, &Write::value))
                     activate(id);
             } else if (node.kind == NodeKind::loop) {
-                const LoopParts loop(node.operands);
+                const LoopParts loop(node);
                 for (std::size_t i = 0; i < loop.variables.size(); ++i) {
                     if (active[loop.initial[i]] || active[loop.next[i]])
                         activate(loop.variables[i]);
                 }
             } else if (node.kind == NodeKind::result) {
-                const Node& whole = graph[node.operands[0]];
+                const ResultParts result(node);
+                const Node& whole = graph[result.whole];
                 if (whole.kind == NodeKind::loop
-                        ? is_active(LoopParts(whole.operands).variables[node.attributes[0]])
+                        ? is_active(LoopParts(whole).variables[result.index])
                         : std::ranges::any_of(whole.operands, is_active))
                     activate(id);
-            } else if (!is_marker(node, stops_gradient) &&
+            } else if (node.kind != NodeKind::stop_gradient &&
                        (std::ranges::any_of(node.operands, is_active) ||
                         (is_bitcast && takes_bits))) {
                 activate(id);

@@ -30,9 +30,7 @@ public:
     /// counted from the last as bits, it is known not to have been.
     void give_summed(ir::NodeId id, Adjoint share, unsigned exact = 0);
 
-    [[nodiscard]] ir::DType type_of(ir::NodeId id) const {
-        return is_half(g.dtype(id)) ? ir::DType::f32 : g.dtype(id);
-    }
+    [[nodiscard]] ir::DType type_of(ir::NodeId id) const { return working_type(g.dtype(id)); }
     ir::NodeId zero(ir::NodeId like) { return g.number(0, type_of(like)); }
     ir::NodeId zeros(ir::NodeId like) { return g.broadcast(zero(like), g.shape(like)); }
     /// The adjoint times a derivative.

@@ -1,5 +1,4 @@
 // The adjoints of reductions, scans and scatters.
-#include "compiler/passes/gradient.hpp"
 #include "compiler/passes/gradient/adjoints.hpp"
 
 namespace gk::passes {
@@ -71,18 +70,25 @@ Adjoint of_reduction(Adjoints& all, NodeId id, const FoldParts& parts, Adjoint o
                 first = g.slice(first, static_cast<int>(axis), g.integer(0), g.integer(1),
                                 g.apply(Op::minimum, {sizes.back(), g.integer(1)}));
             }
-            const NodeId shifted = g.apply(Op::subtract, {x, stop_gradient(g, first)});
+            const NodeId shifted = g.apply(Op::subtract, {x, g.stop_gradient(first)});
             const NodeId count = g.cast(g.product(sizes), g.dtype(x));
             const NodeId centred =
                 g.apply(Op::subtract, {shifted, g.apply(Op::divide, {kept_sum(shifted), count})});
             return all.scaled(own, g.apply(Op::add, {centred, centred}));
         }
-        default: {
+        case Combiner::minimum:
+        case Combiner::maximum: {
             const NodeId ties = attains(g, x, all.with_axes(id, parts.axes));
             return all.where(ties,
                              g.apply(Op::divide, {own.node, kept_sum(g.cast(ties, g.dtype(x)))}));
         }
+        case Combiner::argmin:
+        case Combiner::argmax:
+        case Combiner::replace:
+        case Combiner::custom:
+        case Combiner::recurrence: break;
     }
+    unexpected(g[id]);
 }
 
 Adjoint of_scan(Adjoints& all, NodeId running, NodeId x, Combiner combiner, int axis, Adjoint own) {
@@ -121,11 +127,12 @@ void pass_fold(Adjoints& all, NodeId id, Adjoint own) {
 void pass_scatter(Adjoints& all, NodeId id, Adjoint own) {
     GraphBuilder& g = all.g;
     const Node node = g[id];
-    const auto combiner = static_cast<Combiner>(node.attributes[0]);
-    const NodeId base = node.operands[0];
-    const NodeId values = node.operands[1];
-    const Nodes places(node.operands.begin() + 3, node.operands.end());
-    NodeId counts = node.operands[2];
+    const ScatterParts scatter(node);
+    const Combiner combiner = scatter.combiner;
+    const NodeId base = scatter.base;
+    const NodeId values = scatter.values;
+    const NodeSpan places = scatter.positions;
+    NodeId counts = scatter.guard;
     Adjoint by_base = own;
     if (combiner == Combiner::replace) {
         by_base = {g.scatter(own.node, combiner, all.zero(id), counts, places), true};

@@ -19,11 +19,12 @@ public:
     /// The derivative of a node in a loop, or of a loop's result. Nothing where it is 0.
     std::optional<NodeId> of_inner(NodeId id) {
         const Node node = g_[id];
-        if (node.kind == NodeKind::result && g_[node.operands[0]].kind == NodeKind::loop) {
-            const Extended& loop = extended(node.operands[0]);
-            return g_.result(loop.node, loop.places.at(node.attributes[0]), node.dtype);
+        if (node.kind == NodeKind::result && g_[ResultParts(node).whole].kind == NodeKind::loop) {
+            const ResultParts result(node);
+            const Extended& loop = extended(result.whole);
+            return g_.result(loop.node, loop.places.at(result.index), node.dtype);
         }
-        if (node.kind == NodeKind::stretch) return of(node.operands[0]);
+        if (node.kind == NodeKind::stretch) return of(source_of(node));
         if (node.kind != NodeKind::elementwise) return std::nullopt;
         std::optional<NodeId> total;
         for (std::size_t i = 0; i < node.operands.size(); ++i) {
@@ -40,7 +41,7 @@ public:
 private:
     struct Extended {
         NodeId node;
-        std::map<std::int64_t, int> places;  ///< of each active variable's derivative
+        std::map<std::size_t, std::size_t> places;  ///< of each active variable's derivative
     };
 
     std::optional<NodeId> of(NodeId id) {
@@ -51,15 +52,14 @@ private:
 
     const Extended& extended(NodeId id) {
         if (const auto found = loops_.find(id); found != loops_.end()) return found->second;
-        const Nodes original = g_[id].operands;
-        const LoopParts loop(original);
+        const LoopParts loop(g_[id]);
         Nodes initial(loop.initial.begin(), loop.initial.end());
         Nodes variables(loop.variables.begin(), loop.variables.end());
         Nodes next(loop.next.begin(), loop.next.end());
         Extended result{};
         for (std::size_t i = 0; i < loop.variables.size(); ++i) {
             if (!all_.is_active(loop.variables[i])) continue;
-            result.places[static_cast<std::int64_t>(i)] = static_cast<int>(variables.size());
+            result.places[i] = variables.size();
             initial.push_back(of(loop.initial[i]).value_or(all_.zero(loop.initial[i])));
             // Loops that an earlier gradient extended share their variables.
             std::optional<NodeId>& tangent = known_[loop.variables[i]];
@@ -68,10 +68,7 @@ private:
         }
         for (const auto& place : result.places)
             next.push_back(of(loop.next[place.first]).value_or(all_.zero(loop.next[place.first])));
-        initial.insert(initial.end(), variables.begin(), variables.end());
-        initial.insert(initial.end(), next.begin(), next.end());
-        initial.push_back(loop.condition);
-        result.node = g_.broadcasting(NodeKind::loop, DType::boolean, initial, g_[id].attributes);
+        result.node = g_.loop(initial, variables, next, loop.condition, is_stoppable(g_[id]));
         return loops_[id] = std::move(result);
     }
 
@@ -109,7 +106,7 @@ std::set<NodeId> inputs_of(const Adjoints& all, const std::vector<Nodes>& variab
 
 void pass_loop(Adjoints& all, NodeId result, Adjoint own) {
     const std::vector<Nodes> variables = free_variables(all.g.program.graph);
-    for (const NodeId input : inputs_of(all, variables, all.g[result].operands[0]))
+    for (const NodeId input : inputs_of(all, variables, ResultParts(all.g[result]).whole))
         all.give_summed(input, all.scaled(own, *Tangents(all, variables, input).of_inner(result)));
 }
 

@@ -1,6 +1,7 @@
 #include "compiler/passes/reach/values.hpp"
 
 #include <algorithm>
+#include <array>
 #include <utility>
 
 namespace gk::passes::reach {
@@ -42,33 +43,30 @@ public:
     }
 
 private:
-    [[nodiscard]] const Value& operand(std::size_t index) const {
-        return earlier_[node_.operands[index]];
+    [[nodiscard]] const Value& source() const { return earlier_[source_of(node_)]; }
+    [[nodiscard]] const Number& number(NodeId id) const { return earlier_[id].number; }
+    [[nodiscard]] Shape numbers(Nodes nodes) const {
+        Shape all;
+        for (const NodeId id : nodes) all.push_back(number(id));
+        return all;
     }
-    [[nodiscard]] const Number& number(std::size_t index) const { return operand(index).number; }
-    [[nodiscard]] Nodes operands_from(std::size_t first) const {
-        return Nodes(node_.operands).subspan(first);
-    }
-    [[nodiscard]] Shape numbers_from(std::size_t first) const {
-        Shape numbers;
-        for (const NodeId id : operands_from(first)) numbers.push_back(earlier_[id].number);
-        return numbers;
-    }
-    [[nodiscard]] int axis() const { return static_cast<int>(node_.attributes[0]); }
     [[nodiscard]] Number plus(const Number& a, const Number& b) const {
         return lengths_.apply(Op::add, a, b);
     }
     void block(std::string_view deed) { own_.block({node_.site, deed}); }
 
     void host_scalar() {
-        switch (node_.kind) {
-            case NodeKind::constant:
-                own_.number =
-                    Number::of({node_.dtype, static_cast<std::uint64_t>(node_.attributes[0])});
-                break;
-            case NodeKind::opaque: own_.number = number(0); break;
-            case NodeKind::dim: own_.number = operand(0).shape[axis()]; break;
-            default: own_.number = lengths_.apply(node_.op, node_.dtype, numbers_from(0));
+        if (node_.kind == NodeKind::constant) {
+            own_.number = Number::of(constant_value(node_));
+        } else if (node_.kind == NodeKind::opaque) {
+            own_.number = source().number;
+        } else if (node_.kind == NodeKind::dim) {
+            const ir::DimParts dim(node_);
+            own_.number = earlier_[dim.array].shape[dim.axis];
+        } else if (node_.kind == NodeKind::elementwise) {
+            own_.number = lengths_.apply(node_.op, node_.dtype, numbers(node_.operands));
+        } else {
+            unexpected(node_);
         }
         if (own_.number.is_common()) return;
         if (node_.kind != NodeKind::dim || own_.number.kind == Number::Kind::varying)
@@ -79,39 +77,41 @@ private:
     void array() {
         switch (node_.kind) {
             case NodeKind::table:
-                for (int i = 0; i < node_.rank; ++i)
-                    own_.shape.push_back(Number::of(node_.attributes[i]));
+                for (const std::int64_t size : ir::TableParts(node_).shape)
+                    own_.shape.push_back(Number::of(size));
                 break;
             case NodeKind::iota:
-                own_.shape = {number(0)};
-                if (number(0).has_slope(1)) own_.shift = 0;
-                if (!number(0).is_common()) block(uses_positions);
+                own_.shape = numbers(sizes_of(node_));
+                if (own_.shape[0].has_slope(1)) own_.shift = 0;
+                if (!own_.shape[0].is_common()) block(uses_positions);
                 break;
             case NodeKind::elementwise:
             case NodeKind::position:
                 combine(node_.operands);
                 follow_positions();
                 break;
+            case NodeKind::mark:
+            case NodeKind::stop_gradient: own_ = source(); break;
             case NodeKind::stretch:
-                own_ = operand(0);
-                for (const NodeId other : operands_from(1)) stretch_to(earlier_[other].shape);
+                own_ = source();
+                for (const NodeId other : node_.operands) stretch_to(earlier_[other].shape);
                 break;
             case NodeKind::broadcast:
-                own_ = operand(0);
-                stretch_to(numbers_from(1));
+                own_ = source();
+                stretch_to(numbers(sizes_of(node_)));
                 break;
             case NodeKind::rearrange: rearrange(); break;
             case NodeKind::reshape: reshape(); break;
-            case NodeKind::slice: slice(); break;
-            case NodeKind::concat: concat(); break;
-            case NodeKind::pad: pad(); break;
-            case NodeKind::windows: windows(); break;
-            case NodeKind::gather: gather(); break;
-            case NodeKind::update: update(); break;
+            case NodeKind::slice: slice(ir::SliceParts(node_)); break;
+            case NodeKind::concat: concat(ir::ConcatParts(node_)); break;
+            case NodeKind::pad: pad(ir::PadParts(node_)); break;
+            case NodeKind::windows: windows(ir::WindowsParts(node_)); break;
+            case NodeKind::gather: gather(ir::GatherParts(node_)); break;
+            case NodeKind::update: update(ir::UpdateParts(node_)); break;
             case NodeKind::reduce:
             case NodeKind::scan: fold(); break;
             case NodeKind::scatter:
-                start_from(operand(0));
+                start_from(source());
                 inherit_obstacles(node_.operands);
                 refuse_cut_axes(node_.operands, scatters);
                 break;
@@ -123,6 +123,7 @@ private:
             case NodeKind::constant:
             case NodeKind::opaque:
             case NodeKind::dim:
+            case NodeKind::gradient:
             case NodeKind::require: break;
         }
     }
@@ -191,13 +192,16 @@ private:
         if (node_.dtype != ir::DType::i64 || (!is_position && node_.operands.size() != 2)) return;
         const bool commutes = !is_position && (node_.op == Op::add || node_.op == Op::minimum ||
                                                node_.op == Op::maximum);
-        const std::size_t first = commutes && !operand(0).shift ? 1 : 0;
-        const Number& other = number(1 - first);
-        if (!operand(first).shift) {
+        auto [left, right] =
+            is_position ? std::pair(ir::PositionParts(node_).index, ir::PositionParts(node_).size)
+                        : std::pair(node_.operands[0], node_.operands[1]);
+        if (commutes && !earlier_[left].shift) std::swap(left, right);
+        const Number& other = number(right);
+        if (!earlier_[left].shift) {
             if (is_position && !other.is_common()) own_.obstacle = Obstacle{node_.site, picks};
             return;
         }
-        const Exact shift = *operand(first).shift;
+        const Exact shift = *earlier_[left].shift;
         const Op op = is_position ? Op::modulo : node_.op;
         if ((op == Op::add || op == Op::subtract) && other.is_known()) {
             own_.shift = op == Op::add ? shift + other.offset() : shift - other.offset();
@@ -214,17 +218,17 @@ private:
     }
 
     void rearrange() {
-        own_ = operand(0);
+        own_ = source();
         own_.shape.clear();
-        for (const std::int64_t source : node_.attributes)
-            own_.shape.push_back(source < 0 ? Number::of(1) : operand(0).shape[source]);
-        if (operand(0).cut_axis() && !own_.cut_axis()) block(picks);
+        for (const std::int64_t axis : ir::RearrangeParts(node_).axes)
+            own_.shape.push_back(axis < 0 ? Number::of(1) : source().shape[axis]);
+        if (source().cut_axis() && !own_.cut_axis()) block(picks);
     }
 
     void reshape() {
-        const Value& x = operand(0);
+        const Value& x = source();
         start_from(x);
-        own_.shape = numbers_from(1);
+        own_.shape = numbers(sizes_of(node_));
         const std::optional<int> from = x.cut_axis();
         const std::optional<int> to = own_.cut_axis();
         if (!from && !to) return;
@@ -240,55 +244,57 @@ private:
             block(reshapes);
     }
 
-    /// Starts a view along `axis()`. Along any but the cut axis, its other operands must be the
+    /// Starts a view along an axis. Along any but the cut axis, its other operands must be the
     /// same for every chunk.
-    bool starts_along_cut_axis() {
-        start_from(operand(0));
-        if (own_.cut_axis() == axis()) return true;
-        inherit_obstacles(operands_from(1));
+    bool starts_along_cut_axis(int axis) {
+        start_from(source());
+        if (own_.cut_axis() == axis) return true;
+        inherit_obstacles(node_.operands);
         return false;
     }
 
-    void slice() {
-        if (starts_along_cut_axis()) {
-            if (!number(2).is(1)) block(strides);
-            if (!number(1).is_known() || !number(3).has_slope(1)) block(picks);
-            own_.run = own_.run.moved(-Exact{number(1).offset()});
+    void slice(const ir::SliceParts& parts) {
+        const auto [start, step, count] = parts.range;
+        if (starts_along_cut_axis(parts.axis)) {
+            if (!number(step).is(1)) block(strides);
+            if (!number(start).is_known() || !number(count).has_slope(1)) block(picks);
+            own_.run = own_.run.moved(-Exact{number(start).offset()});
         }
-        own_.shape[axis()] = number(3);
+        own_.shape[parts.axis] = number(count);
     }
 
-    void pad() {
-        const Number& size = operand(0).shape[axis()];
-        if (starts_along_cut_axis()) {
+    void pad(const ir::PadParts& parts) {
+        const Number& size = source().shape[parts.axis];
+        const Number& before = number(parts.before);
+        if (starts_along_cut_axis(parts.axis)) {
             // A roll towards the front pads with nearly all of the axis.
-            const bool wraps = static_cast<ir::PadMode>(node_.attributes[1]) == ir::PadMode::wrap;
-            const Number moved = wraps && !number(1).is_common()
-                                     ? lengths_.apply(Op::subtract, number(1), size)
-                                     : number(1);
+            const Number moved = parts.mode == ir::PadMode::wrap && !before.is_common()
+                                     ? lengths_.apply(Op::subtract, before, size)
+                                     : before;
             if (!moved.is_known()) block(uses_size);
             own_.run = own_.run.moved(moved.offset());
         }
-        own_.shape[axis()] = plus(size, plus(number(1), number(2)));
+        own_.shape[parts.axis] = plus(size, plus(before, number(parts.after)));
     }
 
-    void windows() {
-        if (starts_along_cut_axis()) {
-            if (!number(1).is_known()) block(uses_size);
-            own_.run.end -= Exact{number(1).offset()} - 1;
+    void windows(const ir::WindowsParts& parts) {
+        const Number& length = number(parts.length);
+        if (starts_along_cut_axis(parts.axis)) {
+            if (!length.is_known()) block(uses_size);
+            own_.run.end -= Exact{length.offset()} - 1;
         }
-        Number& size = own_.shape[axis()];
-        size = plus(lengths_.apply(Op::subtract, size, number(1)), Number::of(1));
-        own_.shape.push_back(number(1));
+        Number& size = own_.shape[parts.axis];
+        size = plus(lengths_.apply(Op::subtract, size, length), Number::of(1));
+        own_.shape.push_back(length);
     }
 
     /// Along the cut axis only one part is followed. Those before and after it are its edges.
-    void concat() {
+    void concat(const ir::ConcatParts& parts) {
         Number total = Number::of(0);
         bool has_followed = false;
-        for (const NodeId id : node_.operands) {
+        for (const NodeId id : parts.pieces) {
             const Value& part = earlier_[id];
-            if (!has_followed && !part.shape[axis()].is_common()) {
+            if (!has_followed && !part.shape[parts.axis].is_common()) {
                 has_followed = true;
                 own_.obstacle = part.obstacle;
                 own_.reduction = part.reduction;
@@ -298,18 +304,18 @@ private:
                 own_.run.keep_within(part.run);
             }
             Shape others = part.shape;
-            total = plus(total, std::exchange(others[axis()], Number::of(1)));
+            total = plus(total, std::exchange(others[parts.axis], Number::of(1)));
             stretch_to(others);
         }
-        own_.shape[axis()] = total;
+        own_.shape[parts.axis] = total;
     }
 
-    void gather() {
-        const Value& x = operand(0);
+    void gather(const ir::GatherParts& parts) {
+        const Value& x = source();
         const std::optional<int> cut = x.cut_axis();
         own_.inherit_obstacles(x);
         for (int axis = 0; axis < std::ssize(x.shape); ++axis) {
-            const Value& positions = operand(1 + axis);
+            const Value& positions = earlier_[parts.positions[axis]];
             stretch_to(positions.shape);
             own_.run.keep_within(positions.run);
             if (axis != cut) {
@@ -322,23 +328,24 @@ private:
         }
     }
 
-    void update() {
-        const Value& base = operand(0);
-        const Value& value = operand(1);
+    void update(const ir::UpdateParts& parts) {
+        const Value& base = source();
+        const Value& value = earlier_[parts.value];
         start_from(base);
         const std::optional<int> cut = base.cut_axis();
         for (int axis = 0; axis < node_.rank; ++axis) {
             if (axis == cut) continue;
-            inherit_obstacles(operands_from(2 + 3 * axis).first(3));
+            const ir::Range& range = parts.ranges[axis];
+            inherit_obstacles(std::array{range.start, range.step, range.count});
             if (!value.shape[axis].is_common()) block(misaligns);
         }
         if (!cut) {
             own_.inherit_obstacles(value);
             return;
         }
-        const Number& start = number(2 + 3 * *cut);
-        const Number& count = number(4 + 3 * *cut);
-        if (!number(3 + 3 * *cut).is(1)) {
+        const Number& start = number(parts.ranges[*cut].start);
+        const Number& count = number(parts.ranges[*cut].count);
+        if (!number(parts.ranges[*cut].step).is(1)) {
             block(strides);
         } else if (start.is_known() && count.has_slope(1)) {
             if (broadcast(value.shape[*cut], count) != count) block(misaligns);
@@ -357,15 +364,14 @@ private:
     void fold() {
         const ir::FoldParts parts(node_);
         combine(parts.arrays);
-        const Nodes others = operands_from(parts.arrays.size());
+        const Nodes others = Nodes(node_.operands).subspan(parts.arrays.size());
         inherit_obstacles(others);
         refuse_cut_axes(others, misaligns);
         settle();
         const std::optional<int> cut = own_.cut_axis();
         if (cut && std::ranges::count(parts.axes, *cut) > 0) {
-            const bool is_plain = parts.combiner != Combiner::argmin &&
-                                  parts.combiner != Combiner::argmax &&
-                                  parts.combiner != Combiner::deviation;
+            const bool is_plain =
+                !gives_position(parts.combiner) && parts.combiner != Combiner::deviation;
             if (node_.kind == NodeKind::scan) {
                 block(scans);
             } else if (is_plain && own_.shape[*cut] == Number::length() && own_.run == Run{0, 0}) {

@@ -36,8 +36,29 @@ int cost_of(const Node& node) {
         case NodeKind::concat:
         case NodeKind::pad:
         case NodeKind::update: return 3;
-        default: return 0;
+        case NodeKind::input:
+        case NodeKind::constant:
+        case NodeKind::table:
+        case NodeKind::opaque:
+        case NodeKind::dim:
+        case NodeKind::iota:
+        case NodeKind::stretch:
+        case NodeKind::rearrange:
+        case NodeKind::broadcast:
+        case NodeKind::reshape:
+        case NodeKind::slice:
+        case NodeKind::windows:
+        case NodeKind::gather:
+        case NodeKind::scatter:
+        case NodeKind::variable:
+        case NodeKind::result:
+        case NodeKind::require:
+        case NodeKind::assertion:
+        case NodeKind::mark:
+        case NodeKind::stop_gradient:
+        case NodeKind::gradient: return 0;
     }
+    unexpected(node);
 }
 
 /// Tells apart the places at which one element of a kernel reads a node. Shifts commute, so the
@@ -46,17 +67,23 @@ std::uint64_t view_through(const Graph& graph, NodeId user, std::size_t operand,
                            std::uint64_t view) {
     const Node& node = graph[user];
     const auto number = [&](NodeId id) -> std::uint64_t {
-        return graph[id].kind == NodeKind::constant ? graph[id].attributes[0] : Hash(id).value();
+        return graph[id].kind == NodeKind::constant ? constant_value(graph[id]).bits
+                                                    : Hash(id).value();
     };
+    const auto shift_along = [](int axis) { return Hash(Attributes{axis}).value(); };
     switch (node.kind) {
-        case NodeKind::slice:
-            return view * number(node.operands[2]) +
-                   Hash(node.attributes).value() * number(node.operands[1]);
-        case NodeKind::pad:
-            return view -
-                   Hash(std::span(node.attributes).first(1)).value() * number(node.operands[1]);
+        case NodeKind::slice: {
+            const SliceParts slice(node);
+            return view * number(slice.range.step) +
+                   shift_along(slice.axis) * number(slice.range.start);
+        }
+        case NodeKind::pad: {
+            const PadParts pad(node);
+            return view - shift_along(pad.axis) * number(pad.before);
+        }
         case NodeKind::rearrange: {
-            std::vector<std::int64_t> kept = node.attributes;
+            const AxisSpan axes = RearrangeParts(node).axes;
+            Attributes kept(axes.begin(), axes.end());
             std::erase(kept, -1);
             return std::ranges::is_sorted(kept) ? view : Hash(view, kept).value();
         }
@@ -66,17 +93,34 @@ std::uint64_t view_through(const Graph& graph, NodeId user, std::size_t operand,
                        ? view
                        : Hash(view, user, operand).value();
         case NodeKind::update: return operand == 1 ? Hash(view, user).value() : view;
-        default: return view;
+        case NodeKind::input:
+        case NodeKind::constant:
+        case NodeKind::table:
+        case NodeKind::opaque:
+        case NodeKind::dim:
+        case NodeKind::iota:
+        case NodeKind::elementwise:
+        case NodeKind::stretch:
+        case NodeKind::position:
+        case NodeKind::broadcast:
+        case NodeKind::reshape:
+        case NodeKind::windows:
+        case NodeKind::reduce:
+        case NodeKind::scan:
+        case NodeKind::scatter:
+        case NodeKind::variable:
+        case NodeKind::loop:
+        case NodeKind::result:
+        case NodeKind::require:
+        case NodeKind::assertion:
+        case NodeKind::mark:
+        case NodeKind::stop_gradient:
+        case NodeKind::gradient: return view;
     }
+    unexpected(node);
 }
 
 }  // namespace
-
-bool is_view(const Node& node) {
-    using enum NodeKind;
-    return node.kind == rearrange || node.kind == broadcast || node.kind == reshape ||
-           node.kind == slice || node.kind == windows || node.kind == stretch;
-}
 
 Cuts::Cuts(const Segment& segment, const Sites& sites, const Shapes& shapes)
     : graph_(segment.graph),
@@ -105,7 +149,7 @@ bool Cuts::can_cut(NodeId id) const {
                            ((node.kind == NodeKind::reduce || node.kind == NodeKind::scan) &&
                             FoldParts(node).combiner == Combiner::custom);
     // A position is made with the gather that it serves.
-    return !is_leaf(id) && !is_view(node) && !has_parts && !has_effect(node.kind) &&
+    return !is_leaf(id) && !is_view(node.kind) && !has_parts && !has_effect(node.kind) &&
            node.kind != NodeKind::iota && node.kind != NodeKind::position && variables_[id].empty();
 }
 
@@ -134,7 +178,7 @@ Cuts::Cone Cuts::cone(NodeId id, int limit) const {
         cone.operations += 1;
         cone.folds = cone.folds || node.kind == NodeKind::reduce || node.kind == NodeKind::scan;
         for (const NodeId operand :
-             std::span(node.operands).first(is_view(node) ? 1 : node.operands.size())) {
+             std::span(node.operands).first(is_view(node.kind) ? 1 : node.operands.size())) {
             if (seen.insert(operand).second) pending.push_back(operand);
         }
     }
@@ -162,9 +206,9 @@ bool Cuts::is_expanding(NodeId id) const {
 
 /// Cuts the costly operands that `user` would compute many times over, by a broadcast or a gather.
 void Cuts::cut_repeated(NodeId user) {
-    if (graph_[user].host || has_effect(graph_[user].kind) || is_view(graph_[user])) return;
+    if (graph_[user].host || has_effect(graph_[user].kind) || is_view(graph_[user].kind)) return;
     for (NodeId operand : graph_[user].operands) {
-        while (is_view(graph_[operand])) operand = graph_[operand].operands[0];
+        while (is_view(graph_[operand].kind)) operand = source_of(graph_[operand]);
         if (!can_cut(operand) ||
             std::ranges::equal(shapes_[operand], shapes_[user], {}, &Size::id, &Size::id))
             continue;

@@ -48,7 +48,4 @@ private:
     std::vector<std::string_view> reasons_;
 };
 
-/// Whether the node only says which elements of its first operand stand where.
-bool is_view(const ir::Node& node);
-
 }  // namespace gk::plan

@@ -21,11 +21,10 @@ std::optional<NodeId> kept_maximum(const Graph& graph, NodeId id, NodeId x,
                                    std::span<const std::int64_t> axes) {
     std::vector<std::int64_t> sources(graph[id].rank);
     std::iota(sources.begin(), sources.end(), 0);
-    if (graph[id].kind == NodeKind::stretch && graph[id].operands.size() == 1)
-        id = graph[id].operands[0];
-    for (; graph[id].kind == NodeKind::rearrange; id = graph[id].operands[0]) {
+    if (is_marker(graph[id].kind)) id = source_of(graph[id]);
+    for (; graph[id].kind == NodeKind::rearrange; id = source_of(graph[id])) {
         for (std::int64_t& source : sources)
-            source = source < 0 ? -1 : graph[id].attributes[source];
+            source = source < 0 ? -1 : RearrangeParts(graph[id]).axes[source];
     }
     const Node& node = graph[id];
     if (!is_reduction(node, Combiner::maximum) || node.operands[0] != x ||

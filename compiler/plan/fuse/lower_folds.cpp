@@ -19,13 +19,9 @@ constexpr std::size_t max_folds = 16;
 constexpr std::int64_t max_redundancy = 4;
 constexpr std::int64_t serial_batch = 8;
 
-bool is_position(Combiner combiner) {
-    return combiner == Combiner::argmin || combiner == Combiner::argmax;
-}
-
 /// A narrow extreme would be masked again after each choice.
 DType state_type(Combiner combiner, DType element) {
-    return is_position(combiner) && size_of(element) < 4 ? DType::i32 : element;
+    return gives_position(combiner) && size_of(element) < 4 ? DType::i32 : element;
 }
 
 bool is_float_product(const Node& node) {
@@ -88,7 +84,7 @@ Values Lowering::point_state(const Node& node, const Index& index, const Affine&
     if (is_float_product(node)) return product_state(builder, state[0]);
     if (parts.combiner == Combiner::recurrence)
         return recurrence_state(builder, state[0], state[1]);
-    if (is_position(parts.combiner))
+    if (gives_position(parts.combiner))
         state = {builder.cast(state[0], state_type(parts.combiner, builder.dtype(state[0]))),
                  builder.value(position)};
     if (parts.combiner == Combiner::custom && node.kind == NodeKind::scan)
@@ -272,7 +268,7 @@ std::optional<Values> Lowering::scan(NodeId id, const Index& index) {
     KernelBuilder& b = builder;
     Kernel& kernel = b.kernel;
     const Node& node = graph_[id];
-    const std::int64_t axis = node.attributes[1];
+    const std::int64_t axis = FoldParts(node).axes[0];
     if (shapes_[id][axis].is(1)) return point_state(node, index, index[axis], index);
     if (nested_ > 0 || (!kernel.inner.empty() && !scans_) || kernel.folds.size() >= max_folds)
         return std::nullopt;
@@ -336,8 +332,14 @@ ValueId Lowering::folded(NodeId unit, NodeId fold, std::size_t part, const Index
         case Combiner::deviation:
             return builder.apply(
                 Op::add, {(*state)[2], builder.apply(Op::subtract, {(*state)[1], (*state)[1]})});
-        default: return (*state)[part];
+        case Combiner::sum:
+        case Combiner::product:
+        case Combiner::minimum:
+        case Combiner::maximum:
+        case Combiner::replace:
+        case Combiner::custom: break;
     }
+    return (*state)[part];
 }
 
 }  // namespace gk::plan

@@ -18,44 +18,41 @@ ValueId Lowering::is_within(const Affine& coordinate, Size size) {
                          builder.less(coordinate, size));
 }
 
-ValueId Lowering::view(const Node& node, NodeId id, Index index) {
-    const NodeId source = node.operands[0];
-    switch (node.kind) {
-        case NodeKind::rearrange: {
-            Index arranged(graph_[source].rank, builder.fixed(0));
-            for (std::size_t axis = 0; axis < index.size(); ++axis) {
-                if (node.attributes[axis] >= 0) arranged[node.attributes[axis]] = index[axis];
-            }
-            return value(source, arranged);
-        }
-        case NodeKind::reshape:
-            note_magnitude(shapes_.elements(id));
-            return value(source,
-                         builder.unflatten(builder.flatten(index, shapes_[id]), shapes_[source]));
-        case NodeKind::slice: {
-            Affine& coordinate = index[node.attributes[0]];
-            note_magnitude(shapes_[source][node.attributes[0]]);
-            Size step = shapes_.host(node.operands[2]);
-            if (!step.constant() && allows(abs(step) == 1)) step = tracer_.size(pin(step));
-            coordinate = coordinate * step + shapes_.host(node.operands[1]);
-            break;
-        }
-        case NodeKind::windows:
-            note_magnitude(shapes_[source][node.attributes[0]]);
-            index[node.attributes[0]] += index.back();
-            index.pop_back();
-            break;
-        default: break;
+ValueId Lowering::rearrange(const RearrangeParts& parts, const Index& index) {
+    Index arranged(graph_[parts.source].rank, builder.fixed(0));
+    for (std::size_t axis = 0; axis < index.size(); ++axis) {
+        if (parts.axes[axis] >= 0) arranged[parts.axes[axis]] = index[axis];
     }
-    return broadcast_value(source, index);
+    return value(parts.source, arranged);
 }
 
-ValueId Lowering::concat(const Node& node, Index index) {
-    const std::int64_t axis = node.attributes[0];
+ValueId Lowering::reshape(NodeId id, const Index& index) {
+    const NodeId source = source_of(graph_[id]);
+    note_magnitude(shapes_.elements(id));
+    return value(source, builder.unflatten(builder.flatten(index, shapes_[id]), shapes_[source]));
+}
+
+ValueId Lowering::slice(const SliceParts& parts, Index index) {
+    note_magnitude(shapes_[parts.source][parts.axis]);
+    Size step = shapes_.host(parts.range.step);
+    if (!step.constant() && allows(abs(step) == 1)) step = tracer_.size(pin(step));
+    index[parts.axis] = index[parts.axis] * step + shapes_.host(parts.range.start);
+    return broadcast_value(parts.source, index);
+}
+
+ValueId Lowering::windows(const WindowsParts& parts, Index index) {
+    note_magnitude(shapes_[parts.source][parts.axis]);
+    index[parts.axis] += index.back();
+    index.pop_back();
+    return broadcast_value(parts.source, index);
+}
+
+ValueId Lowering::concat(const ConcatParts& parts, Index index) {
+    const int axis = parts.axis;
     const Affine coordinate = index[axis];
     std::optional<ValueId> chosen;
     Size start = tracer_.size(0);
-    for (const NodeId part : node.operands) {
+    for (const NodeId part : parts.pieces) {
         const Size size = shapes_[part][axis];
         if (size.is(0)) continue;
         index[axis] = clamped(coordinate + -start, size);
@@ -66,16 +63,16 @@ ValueId Lowering::concat(const Node& node, Index index) {
     return *chosen;
 }
 
-ValueId Lowering::pad(const Node& node, Index index) {
+ValueId Lowering::pad(const PadParts& parts, Index index) {
     KernelBuilder& b = builder;
-    const NodeId source = node.operands[0];
-    const std::int64_t axis = node.attributes[0];
-    const auto mode = static_cast<PadMode>(node.attributes[1]);
+    const NodeId source = parts.source;
+    const int axis = parts.axis;
+    const PadMode mode = parts.mode;
     const Size size = shapes_[source][axis];
-    const Size before = shapes_.host(node.operands[1]);
-    const Size widest = max(before, shapes_.host(node.operands[2]));
+    const Size before = shapes_.host(parts.before);
+    const Size widest = max(before, shapes_.host(parts.after));
     const Affine inside = index[axis] + -before;
-    if (shapes_.is_empty(source)) return value(node.operands[3], {});
+    if (shapes_.is_empty(source)) return value(parts.filler.value(), {});
     note_magnitude(size * 2 + widest * 2);
 
     const auto pick = [&](ValueId condition, const Affine& yes, const Affine& no) {
@@ -96,21 +93,22 @@ ValueId Lowering::pad(const Node& node, Index index) {
     }
     const ValueId element = value(source, index);
     return mode == PadMode::constant
-               ? b.select(is_within(inside, size), element, value(node.operands[3], {}))
+               ? b.select(is_within(inside, size), element, value(parts.filler.value(), {}))
                : element;
 }
 
 ValueId Lowering::update(const Node& node, const Index& index) {
-    const NodeId base = node.operands[0];
+    const UpdateParts parts(node);
+    const NodeId base = parts.base;
     const Shape region = shapes_.region(node);
     if (std::ranges::any_of(region, [](Size count) { return count.is(0); }))
         return value(base, index);
     Index within;
     std::optional<ValueId> replaced;
     for (std::size_t axis = 0; axis < region.size(); ++axis) {
-        const Size start = shapes_.host(node.operands[2 + 3 * axis]);
+        const Size start = shapes_.host(parts.ranges[axis].start);
         const Size step =
-            region[axis].is(1) ? tracer_.size(1) : shapes_.host(node.operands[3 + 3 * axis]);
+            region[axis].is(1) ? tracer_.size(1) : shapes_.host(parts.ranges[axis].step);
         if (start.is(0) && step.is(1) && allows(region[axis] == shapes_[base][axis])) {
             within.push_back(index[axis]);
             continue;
@@ -124,15 +122,15 @@ ValueId Lowering::update(const Node& node, const Index& index) {
         if (!stride.is(1))
             replaced = builder.both(replaced, builder.less(builder.remainder(nearest, stride), 1));
     }
-    const ValueId replacement = broadcast_value(node.operands[1], within);
+    const ValueId replacement = broadcast_value(parts.value, within);
     return replaced ? builder.select(*replaced, replacement, value(base, index)) : replacement;
 }
 
 ValueId Lowering::gather(const Node& node, const Index& index) {
-    const NodeId source = node.operands[0];
+    const auto [source, places] = GatherParts(node);
     for (const Size size : shapes_[source]) note_magnitude(size);
     Values checks;
-    const Index coordinates = positions(std::span(node.operands).subspan(1), index, checks);
+    const Index coordinates = positions(places, index, checks);
     return checked(shapes_.is_empty(source) ? builder.number(0, node.dtype)
                                             : broadcast_value(source, coordinates),
                    checks);

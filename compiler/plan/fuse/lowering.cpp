@@ -133,35 +133,51 @@ ValueId Lowering::compute(NodeId id, const Index& index) {
             return builder.cast(builder.value(index[0]), DType::i64);
         case NodeKind::position: {
             const std::uint64_t site = fusion_.storage.fault_site(id);
-            return builder.cast(builder.add({ValueKind::position, builder.kernel.index_type,
-                                             broadcast_values(node.operands, index),
-                                             2 * site + node.attributes[0]}),
-                                DType::i64);
+            return builder.cast(
+                builder.add({ValueKind::position, builder.kernel.index_type,
+                             broadcast_values(node.operands, index),
+                             2 * site + (PositionParts(node).counts_from_end ? 1 : 0)}),
+                DType::i64);
         }
         case NodeKind::variable:
             return builder.variable(node.dtype, std::uint64_t{id + 1} << fold_part_bits);
         case NodeKind::loop: {
-            const auto is_stoppable = static_cast<std::uint64_t>(node.attributes[0]);
-            if (is_stoppable != 0 && fusion_.limits.kind == DeviceLimits::Kind::cuda)
+            if (is_stoppable(node) && fusion_.limits.kind == DeviceLimits::Kind::cuda)
                 fusion_.storage.fault_site(id);
             return builder.add({ValueKind::loop, DType::boolean,
-                                broadcast_values(node.operands, index), is_stoppable});
+                                broadcast_values(node.operands, index),
+                                is_stoppable(node) ? 1U : 0U});
         }
         case NodeKind::result: {
-            const auto part = static_cast<std::uint64_t>(node.attributes[0]);
-            if (graph_[node.operands[0]].kind != NodeKind::loop)
-                return folded(id, node.operands[0], part, index);
-            return builder.add(
-                {ValueKind::result, node.dtype, {value(node.operands[0], index)}, part});
+            const auto [whole, part] = ResultParts(node);
+            if (graph_[whole].kind != NodeKind::loop) return folded(id, whole, part, index);
+            return builder.add({ValueKind::result, node.dtype, {value(whole, index)}, part});
         }
         case NodeKind::reduce:
         case NodeKind::scan: return folded(id, id, 0, index);
-        case NodeKind::concat: return concat(node, index);
-        case NodeKind::pad: return pad(node, index);
+        case NodeKind::concat: return concat(ConcatParts(node), index);
+        case NodeKind::pad: return pad(PadParts(node), index);
         case NodeKind::update: return update(node, index);
         case NodeKind::gather: return gather(node, index);
-        default: return view(node, id, index);
+        case NodeKind::rearrange: return rearrange(RearrangeParts(node), index);
+        case NodeKind::reshape: return reshape(id, index);
+        case NodeKind::slice: return slice(SliceParts(node), index);
+        case NodeKind::windows: return windows(WindowsParts(node), index);
+        case NodeKind::stretch:
+        case NodeKind::broadcast:
+        case NodeKind::mark:
+        case NodeKind::stop_gradient: return broadcast_value(source_of(node), index);
+        case NodeKind::input:
+        case NodeKind::constant:
+        case NodeKind::table:
+        case NodeKind::opaque:
+        case NodeKind::dim:
+        case NodeKind::scatter:
+        case NodeKind::require:
+        case NodeKind::assertion:
+        case NodeKind::gradient: break;
     }
+    unexpected(node);
 }
 
 }  // namespace gk::plan

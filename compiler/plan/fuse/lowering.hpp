@@ -59,9 +59,12 @@ private:
     ir::ValueId random(ir::Op op, ir::ValueId seed, ir::ValueId position);
 
     // lower_views.cpp
-    ir::ValueId view(const ir::Node& node, ir::NodeId id, ir::Index index);
-    ir::ValueId concat(const ir::Node& node, ir::Index index);
-    ir::ValueId pad(const ir::Node& node, ir::Index index);
+    ir::ValueId rearrange(const ir::RearrangeParts& parts, const ir::Index& index);
+    ir::ValueId reshape(ir::NodeId id, const ir::Index& index);
+    ir::ValueId slice(const ir::SliceParts& parts, ir::Index index);
+    ir::ValueId windows(const ir::WindowsParts& parts, ir::Index index);
+    ir::ValueId concat(const ir::ConcatParts& parts, ir::Index index);
+    ir::ValueId pad(const ir::PadParts& parts, ir::Index index);
     ir::ValueId update(const ir::Node& node, const ir::Index& index);
     ir::ValueId gather(const ir::Node& node, const ir::Index& index);
     ir::Affine clamped(const ir::Affine& coordinate, ir::Size size);

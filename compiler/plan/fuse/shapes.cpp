@@ -51,12 +51,13 @@ bool Shapes::is_empty(NodeId id) const {
 }
 
 void Shapes::check(const Node& requirement) const {
-    if (holds(values_[requirement.operands[0]])) return;
+    const RequireParts parts(requirement);
+    if (holds(values_[parts.condition])) return;
     std::string message = requirement.text;
-    for (const NodeId shown : std::span(requirement.operands).subspan(1)) {
+    for (const NodeId shown : parts.shown) {
         message.replace(message.find("{}"), 2, ir::to_string(tracer_.peek(values_[shown])));
     }
-    fail_at(sites_, requirement.site, static_cast<ErrorKind>(requirement.attributes[0]), message);
+    fail_at(sites_, requirement.site, parts.error, message);
 }
 
 void Shapes::require_countable(const Node& node, const Shape& shape) const {
@@ -80,19 +81,15 @@ void Shapes::require_countable(const Node& node, const Shape& shape) const {
 }
 
 Size Shapes::value_of(const Node& node) const {
-    switch (node.kind) {
-        case NodeKind::input:
-            return tracer_.fact(Expr::Kind::scalar, node.dtype, node.attributes[0]);
-        case NodeKind::constant:
-            return tracer_.constant({node.dtype, static_cast<std::uint64_t>(node.attributes[0])});
-        case NodeKind::opaque: return tracer_.opaque(values_[node.operands[0]]);
-        case NodeKind::dim: return shapes_[node.operands[0]][node.attributes[0]];
-        default: {
-            Shape operands;
-            for (const NodeId operand : node.operands) operands.push_back(values_[operand]);
-            return tracer_.apply(node.op, node.dtype, operands);
-        }
-    }
+    if (node.kind == NodeKind::input)
+        return tracer_.fact(Expr::Kind::scalar, node.dtype, input_index(node));
+    if (node.kind == NodeKind::constant) return tracer_.constant(constant_value(node));
+    if (node.kind == NodeKind::opaque) return tracer_.opaque(values_[source_of(node)]);
+    if (node.kind == NodeKind::dim) return shapes_[DimParts(node).array][DimParts(node).axis];
+    if (node.kind != NodeKind::elementwise) unexpected(node);
+    Shape operands;
+    for (const NodeId operand : node.operands) operands.push_back(values_[operand]);
+    return tracer_.apply(node.op, node.dtype, operands);
 }
 
 Shape Shapes::sizes(std::span<const NodeId> nodes) const {
@@ -135,27 +132,28 @@ void Shapes::require_broadcast(const Node& node, const Shape& from, const Shape&
 
 Shape Shapes::region(const Node& update) const {
     Shape counts;
-    for (int axis = 0; axis < update.rank; ++axis)
-        counts.push_back(pinned_if_small(values_[update.operands[4 + 3 * axis]]));
+    const UpdateParts parts(update);
+    for (const Range& range : parts.ranges) counts.push_back(pinned_if_small(values_[range.count]));
     return counts;
 }
 
 Shape Shapes::concatenated(const Node& node) const {
-    const std::int64_t axis = node.attributes[0];
-    const Shape& first = shapes_[node.operands[0]];
+    const ConcatParts parts(node);
+    const int axis = parts.axis;
+    const Shape& first = shapes_[parts.pieces[0]];
     Size total = tracer_.size(0);
-    for (const NodeId part : node.operands) {
+    for (const NodeId part : parts.pieces) {
         Shape shape = shapes_[part];
         total = total + std::exchange(shape[axis], first[axis]);
         if (same_shape(shape, first)) continue;
         const auto written = [&](NodeId id) {
             const bool is_stacked =
-                graph_[id].kind == NodeKind::rearrange && graph_[id].attributes[axis] < 0;
-            return to_string(shapes_[is_stacked ? graph_[id].operands[0] : id]);
+                graph_[id].kind == NodeKind::rearrange && RearrangeParts(graph_[id]).axes[axis] < 0;
+            return to_string(shapes_[is_stacked ? source_of(graph_[id]) : id]);
         };
         fail_at(sites_, node.site, ErrorKind::shape,
                 fmt::format("arrays of the shapes {} and {} cannot be joined along axis {}",
-                            written(node.operands[0]), written(part), axis));
+                            written(parts.pieces[0]), written(part), axis));
     }
     Shape shape = first;
     shape[axis] = pinned_if_small(total);
@@ -163,44 +161,50 @@ Shape Shapes::concatenated(const Node& node) const {
 }
 
 Shape Shapes::shape_of(const Node& node) const {
-    const std::span<const NodeId> operands = node.operands;
-    const std::int64_t axis = node.attributes.empty() ? 0 : node.attributes[0];
-    Shape shape = operands.empty() ? Shape{} : shapes_[operands[0]];
+    Shape shape = node.operands.empty() ? Shape{} : shapes_[node.operands[0]];
     switch (node.kind) {
         case NodeKind::input:
             for (int i = 0; i < node.rank; ++i)
-                shape.push_back(
-                    pinned_if_small(tracer_.fact(Expr::Kind::size, DType::i64, axis, i)));
+                shape.push_back(pinned_if_small(
+                    tracer_.fact(Expr::Kind::size, DType::i64, input_index(node), i)));
             return shape;
         case NodeKind::table:
-            for (int i = 0; i < node.rank; ++i) shape.push_back(tracer_.size(node.attributes[i]));
+            for (const std::int64_t size : TableParts(node).shape)
+                shape.push_back(tracer_.size(size));
             return shape;
-        case NodeKind::iota: return sizes(operands);
         case NodeKind::rearrange: {
             Shape arranged;
-            for (const std::int64_t source : node.attributes)
+            for (const std::int64_t source : RearrangeParts(node).axes)
                 arranged.push_back(source < 0 ? tracer_.size(1) : shape[source]);
             return arranged;
         }
         case NodeKind::broadcast:
-            require_broadcast(node, shape, sizes(operands.subspan(1)));
+            require_broadcast(node, shape, sizes(sizes_of(node)));
             [[fallthrough]];
-        case NodeKind::reshape: return sizes(operands.subspan(1));
-        case NodeKind::slice: shape[axis] = pinned_if_small(values_[operands[3]]); return shape;
-        case NodeKind::concat: return concatenated(node);
-        case NodeKind::pad: {
-            const Shape widths{values_[operands[1]], values_[operands[2]]};
-            for (const Size width : widths) require_countable(node, {width});
-            shape[axis] = pinned_if_small(shape[axis] + widths[0] + widths[1]);
+        case NodeKind::iota:
+        case NodeKind::reshape: return sizes(sizes_of(node));
+        case NodeKind::slice: {
+            const SliceParts slice(node);
+            shape[slice.axis] = pinned_if_small(values_[slice.range.count]);
             return shape;
         }
-        case NodeKind::windows:
-            shape.push_back(pinned_if_small(values_[operands[1]]));
-            shape[axis] = pinned_if_small(shape[axis] - shape.back() + 1);
+        case NodeKind::concat: return concatenated(node);
+        case NodeKind::pad: {
+            const PadParts pad(node);
+            const Shape widths{values_[pad.before], values_[pad.after]};
+            for (const Size width : widths) require_countable(node, {width});
+            shape[pad.axis] = pinned_if_small(shape[pad.axis] + widths[0] + widths[1]);
             return shape;
-        case NodeKind::gather: return common(node, operands.subspan(1));
+        }
+        case NodeKind::windows: {
+            const WindowsParts windows(node);
+            shape.push_back(pinned_if_small(values_[windows.length]));
+            shape[windows.axis] = pinned_if_small(shape[windows.axis] - shape.back() + 1);
+            return shape;
+        }
+        case NodeKind::gather: return common(node, GatherParts(node).positions);
         case NodeKind::update:
-            require_broadcast(node, shapes_[operands[1]], region(node));
+            require_broadcast(node, shapes_[UpdateParts(node).value], region(node));
             return shape;
         case NodeKind::reduce: {
             const FoldParts parts(node);
@@ -209,14 +213,28 @@ Shape Shapes::shape_of(const Node& node) const {
             return shape;
         }
         case NodeKind::scatter: {
-            const Shape places = common(node, operands.subspan(2));
-            require_broadcast(node, shapes_[operands[1]], places);
+            const ScatterParts scatter(node);
+            require_broadcast(node, shapes_[scatter.values],
+                              common(node, scatter.guard_and_positions));
             return shape;
         }
+        case NodeKind::mark:
+        case NodeKind::stop_gradient:
         case NodeKind::scan:
         case NodeKind::result: return shape;
-        default: return common(node, operands);
+        case NodeKind::elementwise:
+        case NodeKind::stretch:
+        case NodeKind::position:
+        case NodeKind::variable:
+        case NodeKind::loop: return common(node, node.operands);
+        case NodeKind::constant:
+        case NodeKind::opaque:
+        case NodeKind::dim:
+        case NodeKind::require:
+        case NodeKind::assertion:
+        case NodeKind::gradient: break;
     }
+    unexpected(node);
 }
 
 }  // namespace gk::plan

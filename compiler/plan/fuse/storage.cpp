@@ -32,7 +32,7 @@ Placement Storage::add_dense(NodeId id, Buffer buffer) {
 }
 
 Placement Storage::place_input(NodeId id) {
-    const auto input = static_cast<std::uint32_t>(graph_[id].attributes[0]);
+    const std::uint32_t input = input_index(graph_[id]);
     Placement placement = add_dense(id, {.kind = Buffer::Kind::input, .input = input});
     if (shapes_.is_empty(id)) return placement;
     for (std::size_t axis = 0; axis < placement.strides.size(); ++axis) {
@@ -79,7 +79,7 @@ bool Storage::can_overwrite_base(NodeId update) const {
         const Node& base = graph_[node.operands[0]];
         if (base.kind == NodeKind::input) {
             return !base.host &&
-                   holds(tracer_.fact(Expr::Kind::expiring, DType::boolean, base.attributes[0]));
+                   holds(tracer_.fact(Expr::Kind::expiring, DType::boolean, input_index(base)));
         }
     }
     return false;
@@ -91,8 +91,7 @@ const Placement& Storage::place(NodeId id) {
     if (node.kind == NodeKind::input && !node.host) return placements_[id] = place_input(id);
     if (node.kind == NodeKind::table) {
         const std::size_t width = size_of(node.dtype);
-        const std::span<const std::int64_t> elements =
-            std::span(node.attributes).subspan(node.rank);
+        const std::span<const std::int64_t> elements = TableParts(node).bits;
         std::vector<std::byte> contents(elements.size() * width);
         for (std::size_t i = 0; i < elements.size(); ++i)
             std::memcpy(&contents[i * width], &elements[i], width);

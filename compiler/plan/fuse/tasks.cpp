@@ -85,7 +85,7 @@ private:
     }
 
     void check(NodeId id) {
-        const NodeId condition = graph_[id].operands[0];
+        const NodeId condition = source_of(graph_[id]);
         add_kernel(id, id, shapes_[condition], [&](Lowering& l) {
             const ValueId fails = l.builder.apply(Op::bit_not, {l.value(condition, l.point)});
             l.add_sink(
@@ -97,7 +97,7 @@ private:
     void copy(NodeId target, NodeId source) {
         if (shapes_.is_empty(target)) return;
         NodeId scalar = source;
-        while (is_view(graph_[scalar])) scalar = graph_[scalar].operands[0];
+        while (is_view(graph_[scalar].kind)) scalar = source_of(graph_[scalar]);
         if (graph_[scalar].host) {
             const bool is_zero = shapes_.host(scalar).is(0);
             if (is_zero || shapes_.elements(target).is(1)) {
@@ -113,9 +113,9 @@ private:
     }
 
     void concatenate(NodeId id) {
-        const std::int64_t axis = graph_[id].attributes[0];
+        const int axis = ConcatParts(graph_[id]).axis;
         Size start = fusion_.tracer.size(0);
-        for (const NodeId part : graph_[id].operands) {
+        for (const NodeId part : ConcatParts(graph_[id]).pieces) {
             add_kernel(id, id, shapes_[part], [&](Lowering& l) {
                 Index place = l.point;
                 place[axis] = place[axis] + start;
@@ -126,14 +126,14 @@ private:
     }
 
     void update_in_place(NodeId id) {
-        const std::vector<NodeId>& operands = graph_[id].operands;
+        const UpdateParts update(graph_[id]);
         const auto body = [&](Lowering& l) {
             Index place = l.point;
             for (std::size_t axis = 0; axis < place.size(); ++axis) {
-                place[axis] = place[axis] * shapes_.host(operands[3 + 3 * axis]) +
-                              shapes_.host(operands[2 + 3 * axis]);
+                place[axis] = place[axis] * shapes_.host(update.ranges[axis].step) +
+                              shapes_.host(update.ranges[axis].start);
             }
-            const Sink sink = store(l, id, place, l.broadcast_value(operands[1], l.point));
+            const Sink sink = store(l, id, place, l.broadcast_value(update.value, l.point));
             l.add_sink(sink);
             const Kernel& kernel = l.builder.kernel;
             const bool is_one_thread = kernel.parallel.empty() && kernel.inner.empty();
@@ -142,32 +142,31 @@ private:
                     is_one_thread)
                     continue;
                 if (value.operands[0] == sink.offset && kernel.inner.empty()) continue;
-                l.is_stale = !fusion_.cuts.is_cut(operands[1]);
+                l.is_stale = !fusion_.cuts.is_cut(update.value);
             }
             if (l.is_stale)
-                fusion_.cuts.cut(operands[1], "it reads the array that it is assigned into");
+                fusion_.cuts.cut(update.value, "it reads the array that it is assigned into");
         };
         add_kernel(id, id, shapes_.region(graph_[id]), body, true);
     }
 
     void scatter(NodeId id) {
         const Node& node = graph_[id];
-        const std::span<const NodeId> operands = node.operands;
-        if (!storage_.is_in_place(id)) copy(id, operands[0]);
-        const auto combiner = static_cast<Combiner>(node.attributes[0]);
-        if (shapes_.is_empty(id) && combiner == Combiner::replace) return;
+        const ScatterParts parts(node);
+        if (!storage_.is_in_place(id)) copy(id, parts.base);
+        if (shapes_.is_empty(id) && parts.combiner == Combiner::replace) return;
         const auto body = [&](Lowering& l) {
             Values checks;
-            const Index place = l.positions(operands.subspan(3), l.point, checks);
-            Sink sink = store(l, id, place, l.broadcast_value(operands[1], l.point));
+            const Index place = l.positions(parts.positions, l.point, checks);
+            Sink sink = store(l, id, place, l.broadcast_value(parts.values, l.point));
             sink.kind = Sink::Kind::scatter;
-            sink.combiner = combiner;
+            sink.combiner = parts.combiner;
             sink.guard = l.checked(shapes_.is_empty(id) ? l.builder.constant(Scalar::of_bool(false))
-                                                        : l.broadcast_value(operands[2], l.point),
+                                                        : l.broadcast_value(parts.guard, l.point),
                                    checks);
             l.add_sink(sink);
         };
-        add_kernel(id, id, shapes_.common(node, operands.subspan(1)), body, true);
+        add_kernel(id, id, shapes_.common(node, NodeSpan(node.operands).subspan(1)), body, true);
     }
 
     void compute(NodeId id) {

@@ -1,0 +1,173 @@
+// The operands and attributes of each kind of node, by name: `SliceParts(node).step`.
+//
+// Each throws std::logic_error for a node of another kind. Its spans point into the node's lists,
+// and stay good while more nodes are added to the graph.
+#pragma once
+
+#include <cstddef>
+#include <cstdint>
+#include <optional>
+#include <span>
+#include <vector>
+
+#include "compiler/ir/node.hpp"
+
+namespace gk::ir {
+
+using NodeSpan = std::span<const NodeId>;
+using AxisSpan = std::span<const std::int64_t>;
+
+/// What an index map, a `scatter`, an `opaque` or an `assertion` is of. Not for a `concat`.
+NodeId source_of(const Node& node);
+/// Of an `input`: a slot of the program, or an index into the segment's inputs.
+std::uint32_t input_index(const Node& node);
+Scalar constant_value(const Node& node);
+/// Of an `iota`, a `broadcast` or a `reshape`: the result's sizes.
+NodeSpan sizes_of(const Node& node);
+
+struct TableParts {
+    explicit TableParts(const Node& node);
+    [[nodiscard]] std::vector<Scalar> elements() const;
+
+    DType dtype;
+    std::span<const std::int64_t> shape;
+    std::span<const std::int64_t> bits;  ///< of each element, row-major
+};
+
+struct DimParts {
+    explicit DimParts(const Node& node);
+
+    NodeId array;
+    int axis;
+};
+
+/// The three operands broadcast together, and give a position from 0 to size - 1. An index out of
+/// range gives 0, and is an error where `guard` holds.
+struct PositionParts {
+    explicit PositionParts(const Node& node);
+
+    NodeId index, size, guard;
+    bool counts_from_end;  ///< a negative index does
+};
+
+struct RearrangeParts {
+    explicit RearrangeParts(const Node& node);
+
+    NodeId source;
+    /// For each axis of the result, an axis of the source or -1 for a new one. Those that are left
+    /// out have size 1.
+    AxisSpan axes;
+};
+
+/// Positions along an axis, all in range unless `count` is 0. The three are host i64 nodes.
+struct Range {
+    NodeId start, step, count;
+};
+
+struct SliceParts {
+    explicit SliceParts(const Node& node);
+
+    NodeId source;
+    int axis;
+    Range range;
+};
+
+struct ConcatParts {
+    explicit ConcatParts(const Node& node);
+
+    NodeSpan pieces;
+    int axis;
+};
+
+struct PadParts {
+    explicit PadParts(const Node& node);
+
+    NodeId source;
+    int axis;
+    NodeId before, after;  ///< how many elements are added
+    PadMode mode;
+    std::optional<NodeId> filler;  ///< the scalar of PadMode::constant
+};
+
+/// The window becomes a new last axis.
+struct WindowsParts {
+    explicit WindowsParts(const Node& node);
+
+    NodeId source;
+    int axis;
+    NodeId length;
+};
+
+struct GatherParts {
+    explicit GatherParts(const Node& node);
+
+    NodeId source;
+    /// An i64 array of valid positions for each axis of the source. They broadcast together, and
+    /// give the result's shape. An axis that is taken whole gets a rearranged `iota`.
+    NodeSpan positions;
+};
+
+struct UpdateParts {
+    explicit UpdateParts(const Node& node);
+
+    NodeId base;
+    NodeId value;               ///< has the base's rank, and broadcasts to the counts
+    std::vector<Range> ranges;  ///< of the part that is replaced, for each axis
+};
+
+/// Of a `reduce` or a `scan`, whose arrays are not halves. A reduction drops its axes, and gives
+/// the identity for no elements. A scan is inclusive, and keeps its one axis. The result has the
+/// type of the last array, or is i64 for argmin and argmax.
+struct FoldParts {
+    explicit FoldParts(const Node& node);
+
+    Combiner combiner;
+    AxisSpan axes;    ///< ascending
+    NodeSpan arrays;  ///< of one shape
+    /// Only Combiner::custom has these, one for each array: `variable`s for the earlier and the
+    /// later element, what they combine to, and for a reduction the scalar identities.
+    NodeSpan earlier, later, combined, identity;
+};
+
+/// Where `guard` holds, the value is combined into that place of a copy of the base. The type has
+/// 32 or 64 bits, or else the combiner is `replace`.
+struct ScatterParts {
+    explicit ScatterParts(const Node& node);
+
+    Combiner combiner;
+    NodeId base, values, guard;
+    NodeSpan positions;            ///< valid ones, for each axis of the base
+    NodeSpan guard_and_positions;  ///< these broadcast together, and the values to them
+};
+
+/// For each element, `while condition { variables = next }`. All the operands broadcast together.
+struct LoopParts {
+    explicit LoopParts(const Node& node);
+    /// A kernel's loop has its operands in the same order.
+    explicit LoopParts(std::span<const std::uint32_t> operands);
+
+    std::span<const std::uint32_t> initial, variables, next;
+    std::uint32_t condition;
+};
+
+/// Whether a `loop` may run so long that it must heed a request to stop.
+bool is_stoppable(const Node& loop);
+
+struct ResultParts {
+    explicit ResultParts(const Node& node);
+
+    NodeId whole;  ///< a `loop`, or a custom `reduce` or `scan`
+    std::size_t index;
+};
+
+/// Fails unless the host `bool` is true. The node's `text` is the message, with each "{}" in it
+/// replaced by the next host scalar.
+struct RequireParts {
+    explicit RequireParts(const Node& node);
+
+    NodeId condition;
+    NodeSpan shown;
+    dsl::ErrorKind error;
+};
+
+}  // namespace gk::ir
