@@ -255,7 +255,10 @@ private:
 
     void slice(const ir::SliceParts& parts) {
         const auto [start, step, count] = parts.range;
-        if (starts_along_cut_axis(parts.axis)) {
+        if (number(count).is(0)) {
+            // No element is left that could depend on the chunk.
+            own_.shape = source().shape;
+        } else if (starts_along_cut_axis(parts.axis)) {
             if (!number(step).is(1)) block(strides);
             if (!number(start).is_known() || !number(count).has_slope(1)) block(picks);
             own_.run = own_.run.moved(-Exact{number(start).offset()});
