@@ -62,8 +62,12 @@ def test_size_in_a_header_is_checked_first():
 
 def test_unpacked_size():
     with zipfile.ZipFile("x.npz", "w", zipfile.ZIP_DEFLATED, compresslevel=0) as archive:
-        archive.writestr("x.npy", npy_header(2_500_000_000) + bytes(20_000_000))
-        archive.filelist[0].file_size = 20 * 10**9 + 128
+        with archive.open("x.npy", "w", force_zip64=True) as member:
+            member.write(npy_header(2_500_000_000) + bytes(20_000_000))
+        entry = archive.filelist[0]
+        entry.file_size = 20 * 10**9 + 128
+    with open("x.npz", "r+b") as file:
+        file.write(entry.FileHeader(zip64=True))
     assert "more than 16 GB" in refusal("x = load('x.npz')")
 
     def chunk(body):
