@@ -13,6 +13,7 @@ using namespace tao::pegtl;
 
 struct Progress {
     SourcePtr source;
+    const StopSignal& stop;
     Tree tree;
     int depth = 0;
     int brackets = 0;
@@ -65,6 +66,7 @@ struct Builder : normal<Rule> {
         if (!matched) {
             if (progress.tree.size() > mark) progress.tree.resize(mark);
         } else if constexpr (requires { Rule::kind; }) {
+            if constexpr (Rule::kind == Kind::expression) progress.stop.throw_if_stopped();
             progress.tree.push_back({Rule::kind, begin, progress.offset(in.current()),
                                      static_cast<std::uint32_t>(progress.tree.size() - mark)});
         }
@@ -220,9 +222,9 @@ void require_utf8(const SourcePtr& source) {
 
 }  // namespace
 
-Tree recognise(const SourcePtr& source) {
+Tree recognise(const SourcePtr& source, const StopSignal& stop) {
     require_utf8(source);
-    Progress progress{source};
+    Progress progress{source, stop};
     Input in(source->text(), "");
     tao::pegtl::parse<script, nothing, Builder>(in, progress);
     return std::move(progress.tree);

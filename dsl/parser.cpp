@@ -434,14 +434,14 @@ private:
 
 }  // namespace
 
-Script parse(const SourcePtr& source) {
+Script parse(const SourcePtr& source, const StopSignal& stop) {
     if (source->text().size() > max_source_bytes) {
         fail(ErrorKind::limit, {source, 0, 0},
              fmt::format("the script is larger than {} MB", max_source_bytes >> 20),
              "keep data in a file, and load it");
     }
     return with_ample_stack([&] {
-        const syntax::Tree tree = syntax::recognise(source);
+        const syntax::Tree tree = syntax::recognise(source, stop);
         return Converter(source).script(tree.back());
     });
 }

@@ -5,6 +5,7 @@
 
 #include "dsl/ast.hpp"
 #include "dsl/diagnostic.hpp"
+#include "support/stop_signal.hpp"
 
 namespace gk::dsl {
 
@@ -22,6 +23,6 @@ public:
 };
 
 /// Throws a `ScriptError` for the first mistake.
-Script parse(const SourcePtr& source);
+Script parse(const SourcePtr& source, const StopSignal& stop = {});
 
 }  // namespace gk::dsl

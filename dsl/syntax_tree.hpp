@@ -6,6 +6,7 @@
 #include <vector>
 
 #include "dsl/source.hpp"
+#include "support/stop_signal.hpp"
 
 namespace gk::dsl::syntax {
 
@@ -31,7 +32,7 @@ struct Node {
 using Tree = std::vector<Node>;
 
 /// Throws a `ScriptError` where the text leaves the grammar.
-Tree recognise(const SourcePtr& source);
+Tree recognise(const SourcePtr& source, const StopSignal& stop);
 
 /// How many ways PEGTL finds for the grammar to loop without consuming input.
 std::size_t grammar_cycles();

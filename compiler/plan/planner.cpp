@@ -105,7 +105,7 @@ Plan plan_segment(const SegmentedProgram& program, const Segment& segment,
     Tracer tracer(inputs, limits.is_generic);
     const Size zero = tracer.size(0);
     const Shapes shapes(segment.graph, program.sites, tracer);
-    Cuts cuts(segment, program.sites, shapes);
+    Cuts cuts(segment, program.sites, shapes, stop);
     const auto softmax_sums = cut_long_softmaxes(segment.graph, shapes, limits, cuts);
     Storage storage(segment, shapes, cuts, tracer, plan);
 

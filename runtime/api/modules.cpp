@@ -59,9 +59,14 @@ Reference<gk_module> resolved_module(gk_context* context, dsl::Script script,
     return made;
 }
 
-dsl::Script parsed(const char* source, const char* name) {
-    return dsl::parse(
-        dsl::make_source(name != nullptr ? name : "<source>", text(source, "the source")));
+dsl::Script parsed(gk_context* context, const dsl::SourcePtr& source) {
+    const Engine& engine = *given(context, "the context").engine;
+    return dsl::parse(source, StopSignal(engine.home.executor.should_stop));
+}
+
+dsl::Script parsed(gk_context* context, const char* source, const char* name) {
+    return parsed(
+        context, dsl::make_source(name != nullptr ? name : "<source>", text(source, "the source")));
 }
 
 void run(gk_module& module, std::span<const char* const> params, gk_text_callback print, void* user,
@@ -130,22 +135,24 @@ using namespace gk::api;
 
 gk_status gk_module_compile(gk_context* context, const char* source, const char* name,
                             gk_module** module, gk_error** error) {
-    return guarded(error, [&] { hand_over(new_module(context, parsed(source, name)), module); });
+    return guarded(error,
+                   [&] { hand_over(new_module(context, parsed(context, source, name)), module); });
 }
 
 gk_status gk_module_compile_with_resolver(gk_context* context, const char* source, const char* name,
                                           gk_import_resolver resolver, void* user,
                                           gk_module** module, gk_error** error) {
     return guarded(error, [&] {
-        hand_over(resolved_module(context, parsed(source, name), resolver, user), module);
+        hand_over(resolved_module(context, parsed(context, source, name), resolver, user), module);
     });
 }
 
 gk_status gk_module_compile_file(gk_context* context, const char* path, gk_module** module,
                                  gk_error** error) {
     return guarded(error, [&] {
-        hand_over(new_module(context, dsl::parse(runtime::read_source(text(path, "the path")))),
-                  module);
+        hand_over(
+            new_module(context, parsed(context, runtime::read_source(text(path, "the path")))),
+            module);
     });
 }
 
@@ -166,7 +173,7 @@ gk_status gk_module_compile_sources(gk_context* context, size_t count, const cha
                           fmt::format("'{}' is not among the sources", import.path));
             return found->second;
         };
-        hand_over(new_module(context, dsl::parse(all.at(names[0])), loader), module);
+        hand_over(new_module(context, parsed(context, all.at(names[0])), loader), module);
     });
 }
 
@@ -220,7 +227,7 @@ gk_status gk_context_formula_with_resolver(gk_context* context, const char* sour
             key += '\0' + parameters.emplace_back(text(name, "a name"));
         Reference<gk_kernel> formula = kept_formula(given(context, "the context"), key);
         if (!formula) {
-            dsl::Script script = parsed(source, "<eval>");
+            dsl::Script script = parsed(context, source, "<eval>");
             // Another call may have another resolver, or none.
             const bool can_be_kept = script.imports.empty();
             const std::string name = runtime::make_formula(script, parameters);

@@ -267,7 +267,7 @@ void Session::set_param(const dsl::Param& param, const RunOptions& options) {
 }
 
 const dsl::Script& Session::define(const dsl::SourcePtr& source, check::Shown shown) {
-    return module_.add(dsl::parse(source), shown);
+    return module_.add(dsl::parse(source, StopSignal(executor_.stop_question())), shown);
 }
 
 void Session::run(const dsl::SourcePtr& source, const RunOptions& options) {

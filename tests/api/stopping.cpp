@@ -94,6 +94,9 @@ TEST_CASE_FIXTURE(Stoppable, "a host can stop a compile") {
         "+ k) } } }; s",
         {"x"});
     check_stops([&] { large(x); });
+    std::string long_text = "s = x\n";
+    for (int line = 0; line < 200'000; ++line) long_text += "s = sin(s) + x\n";
+    check_stops([&] { std::ignore = context.formula(long_text + "s", {"x"}); });
 }
 
 }  // namespace

@@ -122,9 +122,10 @@ std::uint64_t view_through(const Graph& graph, NodeId user, std::size_t operand,
 
 }  // namespace
 
-Cuts::Cuts(const Segment& segment, const Sites& sites, const Shapes& shapes)
+Cuts::Cuts(const Segment& segment, const Sites& sites, const Shapes& shapes, const StopSignal& stop)
     : graph_(segment.graph),
       shapes_(shapes),
+      stop_(stop),
       variables_(free_variables(graph_)),
       reasons_(graph_.size()) {
     for (NodeId id = 0; id < graph_.size(); ++id) {
@@ -154,6 +155,7 @@ bool Cuts::can_cut(NodeId id) const {
 }
 
 Cuts::Cone Cuts::cone(NodeId id, int limit) const {
+    stop_.throw_if_stopped();
     Cone cone;
     std::unordered_set<NodeId> seen{id};
     for (std::vector<NodeId> pending{id}; !pending.empty() && cone.operations <= limit;) {
@@ -186,6 +188,7 @@ Cuts::Cone Cuts::cone(NodeId id, int limit) const {
 }
 
 bool Cuts::is_expanding(NodeId id) const {
+    stop_.throw_if_stopped();
     const Size elements = shapes_.elements(id);
     if (!prefers(elements >= 4 * large)) return false;
     std::unordered_set<NodeId> seen{id};
@@ -251,20 +254,24 @@ void Cuts::cut_shifted(const Segment& segment) {
 }
 
 void Cuts::cut_large(const Sites& sites) {
-    // `bound` overcounts what is shared, so a cone is measured only when it may be too large.
-    std::vector<int> bound(graph_.size(), 1);
+    // `bounds` overcount what is shared, so a cone is measured only when it may be too large.
+    std::vector<Cone> bounds(graph_.size());
     std::vector<int> depth(graph_.size(), 0);
+    const auto is_too_large = [](const Cone& work) {
+        return work.operations > max_operations || work.leaves > max_leaves;
+    };
     for (NodeId id = 0; id < graph_.size(); ++id) {
         if (graph_[id].host) continue;
+        Cone& bound = bounds[id] = {.operations = 1};
         for (const NodeId operand : graph_[id].operands) {
-            bound[id] =
-                std::min(bound[id] + (is_leaf(operand) ? 1 : bound[operand]), max_operations);
+            const Cone part = is_leaf(operand) ? Cone{.leaves = 1} : bounds[operand];
+            bound.operations = std::min(bound.operations + part.operations, max_operations + 1);
+            bound.leaves = std::min(bound.leaves + part.leaves, max_leaves + 1);
             depth[id] = std::max(depth[id], is_leaf(operand) ? 1 : depth[operand] + 1);
         }
-        if (bound[id] > max_leaves && can_cut(id)) {
-            const Cone work = cone(id, max_operations);
-            if (work.operations > max_operations || work.leaves > max_leaves)
-                cut(id, "the kernel would be too large");
+        if (is_too_large(bound) && can_cut(id)) {
+            bound = cone(id, max_operations);
+            if (is_too_large(bound)) cut(id, "the kernel would be too large");
         }
         if (depth[id] > max_depth) {
             fail_at(sites, graph_[id].site, dsl::ErrorKind::limit,

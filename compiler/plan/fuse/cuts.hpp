@@ -6,6 +6,7 @@
 #include <string_view>
 
 #include "compiler/plan/fuse/shapes.hpp"
+#include "support/stop_signal.hpp"
 
 namespace gk::plan {
 
@@ -14,7 +15,8 @@ inline constexpr std::size_t max_fused_parts = 8;
 
 class Cuts {
 public:
-    Cuts(const ir::Segment& segment, const ir::Sites& sites, const Shapes& shapes);
+    Cuts(const ir::Segment& segment, const ir::Sites& sites, const Shapes& shapes,
+         const StopSignal& stop);
 
     /// Why the node's users load it, or nothing if they compute it.
     [[nodiscard]] std::string_view reason(ir::NodeId id) const { return reasons_[id]; }
@@ -44,6 +46,7 @@ private:
 
     const ir::Graph& graph_;
     const Shapes& shapes_;
+    const StopSignal& stop_;
     std::vector<std::vector<ir::NodeId>> variables_;
     std::vector<std::string_view> reasons_;
 };
