@@ -15,6 +15,8 @@ struct Settings {
     std::string device = "auto";
     /// Only the rows whose name holds one of these are run, if there are any.
     std::vector<std::string> filters;
+    /// The workloads are listed in this name plus ".tsv", and defined in it plus ".gk".
+    std::string workloads = "bench/workloads";
 
     [[nodiscard]] bool wants(const std::string& name) const;
 };
@@ -28,8 +30,24 @@ void run_sweep(const Settings& settings);
 /// How compiling grows with a kernel's length, and loading with a table's.
 void run_scaling(const Settings& settings);
 
+/// Writes the plan and the code of each workload and each point of the sweep into the folder, for
+/// several devices. It needs no GPU and compiles nothing.
+void record(const Settings& settings, const std::string& folder);
+
 /// One small call through the public API, beside a raw cuLaunchKernel.
 void run_overhead(const Settings& settings);
+
+/// A call with arrays that have no elements, which can be planned but not run.
+struct DescribedCall {
+    std::string name;
+    dsl::SourcePtr source;
+    std::string kernel;
+    Arguments arguments;
+};
+
+// These two give the calls that the settings want, at a GPU's sizes or the CPU's.
+std::vector<DescribedCall> described_workloads(const Settings& settings, bool on_gpu);
+std::vector<DescribedCall> described_sweep(const Settings& settings, bool on_gpu);
 
 runtime::Value evaluate(runtime::Session& session, const std::string& expression);
 /// Of the elements of an array, or of all in a tuple.

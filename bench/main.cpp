@@ -9,6 +9,8 @@ int main(int count, char** words) try {
     Settings settings;
     CLI::App app("Times gk, and prints tables with tabs between their columns");
     app.add_option("--device", settings.device, "auto, cpu, cuda or cuda:N")->envname("GK_DEVICE");
+    app.add_option("--workloads", settings.workloads, "NAME, to read NAME.tsv and NAME.gk")
+        ->capture_default_str();
     app.fallthrough()->require_subcommand(1);
     const auto add = [&](const char* name, const char* summary, void (*run)(const Settings&)) {
         app.add_subcommand(name, summary)
@@ -20,6 +22,14 @@ int main(int count, char** words) try {
     add("sweep", "Awkward shapes and layouts", run_sweep);
     add("scaling", "Long kernels and large tables", run_scaling);
     add("overhead", "A small call through the public API, beside a raw launch", run_overhead);
+
+    std::string folder;
+    CLI::App* recording =
+        app.add_subcommand("record", "Write out plans and code, to compare")->callback([&] {
+            record(settings, folder);
+        });
+    recording->add_option("folder", folder)->required();
+    recording->add_option("filters", settings.filters, "parts of the names of the rows to record");
     CLI11_PARSE(app, count, words);
     return 0;
 } catch (const std::exception& error) {

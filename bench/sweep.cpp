@@ -27,45 +27,35 @@ struct Point {
     double bytes_read = 0;
 };
 
-class Sweep {
-public:
-    explicit Sweep(const Settings& settings)
-        : settings_(settings),
-          device_(device::open(settings.device, {std::make_shared<cache::ModuleCache>(
-                                                    cache::Options::from_environment())})),
-          session_(device_),
-          elements_(device_->limits().kind == plan::DeviceLimits::Kind::cuda ? 1 << 28 : 1 << 24) {}
+constexpr std::array types{DType::f32, DType::bf16, DType::u8};
 
-    void run() {
-        const double copy_rate = runtime::copy_rate(session_.executor());
-        fmt::print("name\tus\tof_copy_rate\n");
-        for (const DType type : {DType::f32, DType::bf16, DType::u8}) {
-            points_.clear();
-            memory_ = evaluate(session_, fmt::format("{}(uniform({}, seed=1) * 8)", name_of(type),
-                                                     2 * elements_ + 64));
-            add_reductions();
-            add_elementwise();
-            compile_side_by_side();
-            for (const Point& point : points_) time(point, copy_rate);
-        }
+std::int64_t elements_of_a_point(bool on_gpu) { return on_gpu ? 1 << 28 : 1 << 24; }
+
+/// The points of one type, whose arrays lie in a buffer of twice `elements` and 64 more.
+class Points {
+public:
+    Points(const Settings& settings, DType type, std::int64_t elements, std::uint64_t address)
+        : settings_(settings), type_(type), elements_(elements), address_(address) {}
+
+    std::vector<Point> list() && {
+        add_reductions();
+        add_elementwise();
+        return std::move(points_);
     }
 
 private:
-    [[nodiscard]] DType type() const { return memory_.description.dtype; }
-
     /// An array within the one buffer, which is dense unless strides are given.
     [[nodiscard]] runtime::Value view(const Shape& shape, std::int64_t first = 0,
                                       const Shape& strides = {}) const {
-        ir::InputFacts facts =
-            runtime::dense_facts(shape, memory_.slots[0].facts.address + first * size_of(type()));
+        ir::InputFacts facts = runtime::dense_facts(shape, address_ + first * size_of(type_));
         std::ranges::copy(strides, facts.strides.begin());
-        return {check::Description::array(type(), static_cast<int>(shape.size())), {{facts}}};
+        return {check::Description::array(type_, static_cast<int>(shape.size())), {{facts}}};
     }
 
     void add(const std::string& label, const std::string& body,
              const std::vector<runtime::Value>& arrays, int reads = 1) {
         Point point{
-            fmt::format("{} {}", name_of(type()), label),
+            fmt::format("{} {}", name_of(type_), label),
             fmt::format("kernel f({}) {{ return {} }}", arrays.size() == 1 ? "x" : "x, y", body)};
         for (const runtime::Value& array : arrays) {
             point.arguments.emplace_back("", array);
@@ -77,10 +67,10 @@ private:
     void add_along(const Shape& shape, std::size_t axis) {
         const runtime::Value x = view(shape);
         const double spacing = std::min(
-            static_cast<double>(x.slots[0].facts.strides[axis] * size_of(type())), sector_bytes);
+            static_cast<double>(x.slots[0].facts.strides[axis] * size_of(type_)), sector_bytes);
         const bool is_too_long = spacing * static_cast<double>(shape[axis]) > chip_bytes;
         for (const std::string name : {"sum", "max", "argmax", "var", "softmax", "cumsum"}) {
-            if (name == "softmax" && type() == DType::u8) continue;
+            if (name == "softmax" && type_ == DType::u8) continue;
             add(fmt::format("{} [{}] axis={}", name, fmt::join(shape, ","), axis),
                 fmt::format("{}(x, axis={})", name, axis), {x},
                 name == "softmax" && is_too_long ? 2 : 1);
@@ -119,6 +109,36 @@ private:
         add_sum("a column, odd", view({side - 1, side - 3}), view({side - 1, 1}, n));
     }
 
+    const Settings& settings_;
+    DType type_;
+    std::int64_t elements_;
+    std::uint64_t address_;
+    std::vector<Point> points_;
+};
+
+class Sweep {
+public:
+    explicit Sweep(const Settings& settings)
+        : settings_(settings),
+          device_(device::open(settings.device, {std::make_shared<cache::ModuleCache>(
+                                                    cache::Options::from_environment())})),
+          session_(device_),
+          elements_(elements_of_a_point(device_->limits().kind == plan::DeviceLimits::Kind::cuda)) {
+    }
+
+    void run() {
+        const double copy_rate = runtime::copy_rate(session_.executor());
+        fmt::print("name\tus\tof_copy_rate\n");
+        for (const DType type : types) {
+            memory_ = evaluate(session_, fmt::format("{}(uniform({}, seed=1) * 8)", name_of(type),
+                                                     2 * elements_ + 64));
+            points_ = Points(settings_, type, elements_, memory_.slots[0].facts.address).list();
+            compile_side_by_side();
+            for (const Point& point : points_) time(point, copy_rate);
+        }
+    }
+
+private:
     /// Compiling takes far longer than running, so all cores do it first.
     void compile_side_by_side() const {
         std::atomic<std::size_t> next = 0;
@@ -160,6 +180,16 @@ private:
 };
 
 }  // namespace
+
+std::vector<DescribedCall> described_sweep(const Settings& settings, bool on_gpu) {
+    std::vector<DescribedCall> calls;
+    for (const DType type : types) {
+        for (const Point& point : Points(settings, type, elements_of_a_point(on_gpu), 0).list())
+            calls.push_back(
+                {point.name, dsl::make_source("<sweep>", point.source), "f", point.arguments});
+    }
+    return calls;
+}
 
 void run_sweep(const Settings& settings) { Sweep(settings).run(); }
 

@@ -31,7 +31,7 @@ struct Workload {
 
 std::vector<Workload> chosen_workloads(const Settings& settings, bool on_gpu) {
     std::vector<Workload> workloads;
-    const std::vector<std::string> lines = split(io::read_file("bench/workloads.tsv"), '\n');
+    const std::vector<std::string> lines = split(io::read_file(settings.workloads + ".tsv"), '\n');
     for (const std::string& line : std::span(lines).subspan(1)) {
         const std::vector<std::string> cells = split(line, '\t');
         if (settings.wants(cells[0]))
@@ -64,7 +64,7 @@ std::unique_ptr<runtime::Session> fresh_session(const Settings& settings,
                                                 const std::string& folder) {
     auto session = std::make_unique<runtime::Session>(device::open(
         settings.device, {std::make_shared<cache::ModuleCache>(cache::Options{folder})}));
-    session->define(runtime::read_source("bench/workloads.gk"));
+    session->define(runtime::read_source(settings.workloads + ".gk"));
     return session;
 }
 
@@ -127,14 +127,23 @@ void run_workloads(const Settings& settings) {
     }
 }
 
+std::vector<DescribedCall> described_workloads(const Settings& settings, bool on_gpu) {
+    const dsl::SourcePtr source = runtime::read_source(settings.workloads + ".gk");
+    std::vector<DescribedCall> calls;
+    for (const Workload& workload : chosen_workloads(settings, on_gpu)) {
+        calls.push_back({workload.name, source, workload.kernel});
+        for (const std::string& argument : workload.arguments)
+            calls.back().arguments.emplace_back("", described(argument));
+    }
+    return calls;
+}
+
 void run_planning(const Settings& settings) {
     check::Module module = runtime::make_module();
-    module.add(dsl::parse(runtime::read_source("bench/workloads.gk")));
+    module.add(dsl::parse(runtime::read_source(settings.workloads + ".gk")));
     fmt::print("name\tcheck_ms\tplan_ms\tprint_ms\n");
-    for (const Workload& workload : chosen_workloads(settings, true)) {
-        Arguments arguments;
-        for (const std::string& argument : workload.arguments)
-            arguments.emplace_back("", described(argument));
+    for (const DescribedCall& workload : described_workloads(settings, true)) {
+        const Arguments& arguments = workload.arguments;
         constexpr auto math = ir::MathMode::standard;
         runtime::PlannedCall planned;
         const double checking = median_milliseconds(
