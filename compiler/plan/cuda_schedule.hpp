@@ -4,39 +4,12 @@
 // axis the step of a loop. All else is index arithmetic in its values, and guards on its sinks.
 #pragma once
 
-#include <array>
 #include <optional>
-#include <string_view>
+#include <vector>
 
 #include "compiler/ir/kernel.hpp"
 
 namespace gk::plan {
-
-/// What a launch's `layout` may begin with; others may be staged too. Tests must reach each one.
-inline constexpr auto cuda_schedule_names =
-    std::to_array<std::string_view>({"elementwise",
-                                     "elementwise, staged",
-                                     "a warp a row, staged",
-                                     "a block a row, staged",
-                                     "long rows, staged",
-                                     "long rows, looking back, staged",
-                                     "columns, looking back, staged",
-                                     "transposing tiles",
-                                     "stencil tiles",
-                                     "bins in shared memory",
-                                     "small rows",
-                                     "a warp a row",
-                                     "a block a row",
-                                     "a cluster a row",
-                                     "long rows",
-                                     "long rows, split",
-                                     "long rows, looking back",
-                                     "long rows, read again",
-                                     "columns",
-                                     "columns, split",
-                                     "columns, looking back",
-                                     "all pairs",
-                                     "all pairs, split"});
 
 struct CudaSchedule {
     /// Several blocks share a row. They meet through scratch memory: a reduction's last block to

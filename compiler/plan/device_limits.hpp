@@ -25,12 +25,6 @@ struct DeviceLimits {
     /// Sizes and offsets below this use 32-bit arithmetic; the rest of the range is room for tiles
     /// that overhang.
     std::int64_t narrow_index_limit = 0x78000000;
-
-    /// The most points that a team keeps between passes, of a row along the last axes or across
-    /// them.
-    [[nodiscard]] std::int64_t row_on_chip(bool is_along) const {
-        return is_along ? threads_per_block * 16 * blocks_per_cluster : threads_per_block / 4;
-    }
 };
 
 }  // namespace gk::plan

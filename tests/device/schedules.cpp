@@ -4,6 +4,7 @@
 #include <algorithm>
 #include <numeric>
 
+#include "compiler/plan/schedule/scheduler.hpp"
 #include "tests/device/trial.hpp"
 #include "tests/support/devices.hpp"
 
@@ -92,18 +93,14 @@ std::set<std::string> schedules_reached(int architecture) {
 
 TEST_CASE("every schedule is reached, and is right") {
     const std::set<std::string> reached = schedules_reached(90);
-    if (device_kind() == "cpu") {
-        for (const char* name : {"across rows", "across rows, split", "along rows",
-                                 "along rows, split", "elementwise"})
-            CHECK_MESSAGE(reached.contains(name), fmt::format("{}", reached));
-        return;
-    }
-    for (const std::string_view name : plan::cuda_schedule_names)
+    const bool on_cpu = device_kind() == "cpu";
+    const std::set<std::string_view> names =
+        plan::layout_names(on_cpu ? plan::DeviceLimits::Kind::cpu : plan::DeviceLimits::Kind::cuda);
+    for (const std::string_view name : names)
         CHECK_MESSAGE(reached.contains(std::string(name)), name);
     for (const std::string& name : reached)
-        CHECK_MESSAGE(std::ranges::count(plan::cuda_schedule_names,
-                                         name.substr(0, name.find(", staged"))) == 1,
-                      name);
+        CHECK_MESSAGE(names.contains(name.substr(0, name.find(", staged"))), name);
+    if (on_cpu) return;
     CHECK(!schedules_reached(75).contains("a cluster a row"));
 }
 

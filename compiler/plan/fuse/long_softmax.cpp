@@ -3,6 +3,8 @@
 #include <algorithm>
 #include <numeric>
 
+#include "compiler/plan/schedule/cuda/on_chip.hpp"
+
 namespace gk::plan {
 namespace {
 
@@ -69,7 +71,8 @@ std::map<NodeId, NodeId> cut_long_softmaxes(const Graph& graph, const Shapes& sh
             prefers(product(*elements.tracer, std::span(shape).subspan(axes.back() + 1)) <= 4);
 
         if (cuts.is_expanding(shifted[0])) continue;
-        if (prefers(elements <= shapes.elements(id) * limits.row_on_chip(is_along))) continue;
+        if (prefers(elements <= shapes.elements(id) * cuda::longest_row_on_chip(limits, is_along)))
+            continue;
         for (const NodeId stored : {*maximum, reciprocal_or_itself(graph, id)})
             cuts.cut(stored, "its rows are too long to stay on the chip");
         sums[id] = shifted[0];

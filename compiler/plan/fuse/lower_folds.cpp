@@ -6,6 +6,7 @@
 
 #include "compiler/ir/product_folds.hpp"
 #include "compiler/plan/fuse/lowering.hpp"
+#include "compiler/plan/schedule/cuda/on_chip.hpp"
 
 namespace gk::plan {
 
@@ -110,7 +111,7 @@ bool Lowering::may_pass_twice(std::span<const Axis> rows, std::span<const Axis> 
                               bool is_last) const {
     const DeviceLimits& limits = fusion_.limits;
     const std::int64_t short_row =
-        limits.threads_per_block * (is_last ? 16 * limits.blocks_per_cluster : 1);
+        is_last ? cuda::longest_row_on_chip(limits, true) : limits.threads_per_block;
     const bool is_cpu = limits.kind == DeviceLimits::Kind::cpu;
     const std::int64_t enough_rows =
         is_cpu ? (is_last ? 8 : 1024) : limits.processors * (is_last ? 1 : 64);

@@ -2,6 +2,7 @@
 
 #include "compiler/ir/copier.hpp"
 #include "compiler/plan/fuse/tasks.hpp"
+#include "compiler/plan/schedule/cuda/on_chip.hpp"
 
 namespace gk::plan {
 namespace {
@@ -126,7 +127,7 @@ std::optional<Kernel> merged(const Kernel& a, const Kernel& b, Tracer& tracer) {
 bool keeps_rows(const Task& group, const DeviceLimits& limits, Tracer& tracer) {
     return !group.kernel.inner.empty() && !is_scan(group.kernel) &&
            prefers(product(tracer, extents_of(tracer, group.kernel.inner)) <=
-                   limits.row_on_chip(group.reduces_last_axes));
+                   cuda::longest_row_on_chip(limits, group.reduces_last_axes));
 }
 
 std::vector<Task> merge_once(std::vector<Task> tasks, const DeviceLimits& limits, Tracer& tracer) {

@@ -2,12 +2,12 @@
 
 #include <algorithm>
 
+#include "compiler/plan/schedule/tuning.hpp"
+
 namespace gk::plan {
 namespace {
 
 using namespace ir;
-
-constexpr std::int64_t max_adjacent_step = 7;
 
 /// For each value, the axes along which it takes small steps. Clamps and choices pass them on.
 std::vector<AxisSet> adjacency(const Kernel& kernel) {
@@ -18,7 +18,7 @@ std::vector<AxisSet> adjacency(const Kernel& kernel) {
              i += 2) {
             const Value& factor = kernel.values[value.operands[i]];
             const auto step = static_cast<std::int64_t>(factor.immediate);
-            if (factor.kind == ValueKind::constant && std::abs(step) <= max_adjacent_step)
+            if (factor.kind == ValueKind::constant && std::abs(step) <= Weighing::adjacent_step)
                 axes |= adjacent[value.operands[i + 1]];
         }
         if (value.kind == ValueKind::apply &&
@@ -33,7 +33,7 @@ std::vector<AxisSet> adjacency(const Kernel& kernel) {
 }  // namespace
 
 Accesses::Accesses(const Kernel& kernel)
-    : domain_(axis_set(kernel.parallel) | axis_set(kernel.inner)), inner_(axis_set(kernel.inner)) {
+    : domain_(axis_set(kernel.parallel) | axis_set(kernel.inner)) {
     const std::vector<Dependence> dependence = dependence_of(kernel);
     const std::vector<AxisSet> adjacent = adjacency(kernel);
     const auto add = [&](BufferId buffer, DType type, bool is_store, ValueId offset) {
@@ -48,16 +48,18 @@ Accesses::Accesses(const Kernel& kernel)
             (dependence[id].axes &
              axis_set(kernel.inner.empty() ? kernel.parallel : kernel.inner)) != 0;
         if (per_point || !dependence[id].variables.empty())
-            operations += value.kind == ValueKind::apply ? 1 + info(value.op).cost / 8 : 1;
+            operations += value.kind == ValueKind::apply
+                              ? 1 + info(value.op).cost / Weighing::instructions_an_operation
+                              : 1;
         has_loop = has_loop || value.kind == ValueKind::loop;
         has_position = has_position || value.kind == ValueKind::position;
         has_random = has_random || (value.kind == ValueKind::apply && value.op == Op::philox_low);
     }
     for (const Fold& fold : kernel.folds)
-        stages = std::max(stages, stage_of(fold.inputs, dependence) + 1);
+        passes = std::max(passes, stage_of(fold.inputs, dependence) + 1);
     for (const Sink& sink : kernel.sinks) {
         if (sink.when == Sink::When::each_point)
-            stages = std::max(stages, stage_of(operands_of(sink), dependence) + 1);
+            passes = std::max(passes, stage_of(operands_of(sink), dependence) + 1);
         if (sink.kind == Sink::Kind::fault) continue;
         has_scatter = has_scatter || sink.kind == Sink::Kind::scatter;
         const auto reads_it = [&](const Access& access) {
@@ -73,7 +75,7 @@ Accesses::Accesses(const Kernel& kernel)
 int Accesses::weight(const Axis& axis) const {
     int bytes = 0;
     for (const Access& access : all) {
-        if (varies_fully(access) && (access.adjacent >> axis.id & 1) != 0) bytes += access.bytes;
+        if (varies_fully(access) && access.runs_along(axis)) bytes += access.bytes;
     }
     return bytes;
 }
@@ -84,16 +86,6 @@ int Accesses::loaded_bytes() const {
         if (varies_fully(access) && !access.is_store) bytes += access.bytes;
     }
     return bytes;
-}
-
-int Accesses::lanes(const Axis& axis) const {
-    int widest = 0;
-    for (const Access& access : all) {
-        const bool is_per_row = inner_ != 0 && (access.axes & inner_) == 0;
-        if (!is_per_row && (access.adjacent >> axis.id & 1) != 0)
-            widest = std::max(widest, access.bytes);
-    }
-    return std::max(widest == 0 ? 4 : 16 / widest, has_random ? 4 : 1);
 }
 
 }  // namespace gk::plan

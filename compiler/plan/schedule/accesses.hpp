@@ -1,7 +1,7 @@
 // How a kernel's loads and stores move through memory, which is what schedules are chosen by.
 #pragma once
 
-#include <map>
+#include <vector>
 
 #include "compiler/ir/kernel_builder.hpp"
 
@@ -14,6 +14,13 @@ struct Access {
     bool is_store = false;
     ir::AxisSet axes = 0;      ///< that its address varies with
     ir::AxisSet adjacent = 0;  ///< along which it takes steps of a few elements
+
+    [[nodiscard]] bool varies_with(const ir::Axis& axis) const {
+        return (axes >> axis.id & 1) != 0;
+    }
+    [[nodiscard]] bool runs_along(const ir::Axis& axis) const {
+        return (adjacent >> axis.id & 1) != 0;
+    }
 };
 
 class Accesses {
@@ -27,20 +34,17 @@ public:
     bool has_random = false;
     bool has_scatter = false;
     bool reads_what_it_writes = false;
-    int stages = 0;  ///< passes over a row
+    int passes = 0;  ///< over a row
 
     /// The bytes at each point that go by neighbours along the axis, of those that vary with all
     /// axes.
     [[nodiscard]] int weight(const ir::Axis& axis) const;
     /// The bytes that are loaded afresh at each point.
     [[nodiscard]] int loaded_bytes() const;
-    /// How many neighbours along the axis fill a 16-byte access of the widest element.
-    [[nodiscard]] int lanes(const ir::Axis& axis) const;
     [[nodiscard]] bool varies_fully(const Access& access) const { return access.axes == domain_; }
 
 private:
     ir::AxisSet domain_;
-    ir::AxisSet inner_;
 };
 
 }  // namespace gk::plan

@@ -3,14 +3,14 @@
 #include <algorithm>
 
 #include "compiler/plan/schedule/accesses.hpp"
+#include "compiler/plan/schedule/cuda/hardware.hpp"
 #include "compiler/plan/schedule/spread.hpp"
+#include "compiler/plan/schedule/tuning.hpp"
 
 namespace gk::plan {
 namespace {
 
 using namespace ir;
-
-constexpr std::int64_t max_unrolled_operations = 1000;
 
 /// Moves the axis that most traffic runs along to the end. Returns whether that changed the order.
 bool order(std::vector<Axis>& axes, const Accesses& accesses) {
@@ -86,9 +86,10 @@ std::optional<Kernel> unroll_inner(const Kernel& kernel, const Target& target) {
         target.limits.kind == DeviceLimits::Kind::cuda && kernel.inner.size() == 1;
     const int row_weight = kernel.parallel.empty() ? 0 : accesses.weight(kernel.parallel.back());
     const int weight = accesses.weight(kernel.inner.back());
-    const bool is_contiguous =
-        has_teams && weight > 0 && *count >= 8 && *count * weight >= 32 && weight > row_weight;
-    if (is_contiguous || *count > 32 || *count * accesses.operations > max_unrolled_operations)
+    const bool is_contiguous = has_teams && weight > 0 && *count >= Unrolling::team_row_points &&
+                               *count * weight >= cuda::sector_bytes && weight > row_weight;
+    if (is_contiguous || *count > Unrolling::row_points ||
+        *count * accesses.operations > Unrolling::operations)
         return std::nullopt;
 
     KernelBuilder builder(target.tracer, kernel.index_type);
@@ -120,19 +121,18 @@ std::optional<Kernel> unroll_parallel(const Kernel& kernel, const Target& target
     const Accesses accesses(kernel);
     for (const Axis& axis : kernel.parallel) {
         const std::optional<std::int64_t> count = target.tracer.at(axis.extent).constant();
-        if (!count || *count * accesses.operations > max_unrolled_operations ||
-            *count * state_bytes(kernel) > 64)
+        if (!count || *count * accesses.operations > Unrolling::operations ||
+            *count * state_bytes(kernel) > Unrolling::state_bytes)
             continue;
         const auto is_shared = [&](const Access& access) {
             const bool per_point = (access.axes & axis_set(kernel.inner)) != 0;
-            return per_point &&
-                   ((access.axes >> axis.id & 1) == 0 || (access.adjacent >> axis.id & 1) != 0);
+            return per_point && (!access.varies_with(axis) || access.runs_along(axis));
         };
         const bool spoils_vectors = target.limits.kind == DeviceLimits::Kind::cpu &&
                                     &axis == &kernel.parallel.back() && kernel.parallel.size() > 1;
-        const bool pays =
-            *count <= 4 && (spoils_vectors || std::ranges::any_of(accesses.all, is_shared));
-        if (!pays && !(*count <= 8 && is_compared(kernel, axis))) continue;
+        const bool pays = *count <= Unrolling::sharing_rows &&
+                          (spoils_vectors || std::ranges::any_of(accesses.all, is_shared));
+        if (!pays && !(*count <= Unrolling::stacked_rows && is_compared(kernel, axis))) continue;
 
         KernelBuilder builder(target.tracer, kernel.index_type);
         Point row = copy_axes(builder, kernel.parallel, builder.kernel.parallel, &axis);

@@ -3,6 +3,8 @@
 #include <algorithm>
 #include <set>
 
+#include "compiler/plan/schedule/cpu/strategies.hpp"
+#include "compiler/plan/schedule/cuda/strategies.hpp"
 #include "compiler/plan/schedule/normalise.hpp"
 
 namespace gk::plan {
@@ -18,15 +20,27 @@ BufferId Target::scratch(Size bytes, bool zeroed) const {
 
 bool Target::is_small(const Kernel& kernel) const {
     const std::int64_t few = limits.kind == DeviceLimits::Kind::cpu
-                                 ? 4096
-                                 : limits.processors * limits.threads_per_block / 4;
+                                 ? cpu::tuning.tasks.small_points
+                                 : limits.processors * limits.threads_per_block /
+                                       cuda::tuning_for(limits).blocks.small_work_fraction;
     return limits.is_generic || holds(points(kernel.parallel) * points(kernel.inner) <= few);
 }
 
 Launch schedule(const Kernel& kernel, const Target& target) {
     const Kernel normal = normalise(kernel, target);
-    if (target.limits.kind == DeviceLimits::Kind::cpu) return schedule_on_cpu(normal, target);
-    return normal.folds.empty() ? schedule_map(normal, target) : schedule_folds(normal, target);
+    if (target.limits.kind == DeviceLimits::Kind::cpu)
+        return schedule_by_first(cpu::strategies(), cpu::Work(normal, target));
+    return schedule_by_first(cuda::strategies(), cuda::Work(normal, target));
+}
+
+std::set<std::string_view> layout_names(DeviceLimits::Kind kind) {
+    const auto names_in = [](const auto& strategies) {
+        std::set<std::string_view> names;
+        for (const auto& each : strategies) names.insert(each.layouts.begin(), each.layouts.end());
+        return names;
+    };
+    return kind == DeviceLimits::Kind::cpu ? names_in(cpu::strategies())
+                                           : names_in(cuda::strategies());
 }
 
 void pass_operands(Launch& launch, const Target& target, Values more) {
@@ -63,7 +77,8 @@ void pass_operands(Launch& launch, const Target& target, Values more) {
     if (target.limits.kind == DeviceLimits::Kind::cpu) return;
     if (holds(target.tracer.at(launch.blocks) > target.limits.blocks_per_grid))
         launch.arguments.push_back({Kind::first_block});
-    launch.indirect = 8 * std::ssize(launch.arguments) > target.limits.argument_bytes;
+    launch.indirect =
+        size_of(DType::u64) * std::ssize(launch.arguments) > target.limits.argument_bytes;
 }
 
 Size size_of_value(const Kernel& kernel, ValueId id, Tracer& tracer) {
@@ -75,10 +90,11 @@ Size size_of_value(const Kernel& kernel, ValueId id, Tracer& tracer) {
 
 std::int64_t state_bytes(const Kernel& kernel) {
     std::int64_t bytes = 0;
-    std::int64_t alignment = 4;
+    std::int64_t alignment = cuda::word_bytes;
     for (const Fold& fold : kernel.folds) {
         for (const ValueId part : fold.identity) {
-            const std::int64_t size = std::max(size_of(kernel.values[part].dtype), 4);
+            const std::int64_t size =
+                std::max(size_of(kernel.values[part].dtype), cuda::word_bytes);
             alignment = std::max(alignment, size);
             bytes = (bytes + size - 1) / size * size + size;
         }

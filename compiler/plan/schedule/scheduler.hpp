@@ -1,6 +1,9 @@
 // Chooses how a kernel runs, from the device's limits and guarded facts about sizes alone.
 #pragma once
 
+#include <set>
+#include <string_view>
+
 #include "compiler/ir/kernel_builder.hpp"
 #include "compiler/plan/device_limits.hpp"
 #include "compiler/plan/plan.hpp"
@@ -24,10 +27,8 @@ struct Target {
 
 Launch schedule(const ir::Kernel& kernel, const Target& target);
 
-// Each takes a kernel that `normalise` gave.
-Launch schedule_on_cpu(const ir::Kernel& kernel, const Target& target);
-Launch schedule_map(const ir::Kernel& kernel, const Target& target);
-Launch schedule_folds(const ir::Kernel& kernel, const Target& target);
+/// The names that the strategies of that kind of device give their layouts.
+std::set<std::string_view> layout_names(DeviceLimits::Kind kind);
 
 /// Fills in the arguments that the launch's kernel and `more` use, after any that it has.
 void pass_operands(Launch& launch, const Target& target, ir::Values more);

@@ -1,20 +1,13 @@
-#include "compiler/plan/schedule/grid.hpp"
+#include "compiler/plan/schedule/cuda/grid.hpp"
 
 #include <algorithm>
-#include <array>
-#include <bit>
 
-#include "compiler/plan/schedule/vectorise.hpp"
+#include "compiler/plan/schedule/cuda/vectorise.hpp"
 
-namespace gk::plan {
+namespace gk::plan::cuda {
 namespace {
 
 using namespace ir;
-
-/// How far ahead the L2 cache is asked to fetch, for each multiprocessor.
-constexpr std::int64_t prefetched_bytes = 32 * 1024;
-/// The distances within a tile stay below this.
-constexpr std::int64_t max_tile_literal = 1 << 20;
 
 /// Whether the source has written out a size that must stay an argument.
 bool has_large_constant(const Kernel& kernel, Tracer& tracer) {
@@ -34,47 +27,40 @@ Shape tile_counts(const RowTiling& tiling, const Kernel& kernel, Tracer& tracer)
     Shape counts = extents_of(tracer, kernel.parallel);
     counts.back() = ceil_div(counts.back(), tiling.lanes * tiling.width);
     counts[*tiling.second] =
-        ceil_div(counts[*tiling.second], tiling.depth * (tiling.slots / tiling.width));
+        ceil_div(counts[*tiling.second], tiling.depth * (tiling.teams / tiling.width));
     return counts;
 }
 
 }  // namespace
 
-int dividing_lanes(Size size, int most) {
-    while (most > 1 && !holds(size % most == 0)) most /= 2;
-    return most;
+Size RowTiling::groups(const Work& work) const {
+    Tracer& tracer = work.target.tracer;
+    if (second) return product(tracer, tile_counts(*this, work.kernel, tracer));
+    return ceil_div(work.rows / lanes, teams * copies);
 }
 
-int floor_to_power(std::int64_t value) {
-    return static_cast<int>(std::bit_floor<std::uint64_t>(std::max<std::int64_t>(value, 1)));
-}
-
-Size RowTiling::groups(const Kernel& kernel, const Target& target) const {
-    if (second) return product(target.tracer, tile_counts(*this, kernel, target.tracer));
-    return ceil_div(target.points(kernel.parallel) / lanes, slots * copies);
-}
-
-Grid::Grid(const Kernel& kernel, const Target& target, Size blocks, int threads,
-           std::optional<Size> steps)
-    : builder(target.tracer, kernel.index_type),
-      kernel_(kernel),
-      target_(target),
+Grid::Grid(const Work& work, Size blocks, int threads, std::optional<Size> steps)
+    : builder(work.target.tracer, work.kernel.index_type),
+      kernel_(work.kernel),
+      target_(work.target),
+      tuning_(work.tuning),
       blocks_(blocks),
-      steps_(steps.value_or(target.tracer.size(1))),
+      steps_(steps.value_or(target_.tracer.size(1))),
       threads_(threads) {
     // As literals, the distances between a thread's points go into its loads and stores for free.
-    if (!has_large_constant(kernel, target.tracer)) builder.kernel.max_literal = max_tile_literal;
+    if (!has_large_constant(kernel_, target_.tracer))
+        builder.kernel.max_literal = tuning_.blocks.tile_literal;
     // The block's extent is hidden, so that code does not depend on how few blocks there are.
-    const Size unknown = target.tracer.size(target.limits.narrow_index_limit) + blocks;
+    const Size unknown = target_.tracer.size(target_.limits.narrow_index_limit) + blocks;
     builder.kernel.parallel = {builder.new_axis(unknown),
-                               builder.new_axis(target.tracer.size(threads))};
+                               builder.new_axis(target_.tracer.size(threads))};
     block = builder.coordinate(builder.kernel.parallel[0]);
     thread = builder.coordinate(builder.kernel.parallel[1]);
     step = builder.fixed(0);
     if (!steps) return;
     builder.kernel.inner = {builder.new_axis(unknown + *steps)};
     step = builder.coordinate(builder.kernel.inner[0]);
-    schedule.steps = builder.argument(*steps, kernel.index_type);
+    schedule.steps = builder.argument(*steps, kernel_.index_type);
 }
 
 std::vector<Point> Grid::run(std::span<const Axis> axes, const Affine& run, int lanes,
@@ -99,15 +85,15 @@ Point Grid::leftover(std::span<const Axis> axes, const Affine& offset, int lanes
 }
 
 std::vector<Point> Grid::tiled_rows(const RowTiling& tiling, const Affine& group,
-                                    const Affine& slot) {
+                                    const Affine& team) {
     KernelBuilder& b = builder;
     const Size width = target_.tracer.size(tiling.width);
     const Size runs = target_.tracer.opaque(b.extent(kernel_.parallel.back()) / tiling.lanes);
     const Size height = target_.tracer.opaque(b.extent(kernel_.parallel[*tiling.second]));
     Index corner = b.unflatten(group, tile_counts(tiling, kernel_, target_.tracer));
-    const Affine x = corner.back() * width + b.remainder(slot, width);
+    const Affine x = corner.back() * width + b.remainder(team, width);
     const Affine y =
-        corner[*tiling.second] * (tiling.slots / tiling.width) + b.quotient(slot, width);
+        corner[*tiling.second] * (tiling.teams / tiling.width) + b.quotient(team, width);
     const std::optional<ValueId> valid =
         b.both(b.less(x, runs), b.less(y, ceil_div(height, tiling.depth)));
     // The last tile of a ragged height overlaps the one above, so that its loads are still shared.
@@ -126,40 +112,41 @@ std::vector<Point> Grid::tiled_rows(const RowTiling& tiling, const Affine& group
     return points;
 }
 
-std::vector<Point> Grid::rows(const RowTiling& tiling, const Affine& group, const Affine& slot) {
-    if (tiling.second) return tiled_rows(tiling, group, slot);
+std::vector<Point> Grid::rows(const RowTiling& tiling, const Affine& group, const Affine& team) {
+    if (tiling.second) return tiled_rows(tiling, group, team);
     std::vector<Point> points;
     for (int copy = 0; copy < tiling.copies; ++copy) {
-        const Affine position = group * (tiling.slots * tiling.copies) + slot + copy * tiling.slots;
+        const Affine position = group * (tiling.teams * tiling.copies) + team + copy * tiling.teams;
         std::ranges::move(
-            run(kernel_.parallel, position, tiling.lanes, tiling.slots * tiling.copies > 1),
+            run(kernel_.parallel, position, tiling.lanes, tiling.teams * tiling.copies > 1),
             std::back_inserter(points));
     }
     return points;
 }
 
-void Grid::stage(const Stream& stream, const Affine& first, Size count, const Affine& end,
+void Grid::stage(const Traversal& traversal, const Affine& first, Size count, const Affine& end,
                  int most) {
     const BufferId staged = target_.plan.buffers.size();
-    Buffer copy = target_.plan.buffers[stream.buffer];
-    copy.staged_from = stream.buffer;
+    Buffer copy = target_.plan.buffers[traversal.buffer];
+    copy.staged_from = traversal.buffer;
     target_.plan.buffers.push_back(std::move(copy));
-    if (stream.is_written) {
+    if (traversal.is_written) {
         for (Sink& sink : kernel_.sinks) {
-            if (sink.kind == Sink::Kind::store && sink.buffer == stream.buffer)
+            if (sink.kind == Sink::Kind::store && sink.buffer == traversal.buffer)
                 sink.buffer = staged;
         }
     } else {
         for (Value& value : kernel_.values) {
-            if (value.kind == ValueKind::load && value.immediate == stream.buffer &&
-                std::ranges::count(stream.offsets, value.operands[0]) > 0)
+            if (value.kind == ValueKind::load && value.immediate == traversal.buffer &&
+                std::ranges::count(traversal.offsets, value.operands[0]) > 0)
                 value.immediate = staged;
         }
     }
     schedule.stages.push_back(
-        {staged, stream.buffer, builder.value(first * stream.bundle + stream.start),
-         builder.value(builder.at_most(end - first, count) * stream.bundle), most * stream.bundle,
-         stream.is_written, static_cast<int>(schedule.stages.size()), most * stream.point_bytes()});
+        {staged, traversal.buffer, builder.value(first * traversal.bundle + traversal.start),
+         builder.value(builder.at_most(end - first, count) * traversal.bundle),
+         most * traversal.bundle, traversal.is_written, static_cast<int>(schedule.stages.size()),
+         most * traversal.point_bytes()});
 }
 
 void Grid::specialise(Size size) {
@@ -180,15 +167,15 @@ void Grid::share_room() {
 
 void Grid::prefetch(const Axis& slowest) {
     const std::vector<BufferId> buffers = read_in_order(kernel_, slowest, target_);
-    if (buffers.empty() || target_.limits.architecture < 90) return;
+    if (buffers.empty() || target_.limits.architecture < prefetching_architecture) return;
     Size bytes = target_.tracer.size(0);
     const auto elements_of = [&](BufferId id) {
         return target_.tracer.at(target_.plan.buffers[id].elements);
     };
     for (const BufferId id : buffers)
         bytes = bytes + elements_of(id) * size_of(target_.plan.buffers[id].dtype);
-    const std::int64_t distance = target_.limits.processors * prefetched_bytes;
-    if (!holds(bytes > 2 * distance)) return;
+    const std::int64_t distance = target_.limits.processors * tuning_.memory.prefetched_bytes;
+    if (!holds(bytes > tuning_.memory.least_prefetched_distances * distance)) return;
     const Size tiles = blocks_ * steps_;
     const Size ahead = ceil_div(target_.tracer.size(distance), ceil_div(bytes, tiles));
     for (const BufferId id : buffers) {
@@ -217,7 +204,8 @@ std::optional<Launch> Grid::finish(std::string description, bool fussy) && {
         // A scan pairs each 32 bits with a flag, and gives a lone row's state a sector of its own.
         const bool scans = schedule.split->window > 0;
         schedule.split->scratch = target_.scratch(
-            tiles * (scans ? std::max<std::int64_t>(rows * 2 * bytes, 32) : rows * bytes), scans);
+            tiles * (scans ? std::max<std::int64_t>(rows * 2 * bytes, sector_bytes) : rows * bytes),
+            scans);
         launch.arguments = {{Argument::Kind::buffer, schedule.split->scratch, DType::u8, true},
                             {Argument::Kind::counters}};
     }
@@ -228,4 +216,4 @@ std::optional<Launch> Grid::finish(std::string description, bool fussy) && {
     return launch;
 }
 
-}  // namespace gk::plan
+}  // namespace gk::plan::cuda

@@ -1,17 +1,17 @@
-#include "compiler/plan/schedule/streams.hpp"
+#include "compiler/plan/schedule/cuda/traversals.hpp"
 
 #include <algorithm>
 #include <map>
 #include <set>
 
 #include "compiler/ir/dependence.hpp"
+#include "compiler/plan/schedule/cuda/hardware.hpp"
+#include "compiler/plan/schedule/cuda/tuning.hpp"
 
-namespace gk::plan {
+namespace gk::plan::cuda {
 namespace {
 
 using namespace ir;
-
-constexpr std::int64_t max_bundle = 32;
 
 /// An offset that is a sum of multiples of axes, a host scalar and a shift.
 struct Linear {
@@ -54,14 +54,16 @@ Offsets loads_by_buffer(const Kernel& kernel) {
     return loads;
 }
 
-std::optional<Stream> as_stream(const Kernel& kernel, std::span<const Axis> order,
-                                const Values& offsets, Tracer& tracer) {
+std::optional<Traversal> as_traversal(const Kernel& kernel, std::span<const Axis> order,
+                                      const Values& offsets, const Target& target) {
+    Tracer& tracer = target.tracer;
     const std::int64_t bundle = std::ssize(offsets);
+    if (bundle > tuning_for(target.limits).memory.bundle) return std::nullopt;
     std::set<std::int64_t> shifts;
     std::optional<Size> base;
     for (const ValueId offset : offsets) {
         const std::optional<Linear> form = linear(kernel, offset, tracer);
-        if (!form || bundle > max_bundle || form->steps.size() != order.size() ||
+        if (!form || form->steps.size() != order.size() ||
             base.value_or(form->base).id != form->base.id)
             return std::nullopt;
         Size step = tracer.size(bundle);
@@ -73,14 +75,14 @@ std::optional<Stream> as_stream(const Kernel& kernel, std::span<const Axis> orde
     }
     if (std::ssize(shifts) != bundle || *shifts.rbegin() - *shifts.begin() >= bundle)
         return std::nullopt;
-    return Stream{
+    return Traversal{
         .bundle = static_cast<int>(bundle), .start = *base + *shifts.begin(), .offsets = offsets};
 }
 
 }  // namespace
 
-std::vector<Stream> find_streams(const Kernel& kernel, std::span<const Axis> order,
-                                 const Target& target) {
+std::vector<Traversal> find_traversals(const Kernel& kernel, std::span<const Axis> order,
+                                       const Target& target) {
     Offsets stores;
     std::set<BufferId> others;
     for (const Sink& sink : kernel.sinks) {
@@ -89,30 +91,35 @@ std::vector<Stream> find_streams(const Kernel& kernel, std::span<const Axis> ord
             others.insert(sink.buffer);
         stores[sink.buffer].push_back(sink.offset);
     }
-    std::vector<Stream> streams;
+    std::vector<Traversal> traversals;
     const auto add = [&](const Offsets& accesses, bool is_written) {
         for (const auto& [buffer, offsets] : accesses) {
-            std::optional<Stream> stream = others.contains(buffer)
-                                               ? std::nullopt
-                                               : as_stream(kernel, order, offsets, target.tracer);
-            if (!stream) continue;
-            stream->buffer = buffer;
-            stream->is_written = is_written;
-            stream->bytes = size_of(target.plan.buffers[buffer].dtype);
-            streams.push_back(std::move(*stream));
+            std::optional<Traversal> traversal = others.contains(buffer)
+                                                     ? std::nullopt
+                                                     : as_traversal(kernel, order, offsets, target);
+            if (!traversal) continue;
+            traversal->buffer = buffer;
+            traversal->is_written = is_written;
+            traversal->bytes = size_of(target.plan.buffers[buffer].dtype);
+            traversals.push_back(std::move(*traversal));
         }
     };
     add(loads_by_buffer(kernel), false);
     add(stores, true);
-    return streams;
+    return traversals;
 }
 
-bool fit_in_shared_memory(std::span<const Stream> streams, std::int64_t points,
+bool fit_in_shared_memory(std::span<const Traversal> traversals, std::int64_t points,
                           const DeviceLimits& limits) {
-    constexpr int slack = 32;
+    const Tuning::Memory& tuning = tuning_for(limits).memory;
+    // A stretch lies as it does in its array, so it may have a ragged vector at each end.
+    constexpr int padding = 2 * vector_bytes;
     std::int64_t bytes = 0;
-    for (const Stream& stream : streams) bytes += stream.point_bytes() * points + slack;
-    return bytes <= limits.shared_bytes_per_block * 2 / 3 + slack * 2;
+    for (const Traversal& traversal : traversals)
+        bytes += traversal.point_bytes() * points + padding;
+    return bytes <=
+           limits.shared_bytes_per_block * tuning.staged_numerator / tuning.staged_denominator +
+               padding * tuning.padded_buffers;
 }
 
 std::vector<BufferId> read_in_order(const Kernel& kernel, const Axis& slowest,
@@ -147,9 +154,10 @@ std::vector<BufferId> read_densely(const Kernel& kernel, const Target& target) {
                 reach = reach + max(step, step * -1) * (tracer.at(axis.extent) - 1);
             }
         }
-        if (prefers(reach <= points + points / 8)) buffers.push_back(buffer);
+        if (prefers(reach <= points + points / tuning_for(target.limits).memory.points_a_gap))
+            buffers.push_back(buffer);
     }
     return buffers;
 }
 
-}  // namespace gk::plan
+}  // namespace gk::plan::cuda

@@ -3,7 +3,7 @@
 
 #include "compiler/plan/schedule/scheduler.hpp"
 
-namespace gk::plan {
+namespace gk::plan::cuda {
 
 struct Vectorised {
     ir::Kernel kernel;
@@ -15,4 +15,4 @@ struct Vectorised {
 Vectorised vectorise(const ir::Kernel& kernel, const Target& target,
                      const std::vector<ir::ValueId*>& kept);
 
-}  // namespace gk::plan
+}  // namespace gk::plan::cuda

@@ -3,41 +3,42 @@
 
 #include <algorithm>
 
-#include "compiler/plan/schedule/teams.hpp"
+#include "compiler/plan/schedule/cuda/teams.hpp"
 
-namespace gk::plan {
+namespace gk::plan::cuda {
 namespace {
 
 using namespace ir;
 
 class FoldLayout {
 public:
-    FoldLayout(const Kernel& kernel, const Target& target, Teams teams)
-        : kernel_(kernel),
-          target_(target),
-          teams_(std::move(teams)),
-          scans_(kernel.folds[0].is_scan),
-          groups_(teams_.rows.groups(kernel, target)),
-          parts_(teams_.parts.value_or(target.tracer.size(teams_.cluster))),
-          row_runs_(target.points(kernel.inner) / teams_.lanes),
+    FoldLayout(const Work& work, const Teams& teams)
+        : kernel_(work.kernel),
+          target_(work.target),
+          tuning_(work.tuning),
+          teams_(teams),
+          scans_(work.scans()),
+          groups_(teams_.rows.groups(work)),
+          parts_(teams_.parts.value_or(target_.tracer.size(teams_.cluster))),
+          row_runs_(work.length / teams_.lanes),
           per_step_(parts_ * (teams_.size * teams_.runs)),
-          grid_(kernel, target, groups_ * parts_, teams_.size * teams_.rows.slots,
+          grid_(work, groups_ * parts_, teams_.threads(),
                 teams_.loops ? std::optional(ceil_div(row_runs_, per_step_)) : std::nullopt),
           b_(grid_.builder) {}
 
     std::optional<Launch> build() && {
         CudaSchedule& schedule = grid_.schedule;
         schedule.team_size = teams_.size;
-        schedule.team_stride = teams_.across ? teams_.rows.slots : 1;
+        schedule.team_stride = teams_.across ? teams_.rows.teams : 1;
         schedule.cluster = teams_.cluster;
         schedule.resident_blocks = teams_.resident_blocks;
-        if (const Size rows = target_.points(kernel_.parallel); teams_.across && holds(rows < 32))
+        if (const Size rows = target_.points(kernel_.parallel); teams_.across && holds(rows < warp))
             grid_.specialise(rows);
         place_block();
         place_thread();
-        grid_.layout.rows = kernel_.parallel.empty() && teams_.rows.slots == 1
+        grid_.layout.rows = kernel_.parallel.empty() && teams_.rows.teams == 1
                                 ? std::vector<Point>{{}}
-                                : grid_.rows(teams_.rows, group_, slot_);
+                                : grid_.rows(teams_.rows, group_, team_);
         add_points();
         if (teams_.peels) {
             add_last_tile();
@@ -46,7 +47,7 @@ public:
         }
         if (teams_.prefetches) grid_.prefetch(slowest_axis());
         if (teams_.fetches_widely) schedule.fetched_widely = read_densely(kernel_, target_);
-        for (const Stream& stream : teams_.staged) stage(stream);
+        for (const Traversal& traversal : teams_.staged) stage(traversal);
         if (teams_.shares_room) grid_.share_room();
         if (teams_.size * teams_.cluster > 1)
             grid_.layout.leader = b_.less(teams_.parts ? member_ : part_ + member_, 1);
@@ -61,15 +62,16 @@ public:
         const std::string description =
             fmt::format("{}: {} threads a team, {} x {} points of {} row{} a thread", teams_.name,
                         teams_.size * teams_.cluster, teams_.runs, teams_.lanes,
-                        teams_.rows.rows_per_slot(), teams_.rows.rows_per_slot() > 1 ? "s" : "");
+                        teams_.rows.rows_per_team(), teams_.rows.rows_per_team() > 1 ? "s" : "");
         return std::move(grid_).finish(description, teams_.lanes * teams_.rows.lanes > 1);
     }
 
 private:
-    /// The states that a look-back holds in shared memory stay within an eighth of it.
+    /// The states that a look-back holds in shared memory stay within their share of it.
     [[nodiscard]] int window() const {
-        const std::int64_t bytes = (state_bytes(b_.kernel) + 1) * teams_.rows.slots;
-        return std::min(floor_to_power(target_.limits.shared_bytes_per_block / 8 / bytes),
+        const std::int64_t bytes = (state_bytes(b_.kernel) + 1) * teams_.rows.teams;
+        return std::min(floor_to_power(target_.limits.shared_bytes_per_block /
+                                       tuning_.look_back.memory_fraction / bytes),
                         teams_.window);
     }
 
@@ -79,23 +81,24 @@ private:
                    : kernel_.parallel[0];
     }
 
-    void stage(const Stream& stream) {
+    void stage(const Traversal& traversal) {
         const Size rows = target_.points(kernel_.parallel);
         const Size length = target_.points(kernel_.inner);
         const int reach = teams_.size * teams_.runs * teams_.lanes;
-        const int slots = teams_.rows.slots * teams_.rows.rows_per_slot();
+        const int block_rows = teams_.rows.teams * teams_.rows.rows_per_team();
         if (!teams_.across && !teams_.loops && !teams_.parts && teams_.cluster == 1) {
-            grid_.stage(stream, group_ * (length * slots), length * slots, b_.fixed(rows * length),
-                        reach * slots);
+            grid_.stage(traversal, group_ * (length * block_rows), length * block_rows,
+                        b_.fixed(rows * length), reach * block_rows);
             return;
         }
         // A step past the row's end reads its last run again, and writes nothing.
         const Affine begin = b_.at_most((grid_.step * parts_ + part_) * reach,
-                                        stream.is_written ? length : length - teams_.lanes);
+                                        traversal.is_written ? length : length - teams_.lanes);
         if (teams_.across) {
-            grid_.stage(stream, begin * rows, rows * reach, b_.fixed(rows * length), reach * slots);
+            grid_.stage(traversal, begin * rows, rows * reach, b_.fixed(rows * length),
+                        reach * block_rows);
         } else {
-            grid_.stage(stream, group_ * length + begin, target_.tracer.size(reach),
+            grid_.stage(traversal, group_ * length + begin, target_.tracer.size(reach),
                         group_ * length + length, reach);
         }
     }
@@ -116,10 +119,10 @@ private:
     }
 
     void place_thread() {
-        const Size divisor = target_.tracer.size(teams_.across ? teams_.rows.slots : teams_.size);
+        const Size divisor = target_.tracer.size(teams_.across ? teams_.rows.teams : teams_.size);
         member_ = b_.quotient(grid_.thread, divisor);
-        slot_ = b_.remainder(grid_.thread, divisor);
-        if (!teams_.across) std::swap(member_, slot_);
+        team_ = b_.remainder(grid_.thread, divisor);
+        if (!teams_.across) std::swap(member_, team_);
     }
 
     void add_points() {
@@ -130,7 +133,7 @@ private:
         // keeps accesses to the device's memory together.
         const int together = !scans_                                     ? size
                              : teams_.across || teams_.staged.size() > 1 ? 1
-                                                                         : std::min(size, 32);
+                                                                         : std::min(size, warp);
         const Size divisor = target_.tracer.size(together);
         const Affine first = together == size
                                  ? tile + member_
@@ -190,24 +193,19 @@ private:
 
     const Kernel& kernel_;
     const Target& target_;
-    Teams teams_;
+    const Tuning& tuning_;
+    const Teams& teams_;
     bool scans_;
     Size groups_, parts_, row_runs_, per_step_;
     Grid grid_;
     KernelBuilder& b_;
-    Affine group_, part_, slot_, member_;
+    Affine group_, part_, team_, member_;
 };
 
 }  // namespace
 
-Launch schedule_folds(const Kernel& kernel, const Target& target) {
-    const Accesses accesses(kernel);
-    for (int most_lanes = 16;;) {
-        Teams teams = choose_teams(kernel, accesses, target, most_lanes);
-        most_lanes = std::max(teams.lanes, teams.rows.lanes) / 2;
-        if (std::optional<Launch> launch = FoldLayout(kernel, target, std::move(teams)).build())
-            return std::move(*launch);
-    }
+std::optional<Launch> build_teams(const Work& work, const Teams& teams) {
+    return FoldLayout(work, teams).build();
 }
 
-}  // namespace gk::plan
+}  // namespace gk::plan::cuda

@@ -1,13 +1,14 @@
-// Buffers that a kernel goes through from end to end, which can be staged or fetched ahead.
+// A traversal is a buffer that a kernel goes through from end to end. It can be staged in shared
+// memory, or fetched ahead.
 #pragma once
 
 #include <vector>
 
 #include "compiler/plan/schedule/scheduler.hpp"
 
-namespace gk::plan {
+namespace gk::plan::cuda {
 
-struct Stream {
+struct Traversal {
     ir::BufferId buffer = 0;
     bool is_written = false;
     int bytes = 0;  ///< of an element
@@ -20,11 +21,11 @@ struct Stream {
 };
 
 /// The buffers whose elements all belong to the points of `order` in turn.
-std::vector<Stream> find_streams(const ir::Kernel& kernel, std::span<const ir::Axis> order,
-                                 const Target& target);
+std::vector<Traversal> find_traversals(const ir::Kernel& kernel, std::span<const ir::Axis> order,
+                                       const Target& target);
 
 /// Whether that many points of each leave a block's shared memory room for its teams.
-bool fit_in_shared_memory(std::span<const Stream> streams, std::int64_t points,
+bool fit_in_shared_memory(std::span<const Traversal> traversals, std::int64_t points,
                           const DeviceLimits& limits);
 
 /// The buffers that are read whole, a slice for each step along `slowest`.
@@ -34,4 +35,4 @@ std::vector<ir::BufferId> read_in_order(const ir::Kernel& kernel, const ir::Axis
 /// The buffers that are read in any order, with few gaps among the elements that are.
 std::vector<ir::BufferId> read_densely(const ir::Kernel& kernel, const Target& target);
 
-}  // namespace gk::plan
+}  // namespace gk::plan::cuda

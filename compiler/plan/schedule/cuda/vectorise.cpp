@@ -1,15 +1,14 @@
-#include "compiler/plan/schedule/vectorise.hpp"
+#include "compiler/plan/schedule/cuda/vectorise.hpp"
 
 #include <algorithm>
 
 #include "compiler/ir/copier.hpp"
+#include "compiler/plan/schedule/cuda/hardware.hpp"
 
-namespace gk::plan {
+namespace gk::plan::cuda {
 namespace {
 
 using namespace ir;
-
-constexpr int vector_bytes = 16;
 
 /// Accesses whose offsets differ in their constant shift alone.
 struct Family {
@@ -187,4 +186,4 @@ Vectorised vectorise(const Kernel& kernel, const Target& target,
     return Vectoriser(kernel, target).run(kept);
 }
 
-}  // namespace gk::plan
+}  // namespace gk::plan::cuda

@@ -1,0 +1,64 @@
+// The numbers by which the CPU's strategies choose. Only the speed depends on them, and the order
+// in which a sum is taken.
+//
+// There is one set for all CPUs. "Chosen" marks a choice that was in place when the workloads were
+// timed on two cores of an AMD EPYC with AVX-512, as docs/performance.md reports. No timing of
+// other values is on record. "Shapes" are the workloads that a number lays out.
+#pragma once
+
+namespace gk::plan::cpu {
+
+inline constexpr int cache_line_bytes = 64;
+
+struct Tuning {
+    /// All are chosen. Shapes: all.
+    struct Tasks {
+        /// Work of up to this many points is not worth a compile of its own.
+        int small_points = 4096;
+        /// About this many simple operations make a task worth handing to another core.
+        int operations = 1 << 18;
+        /// A guess at how many passes a loop of the user's makes.
+        int typical_passes = 64;
+        int most = 1024;
+        /// Rows are split until there are this many tasks, if each then gets at least so many.
+        int enough = 64;
+        int least_parts = 2;
+    } tasks;
+
+    /// The points of a strip without folds. Chosen. Shapes: saxpy, adam, sobel and their like.
+    int elementwise_width = 4096;
+    /// The same with a transposed operand, each point of which is in a cache line of its own.
+    /// Chosen. Shapes: transpose_add.
+    int transposing_width = 64;
+
+    /// Shapes: sum, dot, argmax, stats, softmax and layernorm.
+    struct Along {
+        /// The points of a strip. Chosen.
+        int width = 4096;
+        /// This many states hide the latency of combining. Chosen: it is four AVX-512 vectors of
+        /// `f32`.
+        int states = 64;
+        /// How many bytes ahead to prefetch. Derived: the hardware's own prefetching stops at the
+        /// end of a page.
+        int prefetch_distance = 4096;
+    } along;
+
+    /// Shapes: column_sum, kde and kmeans_assign.
+    struct Across {
+        /// The rows of a strip. Chosen.
+        int width = 512;
+        /// Where memory does not decide, vectors go across at least this many rows. Derived: an
+        /// AVX-512 vector of `f32`.
+        int least_rows = 16;
+        /// A fold with no more operations than this at a point waits for memory. It reads so many
+        /// lines of so many points side by side, which keeps the hardware's prefetchers busy.
+        /// Chosen. Shapes: column_sum.
+        int light_operations = 16;
+        int light_lines = 4;
+        int light_width = 2048;
+    } across;
+};
+
+inline constexpr Tuning tuning;
+
+}  // namespace gk::plan::cpu

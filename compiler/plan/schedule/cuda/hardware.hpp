@@ -1,0 +1,17 @@
+// What is true of every GPU that gk runs on. What differs between them is in DeviceLimits.
+#pragma once
+
+namespace gk::plan::cuda {
+
+/// The threads that execute an instruction together.
+inline constexpr int warp = 32;
+/// The widest load or store of one thread.
+inline constexpr int vector_bytes = 16;
+/// The least that moves to or from the device's memory.
+inline constexpr int sector_bytes = 32;
+/// The size of a register, of a shuffle, and of a bank of shared memory.
+inline constexpr int word_bytes = 4;
+/// The first architecture that can prefetch a range of bytes into its L2 cache.
+inline constexpr int prefetching_architecture = 90;
+
+}  // namespace gk::plan::cuda

@@ -1,0 +1,21 @@
+// Does a row fit on the chip? One that does stays in its team's registers from one pass to the
+// next, and a longer one is read from memory again.
+#pragma once
+
+#include <cstdint>
+
+#include "compiler/plan/device_limits.hpp"
+
+namespace gk::plan::cuda {
+
+/// The longest contiguous row that a cluster of large blocks keeps, given the threads of an
+/// ordinary block and the points that each can keep.
+std::int64_t longest_row_along(const DeviceLimits& limits, int threads, int points);
+/// The longest column that an ordinary block keeps.
+std::int64_t longest_row_across(const DeviceLimits& limits, int threads, int points);
+
+/// For fusion, which asks before there is a kernel: the answer for light work. A row is along the
+/// last axes of its array, or across them.
+std::int64_t longest_row_on_chip(const DeviceLimits& limits, bool is_along);
+
+}  // namespace gk::plan::cuda

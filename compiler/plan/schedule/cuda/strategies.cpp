@@ -1,0 +1,27 @@
+#include "compiler/plan/schedule/cuda/strategies.hpp"
+
+#include <vector>
+
+namespace gk::plan::cuda {
+
+std::span<const Strategy> strategies() {
+    static const std::vector<Strategy> all{
+        // Kernels without folds.
+        small_elementwise(),
+        staged_elementwise(),
+        transposing_tiles(),
+        stencil_tiles(),
+        shared_bins(),
+        elementwise(),
+        // Reductions and scans.
+        small_rows(),
+        all_pairs(),
+        column_reductions(),
+        column_scans(),
+        row_reductions(),
+        row_scans(),
+    };
+    return all;
+}
+
+}  // namespace gk::plan::cuda

@@ -1,0 +1,320 @@
+// The numbers by which the CUDA strategies choose. Counts of threads and of lanes are powers of
+// two.
+//
+// The defaults are the H100's. Each has an origin:
+//   "Derived"  It follows from the hardware or from another number, as the comment says.
+//   "Chosen"   It is a choice that was in place when the workloads and the sweep were timed on an
+//              H100 80GB HBM3, as docs/performance.md reports. No timing of other values is on
+//              record, so a better one may exist.
+// "Shapes" are the rows of `gk_bench workloads` and `gk_bench sweep` that a group of numbers lays
+// out. Time them before and after a change, and write what you measured beside the number.
+#pragma once
+
+#include "compiler/plan/device_limits.hpp"
+
+namespace gk::plan::cuda {
+
+struct Tuning {
+    /// Shapes: all.
+    struct Blocks {
+        /// In an ordinary block. Chosen.
+        int threads = 256;
+        /// In a block that stages short rows or wide points, so that they fit in shared memory, and
+        /// in one of all pairs. It is this fraction of the ordinary number. Chosen.
+        int small_fraction = 2;
+        /// A block that passes over a long row twice has this multiple of it. Chosen.
+        int large_multiple = 2;
+        /// The blocks for each multiprocessor that fill the device. Derived: four ordinary blocks
+        /// are half of the 2,048 threads that one holds.
+        int resident = 4;
+        /// Where registers are limited, they are shared among this fraction of the threads that a
+        /// multiprocessor holds. Derived: half of them get 64 registers each.
+        int occupancy_fraction = 2;
+        /// Work is small if it has points for at most this fraction of the largest block on each
+        /// multiprocessor. Derived: that is one ordinary block.
+        int small_work_fraction = 4;
+        /// The distances within a tile are literals up to this. Derived: as bytes of `f64` they
+        /// then fit the signed 24-bit offset of a load.
+        int tile_literal = 1 << 20;
+    } blocks;
+
+    /// Shapes: the sweep's rows and columns of odd lengths, cumsum, and histogram.
+    struct Memory {
+        /// How far ahead the L2 cache is asked to fetch, for each multiprocessor. Chosen.
+        int prefetched_bytes = 32 * 1024;
+        /// Only arrays of more than this many such distances are prefetched. Chosen.
+        int least_prefetched_distances = 2;
+        /// A buffer is fetched widely if at most one element is skipped for this many that are
+        /// read. Chosen.
+        int points_a_gap = 8;
+        /// The most elements of one buffer that a point of a traversal may have. Chosen.
+        int bundle = 32;
+        /// Staged buffers may take this share of shared memory, and leave the rest to the teams.
+        /// Derived: two thirds of 48 KB hold an ordinary block's 32 points of `f32` a thread.
+        int staged_numerator = 2;
+        int staged_denominator = 3;
+        /// So many staged buffers may have their padding on top of that share. Derived: one that
+        /// is read and one that is written.
+        int padded_buffers = 2;
+    } memory;
+
+    /// Shapes: saxpy, black_scholes, adam, bias_gelu, row_norm_narrow, and the sweep's `add`.
+    struct Elementwise {
+        /// A thread's body is unrolled up to about this size. Chosen, to bound the time to
+        /// compile.
+        int operations = 256;
+        /// Each thread has loads of this many bytes in flight. Chosen: it is two vectors.
+        int bytes_in_flight = 32;
+        /// The same where it scatters. Chosen.
+        int scattering_bytes_in_flight = 64;
+        /// A run of points counts as loading at least this much. Chosen.
+        int least_run_bytes = 8;
+        /// A thread takes at least this many points. Chosen.
+        int least_points = 4;
+        /// Work of at least so many operations on at most so many bytes a point has too few loads
+        /// in flight, and is prefetched. Chosen.
+        int prefetching_operations = 12;
+        int prefetching_bytes = 4;
+        /// A thread of a staged layout takes points of about this many bytes, up to so many points.
+        /// Chosen.
+        int staged_bytes = 64;
+        int staged_points = 4;
+    } elementwise;
+
+    /// A thread whose points share loads or index arithmetic may unroll this multiple of the usual
+    /// limit on operations. Chosen. Shapes: tiles, staged layouts, scans, columns and all pairs.
+    int shared_work_multiple = 2;
+
+    /// Shapes: transpose_add, and the sweep's `add transposed` and `add transposed, odd`.
+    struct Transposing {
+        /// Narrower results are not worth a tile. Derived: that many `f32` fill a sector.
+        int least_width = 8;
+        /// The longest side of the square that a thread turns. Derived: a vector of `bf16`.
+        int side = 8;
+        /// Without vectors along the results, a thread takes so many vectors down, up to so many
+        /// points, to keep its loads in flight. Chosen.
+        int scalar_vectors = 2;
+        int scalar_depth = 16;
+        /// The most threads down a block, with vectors along the results and without. Chosen.
+        int height = 16;
+        int scalar_height = 4;
+        /// The fewest threads along a block. Chosen; only a GPU with tiny blocks comes to it.
+        int least_threads_along = 4;
+    } transposing;
+
+    /// Shapes: sobel, and the sweep's middle axis of 5.
+    struct Stencil {
+        /// It takes this many loads from one buffer to make a stencil. Derived: a point and a
+        /// neighbour on each side.
+        int least_loads = 3;
+        /// The rows that a thread takes. Chosen.
+        int depth = 4;
+        /// The fewest rows of an array that is worth tiles. Chosen: it is two threads' worth.
+        int least_rows = 8;
+        /// A row is cut into about this many blocks, to bound the share of the ragged one. Chosen.
+        int blocks_a_row = 4;
+    } stencil;
+
+    /// Shapes: histogram.
+    struct Bins {
+        /// With fewer points for each bin, merging the copies costs more than it saves. Chosen.
+        int points_a_bin = 16;
+        /// All counts of bins up to this share one compiled kernel. Chosen.
+        int least_capacity = 1024;
+    } bins;
+
+    /// Shapes: every reduction and scan.
+    struct Folds {
+        /// A thread's body is unrolled up to about this size. Chosen, to bound the time to
+        /// compile.
+        int operations = 768;
+        /// A state is taken to grow by this factor. Derived: sums of `f32` get totals of `f64`.
+        int state_growth = 2;
+        /// One state for each thread may take this fraction of shared memory. Chosen.
+        int state_fraction = 4;
+        /// Up to so many operations and bytes of state, a thread is trusted to fit in its share of
+        /// the registers. Chosen.
+        int lean_operations = 40;
+        int lean_state_bytes = 64;
+        /// Rows are split only where each gets at least this many blocks. Derived: one is no split.
+        int least_parts = 2;
+        /// Each part of a split reduction makes at least this many steps. Chosen.
+        int least_steps = 2;
+        /// The loop over a row's ragged end is unrolled this much, unless the row is split.
+        /// Chosen.
+        int leftover_unrolling = 2;
+    } folds;
+
+    /// All are chosen. Shapes: the last sum of kde_grad, and the plans of `gk build`.
+    struct SmallRows {
+        /// Rows up to these lengths get one thread, and one warp.
+        int for_a_thread = 16;
+        int for_a_warp = 512;
+        /// The fewest points for each thread of a lone row that is split.
+        int points_a_thread = 4;
+    } small_rows;
+
+    /// Shapes: sum, dot, argmax, stats, softmax, layernorm, monte_carlo, cumsum,
+    /// column_sum_narrow, and the sweep's matrices along axis 1.
+    struct Rows {
+        /// A thread has loads of this many bytes in flight, within these bounds on its points.
+        /// Chosen: it is four vectors.
+        int bytes_in_flight = 64;
+        int least_points = 4;
+        int most_points = 64;
+        /// Scalar loads need more in flight. Chosen: 32, and an eighth more, which lets a row of
+        /// 2^k + 1 fill its team.
+        int scalar_points = 36;
+        /// The points that a thread keeps in registers between two passes. Chosen.
+        int kept_points = 16;
+        /// The most runs of a thread at each step along a long row. Chosen.
+        int runs = 16;
+        /// A team is made to cover a sector with each load, with up to this many threads. Derived:
+        /// that many `f32` fill a sector.
+        int sector_threads = 8;
+        /// The most short rows that a thread takes. Chosen.
+        int rows_a_thread = 4;
+        /// Runs of fewer bytes than this are staged where rows are short and ragged. Chosen.
+        int least_unstaged_run_bytes = 8;
+        /// The points of a thread in a staged layout, and in a reduction of single bytes. Chosen.
+        int staged_points = 32;
+        int staged_byte_points = 64;
+        /// While they do not fit in shared memory, they shrink to this share. Chosen.
+        int shrinking_numerator = 3;
+        int shrinking_denominator = 4;
+    } rows;
+
+    /// A row that is too long for an ordinary block's registers. Shapes: softmax_wide, and the
+    /// sweep's softmax along rows of 50,257.
+    struct OnChip {
+        /// The most points that a thread keeps. Derived: a cluster of eight large blocks then holds
+        /// softmax_wide's 131,072.
+        int points = 32;
+        /// For them it may unroll this multiple of the usual limit on operations. Chosen.
+        int work_multiple = 4;
+    } on_chip;
+
+    /// Shapes: cumsum, and the sweep's `cumsum` along rows of 50,257 and more.
+    struct RowScans {
+        /// Where few long rows are split, a thread takes points whose states make this many bytes,
+        /// in up to so many runs of vectors or of scalars. Chosen.
+        int state_bytes = 512;
+        int runs = 16;
+        int scalar_runs = 32;
+        /// A tile is large if it loads this many bytes for each thread of the largest block. That
+        /// is 64 KB. Chosen.
+        int large_tile_bytes = 64;
+    } row_scans;
+
+    /// How far a scan looks back. The first three are fractions of the largest block, so that a GPU
+    /// with tiny blocks reaches every path with small arrays. All are chosen. Shapes: cumsum, and
+    /// the sweep's `cumsum` of 64 rows or fewer and of long columns.
+    struct LookBack {
+        /// Small tiles come too fast to be looked at one by one, so spans of 8 publish together.
+        int span_fraction = 128;
+        /// One look takes in 32 large tiles, or 16 spans of small ones.
+        int large_window_fraction = 32;
+        int small_window_fraction = 64;
+        /// The least span and the least window.
+        int least = 2;
+        /// The states of one look may take this fraction of shared memory.
+        int memory_fraction = 8;
+    } look_back;
+
+    /// Shapes: column_sum, bias_gelu_grad, layernorm_grad, and the sweep's matrices along axis 0
+    /// and middle axes. All are chosen.
+    struct Columns {
+        /// The states of a thread's neighbouring columns stay within this many bytes.
+        int state_bytes = 64;
+        /// A block may have this share of the threads that were meant, where its width is no power
+        /// of two.
+        int stretch_numerator = 3;
+        int stretch_denominator = 2;
+        /// A block that is wider than a warp is launched in this many waves.
+        int wide_waves = 2;
+    } columns;
+
+    /// Shapes: those of `columns` but `cumsum`. All are chosen.
+    struct ColumnReductions {
+        /// Work of at least so many operations and bytes a point is heavy. It needs the registers
+        /// that loads in flight would take, and more warps to hide it, so a thread takes fewer
+        /// columns and points. Shapes: bias_gelu_grad and layernorm_grad.
+        int heavy_operations = 20;
+        int heavy_bytes = 4;
+        int heavy_lanes = 4;
+        int heavy_points = 8;
+        /// The points of a thread at each step, and where each loads less than a word.
+        int points = 32;
+        int narrow_points = 64;
+        /// The most rows of a thread at each step.
+        int runs = 16;
+        /// Scalar work of fewer operations than this is light, and may take more rows.
+        int light_operations = 8;
+        int light_runs = 32;
+        /// The threads across a block that keeps its columns for a second pass.
+        int kept_width = 16;
+        /// Rows that start anywhere waste a part of a sector at each side of a block, so it is
+        /// widened until about this many cover a row.
+        int blocks_a_row = 16;
+    } column_reductions;
+
+    /// Shapes: the sweep's `cumsum` along axis 0 and middle axes. All are chosen.
+    struct ColumnScans {
+        /// The most neighbouring columns of a thread.
+        int lanes = 4;
+        /// Its points at each step, with vectors and without, in up to so many rows.
+        int points = 64;
+        int scalar_points = 32;
+        int runs = 32;
+        /// The threads across a block with vectors. Narrow blocks make many short chains to look
+        /// back along. The second is for runs of less than a vector, where at least so many threads
+        /// go across the array.
+        int width = 8;
+        int short_run_width = 16;
+        int short_run_columns = 64;
+        /// Without vectors a block is at least this wide, and is widened until about so many cover
+        /// a row, or so many where each point loads less than a word.
+        int scalar_width = 64;
+        int blocks_a_row = 32;
+        int narrow_blocks_a_row = 64;
+        /// A block wider than this looks back at single tiles.
+        int spanning_width = 128;
+        /// An array whose rows load fewer bytes than this is staged.
+        int staged_row_bytes = 64;
+    } column_scans;
+
+    /// All are chosen. Shapes: kde, kde_grad and kmeans_assign. No workload is a product of
+    /// matrices, which is what takes rectangles.
+    struct Pairs {
+        /// The states of a thread's rows stay within this many bytes, and so many rows.
+        int state_bytes = 256;
+        int most_rows = 32;
+        /// With one axis of rows, a thread takes up to so many, if that leaves so many blocks, and
+        /// up to so many points at each step.
+        int rows = 2;
+        int least_blocks = 2;
+        int points = 16;
+        /// Two axes of at least this many rows make rectangles that are this many threads wide.
+        int rectangle_width = 16;
+        /// A thread's part of one is so many rows wide and deep, and takes so many points at each
+        /// step. It is deeper where that still fills the device.
+        int rectangle_lanes = 4;
+        int rectangle_depth = 4;
+        int deep_rectangle_depth = 8;
+        int rectangle_points = 8;
+        /// Rows are split until their blocks fill the device this many times.
+        int waves = 8;
+        int rectangle_waves = 4;
+        /// Each part of a split row has at least this many points.
+        int points_a_part = 128;
+    } pairs;
+};
+
+/// Only the H100 has been measured, so every architecture has its numbers. To tune another, return
+/// a Tuning that names the numbers that differ.
+inline const Tuning& tuning_for(const DeviceLimits& /*limits*/) {
+    static constexpr Tuning h100;
+    return h100;
+}
+
+}  // namespace gk::plan::cuda

@@ -1,0 +1,42 @@
+// The tuning numbers that all devices share. cuda/tuning.hpp says how to read their origins.
+#pragma once
+
+namespace gk::plan {
+
+/// How the work at a point is weighed.
+struct Weighing {
+    /// An axis that takes steps of up to this many elements counts as running through neighbours.
+    /// Derived: a 32-byte sector holds eight `f32`, so such steps skip no sector.
+    static constexpr int adjacent_step = 7;
+    /// An operation counts as one, and as one more for each so many instructions of its cost.
+    /// Chosen. The limits on operations in all the tuning data are in this unit.
+    static constexpr int instructions_an_operation = 8;
+};
+
+/// Which short axes are unrolled into a kernel's body before a strategy sees it.
+/// Shapes: row_norm_narrow, column_sum_narrow, kde, and the sweep's axes of 1 to 32.
+struct Unrolling {
+    /// The most operations in a body once unrolled. Chosen, to bound the time to compile.
+    static constexpr int operations = 1000;
+    /// The longest row that one thread does alone. Chosen.
+    static constexpr int row_points = 32;
+    /// On a GPU, a contiguous row with this many points that fills a sector goes to a team instead.
+    /// Derived: that many `f32` fill a sector.
+    static constexpr int team_row_points = 8;
+    /// The most rows that become one because they share loads. Chosen: it admits x, y, z and w.
+    static constexpr int sharing_rows = 4;
+    /// The most rows that become one because each picks its own operand of a `stack`. Chosen.
+    static constexpr int stacked_rows = 8;
+    /// The most bytes of state that such rows have together. Chosen: it is 16 registers.
+    static constexpr int state_bytes = 64;
+};
+
+/// A loop of the user's on a GPU counts towards a look for a request to stop once in several
+/// passes. Derived: counting takes three instructions, which are 2% of 128.
+struct StopCounting {
+    static constexpr int values_between_counts = 128;
+    /// Chosen, to bound the time to compile.
+    static constexpr int most_passes = 8;
+};
+
+}  // namespace gk::plan
