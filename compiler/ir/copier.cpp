@@ -78,6 +78,7 @@ Fold Copier::without_inputs(Fold fold) {
     for (Values* part :
          {&fold.identity, &fold.earlier, &fold.later, &fold.combined, &fold.appended})
         *part = (*this)(*part);
+    if (fold.rate) fold.rate = (*this)(*fold.rate);
     fold.inputs.clear();
     fold.leftover.clear();
     return fold;

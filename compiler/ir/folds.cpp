@@ -3,6 +3,7 @@
 #include <algorithm>
 
 #include "compiler/ir/copier.hpp"
+#include "compiler/ir/exponential_folds.hpp"
 
 namespace gk::ir {
 namespace {
@@ -86,10 +87,6 @@ Values fold_masked(KernelBuilder& b, const Fold& fold, std::span<const PointStat
     return tree(b, fold, runs);
 }
 
-ValueId least_finite(KernelBuilder& b, DType type) {
-    return b.constant({type, Scalar::lowest(type).bits - 1});
-}
-
 /// One term of each point, folded by a built-in combiner.
 ValueId fold_terms(KernelBuilder& b, Combiner combiner, std::span<const PointState> points,
                    const std::function<ValueId(const Values&)>& term) {
@@ -98,13 +95,18 @@ ValueId fold_terms(KernelBuilder& b, Combiner combiner, std::span<const PointSta
     return fold_masked(b, standard_fold(b, combiner, b.dtype(terms[0].state[0])), terms)[0];
 }
 
-Values exponentials_of(KernelBuilder& b, std::span<const PointState> points) {
-    const ValueId greatest =
-        fold_terms(b, Combiner::maximum, points, [](const Values& state) { return state[0]; });
-    const ValueId top = b.apply(Op::maximum, {greatest, least_finite(b, b.dtype(greatest))});
-    return {top, fold_terms(b, Combiner::sum, points, [&](const Values& state) {
-                return b.apply(Op::exp, {b.apply(Op::subtract, {state[0], top})});
-            })};
+/// Once the batch's top is known, each point is scaled just once.
+Values exponentials_of(KernelBuilder& b, const Fold& fold, std::span<const PointState> points) {
+    const Exponentials sums(fold);
+    Values state{
+        fold_terms(b, Combiner::maximum, points, [](const Values& own) { return own[0]; })};
+    std::vector<PointState> raised;
+    for (const PointState& point : points)
+        raised.push_back({sums.raised(b, point.state, state[0]), point.valid});
+    for (std::size_t part = 1; part < fold.identity.size(); ++part)
+        state.push_back(
+            fold_terms(b, Combiner::sum, raised, [&](const Values& own) { return own[part]; }));
+    return state;
 }
 
 /// An i32 that was cast from at most 16 bits has room for this many more.
@@ -179,28 +181,6 @@ Fold with_identity(KernelBuilder& builder, Values identity) {
     return fold;
 }
 
-Fold exponentials_fold(KernelBuilder& builder, DType type, DType total) {
-    KernelBuilder& b = builder;
-    Fold fold = with_identity(b, {least_finite(b, type), b.number(0, total)});
-    const ValueId top = b.apply(
-        Op::maximum, {b.apply(Op::maximum, {fold.earlier[0], fold.later[0]}), fold.identity[0]});
-    const auto scaled = [&](const Values& state, bool is_long_run) {
-        const ValueId gap = b.apply(Op::subtract, {state[0], top});
-        ValueId factor = b.apply(Op::exp, {gap});
-        if (!is_long_run) return b.apply(Op::multiply, {state[1], b.cast(factor, total)});
-        // On rising data, the roundings of many factors just under 1 would add up.
-        const ValueId is_near = b.apply(Op::greater, {gap, b.number(-0x1p-8, type)});
-        const ValueId series =
-            b.apply(Op::fma, {b.apply(Op::multiply, {gap, b.number(0.5, type)}), gap, gap});
-        factor = b.cast(b.select(is_near, series, factor), total);
-        return b.apply(Op::fma, {state[1], factor, b.select(is_near, state[1], fold.identity[1])});
-    };
-    fold.kind = Fold::Kind::exponentials;
-    fold.combined = fold.appended = {
-        top, b.apply(Op::add, {scaled(fold.earlier, total != type), scaled(fold.later, false)})};
-    return fold;
-}
-
 Fold standard_fold(KernelBuilder& builder, Combiner combiner, DType type) {
     switch (combiner) {
         case Combiner::sum: return by_operation(builder, Op::add, Scalar::of_int(0, type));
@@ -221,18 +201,18 @@ Values append(KernelBuilder& builder, const Fold& fold, const Values& earlier,
 }
 
 Values fold_points(KernelBuilder& builder, const Fold& fold, std::span<const PointState> points) {
-    // Points that are batches themselves have something other than 1 in that part of their state.
-    const auto are_single = [&](std::size_t part) {
-        return points.size() > 1 && std::ranges::all_of(points, [&](const PointState& point) {
-                   const std::optional<Scalar> count = builder.constant_of(point.state[part]);
-                   return count && count->as_float() == 1;
-               });
+    // Points that are batches themselves have a count other than 1.
+    const auto is_single = [&](const PointState& point) {
+        const std::optional<Scalar> count = builder.constant_of(point.state[0]);
+        return count && count->as_float() == 1;
     };
     if (fold.kind == Fold::Kind::position && points.size() > 2)
         return position_of(builder, fold, points);
-    if (fold.kind == Fold::Kind::deviation && are_single(0)) return deviation_of(builder, points);
-    if (fold.kind == Fold::Kind::exponentials && are_single(1))
-        return exponentials_of(builder, points);
+    if (fold.kind == Fold::Kind::deviation && points.size() > 1 &&
+        std::ranges::all_of(points, is_single))
+        return deviation_of(builder, points);
+    if (fold.sums_exponentials() && points.size() > 1)
+        return exponentials_of(builder, fold, points);
     return fold_masked(builder, fold, points);
 }
 
@@ -240,8 +220,7 @@ std::optional<Fold> widened(KernelBuilder& builder, const Fold& fold) {
     if (fold.kind == Fold::Kind::general || fold.kind == Fold::Kind::position ||
         builder.dtype(fold.identity[0]) != DType::f32)
         return std::nullopt;
-    if (fold.kind == Fold::Kind::exponentials)
-        return exponentials_fold(builder, DType::f32, DType::f64);
+    if (fold.sums_exponentials()) return Exponentials(fold).fold(builder, DType::f32, DType::f64);
     Fold wide = standard_fold(
         builder, fold.kind == Fold::Kind::float_sum ? Combiner::sum : Combiner::deviation,
         DType::f64);

@@ -12,10 +12,6 @@ Fold with_identity(KernelBuilder& builder, Values identity);
 /// position), and that of `deviation` is (count, mean, squared distances).
 Fold standard_fold(KernelBuilder& builder, Combiner combiner, DType type);
 
-/// The sum of exp(x - max(x)) in one pass: the sum is scaled down whenever the greatest rises. A
-/// point's state is (x, 1). The sum, of the type `total`, is 0 if every x is -inf.
-Fold exponentials_fold(KernelBuilder& builder, DType type, DType total);
-
 /// The state of `earlier`'s points followed by `later`'s.
 Values append(KernelBuilder& builder, const Fold& fold, const Values& earlier, const Values& later);
 

@@ -73,8 +73,9 @@ struct Fold {
         general,
         float_sum,     ///< long serial runs of f32 must go through an f64 total to stay accurate
         deviation,     ///< (count, mean, sum of squared distances): a batch needs no merging
-        exponentials,  ///< (greatest, sum of exp(x - greatest)): likewise
-        position,      ///< (extreme, where it is): a batch counts from its own first point
+        exponentials,  ///< likewise; see exponential_folds.hpp
+        exponentials_apart,  ///< those, with the points at the top kept apart
+        position,            ///< (extreme, where it is): a batch counts from its own first point
     };
 
     Kind kind = Kind::general;
@@ -91,7 +92,11 @@ struct Fold {
     bool is_scan = false;
     /// Once scheduled: the state of a thread's point in the ragged end of its row, if there is one.
     std::vector<ValueId> leftover;
+    std::optional<ValueId> rate;  ///< of exponentials: an argument or a constant
 
+    [[nodiscard]] bool sums_exponentials() const {
+        return kind == Kind::exponentials || kind == Kind::exponentials_apart;
+    }
     /// A scheduled scan takes several states from each thread, one after the other in `inputs`.
     [[nodiscard]] std::size_t pieces() const { return inputs.size() / identity.size(); }
     bool operator==(const Fold&) const = default;

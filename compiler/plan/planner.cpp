@@ -2,7 +2,7 @@
 
 #include <algorithm>
 
-#include "compiler/plan/fuse/long_softmax.hpp"
+#include "compiler/plan/fuse/rescaling.hpp"
 #include "compiler/plan/fuse/tasks.hpp"
 #include "compiler/plan/schedule/scheduler.hpp"
 #include "support/stack.hpp"
@@ -106,7 +106,7 @@ Plan plan_segment(const SegmentedProgram& program, const Segment& segment,
     const Size zero = tracer.size(0);
     const Shapes shapes(segment.graph, program.sites, tracer);
     Cuts cuts(segment, program.sites, shapes, stop);
-    const auto softmax_sums = cut_long_softmaxes(segment.graph, shapes, limits, cuts);
+    const Rescaling rescaling(segment.graph, shapes, limits, cuts);
     Storage storage(segment, shapes, cuts, tracer, plan);
 
     for (const auto& [slot, node] : segment.outputs) {
@@ -119,8 +119,8 @@ Plan plan_segment(const SegmentedProgram& program, const Segment& segment,
         for (const Size size : shapes[node]) result.shape.push_back(size.id);
     }
     std::vector<Task> tasks = merge_siblings(
-        make_tasks({segment.graph, shapes, cuts, storage, tracer, limits, softmax_sums, stop}),
-        limits, tracer);
+        make_tasks({segment.graph, shapes, cuts, storage, tracer, limits, rescaling, stop}), limits,
+        tracer);
     for (Task& task : tasks) {
         stop.throw_if_stopped();
         if (task.fill) {

@@ -21,6 +21,7 @@ public:
     /// Why the node's users load it, or nothing if they compute it.
     [[nodiscard]] std::string_view reason(ir::NodeId id) const { return reasons_[id]; }
     [[nodiscard]] bool is_cut(ir::NodeId id) const { return !reasons_[id].empty(); }
+    [[nodiscard]] bool can_cut(ir::NodeId id) const;
     void cut(ir::NodeId id, std::string_view reason) {
         if (!is_cut(id)) reasons_[id] = reason;
     }
@@ -37,7 +38,6 @@ private:
     };
 
     [[nodiscard]] bool is_leaf(ir::NodeId id) const;
-    [[nodiscard]] bool can_cut(ir::NodeId id) const;
     /// What computing the node takes, counted up to `limit` operations.
     [[nodiscard]] Cone cone(ir::NodeId id, int limit) const;
     void cut_repeated(ir::NodeId user);

@@ -2,7 +2,6 @@
 // same axes join it. The rest are done by one thread if they are short or too large to store, and
 // otherwise get a kernel of their own.
 #include <algorithm>
-#include <cmath>
 
 #include "compiler/ir/product_folds.hpp"
 #include "compiler/plan/fuse/lowering.hpp"
@@ -43,7 +42,8 @@ Fold Lowering::fold_of(NodeId id) {
     KernelBuilder& b = builder;
     const Node& node = graph_[id];
     const FoldParts parts(node);
-    if (fusion_.softmax_sums.contains(id)) return exponentials_fold(b, node.dtype, node.dtype);
+    if (const RescaledGroup* group = fusion_.rescaling.group_of(id))
+        return exponentials_of(*group).fold(b, node.dtype, node.dtype);
     const bool is_scan = node.kind == NodeKind::scan;
     Fold fold;
     if (parts.combiner != Combiner::custom) {
@@ -99,8 +99,8 @@ Values Lowering::point_state(const Node& node, const Index& index, const Affine&
 Values Lowering::state_at(const Reduction& reduction, const Index& inner) {
     Index index = reduction.row;
     for (std::size_t i = 0; i < inner.size(); ++i) index[reduction.axes[i]] = inner[i];
-    if (const auto sum = fusion_.softmax_sums.find(reduction.id); sum != fusion_.softmax_sums.end())
-        return {value(sum->second, index), builder.number(1, graph_[reduction.id].dtype)};
+    if (const RescaledGroup* group = fusion_.rescaling.group_of(reduction.id))
+        return rescaled_point(*group, index);
     return point_state(graph_[reduction.id], index, builder.flatten(inner, reduction.extents),
                        reduction.row);
 }
@@ -318,12 +318,8 @@ ValueId Lowering::folded(NodeId unit, NodeId fold, std::size_t part, const Index
                                    : "a reduction is used over other axes than its own");
         return load(unit, index);
     }
-    if (fusion_.softmax_sums.contains(fold)) {
-        // Where all are -inf, each term is exp(-inf + inf).
-        const DType type = graph_[fold].dtype;
-        return builder.select(builder.apply(Op::equal, {(*state)[1], builder.number(0, type)}),
-                              builder.number(std::nan(""), type), (*state)[1]);
-    }
+    if (const RescaledGroup* group = fusion_.rescaling.group_of(fold))
+        return rescaled_result(*group, fold, *state, index);
     if (is_float_product(graph_[fold])) return product_result(builder, *state);
     switch (FoldParts(graph_[fold]).combiner) {
         case Combiner::recurrence: return builder.cast((*state)[0], graph_[fold].dtype);

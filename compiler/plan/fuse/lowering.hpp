@@ -5,8 +5,10 @@
 #include <map>
 #include <set>
 
+#include "compiler/ir/exponential_folds.hpp"
 #include "compiler/ir/folds.hpp"
 #include "compiler/plan/device_limits.hpp"
+#include "compiler/plan/fuse/rescaling.hpp"
 #include "compiler/plan/fuse/storage.hpp"
 #include "support/stop_signal.hpp"
 
@@ -20,7 +22,7 @@ struct Fusion {
     Storage& storage;
     ir::Tracer& tracer;
     const DeviceLimits& limits;
-    std::map<ir::NodeId, ir::NodeId> softmax_sums;  ///< as `cut_long_softmaxes` gives them
+    const Rescaling& rescaling;
     const StopSignal& stop;
 };
 
@@ -86,6 +88,15 @@ private:
     ir::Values reduce_unrolled(const Reduction& reduction, std::int64_t count);
     ir::Values reduce_serially(const Reduction& reduction);
     std::optional<ir::Values> scan(ir::NodeId id, const ir::Index& index);
+
+    // lower_rescaled.cpp
+    ir::Exponentials exponentials_of(const RescaledGroup& group);
+    ir::ValueId multiplied(std::optional<ir::ValueId> first, const Product& factors,
+                           const ir::Index& index, ir::DType type);
+    ir::Values rescaled_point(const RescaledGroup& group, const ir::Index& index);
+    /// Of the group's maximum or one of its sums, at an index of that reduction's result.
+    ir::ValueId rescaled_result(const RescaledGroup& group, ir::NodeId id, const ir::Values& state,
+                                ir::Index index);
 
     const Fusion& fusion_;
     const ir::Graph& graph_;

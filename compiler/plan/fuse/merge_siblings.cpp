@@ -22,6 +22,10 @@ std::size_t count_loads(const Kernel& kernel) {
 
 bool is_scan(const Kernel& kernel) { return !kernel.folds.empty() && kernel.folds[0].is_scan; }
 
+bool has_point_sinks(const Kernel& kernel) {
+    return std::ranges::count(kernel.sinks, Sink::When::each_point, &Sink::when) > 0;
+}
+
 /// A way to run a kernel within another's domain.
 struct Embedding {
     std::vector<Axis> axes;  ///< the host's axis for each of the guest's, parallel ones first
@@ -144,11 +148,12 @@ std::vector<Task> merge_once(std::vector<Task> tasks, const DeviceLimits& limits
         for (; at < groups.size(); ++at) {
             Task& group = groups[at];
             if (group.fill || group.overwrites) continue;
-            if (at < first && reads_from(task.kernel, group.kernel) &&
-                !keeps_rows(group, limits, tracer))
-                continue;
+            const bool must_wait = at < first && reads_from(task.kernel, group.kernel) &&
+                                   !keeps_rows(group, limits, tracer);
+            if (must_wait && (task.kernel.folds.empty() || has_point_sinks(task.kernel))) continue;
             std::optional<Kernel> both = merged(group.kernel, task.kernel, tracer);
-            if (!both) continue;
+            // Where the group already has all of the task's folds, there is no further pass.
+            if (!both || (must_wait && both->folds.size() > group.kernel.folds.size())) continue;
             group.reduces_last_axes = group.reduces_last_axes || task.reduces_last_axes;
             group.kernel = std::move(*both);
             group.sites.merge(task.sites);

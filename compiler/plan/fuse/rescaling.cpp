@@ -1,0 +1,292 @@
+#include "compiler/plan/fuse/rescaling.hpp"
+
+#include <algorithm>
+#include <array>
+#include <numeric>
+#include <set>
+
+#include "compiler/ir/node_parts.hpp"
+#include "compiler/plan/schedule/cuda/on_chip.hpp"
+
+namespace gk::plan {
+namespace {
+
+using namespace ir;
+
+/// Reading a term tries both sides of each product, so its depth is bounded.
+constexpr int max_term_depth = 8;
+/// Each weight is another sum in every thread's registers.
+constexpr std::size_t max_weights = 4;
+
+bool is_reduction(const Node& node, Combiner combiner) {
+    return node.kind == NodeKind::reduce && FoldParts(node).combiner == combiner;
+}
+
+/// Whether computing `id` takes `needed`.
+bool needs(const Graph& graph, NodeId id, NodeId needed) {
+    std::set<NodeId> seen;
+    for (std::vector<NodeId> pending{id}; !pending.empty();) {
+        const NodeId next = pending.back();
+        pending.pop_back();
+        if (next == needed) return true;
+        if (next < needed || graph[next].host || !seen.insert(next).second) continue;
+        pending.insert(pending.end(), graph[next].operands.begin(), graph[next].operands.end());
+    }
+    return false;
+}
+
+/// x - m, times a host scalar.
+struct Gap {
+    NodeId maximum = 0;
+    Product rate;
+    bool is_negated = false;
+};
+
+struct Term {
+    Gap gap;
+    bool counts_top = false;
+    bool is_negated = false;
+    Product factors;
+};
+
+using Terms = std::vector<Term>;
+
+/// Reads what a sum adds up as terms of the rule's form.
+class TermReader {
+public:
+    TermReader(const Graph& graph, const Shapes& shapes, NodeId sum)
+        : graph_(graph),
+          shapes_(shapes),
+          axes_(FoldParts(graph[sum]).axes),
+          added_(FoldParts(graph[sum]).arrays[0]) {}
+
+    /// None if it has another form.
+    [[nodiscard]] Terms read() const { return terms(added_, 0); }
+
+    [[nodiscard]] bool varies_along_row(NodeId id) const {
+        const int missing = graph_[added_].rank - graph_[id].rank;
+        return std::ranges::any_of(axes_, [&](std::int64_t axis) {
+            return axis >= missing && !shapes_[id][axis - missing].is(1);
+        });
+    }
+
+private:
+    [[nodiscard]] NodeId unmarked(NodeId id) const {
+        while (is_marker(graph_[id].kind)) id = source_of(graph_[id]);
+        return id;
+    }
+
+    /// Null unless it is elementwise work.
+    [[nodiscard]] const Node* operation(NodeId id) const {
+        const Node& node = graph_[unmarked(id)];
+        return node.kind == NodeKind::elementwise && !node.host ? &node : nullptr;
+    }
+
+    /// The maximum of `x` over the sum's axes, if `id` is that with those axes kept.
+    [[nodiscard]] std::optional<NodeId> kept_maximum(NodeId id, NodeId x) const {
+        std::vector<std::int64_t> sources(graph_[id].rank);
+        std::iota(sources.begin(), sources.end(), 0);
+        for (id = unmarked(id); graph_[id].kind == NodeKind::rearrange;
+             id = unmarked(source_of(graph_[id]))) {
+            for (std::int64_t& source : sources)
+                source = source < 0 ? -1 : RearrangeParts(graph_[id]).axes[source];
+        }
+        const Node& node = graph_[id];
+        if (!is_reduction(node, Combiner::maximum) || node.dtype != graph_[added_].dtype ||
+            unmarked(FoldParts(node).arrays[0]) != unmarked(x) ||
+            !std::ranges::equal(FoldParts(node).axes, axes_) ||
+            !same_shape(shapes_[x], shapes_[added_]))
+            return std::nullopt;
+        std::vector<std::int64_t> kept(node.rank);
+        std::iota(kept.begin(), kept.end(), 0);
+        for (const std::int64_t axis : axes_) kept.insert(kept.begin() + axis, -1);
+        sources.insert(sources.begin(), kept.size() - sources.size(), -1);
+        return sources == kept ? std::optional(id) : std::nullopt;
+    }
+
+    [[nodiscard]] std::optional<Gap> gap(NodeId id, int depth) const {
+        const Node* const node = operation(id);
+        if (node == nullptr || depth > max_term_depth) return std::nullopt;
+        const NodeId first = node->operands.front();
+        const NodeId last = node->operands.back();
+        if (node->op == Op::subtract) {
+            if (const auto maximum = kept_maximum(last, first)) return Gap{*maximum};
+            if (const auto maximum = kept_maximum(first, last)) return Gap{*maximum, {}, true};
+        }
+        const bool scales_last = node->op == Op::multiply && graph_[first].host;
+        const bool scales_first =
+            (node->op == Op::multiply || node->op == Op::divide) && graph_[last].host;
+        if (!scales_first && !scales_last && node->op != Op::negate) return std::nullopt;
+        std::optional<Gap> inner = gap(scales_last ? last : first, depth + 1);
+        if (inner && node->op == Op::negate) inner->is_negated = !inner->is_negated;
+        if (inner && node->op != Op::negate)
+            inner->rate.push_back({scales_last ? first : last, node->op == Op::divide});
+        return inner;
+    }
+
+    /// Of `x - m == 0`.
+    [[nodiscard]] Terms top_count(NodeId id) const {
+        const Node* test = operation(id);
+        while (test != nullptr && test->op == Op::cast) test = operation(test->operands[0]);
+        if (test == nullptr || test->op != Op::equal) return {};
+        const Node& zero = graph_[test->operands[1]];
+        const std::optional<Gap> own = gap(test->operands[0], max_term_depth);
+        if (!own || zero.kind != NodeKind::constant || constant_value(zero).as_float() != 0)
+            return {};
+        return {{.gap = *own, .counts_top = true}};
+    }
+
+    [[nodiscard]] Terms times(NodeId id, Factor factor, int depth) const {
+        Terms all = terms(id, depth + 1);
+        for (Term& term : all) term.factors.push_back(factor);
+        return all;
+    }
+
+    [[nodiscard]] Terms terms(NodeId id, int depth) const {
+        const Node* const node = operation(id);
+        if (node == nullptr || depth > max_term_depth) return {};
+        const NodeId first = node->operands.front();
+        const NodeId last = node->operands.back();
+        if (node->op == Op::cast) return top_count(id);
+        if (node->op == Op::exp) {
+            const std::optional<Gap> own = gap(first, 0);
+            return own ? Terms{{*own}} : Terms{};
+        }
+        if (node->op == Op::multiply || node->op == Op::divide) {
+            Terms all = times(first, {last, node->op == Op::divide}, depth);
+            return all.empty() && node->op == Op::multiply ? times(last, {first}, depth) : all;
+        }
+        // Any other difference could lose digits by being summed side by side.
+        if (node->op != Op::subtract) return {};
+        Terms all = terms(first, depth + 1);
+        const Terms taken = terms(last, depth + 1);
+        if (all.empty() || taken.size() != 1 || !taken[0].counts_top) return {};
+        all.push_back(taken[0]);
+        all.back().is_negated = true;
+        return all;
+    }
+
+    const Graph& graph_;
+    const Shapes& shapes_;
+    AxisSpan axes_;
+    NodeId added_;
+};
+
+/// The factor of x - m in an exponent, as a host scalar.
+Size rate_of(const Gap& gap, DType type, const Shapes& shapes, Tracer& tracer) {
+    Size rate = tracer.constant(Scalar::of_float(gap.is_negated ? -1 : 1, type));
+    for (const auto [node, divides] : gap.rate)
+        rate = tracer.apply(divides ? Op::divide : Op::multiply, type,
+                            std::array{rate, shapes.host(node)});
+    return rate;
+}
+
+bool is_positive_and_finite(Size rate, DType type) {
+    const auto is_less = [&](Size a, Size b) {
+        return allows(rate.tracer->apply(Op::less, DType::boolean, std::array{a, b}));
+    };
+    return is_less(rate.tracer->constant(Scalar::of_float(0, type)), rate) &&
+           is_less(rate, rate.tracer->constant(Scalar::highest(type)));
+}
+
+/// The group with this sum too, unless the sum does not fit it.
+std::optional<RescaledGroup> joined(RescaledGroup group, NodeId sum, const TermReader& reader,
+                                    const Terms& terms, const Graph& graph, const Shapes& shapes) {
+    const NodeId maximum = terms[0].gap.maximum;
+    const DType type = graph[sum].dtype;
+    for (const Term& term : terms) {
+        if (term.gap.maximum != maximum) return std::nullopt;
+        Product weight;
+        RescaledTerm& own = group.sums[sum].emplace_back(
+            RescaledTerm{.counts_top = term.counts_top, .is_negated = term.is_negated});
+        for (const Factor factor : term.factors) {
+            const bool varies = reader.varies_along_row(factor.node);
+            if (varies && (term.counts_top || needs(graph, factor.node, maximum)))
+                return std::nullopt;
+            (varies ? weight : own.per_row).push_back(factor);
+        }
+        own.weight = std::ranges::find(group.weights, weight) - group.weights.begin();
+        if (own.weight == group.weights.size()) group.weights.push_back(std::move(weight));
+        group.keeps_top_apart = group.keeps_top_apart || term.counts_top;
+        if (term.counts_top) continue;
+
+        const Size rate = rate_of(term.gap, type, shapes, *shapes.elements(sum).tracer);
+        if (group.rate ? group.rate->id != rate.id : !is_positive_and_finite(rate, type))
+            return std::nullopt;
+        group.rate = rate;
+    }
+    if (group.weights.size() > max_weights) return std::nullopt;
+    return group;
+}
+
+/// Cuts what is worked out for each row from the maximum and the sums, where that meets the row's
+/// elements again. So a softmax stores the reciprocal of its sum, and not the sum.
+void cut_row_results(NodeId maximum, const RescaledGroup& group, const Graph& graph,
+                     const Shapes& shapes, Cuts& cuts) {
+    const Size rows = shapes.elements(maximum);
+    std::set<NodeId> per_row{maximum};
+    for (NodeId id = maximum + 1; id < graph.size(); ++id) {
+        const Node& node = graph[id];
+        const auto is_per_row = [&](NodeId operand) { return per_row.contains(operand); };
+        if (group.sums.contains(id)) per_row.insert(id);
+        if (node.host || has_effect(node.kind) || std::ranges::none_of(node.operands, is_per_row))
+            continue;
+        if (prefers(shapes.elements(id) <= rows)) {
+            if (node.kind == NodeKind::elementwise || is_view(node.kind)) per_row.insert(id);
+            continue;
+        }
+        for (NodeId operand : node.operands) {
+            if (!is_per_row(operand)) continue;
+            while (is_view(graph[operand].kind)) operand = source_of(graph[operand]);
+            if (is_per_row(operand) && cuts.can_cut(operand))
+                cuts.cut(operand, "its rows are too long to stay on the chip");
+        }
+    }
+}
+
+}  // namespace
+
+Rescaling::Rescaling(const Graph& graph, const Shapes& shapes, const DeviceLimits& limits,
+                     Cuts& cuts) {
+    // The CPU takes one point at a time, and would pay a second exponential for each.
+    if (limits.kind == DeviceLimits::Kind::cpu) return;
+    std::set<NodeId> off_chip;
+    for (NodeId id = 0; id < graph.size(); ++id) {
+        if (!is_reduction(graph[id], Combiner::sum) || !is_float(graph[id].dtype)) continue;
+        const TermReader reader(graph, shapes, id);
+        const Terms terms = reader.read();
+        const AxisSpan axes = FoldParts(graph[id]).axes;
+        if (terms.empty() || axes.empty() || shapes.is_empty(id)) continue;
+
+        const NodeId maximum = terms[0].gap.maximum;
+        const NodeId x = FoldParts(graph[maximum]).arrays[0];
+        const auto is_longer_than = [&](std::int64_t points) {
+            return prefers(shapes.elements(x) > shapes.elements(id) * points);
+        };
+        const bool is_along = prefers(product(*shapes.elements(x).tracer,
+                                              std::span(shapes[x]).subspan(axes.back() + 1)) <= 4);
+        const bool is_computed = cuts.is_expanding(x);
+        if (!is_longer_than(is_computed ? max_pinned_size
+                                        : cuda::longest_row_on_chip(limits, is_along)))
+            continue;
+
+        const auto known = groups_.find(maximum);
+        std::optional<RescaledGroup> group =
+            joined(known != groups_.end() ? known->second : RescaledGroup{x}, id, reader, terms,
+                   graph, shapes);
+        if (!group) continue;
+        groups_.insert_or_assign(maximum, std::move(*group));
+        maxima_[id] = maximum;
+        if (!is_computed) off_chip.insert(maximum);
+    }
+    for (const NodeId maximum : off_chip)
+        cut_row_results(maximum, groups_.at(maximum), graph, shapes, cuts);
+}
+
+const RescaledGroup* Rescaling::group_of(NodeId reduction) const {
+    const auto sum = maxima_.find(reduction);
+    const auto group = groups_.find(sum != maxima_.end() ? sum->second : reduction);
+    return group != groups_.end() ? &group->second : nullptr;
+}
+
+}  // namespace gk::plan
