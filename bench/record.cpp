@@ -6,10 +6,10 @@
 #include <filesystem>
 
 #include "bench/bench.hpp"
+#include "compiler/driver/dry_run.hpp"
 #include "dsl/diagnostic.hpp"
 #include "dsl/parser.hpp"
 #include "runtime/io/io.hpp"
-#include "runtime/session/dry_run.hpp"
 #include "runtime/session/sources.hpp"
 
 namespace gk::bench {
@@ -36,10 +36,11 @@ constexpr std::array devices{
 void record_call(const DescribedCall& call, const plan::DeviceLimits& limits,
                  const std::string& stem) {
     check::Module module = runtime::make_module();
-    runtime::PlannedCall planned;
+    driver::PlannedCall planned;
     try {
         module.add(dsl::parse(call.source));
-        planned = runtime::plan_call(module, call.kernel, call.arguments, {}, limits);
+        planned = driver::plan_call(module, call.kernel, runtime::examples_of(call.arguments), {},
+                                    limits);
     } catch (const dsl::ScriptError& error) {
         io::write_file(stem + ".plan", error.what());
         return;

@@ -6,8 +6,8 @@
 
 #include "bench/bench.hpp"
 #include "compiler/codegen/print.hpp"
+#include "compiler/driver/dry_run.hpp"
 #include "dsl/parser.hpp"
-#include "runtime/session/dry_run.hpp"
 #include "runtime/session/measure.hpp"
 
 namespace gk::bench {
@@ -146,8 +146,8 @@ private:
             for (std::size_t i = next++; i < points_.size(); i = next++) {
                 check::Module module;
                 module.add(dsl::parse(dsl::make_source("<sweep>", points_[i].source)));
-                const runtime::PlannedCall planned =
-                    runtime::plan_call(module, "f", points_[i].arguments, {}, device_->limits());
+                const driver::PlannedCall planned = driver::plan_call(
+                    module, "f", runtime::examples_of(points_[i].arguments), {}, device_->limits());
                 for (const plan::Step& step : planned.parts.at(0).plan.steps) {
                     if (const auto* launch = std::get_if<plan::Launch>(&step))
                         std::ignore = device_->load(std::array{codegen::print(*launch)}, {});

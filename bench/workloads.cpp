@@ -4,10 +4,10 @@
 #include <sstream>
 
 #include "bench/bench.hpp"
+#include "compiler/driver/dry_run.hpp"
 #include "dsl/parser.hpp"
 #include "runtime/device/system.hpp"
 #include "runtime/io/io.hpp"
-#include "runtime/session/dry_run.hpp"
 #include "runtime/session/measure.hpp"
 #include "runtime/session/sources.hpp"
 #include "runtime/session/words.hpp"
@@ -145,11 +145,12 @@ void run_planning(const Settings& settings) {
     for (const DescribedCall& workload : described_workloads(settings, true)) {
         const Arguments& arguments = workload.arguments;
         constexpr auto math = ir::MathMode::standard;
-        runtime::PlannedCall planned;
+        const driver::Examples examples = runtime::examples_of(arguments);
+        driver::PlannedCall planned;
         const double checking = median_milliseconds(
-            [&] { runtime::check_call(module, workload.kernel, arguments, math); });
+            [&] { driver::check_call(module, workload.kernel, examples, math); });
         const double with_planning = median_milliseconds(
-            [&] { planned = runtime::plan_call(module, workload.kernel, arguments, math, {}); });
+            [&] { planned = driver::plan_call(module, workload.kernel, examples, math, {}); });
         const double printing = median_milliseconds([&] { sources_of(planned); });
         fmt::print("{}\t{:.3f}\t{:.3f}\t{:.3f}\n", workload.name, checking,
                    with_planning - checking, printing);

@@ -60,6 +60,7 @@ target_link_libraries(gk_fmt INTERFACE $<IF:$<BOOL:${SKBUILD}>,fmt::fmt-header-o
 gk_dependency(pegtl https://github.com/taocpp/PEGTL.git 3.2.7 3.2)
 gk_dependency(FastFloat https://github.com/fastfloat/fast_float.git v6.1.6)
 gk_dependency(CLI11 https://github.com/CLIUtils/CLI11.git v2.4.2 2.1)
+gk_dependency(nlohmann_json https://github.com/nlohmann/json.git v3.11.3 3.11)
 set(BUILD_MOCK OFF)
 gk_dependency(dlpack https://github.com/dmlc/dlpack.git v0.8)
 gk_private_library(libxxhash xxhash.h xxhash https://github.com/Cyan4973/xxHash.git v0.8.2

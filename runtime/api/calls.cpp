@@ -4,11 +4,10 @@
 #include <numeric>
 
 #include "compiler/check/setting.hpp"
+#include "compiler/driver/dry_run.hpp"
 #include "compiler/ir/listing.hpp"
 #include "runtime/api/variants.hpp"
 #include "runtime/device/error.hpp"
-#include "runtime/session/dry_run.hpp"
-#include "runtime/session/format.hpp"
 
 namespace gk::api {
 namespace {
@@ -134,9 +133,10 @@ private:
         } catch (const device::Unavailable& problem) {
             if (engine.is_cpu()) executor.report_faults();
             if (engine.prebuilt.empty()) throw;
-            throw device::Unavailable(fmt::format("'{}' lacks this call of '{}', and {}; {}",
-                                                  engine.prebuilt, kernel.name, problem.what(),
-                                                  how_to_build()));
+            const std::scoped_lock lock(kernel.module->mutex);
+            prebuilt::report_lacking({engine.prebuilt, kernel.module->module, kernel.name,
+                                      values_of(kernel, arguments), engine.math, *engine.device},
+                                     problem);
         } catch (...) {
             if (engine.is_cpu()) executor.report_faults();
             throw;
@@ -158,7 +158,7 @@ private:
         for (std::size_t i = 0; i < outputs.size(); ++i) {
             if (const char* const problem = unusable(outputs[i], engine))
                 refuse_output(ErrorKind::argument, i, problem);
-            const ir::Slot& form = variant->result(i);
+            const executable::Slot& form = variant->result(i);
             const gk_layout& layout = outputs[i]->layout;
             if (static_cast<ir::DType>(layout.dtype) != form.dtype)
                 refuse_output(ErrorKind::type, i,
@@ -182,22 +182,6 @@ private:
         }
     }
 
-    [[nodiscard]] std::string how_to_build() const {
-        if (kernel.name.starts_with('<'))
-            return "write the formula as a kernel in a script, and build that";
-        std::string words = fmt::format("build its script again with --math {} and the example",
-                                        name_of(engine.math));
-        for (const auto& [name, value] : values_of(kernel, arguments)) {
-            const check::Description& type = value.description;
-            std::string text =
-                type.kind == check::Description::Kind::array
-                    ? fmt::format("{}[{}]", name_of(type.dtype), fmt::join(value.shape(), ","))
-                    : format_value(executor, value);
-            words += fmt::format(" {}.{}='{}'", kernel.name, name, text);
-        }
-        return words;
-    }
-
     /// The host's code that releases these must not run under the lock.
     Owners done_;
     std::scoped_lock<device::LongMutex> lock_;
@@ -219,7 +203,7 @@ gk_status gk_kernel_call(gk_kernel* kernel, size_t count, const gk_argument* arg
         const Lineage lineage = call.run({}, [&] {
             for (runtime::Datum& result :
                  call.executor.run(call.executable, call.queue.arguments)) {
-                const ir::Slot& form = call.variant->result(made->arrays.size());
+                const executable::Slot& form = call.variant->result(made->arrays.size());
                 // It may be an argument, a plan's table or another result, and a launch may write
                 // it.
                 if (result.memory.use_count() != 1)
@@ -266,7 +250,7 @@ gk_status gk_kernel_result_layouts(gk_kernel* kernel, size_t count, const gk_arg
         results->is_tuple = call.variant->returns_tuple ? 1 : 0;
         results->has_shapes = known ? 1 : 0;
         for (std::size_t i = 0; i < std::min(results->count, results->capacity); ++i) {
-            const ir::Slot& form = call.variant->result(i);
+            const executable::Slot& form = call.variant->result(i);
             results->layouts[i] = layout_of(
                 known ? runtime::dense_facts(std::span((*known)[i].sizes).first(form.rank))
                       : ir::InputFacts{},
@@ -286,14 +270,16 @@ gk_status gk_kernel_emit(gk_kernel* kernel, size_t count, const gk_argument* arg
         plan::DeviceLimits limits = module.engine->device->limits();
         if (wanted == "cuda" && limits.kind == plan::DeviceLimits::Kind::cpu) limits = {};
         std::unique_lock lock(module.mutex);
-        const runtime::PlannedCall planned =
-            runtime::plan_call(module.module, kernel->name, values_of(*kernel, {arguments, count}),
-                               module.engine->math, limits);
+        const driver::PlannedCall planned =
+            driver::plan_call(module.module, kernel->name,
+                              runtime::examples_of(values_of(*kernel, {arguments, count})),
+                              module.engine->math, limits);
         lock.unlock();
-        const std::string text = wanted == "plan" ? explain(planned)
-                                 : wanted == "ir"
-                                     ? listing(planned.program)
-                                     : fmt::format("{}", fmt::join(sources_of(planned), "\n"));
+        const std::string text =
+            wanted == "plan" ? explain(planned)
+            : wanted == "ir"
+                ? listing(planned.program)
+                : fmt::format("{}{}", omissions(planned), fmt::join(sources_of(planned), "\n"));
         const device::HostTurn turn;
         receive(text.c_str(), user);
     });

@@ -52,9 +52,8 @@ std::shared_ptr<Engine> start_engine(const gk_context_options& options) {
     runtime::Executor& executor = engine->home.executor;
     if (options.should_stop != nullptr)
         executor.should_stop = now_and_then(options.should_stop, options.should_stop_user);
-    executor.stored_copier = [prebuilt, &limits = engine->device->limits()](gk::ir::DType type,
-                                                                            int rank) {
-        return prebuilt::find_copier(prebuilt, type, rank, limits);
+    executor.make_copier = [prebuilt, &device = *engine->device](ir::DType type, int rank) {
+        return prebuilt::make_copier(prebuilt, type, rank, device);
     };
     return engine;
 }

@@ -4,10 +4,10 @@
 #include <map>
 #include <thread>
 
-#include "compiler/ir/program.hpp"
 #include "runtime/api/late_errors.hpp"
 #include "runtime/device/guest.hpp"
 #include "runtime/executor/executor.hpp"
+#include "runtime/jit/jit.hpp"
 
 namespace gk::api {
 
@@ -18,7 +18,7 @@ using Owners = std::vector<std::shared_ptr<void>>;
 /// The work of one stream. All that changes is under the mutex.
 struct Queue {
     Queue(const std::shared_ptr<device::Device>& device, std::uint64_t memory_limit)
-        : executor(device, memory_limit) {}
+        : executor(device, jit::make_copier, memory_limit) {}
     Queue(const Queue& home, void* handle)
         : stream(home.executor.device().adopt(handle)), executor(home.executor, *stream) {}
 

@@ -5,7 +5,8 @@
 #include <algorithm>
 #include <numeric>
 
-#include "runtime/session/dry_run.hpp"
+#include "compiler/driver/pipeline.hpp"
+#include "runtime/jit/jit.hpp"
 
 namespace gk::api {
 namespace {
@@ -133,7 +134,7 @@ bool fits(const Variant::Expected& expected, const gk_argument& argument,
         case GK_DTYPE: return static_cast<DType>(argument.as.dtype) == type.dtype;
         case GK_TYPED:
             if (argument.as.typed == nullptr ||
-                static_cast<DType>(argument.as.typed->dtype) != type.dtype ||
+                static_cast<DType>(argument.as.typed->dtype) != expected.given_type ||
                 is_list(argument) != (type.rank > 0))
                 return false;
             break;
@@ -142,7 +143,7 @@ bool fits(const Variant::Expected& expected, const gk_argument& argument,
     const std::size_t count = count_of(argument);
     if (is_list(argument) && !has_shape(argument, type.shape)) return false;
     for (std::size_t i = 0; i < type.elements.size(); ++i) {
-        if (type.elements[i] != number(argument, i)) return false;
+        if (type.elements[i] != number(argument, i).cast(type.dtype)) return false;
     }
     return std::ranges::all_of(pins, [&](const check::Checked::Pin& pin) {
         const std::size_t index = pin.argument - expected.slot;
@@ -159,31 +160,31 @@ void require_arrays(const Description& result, const gk_kernel& kernel) {
                               to_string(result)));
 }
 
-std::shared_ptr<Variant> stored_variant(const gk_kernel& kernel,
-                                        const prebuilt::Arguments& values) {
-    const Engine& engine = *kernel.module->engine;
-    std::optional<prebuilt::FoundCall> call =
-        prebuilt::find_call(engine.prebuilt, kernel.module->module, kernel.name, values,
-                            engine.math, engine.device->limits());
-    if (!call) return nullptr;
-    return std::make_shared<Variant>(call->pins, std::move(call->executable), call->returns_tuple);
-}
-
 DType type_of(const gk_array* output) { return static_cast<DType>(output->layout.dtype); }
 
 std::shared_ptr<Variant> new_variant(gk_kernel& kernel, Arguments arguments, Outputs outputs) {
     gk_module& module = *kernel.module;
-    const prebuilt::Arguments values = values_of(kernel, arguments);
+    const Engine& engine = *module.engine;
+    prebuilt::Arguments values = values_of(kernel, arguments);
     const std::scoped_lock lock(module.mutex);
     std::vector<DType> types;
     std::ranges::transform(outputs, std::back_inserter(types), type_of);
-    std::shared_ptr<Variant> variant = outputs.empty() ? stored_variant(kernel, values) : nullptr;
-    if (!variant) {
+    std::optional<prebuilt::FoundCall> stored;
+    if (outputs.empty())
+        stored = prebuilt::find_call(
+            {engine.prebuilt, module.module, kernel.name, values, engine.math, *engine.device});
+    std::shared_ptr<Variant> variant;
+    if (stored) {
+        require_arrays(stored->result, kernel);
+        values = std::move(stored->arguments);
+        variant = std::make_shared<Variant>(stored->pins, std::move(stored->executable),
+                                            stored->result.kind == Description::Kind::tuple);
+    } else {
         const check::Checked checked =
-            runtime::check_call(module.module, kernel.name, values, module.engine->math, types,
-                                module.engine->home.executor.should_stop);
+            driver::check_call(module.module, kernel.name, runtime::examples_of(values),
+                               engine.math, types, engine.home.executor.should_stop);
         require_arrays(checked.results[0], kernel);
-        variant = std::make_shared<Variant>(checked.pins, runtime::Executable(checked.program),
+        variant = std::make_shared<Variant>(checked.pins, jit::make_executable(checked.program),
                                             checked.results[0].kind == Description::Kind::tuple);
     }
     variant->outputs = std::move(types);
@@ -193,6 +194,9 @@ std::shared_ptr<Variant> new_variant(gk_kernel& kernel, Arguments arguments, Out
     for (const std::size_t index : parameter_order(kernel, arguments)) {
         const gk_argument& argument = arguments[index];
         variant->expected[index] = {argument.name != nullptr ? argument.name : "", argument.kind,
+                                    argument.kind == GK_TYPED
+                                        ? std::optional(element_type(argument.as.typed->dtype))
+                                        : std::nullopt,
                                     value->second.description, slot};
         slot += value++->second.slots.size();
     }
@@ -280,7 +284,7 @@ std::shared_ptr<Variant> variant_for(gk_kernel& kernel, Arguments arguments, Out
 void fill_slots(const Variant& variant, Arguments arguments, std::vector<runtime::Datum>& slots) {
     slots.resize(variant.unplanned.program->arguments.size());
     for (std::size_t i = 0; i < arguments.size(); ++i) {
-        const auto& [name, kind, description, slot] = variant.expected[i];
+        const auto& [name, kind, given_type, description, slot] = variant.expected[i];
         if (kind == GK_ARRAY) slots[slot].facts = arguments[i].as.array->datum.facts;
         for (std::size_t item = 0;
              description.kind == Description::Kind::host && item < count_of(arguments[i]); ++item)

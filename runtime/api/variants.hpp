@@ -18,8 +18,9 @@ struct Variant {
     struct Expected {
         std::string name;
         gk_argument_kind kind{};
-        check::Description description;
-        std::size_t slot = 0;  ///< its first among the program's arguments
+        std::optional<ir::DType> given_type;  ///< of a typed number or list
+        check::Description description;       ///< as the program takes it
+        std::size_t slot = 0;                 ///< its first among the program's arguments
     };
 
     std::vector<Expected> expected;
@@ -28,11 +29,11 @@ struct Variant {
     std::vector<check::Checked::Pin> pins;
     runtime::Executable unplanned;
     bool returns_tuple = false;
-    bool reads_back = unplanned.reads_back();
+    bool reads_back = unplanned.program->reads_back;
 
     /// It may be used only under that queue's mutex.
     runtime::Executable& executable_on(const std::shared_ptr<Queue>& queue);
-    [[nodiscard]] const ir::Slot& result(std::size_t index) const {
+    [[nodiscard]] const executable::Slot& result(std::size_t index) const {
         return unplanned.program->slots[unplanned.program->results[index]];
     }
     [[nodiscard]] std::size_t result_count() const { return unplanned.program->results.size(); }

@@ -1,7 +1,7 @@
 gk_layer(gk_commands
   SOURCES commands.cpp progress.cpp terminal.cpp timing.cpp
           repl/line_editor.cpp repl/repl.cpp repl/repl_commands.cpp repl/transcript.cpp repl/versions.cpp
-  PUBLIC gk_prebuilt PRIVATE gk_codegen gk_libedit gk_plan)
+  PUBLIC gk_prebuilt PRIVATE gk_libedit)
 
 add_executable(gk_program main.cpp manuals.cpp)
 target_compile_definitions(gk_program PRIVATE GK_VERSION="${gk_VERSION}")

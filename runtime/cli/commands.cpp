@@ -10,16 +10,15 @@
 #include <sstream>
 
 #include "compiler/check/setting.hpp"
-#include "compiler/codegen/print.hpp"
+#include "compiler/driver/check_script.hpp"
+#include "compiler/driver/dry_run.hpp"
 #include "compiler/ir/listing.hpp"
-#include "compiler/plan/explain.hpp"
 #include "dsl/parser.hpp"
 #include "runtime/cli/repl/repl.hpp"
 #include "runtime/cli/terminal.hpp"
 #include "runtime/io/io.hpp"
 #include "runtime/prebuilt/builder.hpp"
 #include "runtime/prebuilt/finder.hpp"
-#include "runtime/session/dry_run.hpp"
 #include "runtime/session/format.hpp"
 #include "runtime/session/measure.hpp"
 #include "runtime/session/test_case.hpp"
@@ -99,6 +98,9 @@ std::vector<std::pair<std::string, Value>> Commands::arguments(Arrays arrays) {
         if (const std::optional<ir::DType> type = ir::dtype_named(text))
             return {{Kind::dtype, *type}};
         if (text == "None") return {};
+        if (arrays == Arrays::types) {
+            if (std::optional<Value> example = runtime::parse_example(text)) return *example;
+        }
         if (text.starts_with('[') && text.ends_with(']')) return runtime::parse_list(text);
         if (arrays != Arrays::files && text.ends_with(']')) return runtime::described_array(text);
         const bool is_file =
@@ -172,15 +174,23 @@ int Commands::call() {
     const check::Module& module = session().module();
     if (const dsl::Definition* definition = module.find(settings_.definition))
         named = prebuilt::arranged(*definition, std::move(named));
+    const prebuilt::Wanted wanted{prebuilt_, module, settings_.definition,
+                                  named,     math(), *device()};
+    std::optional<prebuilt::FoundCall> stored = prebuilt::find_call(wanted);
+    runtime::Executor& executor = session().executor();
+    runtime::Call call =
+        stored ? runtime::Call(executor, std::move(stored->executable), std::move(stored->result))
+               : session().prepare(settings_.definition, named);
     std::vector<Value> values;
-    for (const auto& argument : named) values.push_back(argument.second);
-    runtime::Call call = session().prepare(settings_.definition, named);
-    if (auto stored = prebuilt::find_call(prebuilt_, module, settings_.definition, named, math(),
-                                          device()->limits()))
-        call.use(std::move(stored->executable));
-    const Value result = call(values);
-    session().executor().report_faults();
-    show_or_save(result);
+    for (const auto& argument : stored ? stored->arguments : named)
+        values.push_back(argument.second);
+    try {
+        const Value result = call(values);
+        executor.report_faults();
+        show_or_save(result);
+    } catch (const device::Unavailable& problem) {
+        prebuilt::report_lacking(wanted, problem);
+    }
     return success;
 }
 
@@ -200,7 +210,8 @@ int Commands::check() {
     for (const std::string& path : settings_.rest) {
         std::vector<dsl::Diagnostic> errors;
         try {
-            errors = runtime::check_script(runtime::read_source(path), math());
+            errors =
+                driver::check_script(runtime::read_source(path), math(), runtime::make_module());
         } catch (const dsl::ScriptError& error) {
             errors = {error.diagnostic()};
         }
@@ -215,8 +226,9 @@ int Commands::emit() {
     module.add(dsl::parse(runtime::read_source(settings_.subject)));
     plan::DeviceLimits limits = limits_of(settings_.architecture);
     if (settings_.stage == "cpu") limits.kind = plan::DeviceLimits::Kind::cpu;
-    const runtime::PlannedCall planned =
-        runtime::plan_call(module, settings_.definition, arguments(Arrays::types), math(), limits);
+    const driver::PlannedCall planned =
+        driver::plan_call(module, settings_.definition,
+                          runtime::examples_of(arguments(Arrays::types)), math(), limits);
     if (settings_.stage == "ir") {
         std::cout << listing(planned.program);
         return success;
@@ -227,6 +239,7 @@ int Commands::emit() {
     }
     const auto nvrtc =
         settings_.stage == "ptx" ? device::cuda_compiler(limits.architecture) : nullptr;
+    std::cout << omissions(planned);
     for (const std::string& source : sources_of(planned))
         std::cout << (nvrtc ? cache_->get(*nvrtc, source)->ptx : source);
     return success;

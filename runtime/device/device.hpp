@@ -157,6 +157,8 @@ public:
     /// void* signal)` for the CPU, which returns early if `poll(signal)` is true.
     [[nodiscard]] virtual std::vector<std::shared_ptr<const Kernel>> load(
         std::span<const std::string> sources, const StopSignal& stop) = 0;
+    /// False for a GPU that was opened for its prebuilt kernels, and has no NVRTC that works.
+    [[nodiscard]] virtual bool can_compile() const = 0;
     /// A kernel that was compiled ahead of time.
     [[nodiscard]] virtual std::shared_ptr<const Kernel> load(const cache::Module& module) = 0;
     /// Waits for the work on all streams, the host's too, and spoils no capture.
@@ -189,6 +191,9 @@ std::shared_ptr<Device> open(const std::string& name, const Options& options = {
 
 /// NVRTC for a compute capability times ten. It needs no driver and no GPU.
 std::unique_ptr<cache::Compiler> cuda_compiler(int architecture, const Options& options = {});
+
+/// Of that NVRTC, as in "13.0".
+std::string cuda_compiler_version(int architecture);
 
 /// What `gk devices` prints: each device with its limits, and the driver and compilers that were
 /// found, or why not and what to install. It ends in a newline.

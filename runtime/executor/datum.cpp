@@ -71,16 +71,6 @@ Allocation::Allocation(device::Stream& stream, std::size_t bytes, Usage& usage) 
     }
 }
 
-ir::InputFacts dense_facts(std::span<const std::int64_t> shape, std::uint64_t address) {
-    ir::InputFacts facts{.address = address};
-    std::int64_t stride = 1;
-    for (std::size_t axis = shape.size(); axis-- > 0; stride *= shape[axis]) {
-        facts.sizes[axis] = shape[axis];
-        facts.strides[axis] = stride;
-    }
-    return facts;
-}
-
 std::size_t dense_bytes(std::span<const std::int64_t> shape, ir::DType type) {
     return std::accumulate(shape.begin(), shape.end(), std::size_t(size_of(type)),
                            std::multiplies());

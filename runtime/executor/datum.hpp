@@ -5,8 +5,8 @@
 #include <memory>
 #include <span>
 
+#include "compiler/ir/dense.hpp"
 #include "compiler/ir/scalar.hpp"
-#include "compiler/ir/tape.hpp"
 #include "runtime/device/device.hpp"
 
 namespace gk::runtime {
@@ -49,8 +49,7 @@ struct Datum {
     [[nodiscard]] std::byte* data() const { return reinterpret_cast<std::byte*>(facts.address); }
 };
 
-/// The facts of a dense, row-major array.
-ir::InputFacts dense_facts(std::span<const std::int64_t> shape, std::uint64_t address = 0);
+using ir::dense_facts;
 std::size_t dense_bytes(std::span<const std::int64_t> shape, ir::DType type);
 bool is_dense(const ir::InputFacts& facts, int rank);
 

@@ -1,4 +1,4 @@
-// Runs checked programs on one stream of a device. One thread at a time may use it.
+// Runs executables on one stream of a device. One thread at a time may use it.
 #pragma once
 
 #include <functional>
@@ -17,30 +17,29 @@ struct WrongOutputShape {
 };
 
 struct TimedLaunch {
-    const plan::Launch& launch;
+    const executable::Launch& launch;
     const ir::Sites& sites;
     std::uint64_t bytes;
     double seconds;
 };
 
-using PlanWatcher = std::function<void(const ir::SegmentedProgram&, const ir::Segment&,
-                                       std::span<const ir::InputFacts>)>;
-
-/// `target[...] = source`, of two arrays of one shape. The target is expiring, whatever its
-/// strides.
-ir::Program copying_program(ir::DType type, int rank);
+/// Gives the program `target[...] = source`, of two arrays of one shape with that type and rank.
+/// The target is expiring, whatever its strides.
+using CopierMaker = std::function<Executable(ir::DType, int rank)>;
 
 class Executor {
 public:
     /// It must outlive every Datum and Executable that it has worked on. The limit is a `Usage`'s.
-    explicit Executor(std::shared_ptr<device::Device> device, std::uint64_t memory_limit = 0)
-        : device_(std::move(device)),
+    Executor(std::shared_ptr<device::Device> device, CopierMaker copiers,
+             std::uint64_t memory_limit = 0)
+        : make_copier(std::move(copiers)),
+          device_(std::move(device)),
           stream_(device_->stream()),
           usage_(std::make_shared<Usage>(memory_limit)) {}
     /// Works on another stream of `first`'s device, and shares its usage and its first two hooks.
     Executor(const Executor& first, device::Stream& stream)
         : should_stop(first.should_stop),
-          stored_copier(first.stored_copier),
+          make_copier(first.make_copier),
           device_(first.device_),
           stream_(stream),
           usage_(first.usage_) {}
@@ -93,13 +92,10 @@ public:
     /// While this is set, it is asked during long work and long waits, on the calling thread. Once
     /// it says so, they throw `Interrupted`.
     std::function<bool()> should_stop;
-    /// While this is set, it may give a `copying_program` that was planned ahead of time.
-    std::function<std::optional<Executable>(ir::DType, int rank)> stored_copier;
+    CopierMaker make_copier;
     /// While this is set, each launch is waited for and reported.
     std::function<void(const TimedLaunch&)> on_launch;
-    /// While this is set, it sees each segment that is about to be planned.
-    PlanWatcher on_plan;
-    /// While this is set, programs are planned, compiled and loaded, and no kernel is launched.
+    /// While this is set, plans and their kernels are loaded, and no kernel is launched.
     bool only_prepares = false;
     /// While this is set, the stream is being captured, and the work uses this in place of the
     /// stream's own state. No program may read back.
@@ -110,26 +106,34 @@ public:
     std::function<void(Fault)> on_late_fault;
 
 private:
+    // executor.cpp
     Datum allocate(std::size_t bytes);
-    const std::shared_ptr<LoadedPlan>& plan_for(Executable& executable, ir::BlockId block);
-    std::shared_ptr<LoadedPlan> load_plan(const Executable& executable, ir::BlockId block);
-    std::shared_ptr<LoadedPlan> load_stored_plan(const Executable& executable, ir::BlockId block);
-    std::shared_ptr<LoadedPlan> load_new_plan(const Executable& executable,
-                                              const ir::Segment& segment);
-    void upload_tables(LoadedPlan& loaded);
     void run_segments(Executable& executable, std::span<const Datum> outputs);
-    void run_segment(Executable& executable, ir::BlockId block, std::span<const Datum> outputs);
+    void run_segment(Executable& executable, executable::SegmentId segment_id,
+                     std::span<const Datum> outputs);
+    void take_results(const LoadedPlan& loaded, const executable::Segment& segment);
+    void release_all();
+
+    // plans.cpp
+    const std::shared_ptr<LoadedPlan>& plan_for(Executable& executable,
+                                                executable::SegmentId segment_id);
+    std::shared_ptr<LoadedPlan> load_plan(const Executable& executable,
+                                          executable::SegmentId segment_id);
+    void upload_tables(LoadedPlan& loaded);
+
+    // steps.cpp
     void run_steps(const LoadedPlan& loaded);
-    void launch(const LoadedPlan& loaded, const plan::Launch& launch, const device::Kernel& kernel);
-    void take_results(const LoadedPlan& loaded, const ir::Segment& segment);
+    void launch(const LoadedPlan& loaded, const executable::Launch& launch,
+                const device::Kernel& kernel);
+
+    // faults.cpp
     void open_fault_record(const std::shared_ptr<LoadedPlan>& loaded);
     void deliver(std::vector<Fault> faults) const;
     /// Before a wait for the stream, which could not be interrupted.
     void await_loops();
-    void release_all();
 
     // outputs.cpp
-    void bind_outputs(const LoadedPlan& loaded, const ir::Segment& segment,
+    void bind_outputs(const LoadedPlan& loaded, const executable::Segment& segment,
                       std::span<const Datum> outputs);
     void copy_into(const Datum& target, const Datum& source, ir::DType type, int rank);
 

@@ -9,13 +9,15 @@ namespace {
 
 /// Reading a sheet costs about three launches, which this many runs share.
 constexpr std::size_t runs_a_sheet = 1024;
-constexpr std::size_t record_bytes = sizeof(plan::FaultRecord);
+constexpr std::size_t record_bytes = sizeof(executable::FaultRecord);
 
-std::exception_ptr error_of(const LoadedPlan& loaded, const plan::FaultRecord& record) {
-    if (record.tag == plan::FaultRecord::stop_tag) return std::make_exception_ptr(Interrupted{});
-    const plan::FaultSite& site = loaded.plan.fault_sites.at(record.tag - FaultLog::first_tag);
+std::exception_ptr error_of(const LoadedPlan& loaded, const executable::FaultRecord& record) {
+    if (record.tag == executable::FaultRecord::stop_tag)
+        return std::make_exception_ptr(Interrupted{});
+    const executable::FaultSite& site =
+        loaded.plan.fault_sites.at(record.tag - FaultLog::first_tag);
     try {
-        if (site.kind == plan::FaultSite::Kind::assertion)
+        if (site.kind == executable::FaultSite::Kind::assertion)
             ir::fail_at(loaded.program->sites, site.site, dsl::ErrorKind::assertion, site.text);
         ir::fail_at(loaded.program->sites, site.site, dsl::ErrorKind::index,
                     fmt::format("index {} is out of range for an axis of size {}", record.index,
@@ -99,8 +101,9 @@ void FaultLog::stop_loops() {
         for (std::size_t run = sheet.read; run < sheet.runs.size(); ++run) {
             if (!sheet.runs[run].plan->plan.has_stoppable_loop()) continue;
             // A copy needs no room on the multiprocessors, which the loops may have all taken.
-            side_.upload(sheet.records.data() + run * record_bytes, &plan::FaultRecord::stop_tag,
-                         sizeof plan::FaultRecord::stop_tag);
+            side_.upload(sheet.records.data() + run * record_bytes,
+                         &executable::FaultRecord::stop_tag,
+                         sizeof executable::FaultRecord::stop_tag);
         }
     }
     side_.synchronize();

@@ -28,7 +28,7 @@ public:
 
     explicit FaultLog(device::Stream& side) : side_(side) {}
 
-    /// The address of a clear plan::FaultRecord for one more run of that plan.
+    /// The address of a clear executable::FaultRecord for one more run of that plan.
     std::byte* open(const std::shared_ptr<LoadedPlan>& plan, const Origin& origin);
     /// The number of records so far.
     [[nodiscard]] std::uint64_t opened() const { return opened_; }
@@ -67,7 +67,7 @@ private:
     device::Stream& side_;
     std::vector<Sheet> sheets_;  ///< those with unread records, the oldest first
     std::vector<Sheet> blank_;
-    std::vector<plan::FaultRecord> copies_;
+    std::vector<executable::FaultRecord> copies_;
     std::uint64_t opened_ = 0;
     std::uint64_t read_ = 0;
 };

@@ -1,47 +1,32 @@
 // Results that go to the caller's own arrays: straight there where that is safe, else by a copy.
 #include <algorithm>
 
-#include "compiler/ir/graph_builder.hpp"
 #include "runtime/executor/executor.hpp"
 
 namespace gk::runtime {
 namespace {
 
-using plan::Buffer;
+using executable::Buffer;
 
 /// Plans take this much for granted of the buffers that they allocate.
 constexpr std::uint64_t vector_alignment = 16;
 
-Footprint footprint(const Datum& array, const ir::Slot& form) {
+Footprint footprint(const Datum& array, const executable::Slot& form) {
     return {array.facts, form.dtype, form.rank};
 }
 
 }  // namespace
 
-ir::Program copying_program(ir::DType type, int rank) {
-    ir::GraphBuilder g;
-    const ir::Slot form{type, rank};
-    g.program.arguments = {g.new_slot(form), g.new_slot(form)};
-    g.program.results = {g.new_slot(form)};
-    const ir::NodeId target = g.input(0);
-    const ir::NodeId source = g.input(1);
-    std::vector<ir::Range> whole;
-    for (const ir::NodeId size : g.shape(target))
-        whole.push_back({g.integer(0), g.integer(1), size});
-    g.assign(g.program.results[0], g.update(target, source, whole));
-    return std::move(g.program);
-}
-
-void Executor::bind_outputs(const LoadedPlan& loaded, const ir::Segment& segment,
+void Executor::bind_outputs(const LoadedPlan& loaded, const executable::Segment& segment,
                             std::span<const Datum> outputs) {
-    const ir::SegmentedProgram& program = *loaded.program;
-    const plan::Plan& plan = loaded.plan;
+    const executable::Program& program = *loaded.program;
+    const executable::Plan& plan = loaded.plan;
     for (std::size_t i = 0; i < plan.results.size(); ++i) {
-        const ir::SlotId slot = segment.outputs[i].slot;
+        const executable::SlotId slot = segment.outputs[i];
         const std::size_t which =
             std::ranges::find(program.results, slot) - program.results.begin();
         const Footprint output = footprint(outputs[which], program.slots[slot]);
-        const plan::Result& result = plan.results[i];
+        const executable::Result& result = plan.results[i];
         const auto value_of = [&](ir::ExprId size) {
             return static_cast<std::int64_t>(loaded.values[size]);
         };
@@ -59,7 +44,7 @@ void Executor::bind_outputs(const LoadedPlan& loaded, const ir::Segment& segment
                          is_dense(output.facts, output.rank) &&
                          (!takes_vectors || output.facts.address % vector_alignment == 0);
         for (std::uint32_t input = 0; is_direct && input < segment.inputs.size(); ++input) {
-            const ir::Slot& form = program.slots[segment.inputs[input].slot];
+            const executable::Slot& form = program.slots[segment.inputs[input].slot];
             const Footprint read = footprint(slots_[segment.inputs[input].slot], form);
             is_direct =
                 form.host || !may_overlap(output, read) ||
@@ -78,11 +63,8 @@ void Executor::copy_into(const Datum& target, const Datum& source, ir::DType typ
         return;
     }
     auto copier = copiers_.find({type, rank});
-    if (copier == copiers_.end()) {
-        std::optional<Executable> made = stored_copier ? stored_copier(type, rank) : std::nullopt;
-        if (!made) made.emplace(copying_program(type, rank));
-        copier = copiers_.emplace(std::pair(type, rank), std::move(*made)).first;
-    }
+    if (copier == copiers_.end())
+        copier = copiers_.emplace(std::pair(type, rank), make_copier(type, rank)).first;
     Datum overwritten{target.facts};
     overwritten.facts.expiring = true;
     run(copier->second, {overwritten, source});
@@ -97,7 +79,7 @@ Datum Executor::copy(const Datum& array, ir::DType type, int rank) {
 
 void Executor::run_into(Executable& executable, std::span<const Datum> arguments,
                         std::span<const Datum> outputs) {
-    const ir::SegmentedProgram& program = *executable.program;
+    const executable::Program& program = *executable.program;
     if (slots_.size() < program.slots.size()) slots_.resize(program.slots.size());
     for (std::size_t i = 0; i < arguments.size(); ++i)
         slots_[program.arguments[i]].facts = arguments[i].facts;
@@ -105,12 +87,12 @@ void Executor::run_into(Executable& executable, std::span<const Datum> arguments
 
     struct Misplaced {
         const Datum& output;
-        const ir::Slot& form;
+        const executable::Slot& form;
         Datum result;
     };
     std::vector<Misplaced> misplaced;
     for (std::size_t i = 0; i < outputs.size(); ++i) {
-        const ir::Slot& form = program.slots[program.results[i]];
+        const executable::Slot& form = program.slots[program.results[i]];
         Datum& result = slots_[program.results[i]];
         if (form.host || !coincide(footprint(result, form), footprint(outputs[i], form)))
             misplaced.push_back({outputs[i], form, std::move(result)});

@@ -7,14 +7,18 @@
 #include <set>
 
 #include "compiler/codegen/print.hpp"
+#include "compiler/driver/dry_run.hpp"
+#include "compiler/driver/version.hpp"
 #include "dsl/parser.hpp"
+#include "runtime/jit/jit.hpp"
+#include "runtime/jit/translate.hpp"
 #include "runtime/prebuilt/finder.hpp"
-#include "runtime/session/dry_run.hpp"
 #include "runtime/session/sources.hpp"
 
 namespace gk::prebuilt {
 namespace {
 
+using executable::StoredCall;
 using runtime::Value;
 
 /// A host passes a kernel's scalars as numbers.
@@ -49,6 +53,20 @@ std::vector<Arguments> emptied(const Arguments& arguments) {
     return all;
 }
 
+struct Outcome {
+    std::size_t plans = 0;
+    /// Why a segment has no plan at all, if one has none.
+    std::optional<dsl::Diagnostic> failure;
+};
+
+std::string to_string(const Outcome& outcome) {
+    if (outcome.plans == 0)
+        return "left out, as a parameter has no type; annotate it, or give an example";
+    if (!outcome.failure) return fmt::format("{} plans", outcome.plans);
+    return fmt::format("{} plans, and none for a part that fails with each example: {}: {}",
+                       outcome.plans, to_string(outcome.failure->span), outcome.failure->message);
+}
+
 class DefinitionBuilder {
 public:
     DefinitionBuilder(const check::Module& module, const dsl::Definition& definition,
@@ -59,8 +77,7 @@ public:
           limits_(limits),
           compiler_(device::cuda_compiler(limits.architecture)) {}
 
-    /// Returns the number of plans.
-    std::size_t build(const std::vector<Arguments>& examples) {
+    Outcome build(const std::vector<Arguments>& examples) {
         std::vector<Arguments> generic;
         for (const Arguments& example : examples) {
             const Arguments arguments = as_a_host_passes(definition_, example);
@@ -83,9 +100,14 @@ public:
                 }
             }
         }
-        for (const auto& [key, call] : calls_)
-            write(request_.folder, key, limits_.architecture, call);
-        return plans_;
+        Outcome outcome{plans_};
+        for (auto& [key, call] : calls_) {
+            for (const auto& [block, failure] : failures_[key]) {
+                if (call.plans[block].empty()) outcome.failure = failure;
+            }
+            write(request_.folder, key, limits_.architecture, std::move(call));
+        }
+        return outcome;
     }
 
 private:
@@ -93,51 +115,76 @@ private:
         const std::string& name = definition_.name.text;
         plan::DeviceLimits limits = limits_;
         limits.is_generic = is_generic;
-        const check::Checked checked = runtime::check_call(module_, name, arguments, request_.math);
-        runtime::PlannedCall planned =
-            runtime::plan_call(module_, name, arguments, request_.math, limits);
-        StoredCall& call = calls_[call_key(module_, name, arguments, request_.math)];
-        if (call.plans.empty()) {
-            call = {planned.program, checked.results[0].kind == check::Description::Kind::tuple,
-                    checked.pins};
+        const driver::Examples examples = runtime::examples_of(arguments);
+        const check::Checked checked = driver::check_call(module_, name, examples, request_.math);
+        const ir::SegmentedProgram program = driver::run_passes(checked.program);
+        const std::string key = call_key(module_, name, arguments, request_.math);
+        const auto planned_with = [&](std::int64_t guess) {
+            return driver::dry_run(program, driver::slots_of(examples), limits, guess);
+        };
+        driver::PlannedCall planned = planned_with(1);
+        if (!planned.parts.contains(0)) throw dsl::ScriptError(*planned.sure_failure);
+        if (!calls_.contains(key)) {
+            StoredCall& made = calls_[key] = without_plans(program);
+            made.returns_tuple = checked.results[0].kind == check::Description::Kind::tuple;
+            for (const auto& [argument, value] : checked.pins)
+                made.pins.push_back({static_cast<std::uint32_t>(argument), value});
         }
-        if (!std::ranges::equal(call.pins, checked.pins, {}, &check::Checked::Pin::value,
+        StoredCall& call = calls_.at(key);
+        if (!std::ranges::equal(call.pins, checked.pins, {}, &StoredCall::Pin::value,
                                 &check::Checked::Pin::value))
             throw std::invalid_argument(fmt::format(
                 "the examples for '{}' differ in an axis; give each axis a definition of its own",
                 name));
-        plans_ += planned.parts.size();
-        store_plans(call, std::move(planned));
+        failures_[key].merge(planned.failures);
+        plans_ += store_plans(call, std::move(planned));
+        // A mask may select nothing.
+        if (is_generic && call.program.reads_back) plans_ += store_plans(call, planned_with(0));
         for (const auto* slots : {&call.program.arguments, &call.program.results}) {
-            for (const ir::SlotId slot : *slots) add_copier(call.program.slots[slot]);
+            for (const executable::SlotId slot : *slots) add_copier(call.program.slots[slot]);
         }
     }
 
     /// An output may be strided, and so may an argument that the host reads back.
-    void add_copier(const ir::Slot& form) {
+    void add_copier(const executable::Slot& form) {
         if (form.rank == 0 || calls_.contains(copier_key(form.dtype, form.rank))) return;
         plan::DeviceLimits limits = limits_;
         limits.is_generic = true;
         std::vector<std::int64_t> shape(form.rank);
         std::iota(shape.begin(), shape.end(), 5);
-        std::array arrays{runtime::Datum{runtime::dense_facts(shape)},
-                          runtime::Datum{runtime::dense_facts(shape)}};
-        arrays[0].facts.expiring = true;
-        runtime::PlannedCall planned = runtime::plan_program(
-            {.program = runtime::copying_program(form.dtype, form.rank)}, arrays, limits);
-        StoredCall& call = calls_[copier_key(form.dtype, form.rank)] = {planned.program};
+        std::array arrays{ir::dense_facts(shape), ir::dense_facts(shape)};
+        arrays[0].expiring = true;
+        driver::PlannedCall planned =
+            driver::plan_program(jit::copying_program(form.dtype, form.rank), arrays, limits);
+        StoredCall& call = calls_[copier_key(form.dtype, form.rank)] =
+            without_plans(planned.program);
         store_plans(call, std::move(planned));
     }
 
-    void store_plans(StoredCall& call, runtime::PlannedCall planned) const {
-        call.plans.resize(call.program.segments.size());
+    [[nodiscard]] StoredCall without_plans(const ir::SegmentedProgram& program) const {
+        StoredCall call{driver::version(), device::cuda_compiler_version(limits_.architecture),
+                        jit::translate(program)};
+        call.plans.resize(program.segments.size());
+        return call;
+    }
+
+    /// Returns how many of them were new.
+    std::size_t store_plans(StoredCall& call, driver::PlannedCall planned) const {
+        std::size_t added = 0;
         for (auto& [block, part] : planned.parts) {
+            const auto has_same_guards = [&tape = part.plan.tape](const auto& earlier) {
+                return earlier.plan.tape.exprs == tape.exprs &&
+                       earlier.plan.tape.guards == tape.guards;
+            };
+            if (std::ranges::any_of(call.plans[block], has_same_guards)) continue;
             const std::vector<std::string> sources = codegen::print(part.plan);
-            runtime::StoredPlan& stored =
-                call.plans[block].emplace_back(runtime::StoredPlan{std::move(part.plan)});
+            executable::StoredPlan stored{jit::translate(std::move(part.plan))};
             for (const auto& module : request_.cache->get(*compiler_, sources))
-                stored.modules.push_back(*module);
+                stored.kernels.push_back({module->binary, module->ptx});
+            call.plans[block].push_back(std::move(stored));
+            ++added;
         }
+        return added;
     }
 
     const check::Module& module_;
@@ -146,6 +193,7 @@ private:
     const plan::DeviceLimits& limits_;
     std::unique_ptr<cache::Compiler> compiler_;
     std::map<std::string, StoredCall> calls_;
+    std::map<std::string, std::map<ir::BlockId, dsl::Diagnostic>> failures_;  ///< by key
     std::size_t plans_ = 0;
 };
 
@@ -183,13 +231,13 @@ std::vector<std::string> build(const std::vector<dsl::SourcePtr>& scripts, const
         for (const dsl::Definition& definition : module.add(dsl::parse(source)).definitions) {
             const std::vector<Arguments> examples =
                 examples_for(definition, request.examples, used);
-            std::size_t plans = 0;
-            for (const plan::DeviceLimits& limits : request.targets)
-                plans += DefinitionBuilder(module, definition, request, limits).build(examples);
-            lines.push_back(plans > 0 ? fmt::format("{}: {} plans", definition.name.text, plans)
-                                      : fmt::format("{}: left out, as a parameter has no type; "
-                                                    "annotate it, or give an example",
-                                                    definition.name.text));
+            Outcome all;
+            for (const plan::DeviceLimits& limits : request.targets) {
+                const Outcome one =
+                    DefinitionBuilder(module, definition, request, limits).build(examples);
+                all = {all.plans + one.plans, one.failure};
+            }
+            lines.push_back(fmt::format("{}: {}", definition.name.text, to_string(all)));
         }
     }
     for (const auto& example : request.examples) {

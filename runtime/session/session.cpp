@@ -43,10 +43,9 @@ Value Call::operator()(std::span<const Value> arguments) {
 }
 
 Session::Session(std::shared_ptr<device::Device> device, SessionOptions options)
-    : options_(std::move(options)), executor_(std::move(device)) {
+    : options_(std::move(options)), executor_(std::move(device), jit::make_copier) {
     if (options_.interrupt != nullptr)
         executor_.should_stop = [flag = options_.interrupt] { return flag->load(); };
-    executor_.on_plan = options_.on_plan;
 }
 
 std::optional<check::Description> Session::describe(std::string_view name) const {
@@ -90,7 +89,8 @@ Call Session::prepare(std::string_view definition,
                            check::CallArgument{parameter, fmt::format("#{}", given.size())})
                        .variable] = value;
     }
-    return {executor_, check::check_call(request(), definition, given)};
+    const check::Checked checked = check::check_call(request(), definition, given);
+    return {executor_, jit::make_executable(checked.program, options_.on_plan), checked.results[0]};
 }
 
 bool Session::still_fits(const check::Checked& checked) const {
@@ -115,7 +115,8 @@ std::vector<Value> Session::run_checked(const void* syntax,
         forms, [&](const Compiled& compiled) { return still_fits(compiled.checked); });
     if (form == forms.end()) {
         check::Checked checked = check();
-        Executable executable(std::exchange(checked.program, {}));
+        Executable executable =
+            jit::make_executable(std::exchange(checked.program, {}), options_.on_plan);
         if (forms.size() == max_forms || checked.loads) forms.clear();
         form = forms.insert(forms.end(), {std::move(checked), std::move(executable)});
     }

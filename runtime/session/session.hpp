@@ -6,6 +6,7 @@
 
 #include "compiler/check/check.hpp"
 #include "compiler/check/loop_counts.hpp"
+#include "runtime/jit/jit.hpp"
 #include "runtime/session/sources.hpp"
 #include "runtime/session/value.hpp"
 
@@ -16,7 +17,7 @@ struct SessionOptions {
     /// Gets each line that a script prints, without its newline.
     std::function<void(const std::string&)> print = [](const std::string& /*line*/) {};
     const std::atomic<bool>* interrupt = nullptr;
-    PlanWatcher on_plan;
+    jit::PlanWatcher on_plan;
     /// Hears of each statement, outside any block, as it starts.
     std::function<void(const dsl::Span&)> on_statement;
     bool has_colours = false;  ///< where printed lines go
@@ -44,15 +45,12 @@ struct BoundProgram {
 /// A call of a definition that has been checked for its arguments' types, to be made many times.
 class Call {
 public:
+    Call(Executor& executor, Executable executable, check::Description result)
+        : executor_(executor), executable_(std::move(executable)), result_(std::move(result)) {}
+
     Value operator()(std::span<const Value> arguments);
-    /// Takes the same call as it was planned ahead of time.
-    void use(Executable stored) { executable_ = std::move(stored); }
 
 private:
-    friend class Session;
-    Call(Executor& executor, const check::Checked& checked)
-        : executor_(executor), executable_(checked.program), result_(checked.results[0]) {}
-
     Executor& executor_;
     Executable executable_;
     check::Description result_;

@@ -19,6 +19,32 @@ std::vector<Value> values_of(const std::vector<check::Description>& descriptions
     return values;
 }
 
+std::vector<ir::InputFacts> facts_of(std::span<const Datum> slots) {
+    std::vector<ir::InputFacts> facts;
+    for (const Datum& slot : slots) facts.push_back(slot.facts);
+    return facts;
+}
+
+driver::Examples examples_of(const NamedValues& values) {
+    driver::Examples examples;
+    for (const auto& [name, value] : values)
+        examples.emplace_back(name, driver::Example{value.description, facts_of(value.slots)});
+    return examples;
+}
+
+NamedValues with_annotated_arguments(const dsl::Definition& definition, NamedValues arguments) {
+    for (const auto& [name, example] :
+         driver::annotated_examples(definition, examples_of(arguments)))
+        arguments.emplace_back(name, Value::like(example));
+    return arguments;
+}
+
+Value Value::like(const driver::Example& example) {
+    Value value{example.description};
+    for (const ir::InputFacts& facts : example.slots) value.slots.push_back({facts});
+    return value;
+}
+
 Value Value::list(ir::DType type, std::vector<std::int64_t> shape,
                   std::vector<ir::Scalar> elements) {
     constexpr std::size_t max_passed = 64;
@@ -64,6 +90,12 @@ std::vector<std::int64_t> Value::shape() const {
 std::int64_t Value::size() const {
     const std::vector<std::int64_t> sizes = shape();
     return std::accumulate(sizes.begin(), sizes.end(), std::int64_t{1}, std::multiplies());
+}
+
+std::vector<ir::Scalar> Value::numbers() const {
+    std::vector<ir::Scalar> all = description.elements;
+    for (const Datum& slot : slots) all.push_back({description.dtype, slot.facts.bits});
+    return all;
 }
 
 std::vector<ir::Scalar> Value::elements(Executor& executor, std::int64_t first,

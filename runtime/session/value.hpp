@@ -2,6 +2,7 @@
 #pragma once
 
 #include "compiler/check/description.hpp"
+#include "compiler/driver/examples.hpp"
 #include "runtime/executor/executor.hpp"
 
 namespace gk::runtime {
@@ -18,6 +19,8 @@ struct Value {
     /// Of untyped numbers or of `bool`. A long or nested one is a constant of the code.
     static Value list(ir::DType type, std::vector<std::int64_t> shape,
                       std::vector<ir::Scalar> elements);
+    /// Its arrays have no memory.
+    static Value like(const driver::Example& example);
     static Value uninitialised(Executor& executor, ir::DType type,
                                std::span<const std::int64_t> shape);
     static Value array(Executor& executor, const io::HostArray& array);
@@ -31,11 +34,22 @@ struct Value {
     // The rest is for numeric values.
     [[nodiscard]] std::vector<std::int64_t> shape() const;
     [[nodiscard]] std::int64_t size() const;
+    /// Of one that is no array, so that the host has them.
+    [[nodiscard]] std::vector<ir::Scalar> numbers() const;
     /// A run of the elements in row-major order.
     [[nodiscard]] std::vector<ir::Scalar> elements(Executor& executor, std::int64_t first,
                                                    std::int64_t count) const;
     [[nodiscard]] io::HostArray to_host(Executor& executor) const;
 };
+
+using NamedValues = std::vector<std::pair<std::string, Value>>;
+
+/// What the compiler may know of them.
+std::vector<ir::InputFacts> facts_of(std::span<const Datum> slots);
+driver::Examples examples_of(const NamedValues& values);
+
+/// The arguments, and an array without memory for each annotated parameter that needs one.
+NamedValues with_annotated_arguments(const dsl::Definition& definition, NamedValues arguments);
 
 /// Deals the slots out to values with these descriptions.
 std::vector<Value> values_of(const std::vector<check::Description>& descriptions,

@@ -1,27 +1,101 @@
 #include "runtime/session/words.hpp"
 
-#include <fmt/core.h>
+#include <fmt/format.h>
+#include <fmt/ranges.h>
 
 #include <algorithm>
 #include <limits>
-#include <sstream>
 
 #include "dsl/literal.hpp"
 
 namespace gk::runtime {
 namespace {
 
-std::optional<std::vector<ir::Scalar>> bracketed(const std::string& text) {
-    if (!text.starts_with('[') || !text.ends_with(']')) return std::nullopt;
+/// Reads a number, or a list whose items are alike.
+class ListReader {
+public:
+    explicit ListReader(std::string text) : text_(std::move(text)) {}
+
     std::vector<ir::Scalar> numbers;
-    std::istringstream items(text.substr(1, text.size() - 2));
-    for (std::string item; std::getline(items >> std::ws, item, ',');) {
-        const std::optional<ir::Scalar> number =
-            parse_scalar(item.substr(0, item.find_last_not_of(' ') + 1));
+
+    /// The shape of the whole text, unless it is something else.
+    std::optional<std::vector<std::int64_t>> read() {
+        auto shape = read_item(0);
+        return at_ == text_.size() ? shape : std::nullopt;
+    }
+
+private:
+    bool is_next(char wanted) {
+        at_ = std::min(text_.find_first_not_of(' ', at_), text_.size());
+        return at_ < text_.size() && text_[at_] == wanted;
+    }
+
+    bool take(char wanted) {
+        if (!is_next(wanted)) return false;
+        ++at_;
+        return true;
+    }
+
+    std::optional<std::vector<std::int64_t>> read_item(int depth) {
+        if (depth == ir::max_rank || !take('[')) return read_number();
+        if (take(']')) return std::vector<std::int64_t>{0};
+        auto shape = read_item(depth + 1);
+        std::int64_t count = 1;
+        for (; shape && take(',') && !is_next(']'); ++count) {
+            if (read_item(depth + 1) != shape) return std::nullopt;
+        }
+        if (!shape || !take(']')) return std::nullopt;
+        shape->insert(shape->begin(), count);
+        return shape;
+    }
+
+    std::optional<std::vector<std::int64_t>> read_number() {
+        const std::size_t end = std::min(text_.find_first_of(", ]", at_), text_.size());
+        const std::optional<ir::Scalar> number = parse_scalar(text_.substr(at_, end - at_));
         if (!number) return std::nullopt;
         numbers.push_back(*number);
+        at_ = end;
+        return std::vector<std::int64_t>{};
     }
-    return numbers;
+
+    std::string text_;
+    std::size_t at_ = 0;
+};
+
+/// The type that holds all of them untyped, unless they mix `bool`s with numbers.
+std::optional<ir::DType> common_type(std::span<const ir::Scalar> numbers) {
+    using ir::DType;
+    const auto count = [&](DType type) {
+        return std::ranges::count(numbers, type, &ir::Scalar::dtype);
+    };
+    if (count(DType::boolean) == 0) return count(DType::f64) > 0 ? DType::f64 : DType::i64;
+    return count(DType::boolean) == std::ssize(numbers) ? std::optional(DType::boolean)
+                                                        : std::nullopt;
+}
+
+/// Of that type, or else untyped.
+std::optional<Value> read_numbers(const std::string& text, std::optional<ir::DType> given = {}) {
+    ListReader reader(text);
+    const std::optional<std::vector<std::int64_t>> shape = reader.read();
+    const std::optional<ir::DType> type = given ? given : common_type(reader.numbers);
+    if (!shape || !type) return std::nullopt;
+    for (ir::Scalar& number : reader.numbers) number = number.cast(*type);
+    Value value = shape->empty() ? Value::number(reader.numbers[0])
+                                 : Value::list(*type, *shape, std::move(reader.numbers));
+    if (given) value.description.untyped = false;
+    return value;
+}
+
+std::string nested(std::span<const ir::Scalar> numbers, std::span<const std::int64_t> shape) {
+    // An f32's shortest digits might round twice on their way back.
+    if (shape.empty())
+        return to_string(is_float(numbers[0].dtype) ? numbers[0].cast(ir::DType::f64) : numbers[0]);
+    std::vector<std::string> items;
+    for (std::int64_t i = 0; i < shape[0]; ++i) {
+        const std::size_t each = numbers.size() / shape[0];
+        items.push_back(nested(numbers.subspan(i * each, each), shape.subspan(1)));
+    }
+    return fmt::format("[{}]", fmt::join(items, ","));
 }
 
 }  // namespace
@@ -56,19 +130,36 @@ std::optional<ir::Scalar> parse_scalar(const std::string& text) {
 }
 
 Value parse_list(const std::string& text) {
-    using ir::DType;
-    std::optional<std::vector<ir::Scalar>> items = bracketed(text);
-    const auto count = [&](DType type) {
-        return std::ranges::count(*items, type, &ir::Scalar::dtype);
-    };
-    if (!items || (count(DType::boolean) > 0 && count(DType::boolean) < std::ssize(*items)))
+    const std::optional<Value> list = read_numbers(text);
+    if (!list || list->description.rank != 1)
         throw std::invalid_argument(
             fmt::format("'{}' is not a flat list of numbers, such as [1, 2.5]", text));
-    const DType type = count(DType::boolean) > 0 ? DType::boolean
-                       : count(DType::f64) > 0   ? DType::f64
-                                                 : DType::i64;
-    for (ir::Scalar& item : *items) item = item.cast(type);
-    return Value::list(type, {std::ssize(*items)}, *items);
+    return *list;
+}
+
+std::optional<Value> parse_example(const std::string& text) {
+    const std::size_t open = std::min(text.find('('), text.size());
+    const std::optional<ir::DType> type =
+        text.ends_with(')') ? ir::dtype_named(text.substr(0, open)) : std::nullopt;
+    if (!type && !text.starts_with('[')) return std::nullopt;
+    std::optional<Value> value =
+        read_numbers(type ? text.substr(open + 1, text.size() - open - 2) : text, type);
+    if (!value)
+        throw std::invalid_argument(fmt::format(
+            "'{}' is not a list of numbers, such as [[1, 2], [3, 4]] or f32([1, 2])", text));
+    return value;
+}
+
+std::string as_example(const Value& value) {
+    using Kind = check::Description::Kind;
+    const check::Description& type = value.description;
+    if (type.kind == Kind::array)
+        return fmt::format("{}[{}]", name_of(type.dtype), fmt::join(value.shape(), ","));
+    if (type.kind == Kind::dtype) return std::string(name_of(type.dtype));
+    if (!value.is_numeric()) return type.kind == Kind::none ? "None" : type.text;
+    const std::string numbers = nested(value.numbers(), type.shape);
+    const bool is_typed = !type.untyped && type.dtype != ir::DType::boolean;
+    return is_typed ? fmt::format("{}({})", name_of(type.dtype), numbers) : numbers;
 }
 
 Value described_array(const std::string& text) {
@@ -78,11 +169,12 @@ Value described_array(const std::string& text) {
     };
     const std::size_t open = std::min(text.find('['), text.size());
     const std::optional<ir::DType> type = ir::dtype_named(text.substr(0, open));
-    const std::optional<std::vector<ir::Scalar>> sizes = bracketed(text.substr(open));
-    if (!type || !sizes || sizes->size() > ir::max_rank) throw refusal();
+    const std::optional<Value> sizes = read_numbers(text.substr(open));
+    if (!type || !sizes || sizes->description.rank != 1 || sizes->size() > ir::max_rank)
+        throw refusal();
     std::vector<std::int64_t> shape;
     double elements = 1;
-    for (const ir::Scalar& size : *sizes) {
+    for (const ir::Scalar& size : sizes->numbers()) {
         if (size.dtype != ir::DType::i64 || size.as_int() < 0) throw refusal();
         elements *= std::max(static_cast<double>(shape.emplace_back(size.as_int())), 1.0);
     }

@@ -15,10 +15,16 @@ std::pair<std::string, std::string> split_assignment(const std::string& text);
 /// A number or `bool` as a command line gives it.
 std::optional<ir::Scalar> parse_scalar(const std::string& text);
 
-// These two throw std::invalid_argument for other text.
+/// The text that `gk build` takes as an example of this argument of a host's.
+std::string as_example(const Value& value);
+
+// These throw std::invalid_argument for other text.
 
 /// Numbers or `bool`s in brackets, as in "[1, 2.5]".
 Value parse_list(const std::string& text);
+/// What only a host can pass, written for `gk build` and `gk emit`: a nested list, or a number or
+/// list with a type, as in "f32(0.5)". Nothing for text that does not start as these do.
+std::optional<Value> parse_example(const std::string& text);
 /// The array without elements that "f32[4096,512]" describes.
 Value described_array(const std::string& text);
 

@@ -13,7 +13,7 @@ void run_cases(const std::string& folder, const device::Options& options = {}) {
     std::shared_ptr<device::Device> device = open_device(options);
     const runtime::SessionOptions verified{
         .on_plan = [](const ir::SegmentedProgram& /*program*/, const ir::Segment& segment,
-                      auto /*inputs*/) { verify(segment.graph); }};
+                      auto /*inputs*/, const plan::Plan& /*made*/) { verify(segment.graph); }};
     for (const std::string& path : cases) {
         CAPTURE(path);
         if (const auto fault = runtime::run_test_case(path, device, verified))

@@ -8,9 +8,9 @@
 #include <numeric>
 #include <random>
 
+#include "compiler/driver/pipeline.hpp"
 #include "compiler/ir/verify.hpp"
 #include "dsl/parser.hpp"
-#include "runtime/session/dry_run.hpp"
 #include "runtime/session/session.hpp"
 #include "tests/reference/evaluator.hpp"
 
@@ -87,7 +87,7 @@ std::vector<Tensor> run(runtime::Executor& executor, runtime::Executable& execut
     std::vector<Tensor> results;
     for (const runtime::Datum& datum : executor.run(executable, std::move(arguments))) {
         executor.report_faults();
-        const ir::Slot& form =
+        const executable::Slot& form =
             executable.program->slots[executable.program->results[results.size()]];
         const runtime::Value value{check::Description::array(form.dtype, form.rank),
                                    {executor.copy(datum, form.dtype, form.rank)}};
@@ -166,11 +166,11 @@ std::string Trial::source() const {
 ir::Program Trial::checked() const {
     check::Module module;
     module.add(dsl::parse(dsl::make_source("trial.gk", source())));
-    std::vector<std::pair<std::string, runtime::Value>> described;
+    driver::Examples described;
     for (const Input& input : inputs)
         described.push_back(
             {"", {check::Description::array(input.type, static_cast<int>(input.axes.size()))}});
-    return runtime::check_call(module, "f", described, {}).program;
+    return driver::check_call(module, "f", described, {}).program;
 }
 
 std::vector<Tensor> Trial::arguments() const {
@@ -196,14 +196,21 @@ std::optional<std::string> find_fault(Trial& trial, const std::vector<Index>& ot
     const ir::Program program = trial.checked();
     const std::vector<Tensor> expected = reference::run(program, trial.arguments());
     try {
-        runtime::Executor executor(device);
-        runtime::Executable executable(program);
         verify(program.graph);
-        for (const ir::Segment& segment : executable.program->segments) verify(segment.graph);
+        for (const ir::Segment& segment : driver::run_passes(program).segments)
+            verify(segment.graph);
         bool has_planned = false;
-        executor.on_plan = [&](auto&&...) { has_planned = true; };
+        runtime::Executor executor(device, jit::make_copier);
+        runtime::Executable executable = jit::make_executable(
+            program,
+            [&](auto& /*program*/, auto& /*segment*/, auto /*inputs*/, const plan::Plan& made) {
+                has_planned = true;
+                for (const plan::Step& step : made.steps) {
+                    if (const auto* launch = std::get_if<plan::Launch>(&step))
+                        verify(launch->kernel);
+                }
+            });
         executor.on_launch = [&](const runtime::TimedLaunch& timed) {
-            verify(timed.launch.kernel);
             coverage.schedules.insert(timed.launch.layout.substr(0, timed.launch.layout.find(':')));
         };
         const std::vector<Tensor> found = run(executor, executable, trial);

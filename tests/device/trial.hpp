@@ -6,6 +6,7 @@
 #include <string>
 #include <vector>
 
+#include "compiler/ir/program.hpp"
 #include "runtime/executor/executor.hpp"
 #include "tests/reference/tensor.hpp"
 

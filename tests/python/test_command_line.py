@@ -195,3 +195,37 @@ def test_emit_says_how_to_write_a_type(value):
 def test_check_finds_unknown_names_beside_loaded_data():
     errors = gk("check", script("x = load('x.npy')\ny = x + oops\nprint(y, pi)\n"), status=1).stderr
     assert errors.count("error") == 1 and "unknown name 'oops'" in errors
+
+
+LOOPS = """kernel steps(u, count) {
+    for t in range(count) { u = u + ones(6) }
+    return u
+}
+kernel padded(x) {
+    m = 1
+    while m < len(x) { m *= 2 }
+    return pad(x, [0, m - len(x)])
+}
+kernel doubtful(u) {
+    if u[0] > 0 { u = u + ones(6) }
+    return 2 * u
+}
+"""
+
+
+def test_emit_shows_a_loop_as_a_loop():
+    plan = gk("emit", script(LOOPS), "steps", "u=f32[6]", "count=100", "--stage", "plan").stdout
+    assert re.search(r"\nloop\n(    .*\n)*    segment \d+, 100 times\n    launch 1\n", plan)
+
+
+def test_emit_follows_the_hosts_loops_to_their_ends():
+    plan = gk("emit", script(LOOPS), "padded", "x=f32[1000]", "--stage", "plan").stdout
+    assert "writes 4096 bytes" in plan
+
+
+@pytest.mark.parametrize("stage", ["plan", "cuda"])
+def test_emit_leaves_nothing_out_silently(stage):
+    words = ("emit", script(LOOPS), "--stage", stage)
+    assert "do not broadcast" in gk(*words, "steps", "u=f32[7]", "count=100", status=1).stderr
+    for example in (("steps", "u=f32[7]", "count=0"), ("doubtful", "u=f32[7]")):
+        assert re.search("left out.*do not broadcast", gk(*words, *example).stdout)

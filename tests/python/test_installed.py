@@ -10,7 +10,7 @@ import subprocess
 from pathlib import Path
 
 import pytest
-from conftest import BUILD, ROOT, gk, script
+from conftest import BUILD, ROOT, gk
 
 EMBED = ROOT / "examples/embed"
 RELEASED = ROOT / "tests/released/0.1"
@@ -158,22 +158,3 @@ def test_a_new_folder_runs_in_the_simulator_without_nvrtc(hosts):
         env={"GK_NVRTC": simulator},
     )
     run_without_nvrtc(hosts, "kernels", GK_CUDA_DRIVER=simulator, GK_TEST_FULL_BLOCKS="1")
-
-
-def test_call_runs_from_a_built_folder_without_nvrtc():
-    simulator = str(BUILD / "tests/libgk_simulator.so")
-    path = script("kernel f(a: f32, w, x: f32[n]) { return a * x + w[1] }")
-    gk("build", path, "-o", "kernels", "w=[1,2]", env={"GK_NVRTC": simulator})
-    gk("eval", "f32([1, 2, 3])", "-o", "x.npy")
-    bare = {"GK_CUDA_DRIVER": simulator, "GK_NVRTC": "/none", "GK_TEST_FULL_BLOCKS": "1"}
-    bare |= {"GK_DEVICE": "cuda", "GK_CACHE_DIR": "kernels"}
-    assert (
-        gk("call", path, "f", "x=x.npy", "w=[5,7]", "a=2", env=bare).stdout == "[9.0, 11.0, 13.0]\n"
-    )
-    gk("check", path, env=bare)
-    assert "no module cache" in gk("cache", "clear", env=bare, status=2).stderr
-
-
-def test_build_says_what_it_left_out():
-    report = gk("build", script("kernel f(x) { return x }"), "-o", "kernels", status=1)
-    assert "f: left out" in report.stdout

@@ -532,8 +532,9 @@ EXPORT cuMemcpyDtoDAsync_v2(Address to, const std::byte* from, std::size_t bytes
 
 EXPORT cuModuleLoadData(Module** module, const char* image) {
     return call(Kind::needs_context, [&](Machine& m) {
-        ImageHeader header;
-        std::memcpy(&header, image, sizeof header);
+        const bool is_source = std::string_view(image).starts_with(source_mark);
+        ImageHeader header{.is_ptx = 1};
+        if (!is_source) std::memcpy(&header, image, sizeof header);
         const auto architecture = static_cast<std::uint32_t>(m.settings.architecture);
         if (m.settings.refused_modules > 0) {
             --m.settings.refused_modules;
@@ -544,7 +545,8 @@ EXPORT cuModuleLoadData(Module** module, const char* image) {
             (header.is_ptx == 0 && header.architecture / 10 != architecture / 10))
             return wrong_gpu;
         const auto object = std::make_shared<device::SharedObject>(
-            std::string(image + sizeof header, header.bytes));
+            is_source ? compile_object(image, m.settings.architecture)
+                      : std::string(image + sizeof header, header.bytes));
         *module = new Module{{object, static_cast<const Entry*>(object->symbol("gk_simulated"))}};
         m.census.ptx_loads += header.is_ptx;
         ++m.census.handles;

@@ -2,6 +2,7 @@
 #include <fmt/format.h>
 
 #include <algorithm>
+#include <cstdlib>
 #include <span>
 
 #include "runtime/device/cpu/host_compiler.hpp"
@@ -32,19 +33,11 @@ int number_after(const std::string& text, std::string_view mark, int missing) {
 
 void compile(Program& program, const std::string& target) {
     const int architecture = number_after(target, "_", 0);
-    const int cluster = number_after(program.source, "__cluster_dims__(", 1);
-    if (cluster > 1 && architecture < 90) throw std::runtime_error("clusters need sm_90");
-    std::string text;
-    for (const auto& file : embedded_shim()) text += file.second;
-    text += program.source +
-            fmt::format(
-                "extern \"C\" const SimulatedEntry gk_simulated{{enter<gk::gk_kernel>, "
-                "sizeof(parameter_of(gk::gk_kernel)), {}, {}}};",
-                cluster, number_after(program.source, "__launch_bounds__(", 1024));
-    static const device::HostCompiler compiler(
-        "g++", {"-O1", "-fwrapv", "-fpermissive", "-UGK_VECTOR_MATH",
-                "-fsanitize=kernel-address,alignment", "-Wl,-Bsymbolic"});
-    const std::string object = compiler.compile(text, {}).binary;
+    if (std::getenv("GK_TEST_SOURCE_AS_PTX") != nullptr) {
+        program.ptx = std::string(source_mark) + program.source;
+        return;
+    }
+    const std::string object = compile_object(program.source, architecture);
     for (const bool is_ptx : {false, true}) {
         const ImageHeader header{object.size(), static_cast<std::uint32_t>(architecture), is_ptx};
         (is_ptx ? program.ptx : program.cubin) =
@@ -63,6 +56,21 @@ int give(T* to, const From& from) {
 }
 
 }  // namespace
+
+std::string compile_object(const std::string& source, int architecture) {
+    const int cluster = number_after(source, "__cluster_dims__(", 1);
+    if (cluster > 1 && architecture < 90) throw std::runtime_error("clusters need sm_90");
+    std::string text;
+    for (const auto& file : embedded_shim()) text += file.second;
+    text += source + fmt::format(
+                         "extern \"C\" const SimulatedEntry gk_simulated{{enter<gk::gk_kernel>, "
+                         "sizeof(parameter_of(gk::gk_kernel)), {}, {}}};",
+                         cluster, number_after(source, "__launch_bounds__(", 1024));
+    static const device::HostCompiler compiler(
+        "g++", {"-O1", "-fwrapv", "-fpermissive", "-UGK_VECTOR_MATH",
+                "-fsanitize=kernel-address,alignment", "-Wl,-Bsymbolic"});
+    return compiler.compile(text, {}).binary;
+}
 
 #define EXPORT extern "C" __attribute__((visibility("default"))) int
 

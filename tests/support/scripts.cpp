@@ -2,6 +2,7 @@
 
 #include <doctest/doctest.h>
 
+#include "compiler/driver/check_script.hpp"
 #include "dsl/parser.hpp"
 
 namespace gk::test {
@@ -25,7 +26,7 @@ dsl::Diagnostic error_of(const std::function<void()>& work) {
 }
 
 dsl::Diagnostic checking_error(const std::string& source) {
-    return runtime::check_script(dsl::make_source("test.gk", source), {}).at(0);
+    return driver::check_script(dsl::make_source("test.gk", source), {}).at(0);
 }
 
 Arguments::value_type described(ir::DType type, const std::vector<std::int64_t>& shape) {
@@ -43,7 +44,8 @@ std::vector<plan::Launch> launches_of(const std::string& source, const std::stri
                                       const plan::DeviceLimits& limits) {
     check::Module module;
     module.add(dsl::parse(dsl::make_source("test.gk", source)));
-    const runtime::PlannedCall planned = runtime::plan_call(module, name, arguments, {}, limits);
+    const driver::PlannedCall planned =
+        driver::plan_call(module, name, runtime::examples_of(arguments), {}, limits);
     std::vector<plan::Launch> launches;
     for (const auto& [block, part] : planned.parts) {
         for (const plan::Step& step : part.plan.steps) {

@@ -5,8 +5,8 @@
 #include <utility>
 #include <vector>
 
+#include "compiler/driver/dry_run.hpp"
 #include "dsl/diagnostic.hpp"
-#include "runtime/session/dry_run.hpp"
 #include "runtime/session/session.hpp"
 
 namespace gk::test {

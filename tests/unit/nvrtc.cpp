@@ -86,7 +86,7 @@ TEST_CASE("NVRTC compiles the CUDA of the cases") {
     const std::int64_t sampled = setting("GK_TEST_SAMPLE_EVERY", 12);
     int plans = 0;
     const auto collect = [&](const ir::SegmentedProgram& program, const ir::Segment& segment,
-                             std::span<const ir::InputFacts> inputs) {
+                             std::span<const ir::InputFacts> inputs, const plan::Plan& /*made*/) {
         for (const Target& target :
              std::span(targets).first(++plans % sampled == 0 ? targets.size() : 1)) {
             add_launches(plan::make_plan(program, segment, inputs, limits_of(target.architecture)),

@@ -4,12 +4,12 @@
 #include <iostream>
 #include <sstream>
 
+#include "compiler/driver/dry_run.hpp"
 #include "compiler/plan/explain.hpp"
 #include "runtime/cli/repl/repl.hpp"
 #include "runtime/cli/repl/transcript.hpp"
 #include "runtime/cli/terminal.hpp"
 #include "runtime/cli/timing.hpp"
-#include "runtime/session/dry_run.hpp"
 #include "runtime/session/measure.hpp"
 
 namespace gk::cli {
@@ -35,11 +35,11 @@ std::uint64_t device_bytes(const Value& value) {
     return bytes;
 }
 
-runtime::PlannedCall plan_of(runtime::Session& session, const std::string& expression,
-                             const plan::DeviceLimits& limits) {
+driver::PlannedCall plan_of(runtime::Session& session, const std::string& expression,
+                            const plan::DeviceLimits& limits) {
     const runtime::BoundProgram bound =
         session.check_expression(dsl::make_source("<input>", expression));
-    return runtime::plan_program(bound.checked, bound.arguments, limits);
+    return driver::plan_program(bound.checked.program, facts_of(bound.arguments), limits);
 }
 
 }  // namespace
@@ -139,14 +139,15 @@ void Repl::forget(const std::string& names) {
 void Repl::show_type(const std::string& expression) {
     const runtime::BoundProgram bound =
         session().check_expression(dsl::make_source("<input>", expression));
-    print_line(type_of(runtime::describe_results(bound.checked, bound.arguments)[0]));
+    print_line(type_of(
+        Value::like(driver::describe_results(bound.checked, facts_of(bound.arguments))[0])));
 }
 
 void Repl::time(const std::string& expression) {
     const runtime::BoundProgram bound =
         session().check_expression(dsl::make_source("<input>", expression));
     runtime::Executor& executor = session().executor();
-    runtime::Executable executable(bound.checked.program);
+    runtime::Executable executable = jit::make_executable(bound.checked.program);
     if (!copy_rate_) copy_rate_ = runtime::copy_rate(executor);
     std::cout << time_call(
                      executor,
@@ -169,15 +170,16 @@ plan::DeviceLimits Repl::gpu_limits() {
 }
 
 void Repl::show_cuda(const std::string& expression) {
-    for (const std::string& source : sources_of(plan_of(session(), expression, gpu_limits())))
-        print_line(source);
+    const driver::PlannedCall planned = plan_of(session(), expression, gpu_limits());
+    std::cout << omissions(planned);
+    for (const std::string& source : sources_of(planned)) print_line(source);
 }
 
 void Repl::show_ptx(const std::string& expression) {
     const auto nvrtc = device::cuda_compiler(gpu_limits().architecture);
-    for (const auto& module :
-         cache_->get(*nvrtc, sources_of(plan_of(session(), expression, gpu_limits()))))
-        print_line(module->ptx);
+    const driver::PlannedCall planned = plan_of(session(), expression, gpu_limits());
+    std::cout << omissions(planned);
+    for (const auto& module : cache_->get(*nvrtc, sources_of(planned))) print_line(module->ptx);
 }
 
 void Repl::load(const std::string& path) {

@@ -176,6 +176,7 @@ public:
         lock.unlock();
         return kernels_.load(*compiler_, sources, stop);
     }
+    [[nodiscard]] bool can_compile() const override { return true; }
     KernelPtr load(const cache::Module& module) override {
         return std::make_shared<CpuKernel>(module);
     }

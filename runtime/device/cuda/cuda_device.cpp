@@ -4,7 +4,6 @@
 
 #include <array>
 
-#include "compiler/plan/plan.hpp"
 #include "runtime/device/cuda/cuda_stream.hpp"
 #include "runtime/device/cuda/driver.hpp"
 #include "runtime/device/cuda/nvrtc.hpp"
@@ -101,6 +100,8 @@ public:
         if (!compiler_) throw Unavailable("there is no NVRTC to compile it with");
         return kernels_.load(*compiler_, sources, stop);
     }
+
+    [[nodiscard]] bool can_compile() const override { return compiler_ && compiler_->works(); }
 
     KernelPtr load(const cache::Module& module) override {
         return load_module(module, prefers_ptx_);

@@ -156,6 +156,15 @@ const Nvrtc::Functions& Nvrtc::functions() const {
     return *functions_;
 }
 
+bool Nvrtc::works() const {
+    try {
+        functions();
+        return true;
+    } catch (const Error&) {
+        return false;
+    }
+}
+
 std::string Nvrtc::version() const {
     return fmt::format("{}.{}", functions().major, functions().minor);
 }
@@ -183,6 +192,10 @@ cache::Module Nvrtc::compile(const std::string& source, const StopSignal& /*stop
 
 std::unique_ptr<cache::Compiler> cuda_compiler(int architecture, const Options& options) {
     return std::make_unique<cuda::Nvrtc>(architecture, options, 0);
+}
+
+std::string cuda_compiler_version(int architecture) {
+    return cuda::Nvrtc(architecture, {}, 0).version();
 }
 
 }  // namespace gk::device

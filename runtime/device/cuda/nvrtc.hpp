@@ -16,6 +16,8 @@ public:
     ~Nvrtc() override;
 
     [[nodiscard]] const std::string& path() const { return path_; }
+    /// Loads it, to learn whether it is new enough and knows the architecture.
+    [[nodiscard]] bool works() const;
     /// As in "13.0".
     [[nodiscard]] std::string version() const;
     [[nodiscard]] const std::string& identity() const override { return identity_; }

@@ -1,0 +1,189 @@
+#include "compiler/driver/check_script.hpp"
+
+#include <algorithm>
+
+#include "compiler/check/scopes.hpp"
+#include "compiler/driver/dry_run.hpp"
+#include "compiler/driver/variables.hpp"
+#include "dsl/parser.hpp"
+
+namespace gk::driver {
+namespace {
+
+using check::Use;
+
+std::vector<Example> without_sizes(const check::Checked& checked) {
+    std::vector<Example> values;
+    for (const check::Description& description : checked.results) values.push_back({description});
+    return values;
+}
+
+/// Blanks each line that has one, and parses again, for as long as that keeps the brackets paired.
+std::vector<dsl::Diagnostic> syntax_errors(const dsl::SourcePtr& source) {
+    constexpr std::size_t most = 20;
+    std::vector<dsl::Diagnostic> errors;
+    for (std::string text = source->text(); errors.size() < most;) {
+        try {
+            dsl::parse(dsl::make_source(source->name(), text));
+            break;
+        } catch (const dsl::ScriptError& error) {
+            const dsl::Span& span = errors.emplace_back(error.diagnostic()).span;
+            if (error.kind() != dsl::ErrorKind::syntax || !span) break;
+            const std::string_view line = span.source->line(span.line());
+            const auto is_paired = [&](const char* pair) {
+                return std::ranges::count(line, pair[0]) == std::ranges::count(line, pair[1]);
+            };
+            if (line.empty() || !is_paired("{}") || !is_paired("()") || !is_paired("[]")) break;
+            text.erase(line.data() - span.source->text().data(), line.size());
+        }
+    }
+    return errors;
+}
+
+class ScriptChecker {
+public:
+    ScriptChecker(const check::Module& module, ir::MathMode math)
+        : request_{module, variables_, math} {}
+
+    std::vector<dsl::Diagnostic> errors;
+
+    /// Notes the error that `work` may end in, unless it is known.
+    bool attempt(const std::function<void()>& work) {
+        try {
+            work();
+            return true;
+        } catch (const dsl::ScriptError& error) {
+            if (std::ranges::count(errors, error.diagnostic().span, &dsl::Diagnostic::span) == 0)
+                errors.push_back(error.diagnostic());
+            return false;
+        } catch (const Unknown&) {
+            return false;
+        }
+    }
+
+    void check(const dsl::Block& block) {
+        for (const dsl::Stmt& statement : block)
+            std::visit([&](const auto& node) { check(node); }, statement.node);
+    }
+
+private:
+    /// Only what is sure to run is held to its sizes.
+    std::vector<Example> results_of(const check::Checked& checked) const {
+        const std::optional<std::vector<ir::InputFacts>> arguments =
+            variables_.arguments_of(checked);
+        return arguments && depth_ == 0 ? describe_results(checked, *arguments)
+                                        : without_sizes(checked);
+    }
+
+    /// Where loaded data stops the checking of an expression, its names can still be checked.
+    bool attempt(const dsl::Expr& expression, const std::function<void()>& work) {
+        const std::size_t before = errors.size();
+        if (attempt(work)) return true;
+        if (errors.size() == before) attempt([&] { check::check_names(request_, expression); });
+        return false;
+    }
+
+    std::optional<Example> check(const dsl::Expr& expression, Use use) {
+        std::optional<Example> value;
+        attempt(expression, [&] {
+            value = results_of(check::check_expressions(request_, std::array{&expression}, use))[0];
+        });
+        return value;
+    }
+
+    void forget(const std::vector<std::string>& names) {
+        for (const std::string& name : names) variables_.all[name] = std::nullopt;
+    }
+
+    /// A loop's body sees its own later bindings too.
+    void check_nested(const dsl::Block& block, bool repeats) {
+        std::vector<std::string> bound;
+        check::collect_bindings(block, bound);
+        if (repeats) forget(bound);
+        ++depth_;
+        check(block);
+        --depth_;
+        forget(bound);
+    }
+
+    void check(const dsl::ExprStmt& statement) {
+        const auto* call = std::get_if<dsl::Call>(&statement.value.node);
+        if (call == nullptr || !check::is_host_call(request_.module, *call)) {
+            check(statement.value, Use::print);
+            return;
+        }
+        for (const dsl::Argument& argument : call->arguments) check(*argument.value, Use::compare);
+    }
+
+    void check(const dsl::Assign& assignment) {
+        if (attempt(assignment.value, [&] {
+                const check::Checked checked = check::check_assignment(request_, assignment);
+                const std::vector<Example> values = results_of(checked);
+                for (std::size_t i = 0; i < values.size(); ++i)
+                    variables_.all[checked.targets[i]] = values[i];
+            }))
+            return;
+        std::vector<std::string> targets;
+        check::collect_targets(assignment.target, targets);
+        forget(targets);
+    }
+
+    void check(const dsl::If& choice) {
+        for (const dsl::Branch& branch : choice.branches) {
+            check(branch.condition, Use::condition);
+            check_nested(branch.body, false);
+        }
+        check_nested(choice.otherwise, false);
+    }
+
+    void check(const dsl::For& loop) {
+        for (const dsl::ExprPtr* bound : {&loop.start, &loop.stop, &loop.step}) {
+            if (*bound) check(**bound, Use::integer);
+        }
+        variables_.all[loop.counter.text] = Example{check::Description::number(ir::DType::i64)};
+        check_nested(loop.body, true);
+    }
+
+    void check(const dsl::While& loop) {
+        check(loop.condition, Use::condition);
+        check_nested(loop.body, true);
+    }
+
+    void check(const dsl::Param& param) {
+        variables_.all[param.name.text] = check(param.value, Use::bind);
+    }
+    void check(const dsl::Break& /*statement*/) {}
+    void check(const dsl::Continue& /*statement*/) {}
+    void check(const dsl::Return& /*statement*/) {}
+
+    Variables variables_;
+    check::Request request_;
+    int depth_ = 0;
+};
+
+}  // namespace
+
+std::vector<dsl::Diagnostic> check_script(const dsl::SourcePtr& source, ir::MathMode math,
+                                          check::Module module) {
+    if (std::vector<dsl::Diagnostic> errors = syntax_errors(source); !errors.empty()) return errors;
+    ScriptChecker checker(module, math);
+    const dsl::Script* script = nullptr;
+    if (!checker.attempt([&] { script = &module.add(dsl::parse(source)); })) return checker.errors;
+    for (const dsl::Definition& definition : script->definitions) {
+        checker.attempt([&] {
+            check::check_names(module, definition);
+            const Examples arguments = annotated_examples(definition, {});
+            const auto needed = std::ranges::count_if(
+                definition.parameters,
+                [](const dsl::Parameter& parameter) { return !parameter.default_value; });
+            if (std::ssize(arguments) == needed)
+                check_call(module, definition.name.text, arguments, math);
+        });
+    }
+    checker.check(script->statements);
+    std::ranges::stable_sort(checker.errors, {},
+                             [](const dsl::Diagnostic& error) { return error.span.begin; });
+    return checker.errors;
+}
+
+}  // namespace gk::driver

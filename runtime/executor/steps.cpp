@@ -1,0 +1,94 @@
+// Queues the steps of a loaded plan on the stream.
+#include <algorithm>
+#include <cstdint>
+
+#include "runtime/executor/executor.hpp"
+
+namespace gk::runtime {
+namespace {
+
+std::uint64_t bytes_moved(const LoadedPlan& loaded, const executable::Launch& launch) {
+    std::uint64_t bytes = 0;
+    for (const auto& [elements, dtype] : launch.transfers)
+        bytes += loaded.values[elements] * size_of(dtype);
+    return bytes;
+}
+
+}  // namespace
+
+void Executor::launch(const LoadedPlan& loaded, const executable::Launch& launch,
+                      const device::Kernel& kernel) {
+    using enum executable::Argument::Kind;
+    const auto blocks = static_cast<std::int64_t>(loaded.values[launch.blocks]);
+    const plan::DeviceLimits& limits = device_->limits();
+    const bool in_turns = !launch.arguments.empty() && launch.arguments.back().kind == first_block;
+    const std::int64_t per_turn =
+        in_turns ? limits.blocks_per_grid / limits.blocks_per_cluster * limits.blocks_per_cluster
+                 : blocks;
+    for (std::int64_t first = 0; first < blocks; first += per_turn) {
+        arguments_.clear();
+        for (const executable::Argument& argument : launch.arguments) {
+            switch (argument.kind) {
+                case scalar: arguments_.push_back(loaded.values[argument.id]); break;
+                case buffer: arguments_.push_back(buffers_[argument.id].facts.address); break;
+                case counters:
+                    arguments_.push_back(reinterpret_cast<std::uint64_t>(
+                        recording != nullptr ? recording->counters() : stream_.counters()));
+                    break;
+                case fault_record:
+                    arguments_.push_back(reinterpret_cast<std::uint64_t>(fault_record_));
+                    break;
+                case fault_tag: arguments_.push_back(FaultLog::first_tag); break;
+                case first_block: arguments_.push_back(first); break;
+            }
+        }
+        std::shared_ptr<Allocation> spilled;
+        if (launch.indirect) {
+            const std::span<const std::byte> bytes = std::as_bytes(std::span(arguments_));
+            spilled =
+                recording != nullptr ? recording->store(bytes) : allocate(bytes.size()).memory;
+            if (recording == nullptr) stream_.upload(spilled->data(), bytes.data(), bytes.size());
+            arguments_ = {reinterpret_cast<std::uint64_t>(spilled->data())};
+        }
+        stream_.launch(kernel, std::min(per_turn, blocks - first), launch.threads,
+                       std::as_bytes(std::span(arguments_)), *stop_);
+        usage_->launches.fetch_add(1, std::memory_order_relaxed);
+    }
+}
+
+void Executor::run_steps(const LoadedPlan& loaded) {
+    const executable::Plan& plan = loaded.plan;
+    auto kernel = loaded.kernels.begin();
+    for (const executable::Step& step : plan.steps) {
+        if (const auto* launched = std::get_if<executable::Launch>(&step)) {
+            const auto work = [&] { launch(loaded, *launched, **kernel++); };
+            if (only_prepares) continue;
+            if (!on_launch) {
+                work();
+                continue;
+            }
+            on_launch({*launched, loaded.program->sites, bytes_moved(loaded, *launched),
+                       stream_.time(work)});
+        } else if (const auto* release = std::get_if<executable::Release>(&step)) {
+            buffers_[release->buffer].memory.reset();
+        } else if (const auto* fill = std::get_if<executable::Fill>(&step)) {
+            if (only_prepares) continue;
+            std::byte* const memory = buffers_[fill->buffer].data();
+            if (fill->value) {
+                stream_.set(memory, loaded.values[*fill->value], loaded.bytes_of(fill->buffer));
+            } else {
+                stream_.clear(memory, loaded.bytes_of(fill->buffer));
+            }
+        } else if (const executable::BufferId id = std::get<executable::Allocate>(step).buffer;
+                   buffers_[id].data() == nullptr) {
+            try {
+                buffers_[id] = allocate(loaded.bytes_of(id));
+            } catch (const device::OutOfMemory& error) {
+                ir::fail_at(loaded.program->sites, plan.buffers[id].site, dsl::ErrorKind::memory,
+                            error.what());
+            }
+        }
+    }
+}
+
+}  // namespace gk::runtime

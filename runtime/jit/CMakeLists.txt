@@ -1,0 +1,1 @@
+gk_layer(gk_jit SOURCES copier.cpp jit.cpp translate.cpp PUBLIC gk_executor gk_driver)
