@@ -11,7 +11,6 @@
 #include "compiler/check/names.hpp"
 #include "compiler/check/statements.hpp"
 #include "compiler/check/types.hpp"
-#include "compiler/check/walk.hpp"
 
 namespace gk::check {
 namespace {
@@ -35,19 +34,6 @@ Value as_passed(Context& cx, const Value& value) {
             cx.frame == &cx.top && x.rank == 0 && !(x.type.untyped && x.type.dtype == DType::u64);
         return hidden ? cx.array(cx.graph.opaque(x.node), x.type) : x;
     });
-}
-
-std::set<std::string> differentiated_names(const dsl::Block& body) {
-    std::set<std::string> names;
-    walk(body, [&](const dsl::Expr& expression) {
-        const auto* call = std::get_if<dsl::Call>(&expression.node);
-        for (std::size_t i = 0;
-             call != nullptr && call->callee.text == "grad" && i < call->arguments.size(); ++i) {
-            const auto* name = std::get_if<dsl::Name>(&call->arguments[i].value->node);
-            if (name != nullptr && (i > 0 || call->arguments[i].name)) names.insert(name->text);
-        }
-    });
-    return names;
 }
 
 std::vector<std::string> names_of(std::span<const Parameter> parameters) {
@@ -74,7 +60,7 @@ public:
     Value call(const std::vector<Argument>& arguments) {
         refuse_misplaced();
         std::vector<Value> values = signature_.accept(argument_values(arguments));
-        Value result = run_body(values);
+        Value result = run_with_marks(values);
         if (cx_.in_fn()) return result;
         return as_named(cx_, is_fn_ ? spread(result, values) : result);
     }
@@ -123,11 +109,25 @@ private:
         return values;
     }
 
+    /// A name's arrays must be marked as they are bound, which is before a `grad` shows the need.
+    Value run_with_marks(const std::vector<Value>& values) {
+        const ir::GraphBuilder::Checkpoint start = cx_.graph.checkpoint();
+        std::set<std::string>& names = cx_.differentiated[&definition_];
+        for (const Frame fresh = frame_;; frame_ = fresh) {
+            frame_.differentiated = names;
+            try {
+                return run_body(values);
+            } catch (const UnmarkedNames& unmarked) {
+                names.insert(unmarked.names.begin(), unmarked.names.end());
+                cx_.graph.roll_back(start);
+            }
+        }
+    }
+
     Value run_body(const std::vector<Value>& values) {
         frame_.outer_guard = is_fn_ ? cx_.guard : cx_.scalar_guard();
         frame_.path = {signature_.bound_names(), cx_.graph.boolean(true)};
-        if (!is_fn_ && !function_.scope->is_library)
-            frame_.differentiated = differentiated_names(definition_.body);
+        const ir::BlockId start = cx_.graph.block;
         const Setting<Frame*> inside(cx_.frame, &frame_);
         const Setting<NodeId> guard(cx_.guard, frame_.outer_guard);
         const Setting<ir::MathMode> math(cx_.graph.math, math_mode(definition_, cx_.graph.math));
@@ -140,7 +140,7 @@ private:
                      fmt::format("'{}' does not return a value on every path", function_.name));
         }
         const auto place = cx_.at(frame_.returns.back().span);
-        const Value result = signature_.accept_result(join_returns(cx_, frame_.returns));
+        const Value result = signature_.accept_result(join_returns(cx_, start, frame_.returns));
         return map_arrays(result, [&](const Array& x) {
             if (x.whole) as_array(cx_, x, "the result");
             return function_.scope->is_library ? x : round_half(cx_, x);

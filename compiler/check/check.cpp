@@ -147,8 +147,7 @@ Checked build(const Request& request, const std::function<void(Context&)>& add) 
     return with_ample_stack([&] {
         Context cx(request);
         add(cx);
-        if (cx.has_marks) passes::check_gradients_in_loops(cx.graph.program);
-        cx.checked.program = std::move(cx.graph.program);
+        cx.checked.program = passes::expand_gradients(std::move(cx.graph.program));
         return std::move(cx.checked);
     });
 }

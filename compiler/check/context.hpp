@@ -4,6 +4,7 @@
 #include <fmt/core.h>
 
 #include <functional>
+#include <map>
 #include <set>
 #include <string>
 #include <utility>
@@ -48,6 +49,12 @@ struct Frame {
     std::set<std::string> differentiated;  ///< the names that its `grad`s are taken by
 };
 
+/// Thrown by a `grad` for names that are not among its kernel's `differentiated`. The kernel is
+/// then checked again.
+struct UnmarkedNames {
+    std::vector<std::string> names;
+};
+
 class Context {
 public:
     explicit Context(const Request& request);
@@ -67,6 +74,8 @@ public:
     /// stopped.
     std::int64_t unstoppable_passes = 1;
     bool has_marks = false;  ///< of arrays that a gradient may be taken by
+    /// What `Frame::differentiated` has been found to be, for the next call of each definition.
+    std::map<const dsl::Definition*, std::set<std::string>> differentiated;
 
     [[nodiscard]] bool in_fn() const { return frame->kind == Frame::Kind::fn; }
     [[nodiscard]] Scopes& scopes() const { return request.module.scopes(); }

@@ -1,6 +1,8 @@
 #include "compiler/check/joins.hpp"
 
 #include <algorithm>
+#include <array>
+#include <tuple>
 
 #include "compiler/check/lists.hpp"
 #include "compiler/check/statements.hpp"
@@ -36,16 +38,18 @@ Value common_array_form(Context& cx, const Array& a, const Array& b) {
 /// Joins the values that the paths bring, one from each.
 class Joiner {
 public:
-    Joiner(Context& cx, std::vector<const Path*> paths) : cx_(cx), paths_(std::move(paths)) {
+    Joiner(Context& cx, ir::BlockId start, std::vector<const Path*> paths)
+        : cx_(cx), paths_(std::move(paths)) {
         if (cx.in_fn()) return;
-        ir::GraphBuilder& g = cx.graph;
-        g.block = g.new_block();
-        for (const Path* path : paths_) g.program.blocks[path->block].exit.next = g.block;
+        std::vector<ir::BlockId> ends;
+        for (const Path* path : paths_) ends.push_back(path->block);
+        cx.graph.join(start, ends);
     }
 
     Value join(const std::vector<Value>& values) {
-        if (std::ranges::all_of(values,
-                                [&](const Value& value) { return identical(value, values[0]); })) {
+        if (values.size() == 1 || std::ranges::all_of(values, [&](const Value& value) {
+                return identical(value, values[0]);
+            })) {
             return values[0];
         }
         if (std::optional<Value> list = join_lists(values)) return *list;
@@ -133,18 +137,16 @@ std::pair<Path, Path> fork(Context& cx, NodeId condition) {
         yes.reached = g.both(yes.reached, condition);
         no.reached = g.both(no.reached, g.negation(condition));
     } else {
-        const ir::SlotId slot = g.new_slot({DType::boolean, 0, true});
-        g.assign(slot, condition);
-        yes.block = g.new_block();
-        no.block = g.new_block();
-        g.program.blocks[g.block].exit = {yes.block, slot, no.block};
+        std::tie(yes.block, no.block) = g.branch(condition);
     }
     return {std::move(yes), std::move(no)};
 }
 
-bool join(Context& cx, std::vector<Path> paths) {
+bool join(Context& cx, ir::BlockId start, std::vector<Path> paths) {
     if (paths.empty()) return false;
     if (paths.size() == 1) {
+        if (!cx.in_fn()) cx.graph.join(start, std::array{paths[0].block});
+        paths[0].block = cx.graph.block;
         resume(cx, std::move(paths[0]));
         return true;
     }
@@ -156,7 +158,7 @@ bool join(Context& cx, std::vector<Path> paths) {
         for (const auto& variable : path.variables) names.insert(variable.first);
         if (cx.in_fn()) joined.reached = cx.graph.either(joined.reached, path.reached);
     }
-    Joiner joiner(cx, incoming);
+    Joiner joiner(cx, start, incoming);
     for (const std::string& name : names) {
         std::vector<Value> values;
         for (const Path& path : paths) {
@@ -182,18 +184,14 @@ bool join(Context& cx, std::vector<Path> paths) {
     return true;
 }
 
-Value join_returns(Context& cx, const std::vector<Returned>& returns) {
-    if (returns.size() == 1) {
-        if (!cx.in_fn()) cx.graph.block = returns[0].path.block;
-        return returns[0].value;
-    }
+Value join_returns(Context& cx, ir::BlockId start, const std::vector<Returned>& returns) {
     std::vector<const Path*> paths;
     std::vector<Value> values;
     for (const Returned& returned : returns) {
         paths.push_back(&returned.path);
         values.push_back(returned.value);
     }
-    Value result = Joiner(cx, paths).join(values);
+    Value result = Joiner(cx, start, paths).join(values);
     if (const auto* problem = result.as<Unreadable>()) {
         cx.fail(problem->kind, "the result " + problem->reason, problem->hint);
     }

@@ -12,10 +12,11 @@ void resume(Context& cx, Path path);
 
 /// Splits the current path on a `bool` scalar that is not constant: the true side, then the false.
 std::pair<Path, Path> fork(Context& cx, NodeId condition);
-/// Goes on from where the paths meet. Returns false if there is none.
-bool join(Context& cx, std::vector<Path> paths);
+/// Goes on from where the paths meet. All came through the block `start`. Returns false if there is
+/// none.
+bool join(Context& cx, ir::BlockId start, std::vector<Path> paths);
 /// Fails if the results cannot be joined.
-Value join_returns(Context& cx, const std::vector<Returned>& returns);
+Value join_returns(Context& cx, ir::BlockId start, const std::vector<Returned>& returns);
 
 /// A value of the one type and rank that holds both, whose nodes mean nothing; or an Unreadable.
 Value common_form(Context& cx, const Value& a, const Value& b);

@@ -70,6 +70,7 @@ public:
     bool check() {
         const Path entry = current_path(cx_);
         const ir::GraphBuilder::Checkpoint start = g_.checkpoint();
+        const Setting<ir::BlockId> from_here(start_, g_.block);
         const std::size_t returns_before = frame_.returns.size();
         const std::size_t breaks_before = frame_.breaks.size();
         const Setting<bool> tentative(cx_.is_tentative, cx_.is_tentative || loop_.unrolled_passes);
@@ -100,10 +101,11 @@ public:
 private:
     /// Checks the body once. Returns whether any path goes on to a next pass.
     bool pass() {
+        const ir::BlockId start = g_.block;
         frame_.continues.clear();
         loop_.begin_pass();
         if (execute(cx_, loop_.body)) frame_.continues.push_back(current_path(cx_));
-        return join(cx_, std::move(frame_.continues));
+        return join(cx_, start, std::move(frame_.continues));
     }
 
     /// The form that holds both what the head had and what a pass brings.
@@ -177,7 +179,7 @@ private:
             exits.push_back(current_path(cx_));
         }
         frame_.breaks.clear();
-        return join(cx_, std::move(exits));
+        return join(cx_, start_, std::move(exits));
     }
 
     std::optional<bool> unrolled() {
@@ -208,14 +210,12 @@ private:
                 return form;
             });
         }
-        const ir::BlockId head = g_.new_block();
-        const auto jump_to_head = [&] {
+        const auto hand_on = [&] {
             auto slot = slots.begin();
             for (const Array& x : carried()) g_.assign(*slot++, stored(cx_, x));
-            g_.program.blocks[g_.block].exit.next = head;
         };
-        jump_to_head();
-        g_.block = head;
+        hand_on();
+        const ir::RegionId body = g_.begin_loop(slots);
         auto slot = slots.begin();
         bind_carried([&](const Array& form) {
             return cx_.array(g_.cast(g_.input(*slot++), working_type(form.type.dtype)), form.type);
@@ -225,7 +225,10 @@ private:
         test_condition(exits);
         const bool goes_on = pass();
         if (!all_fit_head(goes_on)) return std::nullopt;
-        if (goes_on) jump_to_head();
+        if (goes_on) {
+            hand_on();
+            g_.repeat(body);
+        }
         return join_exits(std::move(exits));
     }
 
@@ -257,7 +260,7 @@ private:
         std::ranges::move(frame_.breaks, std::back_inserter(exits));
         frame_.breaks.clear();
         if (goes_on && check()) exits.push_back(current_path(cx_));
-        if (!join(cx_, std::move(exits))) return false;
+        if (!join(cx_, start_, std::move(exits))) return false;
         Variables& variables = frame_.path.variables;
         const NodeId had_a_pass = variables.extract(passed).mapped().as<Array>()->node;
         for (const std::string& name : grown_) {
@@ -331,7 +334,8 @@ private:
         // it.
         std::vector<Path> ways_out = frame_.breaks;
         if (condition_ends) ways_out.push_back(ends[0]);
-        if (g_.is(at_entry, 1) && join(cx_, std::move(ways_out))) late = frame_.path.variables;
+        if (g_.is(at_entry, 1) && join(cx_, start_, std::move(ways_out)))
+            late = frame_.path.variables;
         if (!join_exits(std::move(ends))) resume(cx_, {at_head, g_.boolean(true)});
         for (const Array& x : carried()) {
             if (!x.whole) state.next.push_back(x.node);
@@ -343,8 +347,8 @@ private:
         if (!returns.empty()) {
             NodeId returned = g_.boolean(false);
             for (const Returned& way : returns) returned = g_.either(returned, way.path.reached);
-            outcome =
-                state.add_outcome(g_, Tuple{{cx_.typed(returned), join_returns(cx_, returns)}});
+            outcome = state.add_outcome(
+                g_, Tuple{{cx_.typed(returned), join_returns(cx_, start_, returns)}});
         }
         inside.reset();
 
@@ -381,6 +385,7 @@ private:
     ir::GraphBuilder& g_;
     Frame& frame_;
     Loop loop_;
+    ir::BlockId start_ = 0;  ///< where the loop, or what is left of it after its first pass, begins
     Setting<std::vector<Path>> outer_breaks_;
     Setting<std::vector<Path>> outer_continues_;
     Variables head_;               ///< the form of each carried name

@@ -1,4 +1,4 @@
-// Loops in definitions. A fn's becomes a `loop` node; a kernel's is unrolled or becomes blocks.
+// Loops in definitions. A fn's becomes a `loop` node; a kernel's is unrolled or becomes a region.
 #pragma once
 
 #include "compiler/check/context.hpp"

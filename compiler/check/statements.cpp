@@ -99,6 +99,7 @@ public:
 
     bool operator()(const dsl::If& choice) {
         const NodeId reached = frame_.path.reached;
+        const ir::BlockId start = cx_.graph.block;
         const std::size_t exits_before = exits();
         std::vector<Path> ends;
         const auto run = [&](const dsl::Block& body) {
@@ -118,7 +119,7 @@ public:
             resume(cx_, std::move(no));
         }
         run(*last);
-        if (!join(cx_, std::move(ends))) return false;
+        if (!join(cx_, start, std::move(ends))) return false;
         if (exits() == exits_before) frame_.path.reached = reached;
         return true;
     }

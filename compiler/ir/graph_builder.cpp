@@ -69,6 +69,7 @@ NodeId GraphBuilder::add(Node node) {
     node.site = site;
     graph.push_back(std::move(node));
     program.block_of.push_back(block);
+    program.blocks[block].nodes.push_back(graph.size() - 1);
     by_hash_.add(hash, graph.size() - 1);
     return graph.size() - 1;
 }
@@ -375,50 +376,22 @@ NodeId GraphBuilder::stop_gradient(NodeId x) {
     return view(NodeKind::stop_gradient, rank(x), x, {});
 }
 
-BlockId GraphBuilder::new_block() {
-    program.blocks.emplace_back();
-    return program.blocks.size() - 1;
+NodeId GraphBuilder::gradient(NodeId y, NodeSpan marks, std::size_t index) {
+    return add({NodeKind::gradient,
+                dtype(marks[index]),
+                rank(marks[index]),
+                joined({{&y, 1}, marks}),
+                {static_cast<std::int64_t>(index)}});
 }
 
-SlotId GraphBuilder::new_slot(Slot slot) {
-    program.slots.push_back(slot);
-    return program.slots.size() - 1;
-}
-
-NodeId GraphBuilder::input(SlotId slot) {
-    const auto [type, slot_rank, host] = program.slots[slot];
-    return add({.kind = NodeKind::input,
-                .dtype = type,
-                .rank = slot_rank,
-                .attributes = {slot},
-                .host = host});
-}
-
-void GraphBuilder::assign(SlotId slot, NodeId value) {
-    program.blocks[block].assignments.push_back({slot, value});
-}
-
-NodeId GraphBuilder::to_host(NodeId scalar) {
-    if (program.graph[scalar].host) return scalar;
-    const SlotId slot = new_slot({dtype(scalar), 0, true});
-    assign(slot, scalar);
-    const BlockId next = new_block();
-    program.blocks[block].exit.next = next;
-    block = next;
-    return input(slot);
-}
-
-GraphBuilder::Checkpoint GraphBuilder::checkpoint() const {
-    return {program.graph.size(), program.blocks.size(), program.slots.size(), block};
-}
-
-void GraphBuilder::roll_back(const Checkpoint& checkpoint) {
-    program.graph.resize(checkpoint.nodes);
-    program.block_of.resize(checkpoint.nodes);
-    program.blocks.resize(checkpoint.blocks);
-    program.slots.resize(checkpoint.slots);
-    block = checkpoint.block;
-    program.blocks[block] = {};
+NodeId GraphBuilder::copy(Node node) {
+    if (node.kind == NodeKind::elementwise)
+        return apply(node.op, node.dtype, std::move(node.operands));
+    if (node.kind == NodeKind::dim) return dim(DimParts(node).array, DimParts(node).axis);
+    // These two are told apart from their like by a serial number.
+    if (node.kind == NodeKind::variable) return variable(node.dtype);
+    if (node.kind == NodeKind::mark) return mark(source_of(node));
+    return add(std::move(node));
 }
 
 }  // namespace gk::ir

@@ -1,9 +1,11 @@
 // Appends nodes to a program: infers ranks, folds constants, and merges equal nodes of a block.
 #pragma once
 
+#include <functional>
 #include <optional>
 #include <span>
 #include <string>
+#include <utility>
 #include <vector>
 
 #include "compiler/ir/id_table.hpp"
@@ -16,13 +18,13 @@ inline constexpr std::size_t max_nodes = 500'000;
 
 class GraphBuilder {
 public:
-    /// A state to return to. The current block has no assignments and no exit yet.
+    /// A state to return to. The current block has no assignments yet.
     struct Checkpoint {
-        std::size_t nodes, blocks, slots;
+        std::size_t nodes, blocks, regions, slots;
         BlockId block;
     };
 
-    GraphBuilder() { program.blocks.emplace_back(); }
+    GraphBuilder() { new_block(new_region({})); }
 
     Program program;
     // What new nodes are given.
@@ -99,13 +101,36 @@ public:
     /// Equal work that is written elsewhere is not merged with it.
     NodeId mark(NodeId x);
     NodeId stop_gradient(NodeId x);
+    /// The derivative of `y` by `marks[index]`.
+    NodeId gradient(NodeId y, NodeSpan marks, std::size_t index);
+    /// The node, whose operands are this program's, made again here.
+    NodeId copy(Node node);
 
-    BlockId new_block();
+    // Slots and control flow. All but `join` go on from `block`, which nothing follows yet.
+
     SlotId new_slot(Slot slot);
     NodeId input(SlotId slot);
     void assign(SlotId slot, NodeId value);
     /// The same scalar on the host. For a device's, that ends the block and waits.
     NodeId to_host(NodeId scalar);
+
+    /// Ends the block, so that its assignments happen, and goes on in a new one.
+    void next_block();
+    /// Ends the block by a `bool` scalar. Returns the first blocks of the true side and the false.
+    std::pair<BlockId, BlockId> branch(NodeId condition);
+    /// The same by a host `bool` slot, as it is once the block has ended.
+    std::pair<BlockId, BlockId> branch_by(SlotId condition);
+    /// Goes on where the ways that have come to `ends` meet. All of them came through `start`.
+    void join(BlockId start, std::span<const BlockId> ends);
+    /// Goes on at the head of a new loop, and returns its body. The slots have their first values.
+    RegionId begin_loop(std::vector<SlotId> carried);
+    /// Ends the block with a return to the loop's head.
+    void repeat(RegionId loop);
+    /// Adds a slot to those that the loop carries.
+    void carry(RegionId loop, SlotId slot);
+
+    /// Lets `work` add nodes and assignments to an earlier block.
+    void amend(BlockId earlier, const std::function<void()>& work);
 
     [[nodiscard]] Checkpoint checkpoint() const;
     void roll_back(const Checkpoint& checkpoint);
@@ -117,6 +142,10 @@ private:
     NodeId broadcasting(NodeKind kind, DType type, Nodes operands, Attributes attributes = {});
     /// A node with the type of `x`, its first operand.
     NodeId view(NodeKind kind, int rank, NodeId x, NodeSpan others, Attributes attributes = {});
+    RegionId new_region(std::optional<RegionId> parent);
+    /// It comes last in the region.
+    BlockId new_block(RegionId region);
+    Region& region_of(BlockId id) { return program.regions[program.blocks[id].region]; }
 
     IdTable by_hash_;
 };

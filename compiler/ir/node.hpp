@@ -59,7 +59,7 @@ enum class NodeKind : std::uint8_t {
 
     mark,           ///< its source, as an array of its own that a gradient can be taken by
     stop_gradient,  ///< its source, with the derivative 0
-    gradient,       ///< notes a gradient that was taken within a loop still being checked
+    gradient,       ///< a derivative, which `expand_gradients` replaces by ordinary nodes
 };
 
 enum class PadMode : std::uint8_t { constant, edge, reflect, wrap };

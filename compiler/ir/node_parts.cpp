@@ -139,4 +139,9 @@ RequireParts::RequireParts(const Node& node)
       shown(operands_from(node, 1)),
       error(static_cast<dsl::ErrorKind>(node.attributes[0])) {}
 
+GradientParts::GradientParts(const Node& node)
+    : y(expect(node, NodeKind::gradient).operands[0]),
+      marks(operands_from(node, 1)),
+      index(node.attributes[0]) {}
+
 }  // namespace gk::ir

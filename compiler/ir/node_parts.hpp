@@ -170,4 +170,14 @@ struct RequireParts {
     dsl::ErrorKind error;
 };
 
+/// The derivative of the float scalar `y` by `marks[index]`, whose type and shape it has. The nodes
+/// that differ only in `index` share one sweep.
+struct GradientParts {
+    explicit GradientParts(const Node& node);
+
+    NodeId y;
+    NodeSpan marks;
+    std::size_t index;
+};
+
 }  // namespace gk::ir

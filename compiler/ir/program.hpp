@@ -1,11 +1,14 @@
-// A checked call or statement: graphs, joined by the control flow that runs on the host.
+// A checked call or statement: a graph, and the control flow that runs on the host.
 //
-// Values pass from block to block, and in and out of the program, through numbered slots.
+// It has two forms. A `Program` is structured: its branches and loops nest, which is what a pass
+// needs in order to copy a loop or to go backwards through it. A `SegmentedProgram` is flat, for
+// the planner and the executor. In both, a value whose source depends on the way that control took
+// passes through a numbered slot, as do the arguments and the results.
 #pragma once
 
 #include <cstdint>
-#include <memory>
 #include <optional>
+#include <variant>
 #include <vector>
 
 #include "compiler/ir/graph.hpp"
@@ -14,6 +17,7 @@ namespace gk::ir {
 
 using SlotId = std::uint32_t;
 using BlockId = std::uint32_t;
+using RegionId = std::uint32_t;
 
 struct Slot {
     DType dtype = DType::i64;
@@ -27,29 +31,87 @@ struct Assignment {
     NodeId value;
 };
 
-/// Where control goes after a block: nowhere, to `next`, or by a host `bool` slot.
-struct Exit {
-    std::optional<BlockId> next;
-    std::optional<SlotId> condition;
-    BlockId otherwise = 0;  ///< taken in place of `next` when `condition` is false
+/// Work with no control flow in it. An `input` reads its slot as the block starts, and the
+/// assignments all happen as it ends. A node keeps its value until its block runs again, and may be
+/// used wherever that block is sure to have run.
+struct Block {
+    RegionId region = 0;
+    Nodes nodes;  ///< ascending
+    std::vector<Assignment> assignments;
 };
 
-/// What the checker makes: one graph, whose nodes each belong to a block. A node may use the nodes
-/// of any block that dominates its own. An `input` reads its slot as its block starts, and a
-/// block's assignments all happen as it ends.
-struct Program {
-    struct Block {
-        std::vector<Assignment> assignments;
-        Exit exit;
+/// Steps that run in order, and then an ending. This is how statements become regions:
+///
+///     if c { A } else { B }     Scope{ Branch{ {A, Leave the scope}, {B, Leave the scope} } }
+///     while c { A }             Scope{ Loop{ c, Branch{ {A, Leave the loop}, {Leave the scope} } }
+///     }
+///
+/// A `for` is a `while` that carries its counter. `break`, `continue` and an early `return` each
+/// leave a scope.
+struct Region {
+    /// Runs its body. The next step is a block.
+    struct Scope {
+        RegionId body;
     };
+    using Step = std::variant<BlockId, Scope>;
 
+    /// Ends the program. While a program is being built, it also stands for an ending to come.
+    struct Finish {};
+    /// Runs one side, by a host `bool`. Both sides start with a block.
+    struct Branch {
+        SlotId condition;
+        RegionId yes, no;
+    };
+    /// Runs its body, which starts with a block, again each time that the body is left.
+    struct Loop {
+        RegionId body;
+        /// The slots that one pass hands on to the next. A pass reads no other slot that an earlier
+        /// pass assigned.
+        std::vector<SlotId> carried;
+        BlockId entry;  ///< runs just before the first pass, and assigns none of those slots
+    };
+    /// Leaves the body of a Scope or a Loop that this region lies in.
+    struct Leave {
+        RegionId body;
+    };
+    using Ending = std::variant<Finish, Branch, Loop, Leave>;
+
+    std::optional<RegionId> parent;
+    std::vector<Step> steps;
+    Ending ending;
+
+    template <typename Kind>
+    [[nodiscard]] const Kind* ends_with() const {
+        return std::get_if<Kind>(&ending);
+    }
+    /// The regions that lie directly in this one, in order.
+    [[nodiscard]] std::vector<RegionId> children() const;
+};
+
+/// What the checker makes: one graph, whose nodes each belong to a block.
+struct Program {
     Graph graph;
     std::vector<BlockId> block_of;  ///< for each node
-    std::vector<Block> blocks;      ///< control starts in the first
+    std::vector<Block> blocks;
+    std::vector<Region> regions;  ///< the first holds all others, and starts with the first block
     std::vector<Slot> slots;
     std::vector<SlotId> arguments;
     std::vector<SlotId> results;
     Sites sites;
+
+    /// Whether `inner` is `outer`, or lies somewhere within it.
+    [[nodiscard]] bool is_within(RegionId inner, RegionId outer) const;
+    /// The region and all within it, each before its children.
+    [[nodiscard]] std::vector<RegionId> nest_of(RegionId outer) const;
+    /// The loop whose body the region is, or null.
+    [[nodiscard]] const Region::Loop* loop_of(RegionId body) const;
+};
+
+/// Where control goes after a segment: nowhere, to `next`, or by a host `bool` slot.
+struct Exit {
+    std::optional<BlockId> next;
+    std::optional<SlotId> condition;
+    BlockId otherwise = 0;  ///< taken in place of `next` when `condition` is false
 };
 
 /// A block cut loose, which is the unit of planning: its graph refers to no other.

@@ -74,8 +74,8 @@ int expected_rank(const Graph& graph, const Node& node) {
         case dim:
         case variable:
         case require:
-        case assertion:
-        case gradient: return 0;
+        case assertion: return 0;
+        case gradient: return graph[GradientParts(node).marks[GradientParts(node).index]].rank;
         case elementwise:
         case stretch:
         case position:
@@ -136,6 +136,34 @@ void verify(const Graph& graph) {
                      std::ranges::all_of(node.operands,
                                          [&](NodeId operand) { return graph[operand].host; }),
                  "the host computes scalars from its own scalars");
+        }
+    }
+}
+
+void verify(const Program& program) {
+    verify(program.graph);
+    for (BlockId id = 0; id < program.blocks.size(); ++id) {
+        const Rules rule{"block", id};
+        for (const NodeId node : program.blocks[id].nodes)
+            rule(program.block_of[node] == id, "it lists its own nodes");
+        for (const auto& [slot, value] : program.blocks[id].assignments) {
+            rule(program.slots[slot].dtype == program.graph[value].dtype &&
+                     program.slots[slot].rank == program.graph[value].rank,
+                 "a slot keeps its type and rank");
+        }
+    }
+    const std::vector<RegionId> nest = program.nest_of(0);
+    Rules{"region", 0}(nest.size() == program.regions.size(), "it holds all the others");
+    for (const RegionId id : nest) {
+        const Region& region = program.regions[id];
+        const Rules rule{"region", id};
+        for (const RegionId child : region.children())
+            rule(program.regions[child].parent == id, "its children know it");
+        if (const auto* leave = region.ends_with<Region::Leave>())
+            rule(program.is_within(id, leave->body), "it leaves only what it lies in");
+        if (const auto* branch = region.ends_with<Region::Branch>()) {
+            const Slot& condition = program.slots[branch->condition];
+            rule(condition.host && condition.dtype == DType::boolean, "a condition is a host bool");
         }
     }
 }

@@ -4,10 +4,12 @@
 
 #include "compiler/ir/graph.hpp"
 #include "compiler/ir/kernel.hpp"
+#include "compiler/ir/program.hpp"
 
 namespace gk::ir {
 
 void verify(const Graph& graph);
+void verify(const Program& program);
 void verify(const Kernel& kernel);
 
 }  // namespace gk::ir

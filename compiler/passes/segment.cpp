@@ -3,16 +3,89 @@
 #include <algorithm>
 #include <map>
 #include <set>
+#include <utility>
 
 namespace gk::passes {
 namespace {
 
 using namespace ir;
 
+/// Derives from the regions where control goes after each block.
+class Flattener {
+public:
+    explicit Flattener(const Program& program) : program_(program), after_(program.regions.size()) {
+        for (const Region& region : program.regions) {
+            for (std::size_t i = 0; i < region.steps.size(); ++i) {
+                if (const auto* scope = std::get_if<Region::Scope>(&region.steps[i]))
+                    after_[scope->body] = std::get<BlockId>(region.steps[i + 1]);
+            }
+            if (const auto* loop = region.ends_with<Region::Loop>())
+                after_[loop->body] = first_block(loop->body);
+        }
+    }
+
+    [[nodiscard]] std::vector<Exit> exits() const {
+        std::vector<Exit> all(program_.blocks.size());
+        for (const Region& region : program_.regions) {
+            for (std::size_t i = 0; i < region.steps.size(); ++i) {
+                if (const auto* block = std::get_if<BlockId>(&region.steps[i]))
+                    all[*block] = way_to(region, i + 1);
+            }
+        }
+        return all;
+    }
+
+private:
+    [[nodiscard]] BlockId first_block(RegionId region) const {
+        return std::get<BlockId>(program_.regions[region].steps[0]);
+    }
+
+    /// To that step of the region, or past the last to its ending.
+    [[nodiscard]] Exit way_to(const Region& region, std::size_t step) const {
+        if (step < region.steps.size()) {
+            if (const auto* block = std::get_if<BlockId>(&region.steps[step])) return {*block};
+            return way_to(program_.regions[std::get<Region::Scope>(region.steps[step]).body], 0);
+        }
+        if (const auto* branch = region.ends_with<Region::Branch>())
+            return {first_block(branch->yes), branch->condition, first_block(branch->no)};
+        if (const auto* loop = region.ends_with<Region::Loop>()) return {first_block(loop->body)};
+        if (const auto* leave = region.ends_with<Region::Leave>()) return {after_[leave->body]};
+        return {};
+    }
+
+    const Program& program_;
+    std::vector<BlockId> after_;  ///< where leaving each body leads
+};
+
+/// Drops the segments that only lead on to a later one.
+void skip_empty(std::vector<Segment>& segments) {
+    std::vector<Segment> kept;
+    // Going backwards, places are counted from the end.
+    std::vector<BlockId> from_end(segments.size());
+    for (BlockId id = segments.size(); id-- > 0;) {
+        const Exit exit = segments[id].exit;
+        if (id > 0 && segments[id].graph.empty() && !exit.condition && exit.next > id) {
+            from_end[id] = from_end[*exit.next];
+        } else {
+            from_end[id] = kept.size();
+            kept.push_back(std::move(segments[id]));
+        }
+    }
+    std::ranges::reverse(kept);
+    const auto place = [&](BlockId id) -> BlockId { return kept.size() - 1 - from_end[id]; };
+    for (Segment& segment : kept) {
+        if (segment.exit.next) segment.exit.next = place(*segment.exit.next);
+        if (segment.exit.condition) segment.exit.otherwise = place(segment.exit.otherwise);
+    }
+    segments = std::move(kept);
+}
+
 class Segmenter {
 public:
     explicit Segmenter(const Program& program)
         : program_(program),
+          exits_(Flattener(program).exits()),
+          variables_(free_variables(program.graph)),
           needed_(program.blocks.size()),
           outputs_(program.blocks.size()),
           result_{{}, program.slots, program.arguments, program.results, program.sites} {
@@ -24,8 +97,8 @@ public:
 
     SegmentedProgram run() && {
         for (const SlotId slot : program_.results) need_slot(slot);
-        for (const Program::Block& block : program_.blocks) {
-            if (block.exit.condition) need_slot(*block.exit.condition);
+        for (const Exit& exit : exits_) {
+            if (exit.condition) need_slot(*exit.condition);
         }
         for (NodeId id = 0; id < program_.graph.size(); ++id) {
             if (has_effect(program_.graph[id].kind))
@@ -38,6 +111,7 @@ public:
         }
         for (BlockId block = 0; block < needed_.size(); ++block)
             result_.segments.push_back(extract(block));
+        skip_empty(result_.segments);
         mark_last_uses();
         return std::move(result_);
     }
@@ -88,7 +162,8 @@ private:
     /// made.
     [[nodiscard]] BlockId home(NodeId id, BlockId block) const {
         const Node& node = program_.graph[id];
-        if (is_made_again(node)) return block;
+        // The inside of a fn's loop has no value that a slot could hold.
+        if (is_made_again(node) || !variables_[id].empty()) return block;
         return node.kind == NodeKind::dim ? home(DimParts(node).array, block)
                                           : program_.block_of[id];
     }
@@ -116,7 +191,7 @@ private:
     }
 
     Segment extract(BlockId block) {
-        Segment segment{.exit = program_.blocks[block].exit};
+        Segment segment{.exit = exits_[block]};
         std::map<NodeId, NodeId> local;
         for (const NodeId id : needed_[block]) {
             Node node = program_.graph[id];
@@ -170,6 +245,8 @@ private:
     }
 
     const Program& program_;
+    std::vector<Exit> exits_;
+    std::vector<Nodes> variables_;
     std::map<SlotId, std::vector<Use>> writes_;  ///< of the slots that nothing has needed yet
     std::vector<Use> pending_;
     std::vector<std::set<NodeId>> needed_;

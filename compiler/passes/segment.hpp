@@ -1,4 +1,5 @@
-// Cuts a program's blocks loose from each other, and drops all that no result or effect needs.
+// Flattens a program's branches and loops into segments that jump to each other, and drops all that
+// no result or effect needs.
 #pragma once
 
 #include "compiler/ir/program.hpp"

@@ -50,6 +50,16 @@ const std::vector<Choices>& templates() {
          "$x; for _ in range(2) { $v = $v + roll($v, 1) }",
          "$x; for i in range(size($x) % 3) { $v = $v * 2 - i }",
          "$x; if sum($x > 0) % 2 == 0 { $v = flip($v) }"},
+        // A bound that a size decides is not unrolled.
+        {"$x; for i in range(size($x) % 3 + $K) { $v = $v * 0.5 + $y * i }",
+         "$x; for _ in range(size($x) % 2 + 1) { $v = $v - $R($v, axis=$A, keepdims=true) * 0.25 }",
+         "$x; for i in range(size($x) % 2 + 3) { if i == $K { continue }; $v = $v + roll($v, i); "
+         "if i > $K { break } }",
+         "$x; for i in range(size($x) % 2 + 2) { for j in range(i) { $v = $v * 0.5 - $y * j } }",
+         "$x; for i in range(4) { if i > size($x) % 3 { break }; $v[$J] += $y[$J] }",
+         "$x; $v_left = size($x) % 3; while $v_left > 0 { $v = $v[1:] - $v[:-1]; $v_left -= 1 }",
+         "$x; for _ in range(size($x) % 4) { if sum($v > 0) % 2 == 0 { $v = flip($v) + $y } else { "
+         "$v = -$v } }"},
         {"prod($x[:3], axis=$S)", "cumprod($x[..., :4], axis=-1)", "pick($x, $y)", "halvings($x)",
          "horner($x, $y)", "$x + uniform(shape($x), seed=$K)", "normal_at($K, i64($x))",
          "$x * reshape(arange(size($x)), shape($x))",
@@ -222,9 +232,7 @@ private:
             const Choices& family =
                 templates()[below(3) == 0 ? below(2) : below(templates().size())];
             const std::string form = one_of(family);
-            if (is_differentiable_ && (form.find("$T") != std::string::npos ||
-                                       form.find("size($x) % 3") != std::string::npos))
-                continue;
+            if (is_differentiable_ && form.find("$T") != std::string::npos) continue;
             statements.push_back(filled(form, target, names));
             if (const std::optional<int> rank = rank_of(statements)) {
                 names.push_back({target, *rank});

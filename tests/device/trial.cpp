@@ -196,7 +196,7 @@ std::optional<std::string> find_fault(Trial& trial, const std::vector<Index>& ot
     const ir::Program program = trial.checked();
     const std::vector<Tensor> expected = reference::run(program, trial.arguments());
     try {
-        verify(program.graph);
+        verify(program);
         for (const ir::Segment& segment : driver::run_passes(program).segments)
             verify(segment.graph);
         bool has_planned = false;

@@ -23,23 +23,42 @@ public:
     std::vector<Tensor> run(const std::vector<Tensor>& arguments) {
         for (std::size_t i = 0; i < arguments.size(); ++i)
             slots_[program_.arguments[i]] = arguments[i];
-        int passes = 0;
-        for (std::optional<BlockId> block = 0; block;) {
-            require(++passes < max_passes, "a loop is too long");
-            for (NodeId id = 0; id < graph_.size(); ++id) {
-                if (program_.block_of[id] == *block && variables_[id].empty()) compute(id);
-            }
-            const auto& [assignments, exit] = program_.blocks[*block];
-            for (const auto& [slot, value] : assignments) slots_[slot] = values_[value];
-            block = exit.condition && slots_[*exit.condition].integer() == 0 ? exit.otherwise
-                                                                             : exit.next;
-        }
+        run_region(0);
         std::vector<Tensor> results;
         for (const SlotId slot : program_.results) results.push_back(slots_[slot]);
         return results;
     }
 
 private:
+    void run_block(const Block& block) {
+        for (const NodeId id : block.nodes) {
+            if (variables_[id].empty()) compute(id);
+        }
+        for (const auto& [slot, value] : block.assignments) slots_[slot] = values_[value];
+    }
+
+    /// Returns the body that is being left, or nothing at the program's end.
+    std::optional<RegionId> run_region(RegionId id) {
+        const Region& region = program_.regions[id];
+        for (const Region::Step& step : region.steps) {
+            if (const auto* block = std::get_if<BlockId>(&step)) {
+                run_block(program_.blocks[*block]);
+                continue;
+            }
+            const RegionId body = std::get<Region::Scope>(step).body;
+            if (const std::optional<RegionId> left = run_region(body); left != body) return left;
+        }
+        if (const auto* branch = region.ends_with<Region::Branch>())
+            return run_region(slots_[branch->condition].integer() != 0 ? branch->yes : branch->no);
+        if (const auto* leave = region.ends_with<Region::Leave>()) return leave->body;
+        for (const auto* loop = region.ends_with<Region::Loop>(); loop != nullptr;) {
+            require(++passes_ < max_passes, "a loop is too long");
+            if (const std::optional<RegionId> left = run_region(loop->body); left != loop->body)
+                return left;
+        }
+        return std::nullopt;
+    }
+
     /// The nodes before `owner` that must be computed again whenever these variables change.
     [[nodiscard]] std::vector<NodeId> body_of(NodeId owner, std::span<const NodeId> bound) const {
         std::vector<NodeId> body;
@@ -192,7 +211,7 @@ private:
             case NodeKind::windows:
             case NodeKind::gather:
             case NodeKind::update: return index_map(node, values_);
-            case NodeKind::gradient: return {};
+            case NodeKind::gradient:
             case NodeKind::variable: break;
         }
         unexpected(node);
@@ -205,6 +224,7 @@ private:
     std::vector<std::vector<NodeId>> variables_;
     std::vector<Tensor> values_;
     std::vector<Tensor> slots_;
+    int passes_ = 0;                               ///< of all the host's loops together
     std::map<NodeId, std::vector<Tensor>> parts_;  ///< of the nodes that have several results
 };
 

@@ -2,15 +2,25 @@
 
 #include "compiler/check/builtins/builtin.hpp"
 #include "compiler/check/types.hpp"
-#include "compiler/passes/gradient.hpp"
 
 namespace gk::check {
 namespace {
+
+void require_marks(const Context& cx, const Arguments& a) {
+    std::vector<std::string> names;
+    for (std::size_t i = 1; i < a.size(); ++i) {
+        const auto* name = std::get_if<dsl::Name>(&a.written(i)->node);
+        if (name != nullptr && !cx.frame->differentiated.contains(name->text))
+            names.push_back(name->text);
+    }
+    if (!names.empty()) throw UnmarkedNames{std::move(names)};
+}
 
 Value gradient(Context& cx, const Arguments& a) {
     if (cx.frame->kind != Frame::Kind::kernel)
         cx.fail(ErrorKind::context, "'grad' is for kernels only",
                 "write kernel slope(x) { return grad(sum(f(x)), x) }");
+    require_marks(cx, a);
     const Array y = a.array(0);
     if (y.rank != 0 || !is_float(y.type.dtype))
         cx.fail(y.rank != 0 ? ErrorKind::rank : ErrorKind::type,
@@ -30,9 +40,8 @@ Value gradient(Context& cx, const Arguments& a) {
         marks.push_back(x.node);
     }
     Tuple gradients;
-    for (const NodeId node : passes::gradient(cx.graph, y.node, marks)) {
-        Array result = cx.array(node, a.array(1 + gradients.items.size()).type);
-        result.constant = false;
+    for (std::size_t i = 0; i < marks.size(); ++i) {
+        Array result = cx.array(cx.graph.gradient(y.node, marks, i), a.array(1 + i).type);
         if (result.type.origin == Origin::blank) result.type.origin = Origin::plain;
         gradients.items.emplace_back(result);
     }

@@ -7,19 +7,20 @@ namespace gk::passes {
 
 using namespace ir;
 
-std::vector<Write> writes_to(const Program& program, const Node& input) {
-    std::vector<Write> writes;
+std::vector<std::vector<Write>> writes_of(const Program& program) {
+    std::vector<std::vector<Write>> writes(program.slots.size());
     for (BlockId block = 0; block < program.blocks.size(); ++block) {
         for (const auto& [slot, value] : program.blocks[block].assignments) {
-            if (slot == input_index(input)) writes.push_back({block, value});
+            writes[slot].push_back({block, value});
         }
     }
     return writes;
 }
 
-std::vector<bool> active_nodes(const Program& program, const Nodes& marks) {
+std::vector<bool> active_nodes(const Program& program, NodeSpan marks) {
     const Graph& graph = program.graph;
     const NodeId first = std::ranges::min(marks);
+    const std::vector<std::vector<Write>> writes = writes_of(program);
     std::vector<bool> active(graph.size());
     // Bits that are read as a float again have no derivative, and must not pass for a constant.
     std::vector<bool> has_active_bits(graph.size());
@@ -38,7 +39,7 @@ std::vector<bool> active_nodes(const Program& program, const Nodes& marks) {
             has_active_bits[id] =
                 takes_bits && is_integer(node.dtype) && node.kind != NodeKind::dim;
             if (node.kind == NodeKind::input) {
-                if (std::ranges::any_of(writes_to(program, node), is_active, &Write::value))
+                if (std::ranges::any_of(writes[input_index(node)], is_active, &Write::value))
                     activate(id);
             } else if (node.kind == NodeKind::loop) {
                 const LoopParts loop(node);

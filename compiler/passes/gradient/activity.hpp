@@ -1,7 +1,9 @@
 // Which nodes vary with the arrays that a gradient is taken by.
 #pragma once
 
-#include "compiler/ir/graph_builder.hpp"
+#include <vector>
+
+#include "compiler/ir/program.hpp"
 
 namespace gk::passes {
 
@@ -11,9 +13,10 @@ struct Write {
     ir::NodeId value;
 };
 
-std::vector<Write> writes_to(const ir::Program& program, const ir::Node& input);
+/// By slot, in the order of the blocks.
+std::vector<std::vector<Write>> writes_of(const ir::Program& program);
 
 /// By node, of the program as it is now. Only floats are active.
-std::vector<bool> active_nodes(const ir::Program& program, const ir::Nodes& marks);
+std::vector<bool> active_nodes(const ir::Program& program, ir::NodeSpan marks);
 
 }  // namespace gk::passes

@@ -7,10 +7,34 @@ namespace gk::passes {
 
 using namespace ir;
 
+void Adjoints::activate(NodeId id) {
+    if (id >= active_.size()) active_.resize(id + 1);
+    active_[id] = true;
+}
+
+Slot Adjoints::form_of(Owner owner) const {
+    if (owner.kind == Owner::node) return {type_of(owner.id), g.rank(owner.id)};
+    const Slot& slot = g.program.slots[owner.id];
+    return {working_type(slot.dtype), slot.rank};
+}
+
+NodeId Adjoints::single_zero(Owner owner) {
+    const Slot form = form_of(owner);
+    return g.expand(g.number(0, form.dtype), form.rank);
+}
+
+std::optional<Adjoint> Adjoints::take(Owner owner) {
+    const auto entry = pending.extract(owner);
+    return entry ? std::optional(entry.mapped()) : std::nullopt;
+}
+
 void Adjoints::give(NodeId id, Adjoint share) {
-    if (!is_active(id)) return;
-    share.node = g.cast(share.node, type_of(id));
-    const auto [entry, is_first] = pending.emplace(id, share);
+    if (is_active(id)) add({Owner::node, id}, share);
+}
+
+void Adjoints::add(Owner owner, Adjoint share) {
+    share.node = g.cast(share.node, form_of(owner).dtype);
+    const auto [entry, is_first] = pending.emplace(owner, share);
     if (!is_first)
         entry->second = {g.apply(Op::add, {entry->second.node, share.node}),
                          entry->second.is_masked || share.is_masked};

@@ -1,6 +1,8 @@
 // The state of one backward sweep, and the rules that each kind of node has for it.
 #pragma once
 
+#include <compare>
+#include <cstdint>
 #include <map>
 #include <optional>
 
@@ -15,15 +17,38 @@ struct Adjoint {
     bool is_masked = false;
 };
 
+/// What an adjoint is the derivative by: a node, or the value that a slot holds at present.
+struct Owner {
+    enum Kind : std::uint8_t { node, slot };
+
+    Kind kind;
+    std::uint32_t id;
+
+    auto operator<=>(const Owner&) const = default;
+};
+
+using Pending = std::map<Owner, Adjoint>;
+
 class Adjoints {
 public:
     Adjoints(ir::GraphBuilder& builder, std::vector<bool> active)
         : g(builder), active_(std::move(active)), site_(builder.site) {}
 
     ir::GraphBuilder& g;
-    std::map<ir::NodeId, Adjoint> pending;
+    Pending pending;
 
     [[nodiscard]] bool is_active(ir::NodeId id) const { return id < active_.size() && active_[id]; }
+    void activate(ir::NodeId id);
+
+    void add(Owner owner, Adjoint share);
+    /// Removes its adjoint from those that are pending.
+    std::optional<Adjoint> take(Owner owner);
+    /// A slot that can hold its adjoint.
+    ir::SlotId new_slot_for(Owner owner) { return g.new_slot(form_of(owner)); }
+    /// A zero of its rank with one element, for where its shape may not be known.
+    ir::NodeId single_zero(Owner owner);
+
+    void give_to_slot(ir::SlotId slot, Adjoint share) { add({Owner::slot, slot}, share); }
     /// Adds to the node's adjoint, if it is active.
     void give(ir::NodeId id, Adjoint share);
     /// The same for a share in a shape that the node was broadcast to. Along the axes in `exact`,
@@ -46,6 +71,8 @@ public:
     [[noreturn]] void refuse(const std::string& what, std::string hint) const;
 
 private:
+    [[nodiscard]] ir::Slot form_of(Owner owner) const;
+
     std::vector<bool> active_;
     ir::SiteId site_;
 };

@@ -1,0 +1,157 @@
+#include "compiler/passes/gradient/replay.hpp"
+
+#include <array>
+#include <vector>
+
+#include "compiler/passes/gradient/region_copier.hpp"
+
+namespace gk::passes {
+namespace {
+
+using namespace ir;
+using Slots = std::vector<SlotId>;
+
+/// Enough to halve 65,536 passes down to one. A longer loop forgets its oldest checkpoints, and
+/// makes them again from the start.
+constexpr std::size_t stack_depth = 16;
+
+constexpr Slot host_integer{DType::i64, 0, true};
+
+class Replay {
+public:
+    Replay(GraphBuilder& g, const Region::Loop& loop) : g_(g), loop_(loop) {}
+
+    void run(const PassVisit& visit) {
+        const SlotId left = g_.new_slot(host_integer);
+        const BlockId before = g_.block;
+        start_stack();
+        Slots carried = stack_slots();
+        carried.push_back(left);
+        const auto any_is_left = [&] {
+            return g_.apply(Op::greater, {g_.input(left), g_.integer(0)});
+        };
+        add_while(carried, any_is_left, [&](RegionId body) {
+            const NodeId pass = g_.apply(Op::subtract, {g_.input(left), g_.integer(1)});
+            stack_up_to(pass);
+            const Checkpoint state = copy_of_top();
+            pop();
+            g_.assign(left, pass);
+            g_.next_block();
+            visit(std::span(state).subspan(1), body);
+        });
+        // Only now, so that the copies of the pass have no counter.
+        g_.amend(before, [&] { g_.assign(left, count_whole_passes()); });
+    }
+
+private:
+    /// The number of a pass, and then what the loop carries into it.
+    using Checkpoint = Slots;
+
+    void add_while(Slots carried, const std::function<NodeId()>& condition,
+                   const std::function<void(RegionId)>& add_body) {
+        const BlockId start = g_.block;
+        const RegionId body = g_.begin_loop(std::move(carried));
+        const auto [yes, no] = g_.branch(condition());
+        g_.block = yes;
+        add_body(body);
+        g_.repeat(body);
+        g_.join(start, std::array{no});
+    }
+
+    /// Gives the original loop a counter. Returns how often it went round again.
+    NodeId count_whole_passes() {
+        const SlotId counter = g_.new_slot(host_integer);
+        const BlockId head = std::get<BlockId>(g_.program.regions[loop_.body].steps[0]);
+        NodeId done = 0;
+        g_.amend(loop_.entry, [&] { g_.assign(counter, g_.integer(0)); });
+        g_.amend(head, [&] {
+            done = g_.input(counter);
+            g_.assign(counter, g_.apply(Op::add, {done, g_.integer(1)}));
+        });
+        g_.carry(loop_.body, counter);
+        return done;
+    }
+
+    Checkpoint new_checkpoint() {
+        Checkpoint slots{g_.new_slot(host_integer)};
+        for (const SlotId slot : loop_.carried)
+            slots.push_back(g_.new_slot(g_.program.slots[slot]));
+        return slots;
+    }
+
+    Nodes read(const Checkpoint& slots) {
+        Nodes values;
+        for (const SlotId slot : slots) values.push_back(g_.input(slot));
+        return values;
+    }
+
+    void write(const Checkpoint& slots, const Nodes& values) {
+        for (std::size_t i = 0; i < slots.size(); ++i) g_.assign(slots[i], values[i]);
+    }
+
+    /// Places of the stack that are not in use hold the first state, which costs no memory.
+    void start_stack() {
+        g_.amend(loop_.entry, [&] { first_ = read(loop_.carried); });
+        first_.insert(first_.begin(), g_.integer(0));
+        for (Checkpoint& place : stack_) write(place = new_checkpoint(), first_);
+    }
+
+    [[nodiscard]] Slots stack_slots() const {
+        Slots all;
+        for (const Checkpoint& place : stack_) all.insert(all.end(), place.begin(), place.end());
+        return all;
+    }
+
+    Checkpoint copy_of_top() {
+        Checkpoint copy = new_checkpoint();
+        write(copy, read(stack_[0]));
+        return copy;
+    }
+
+    // Moving an array from one slot to another copies no element.
+    void push(const Nodes& values) {
+        for (std::size_t i = 1; i < stack_depth; ++i) write(stack_[i], read(stack_[i - 1]));
+        write(stack_[0], values);
+    }
+
+    void pop() {
+        for (std::size_t i = 1; i < stack_depth; ++i) write(stack_[i - 1], read(stack_[i]));
+        write(stack_.back(), first_);
+    }
+
+    /// Pushes checkpoints until the top one is that of `pass`.
+    void stack_up_to(NodeId pass) {
+        const auto gap = [&] { return g_.apply(Op::subtract, {pass, g_.input(stack_[0][0])}); };
+        const auto is_short = [&] { return g_.apply(Op::greater, {gap(), g_.integer(0)}); };
+        add_while(stack_slots(), is_short, [&](RegionId /*body*/) {
+            const NodeId halfway =
+                g_.apply(Op::subtract, {pass, g_.apply(Op::floor_divide, {gap(), g_.integer(2)})});
+            const Checkpoint state = copy_of_top();
+            advance(state, halfway);
+            push(read(state));
+        });
+    }
+
+    void advance(const Checkpoint& state, NodeId goal) {
+        const SlotId at = state[0];
+        const auto is_short = [&] { return g_.apply(Op::less, {g_.input(at), goal}); };
+        add_while(state, is_short, [&](RegionId /*body*/) {
+            const NodeId next = g_.apply(Op::add, {g_.input(at), g_.integer(1)});
+            RegionCopier(g_, g_.program).copy_pass(loop_, std::span(state).subspan(1));
+            g_.assign(at, next);
+        });
+    }
+
+    GraphBuilder& g_;
+    const Region::Loop& loop_;
+    Nodes first_;                                ///< the values of the checkpoint of pass 0
+    std::array<Checkpoint, stack_depth> stack_;  ///< the top comes first
+};
+
+}  // namespace
+
+void replay_backwards(GraphBuilder& g, const Region::Loop& loop, const PassVisit& visit) {
+    Replay(g, loop).run(visit);
+}
+
+}  // namespace gk::passes
