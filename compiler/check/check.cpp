@@ -142,13 +142,27 @@ void add_call(Context& cx, std::string_view name, std::span<const CallArgument> 
     cx.checked.results.push_back(export_value(cx, result, Use::give));
 }
 
+using Builder = std::function<void(Context&)>;
+
+Checked build_in(Context& cx, const Builder& add) {
+    add(cx);
+    cx.checked.program = passes::expand_gradients(std::move(cx.graph.program));
+    return std::move(cx.checked);
+}
+
 /// The program that `add` builds.
-Checked build(const Request& request, const std::function<void(Context&)>& add) {
+Checked build(const Request& request, const Builder& add) {
     return with_ample_stack([&] {
-        Context cx(request);
-        add(cx);
-        cx.checked.program = passes::expand_gradients(std::move(cx.graph.program));
-        return std::move(cx.checked);
+        Context budgeted(request);
+        try {
+            return build_in(budgeted, add);
+        } catch (const dsl::ScriptError&) {
+            if (budgeted.unrolling.exceeded_by.empty()) throw;
+        }
+        // The nest may need its counters to be constants, as for an axis or a tuple's index.
+        Context unlimited(request);
+        unlimited.unrolling.applies = false;
+        return build_in(unlimited, add);
     });
 }
 

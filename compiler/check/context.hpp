@@ -55,6 +55,14 @@ struct UnmarkedNames {
     std::vector<std::string> names;
 };
 
+/// Keeps nests of loops to `max_unrolled_bodies`.
+struct UnrollingBudget {
+    bool applies = true;
+    std::int64_t bodies = 0;  ///< innermost ones unrolled so far
+    /// The loops that were found to exceed it, by their bodies and their numbers of passes.
+    std::set<std::pair<const dsl::Block*, std::int64_t>> exceeded_by;
+};
+
 class Context {
 public:
     explicit Context(const Request& request);
@@ -70,6 +78,7 @@ public:
 
     /// Within an unrolled loop, whose pass may be checked again with wider types.
     bool is_tentative = false;
+    UnrollingBudget unrolling;
     /// The passes of the fn loops around this place, multiplied, up to the nearest that can be
     /// stopped.
     std::int64_t unstoppable_passes = 1;

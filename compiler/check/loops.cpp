@@ -73,6 +73,8 @@ public:
         const Setting<ir::BlockId> from_here(start_, g_.block);
         const std::size_t returns_before = frame_.returns.size();
         const std::size_t breaks_before = frame_.breaks.size();
+        const std::int64_t bodies_before = cx_.unrolling.bodies;
+        if (exceeds_budget()) loop_.unrolled_passes.reset();
         const Setting<bool> tentative(cx_.is_tentative, cx_.is_tentative || loop_.unrolled_passes);
         head_.clear();
         keeps_blanks_ = true;
@@ -93,12 +95,19 @@ public:
             g_.roll_back(start);
             frame_.returns.resize(returns_before);
             frame_.breaks.resize(breaks_before);
+            cx_.unrolling.bodies = bodies_before;
             resume(cx_, entry);
+            if (exceeds_budget()) return check();
             if (!grown_.empty() && !peeled_) return with_first_pass_apart();
         }
     }
 
 private:
+    [[nodiscard]] bool exceeds_budget() const {
+        return loop_.unrolled_passes &&
+               cx_.unrolling.exceeded_by.contains({&loop_.body, *loop_.unrolled_passes});
+    }
+
     /// Checks the body once. Returns whether any path goes on to a next pass.
     bool pass() {
         const ir::BlockId start = g_.block;
@@ -183,11 +192,21 @@ private:
     }
 
     std::optional<bool> unrolled() {
+        UnrollingBudget& budget = cx_.unrolling;
+        // The library's loops run over axes, and cannot be anything but unrolled.
+        const bool counts = budget.applies && !frame_.scope->is_library;
+        const std::int64_t at_start = budget.bodies;
         bool goes_on = true;
         for (std::int64_t done = 0; goes_on; ++done) {
             conform_to_head();
             if (done == *loop_.unrolled_passes) break;
+            const std::int64_t at_pass = budget.bodies;
             goes_on = pass();
+            if (counts && budget.bodies == at_pass) ++budget.bodies;
+            if (counts && budget.bodies - at_start > max_unrolled_bodies) {
+                budget.exceeded_by.emplace(&loop_.body, *loop_.unrolled_passes);
+                return std::nullopt;
+            }
             if (!all_fit_head(goes_on)) return std::nullopt;
         }
         return join_exits(goes_on ? std::vector{current_path(cx_)} : std::vector<Path>{});

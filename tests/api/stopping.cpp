@@ -88,11 +88,9 @@ TEST_CASE_FIXTURE(Stoppable, "a host can stop a huge reduction on the CPU") {
 }
 
 TEST_CASE_FIXTURE(Stoppable, "a host can stop a compile") {
-    const Kernel large = context.formula(
-        "s = x; for i in range(32) { for j in range(32) { for k in range(32) { s = s * 0.5 + x * "
-        "(i + j "
-        "+ k) } } }; s",
-        {"x"});
+    std::string steps = "s = x\n";
+    for (int i = 0; i < 30'000; ++i) steps += "s = s * 0.5 + x * " + std::to_string(i % 97) + "\n";
+    const Kernel large = context.formula(steps + "s", {"x"});
     check_stops([&] { large(x); });
     std::string long_text = "s = x\n";
     for (int line = 0; line < 200'000; ++line) long_text += "s = sin(s) + x\n";

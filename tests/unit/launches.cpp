@@ -103,5 +103,17 @@ TEST_CASE("launches grow no faster than a chain of stencil steps or products") {
                   .size() <= 32);
 }
 
+TEST_CASE("a nest of constant loops is unrolled only so far") {
+    const auto launches = [](int passes) {
+        const std::string loop = "for _ in range(" + std::to_string(passes) + ") { ";
+        return launches_of("kernel f(x) { s = x; " + repeated(loop, 3) +
+                               "s = s * 0.5 + x } } }; return s }",
+                           "f", {described(f32, {1000})})
+            .size();
+    };
+    CHECK(launches(5) == 1);
+    CHECK(launches(32) == 1);
+}
+
 }  // namespace
 }  // namespace gk::test
