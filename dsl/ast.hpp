@@ -274,6 +274,7 @@ struct Script {
     std::vector<Import> imports;
     std::vector<Definition> definitions;
     Block statements;
+    std::vector<Span> comments;  ///< each from its `#` to the end of its line
 };
 
 }  // namespace gk::dsl

@@ -15,6 +15,7 @@ struct Progress {
     SourcePtr source;
     const StopSignal& stop;
     Tree tree;
+    std::vector<Span> comments;
     int depth = 0;
     int brackets = 0;
 
@@ -42,6 +43,7 @@ struct nested : seq<Rules...> {
 };
 
 struct bracketed_newline : one<'\n'> {};
+struct comment : seq<one<'#'>, star<not_one<'\n'>>> {};
 
 template <typename Rule>
 struct Builder : normal<Rule> {
@@ -65,6 +67,11 @@ struct Builder : normal<Rule> {
         }
         if (!matched) {
             if (progress.tree.size() > mark) progress.tree.resize(mark);
+        } else if constexpr (std::is_same_v<Rule, comment>) {
+            // Looking ahead passes the same comment many times.
+            if (progress.comments.empty() || progress.comments.back().begin < begin)
+                progress.comments.push_back(
+                    {progress.source, begin, progress.offset(in.current())});
         } else if constexpr (requires { Rule::kind; }) {
             if constexpr (Rule::kind == Kind::expression) progress.stop.throw_if_stopped();
             progress.tree.push_back({Rule::kind, begin, progress.offset(in.current()),
@@ -81,7 +88,6 @@ using expect = sor<seq<Rules...>, refuse<E>>;
 
 // Text
 
-struct comment : seq<one<'#'>, star<not_one<'\n'>>> {};
 struct gap : star<sor<blank, comment, bracketed_newline>> {};
 struct open_gap : star<sor<space, comment>> {};
 struct comma : seq<gap, one<','>, open_gap> {};
@@ -222,12 +228,12 @@ void require_utf8(const SourcePtr& source) {
 
 }  // namespace
 
-Tree recognise(const SourcePtr& source, const StopSignal& stop) {
+Recognised recognise(const SourcePtr& source, const StopSignal& stop) {
     require_utf8(source);
     Progress progress{source, stop};
     Input in(source->text(), "");
     tao::pegtl::parse<script, nothing, Builder>(in, progress);
-    return std::move(progress.tree);
+    return {std::move(progress.tree), std::move(progress.comments)};
 }
 
 std::size_t grammar_cycles() { return analyze<script>(); }

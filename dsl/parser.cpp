@@ -441,8 +441,10 @@ Script parse(const SourcePtr& source, const StopSignal& stop) {
              "keep data in a file, and load it");
     }
     return with_ample_stack([&] {
-        const syntax::Tree tree = syntax::recognise(source, stop);
-        return Converter(source).script(tree.back());
+        auto [tree, comments] = syntax::recognise(source, stop);
+        Script script = Converter(source).script(tree.back());
+        script.comments = std::move(comments);
+        return script;
     });
 }
 

@@ -31,8 +31,13 @@ struct Node {
 /// In post-order, so the last node is the script.
 using Tree = std::vector<Node>;
 
+struct Recognised {
+    Tree tree;
+    std::vector<Span> comments;
+};
+
 /// Throws a `ScriptError` where the text leaves the grammar.
-Tree recognise(const SourcePtr& source, const StopSignal& stop);
+Recognised recognise(const SourcePtr& source, const StopSignal& stop);
 
 /// How many ways PEGTL finds for the grammar to loop without consuming input.
 std::size_t grammar_cycles();

@@ -1,6 +1,6 @@
 gk_layer(gk_check
   SOURCES annotations.cpp calls.cpp check.cpp context.cpp description.cpp elementwise.cpp
-          expressions.cpp indexing.cpp joins.cpp lists.cpp loop_counts.cpp loops.cpp names.cpp
+          expressions.cpp findings.cpp indexing.cpp joins.cpp lists.cpp loop_counts.cpp loops.cpp names.cpp
           scopes.cpp statements.cpp storing.cpp stray_lines.cpp twins.cpp types.cpp
           untyped_integers.cpp value.cpp walk.cpp
           builtins/builtin.cpp builtins/effects.cpp builtins/elementwise.cpp builtins/gradients.cpp

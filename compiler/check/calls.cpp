@@ -3,6 +3,7 @@
 #include <fmt/format.h>
 
 #include <algorithm>
+#include <exception>
 
 #include "compiler/check/annotations.hpp"
 #include "compiler/check/builtins/builtin.hpp"
@@ -134,7 +135,9 @@ private:
         for (std::size_t i = 0; i < values.size(); ++i)
             bind_name(cx_, definition_.parameters[i].name.text, values[i]);
 
-        if (execute(cx_, definition_.body) || frame_.returns.empty()) {
+        const bool passes_the_end = execute(cx_, definition_.body);
+        if (frame_.mistake) std::rethrow_exception(frame_.mistake);
+        if (passes_the_end || frame_.returns.empty()) {
             const auto place = cx_.at(definition_.name.span);
             cx_.fail(ErrorKind::context,
                      fmt::format("'{}' does not return a value on every path", function_.name));

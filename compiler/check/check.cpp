@@ -144,25 +144,34 @@ void add_call(Context& cx, std::string_view name, std::span<const CallArgument> 
 
 using Builder = std::function<void(Context&)>;
 
-Checked build_in(Context& cx, const Builder& add) {
-    add(cx);
-    cx.checked.program = passes::expand_gradients(std::move(cx.graph.program));
+/// Nothing if it fails where the budget has kept a loop from being unrolled.
+std::optional<Checked> attempt(const Request& request, const Builder& add, bool has_budget) {
+    Context cx(request);
+    cx.unrolling.applies = has_budget;
+    Findings found;
+    if (request.findings != nullptr) cx.findings = &found;
+    const auto report = [&] {
+        if (request.findings != nullptr) request.findings->add(found);
+    };
+    try {
+        add(cx);
+        cx.checked.program = passes::expand_gradients(std::move(cx.graph.program));
+    } catch (const dsl::ScriptError&) {
+        if (!cx.unrolling.exceeded_by.empty()) return std::nullopt;
+        report();
+        throw;
+    }
+    report();
     return std::move(cx.checked);
 }
 
 /// The program that `add` builds.
 Checked build(const Request& request, const Builder& add) {
     return with_ample_stack([&] {
-        Context budgeted(request);
-        try {
-            return build_in(budgeted, add);
-        } catch (const dsl::ScriptError&) {
-            if (budgeted.unrolling.exceeded_by.empty()) throw;
-        }
-        // The nest may need its counters to be constants, as for an axis or a tuple's index.
-        Context unlimited(request);
-        unlimited.unrolling.applies = false;
-        return build_in(unlimited, add);
+        std::optional<Checked> checked = attempt(request, add, true);
+        // A nest may need its counters to be constants, as for an axis or a tuple's index.
+        if (!checked) checked = attempt(request, add, false);
+        return std::move(checked).value();
     });
 }
 

@@ -12,6 +12,7 @@
 #include <vector>
 
 #include "compiler/check/description.hpp"
+#include "compiler/check/findings.hpp"
 #include "compiler/check/module.hpp"
 #include "compiler/ir/program.hpp"
 #include "support/stop_signal.hpp"
@@ -83,6 +84,9 @@ struct Request {
     Environment& environment;
     ir::MathMode math = ir::MathMode::standard;
     std::function<bool()> should_stop;  ///< as for a StopSignal
+    /// If set, it gets the type of each expression, and the checking of a definition goes on after
+    /// a mistake. It gets each error that does not follow from another, and one of them is thrown.
+    Findings* findings = nullptr;
 };
 
 /// One result for each expression.
@@ -107,10 +111,11 @@ Checked check_call(const Request& request, std::string_view name,
                    std::span<const CallArgument> arguments,
                    std::span<const ir::DType> outputs = {});
 
-/// Reports a name in the definition that stands for nothing, whatever its arguments are.
-void check_names(const Module& module, const dsl::Definition& definition);
+/// Notes each name in the definition that stands for nothing, whatever its arguments are, at its
+/// first use. Returns whether there is none.
+bool check_names(const Module& module, const dsl::Definition& definition, Findings& findings);
 /// The same for an expression of the top level, whatever its variables hold.
-void check_names(const Request& request, const dsl::Expr& expression);
+bool check_names(const Request& request, const dsl::Expr& expression, Findings& findings);
 
 /// Whether the name is one that definitions can read as a constant.
 bool is_constant(const Request& request, const std::string& name);

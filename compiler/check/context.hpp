@@ -3,6 +3,7 @@
 
 #include <fmt/core.h>
 
+#include <exception>
 #include <functional>
 #include <map>
 #include <set>
@@ -47,6 +48,7 @@ struct Frame {
     std::vector<Path> breaks;
     std::vector<Path> continues;
     std::set<std::string> differentiated;  ///< the names that its `grad`s are taken by
+    std::exception_ptr mistake;            ///< the latest that checking has gone on from
 };
 
 /// Thrown by a `grad` for names that are not among its kernel's `differentiated`. The kernel is
@@ -70,6 +72,7 @@ public:
     const Request& request;
     ir::GraphBuilder graph;
     Checked checked;
+    Findings* findings = nullptr;  ///< as `Request::findings`
     Frame top;
     Frame* frame = &top;
     /// Where the expression being checked is needed, by the conditions around it.

@@ -201,7 +201,10 @@ private:
 Value evaluate(Context& cx, const dsl::Expr& expression) {
     const auto place = cx.at(expression.span);
     const auto deeper = cx.descend();
-    return std::visit(Evaluator(cx), expression.node);
+    Value value = std::visit(Evaluator(cx), expression.node);
+    if (cx.findings != nullptr && !expression.span.in_library())
+        cx.findings->note_type(expression.span, to_string(value));
+    return value;
 }
 
 Tuple evaluate_each(Context& cx, const std::vector<dsl::Expr>& expressions) {

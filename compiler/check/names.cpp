@@ -1,6 +1,7 @@
 #include "compiler/check/names.hpp"
 
 #include <array>
+#include <exception>
 #include <limits>
 #include <numbers>
 
@@ -103,6 +104,7 @@ std::optional<Value> read_constant(Context& cx, const std::string& name,
     const ir::GraphBuilder::Checkpoint before = cx.graph.checkpoint();
     try {
         const Setting<Frame*> inside(cx.frame, &frame);
+        const Setting<Findings*> quiet(cx.findings, nullptr);
         const Setting<NodeId> everywhere(cx.guard, cx.graph.boolean(true));
         const Setting<ir::MathMode> math(cx.graph.math, cx.request.math);
         assign(cx, *bound.binding);
@@ -142,11 +144,11 @@ bool is_known_everywhere(const Module& module, const std::string& name) {
            find_callable(scopes, scopes.main, name);
 }
 
-[[noreturn]] void refuse_unknown(const Module& module, const std::string& name,
-                                 const dsl::Span& span, std::vector<std::string> known) {
+dsl::Diagnostic unknown_name(const Module& module, const std::string& name, const dsl::Span& span,
+                             std::vector<std::string> known) {
     for (std::string& other : module.names()) known.push_back(std::move(other));
-    dsl::fail(ErrorKind::name, span, fmt::format("unknown name '{}'", name),
-              hint_for_unknown(name, span, known));
+    return {ErrorKind::name, span, fmt::format("unknown name '{}'", name),
+            hint_for_unknown(name, span, known)};
 }
 
 std::vector<std::string> local_names(const dsl::Definition& definition) {
@@ -176,6 +178,7 @@ Visit name_finder(NameVisit visit) {
 Value read_name(Context& cx, const std::string& name) {
     if (std::optional<Value> value = find_variable(cx, name)) {
         if (const auto* problem = value->as<Unreadable>()) {
+            if (problem->cause) std::rethrow_exception(problem->cause);
             cx.fail(problem->kind, fmt::format("'{}' {}", name, problem->reason), problem->hint);
         }
         return map_arrays(*value, [&](Array array) {
@@ -253,26 +256,32 @@ void visit_outer_names(const dsl::Definition& definition, const NameVisit& visit
          }));
 }
 
-void check_names(const Module& module, const dsl::Definition& definition) {
+bool check_names(const Module& module, const dsl::Definition& definition, Findings& findings) {
+    std::set<std::string> unknown;
     visit_outer_names(definition, [&](const std::string& name, const dsl::Span& span) {
-        if (is_known_everywhere(module, name)) return;
+        if (is_known_everywhere(module, name) || !unknown.insert(name).second) return;
         if (module.scopes().main.top_level.contains(name)) {
-            dsl::fail(ErrorKind::name, span,
-                      fmt::format("'{}' is not a constant, so definitions cannot see it", name),
-                      "pass it as an argument");
+            findings.note_error(
+                {ErrorKind::name, span,
+                 fmt::format("'{}' is not a constant, so definitions cannot see it", name),
+                 "pass it as an argument"});
+        } else {
+            findings.note_error(unknown_name(module, name, span, local_names(definition)));
         }
-        refuse_unknown(module, name, span, local_names(definition));
     });
+    return unknown.empty();
 }
 
-void check_names(const Request& request, const dsl::Expr& expression) {
+bool check_names(const Request& request, const dsl::Expr& expression, Findings& findings) {
     const std::vector<std::string> variables = request.environment.names();
+    std::set<std::string> unknown;
     visit_names(expression, [&](const std::string& name, const dsl::Span& span) {
         if (std::ranges::count(variables, name) == 0 &&
             !is_known_everywhere(request.module, name) &&
-            !request.module.scopes().main.top_level.contains(name))
-            refuse_unknown(request.module, name, span, variables);
+            !request.module.scopes().main.top_level.contains(name) && unknown.insert(name).second)
+            findings.note_error(unknown_name(request.module, name, span, variables));
     });
+    return unknown.empty();
 }
 
 }  // namespace gk::check

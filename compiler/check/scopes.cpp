@@ -92,7 +92,7 @@ void collect_targets(const dsl::Expr& target, std::vector<std::string>& names) {
     }
 }
 
-void collect_bindings(const dsl::Block& block, std::vector<std::string>& names) {
+void collect_bindings(std::span<const dsl::Stmt> block, std::vector<std::string>& names) {
     for_each_statement(block, [&](const dsl::Stmt& statement) {
         if (const auto* assign = std::get_if<dsl::Assign>(&statement.node)) {
             collect_targets(assign->target, names);

@@ -5,6 +5,7 @@
 #include <list>
 #include <map>
 #include <set>
+#include <span>
 #include <string>
 #include <vector>
 
@@ -74,6 +75,6 @@ private:
 /// The names that an assignment's target binds, `_` included.
 void collect_targets(const dsl::Expr& target, std::vector<std::string>& names);
 /// Every binding in the statements, nested ones too.
-void collect_bindings(const dsl::Block& block, std::vector<std::string>& names);
+void collect_bindings(std::span<const dsl::Stmt> block, std::vector<std::string>& names);
 
 }  // namespace gk::check

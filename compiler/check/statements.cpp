@@ -1,5 +1,7 @@
 #include "compiler/check/statements.hpp"
 
+#include <exception>
+
 #include "compiler/check/elementwise.hpp"
 #include "compiler/check/expressions.hpp"
 #include "compiler/check/joins.hpp"
@@ -8,6 +10,7 @@
 #include "compiler/check/names.hpp"
 #include "compiler/check/storing.hpp"
 #include "compiler/check/types.hpp"
+#include "compiler/check/walk.hpp"
 
 namespace gk::check {
 namespace {
@@ -157,6 +160,37 @@ private:
     dsl::Span span_;
 };
 
+bool has_jump(const dsl::Stmt& outer) {
+    bool found = false;
+    for_each_statement({&outer, 1}, [&](const dsl::Stmt& statement) {
+        found = found || std::holds_alternative<dsl::Return>(statement.node) ||
+                std::holds_alternative<dsl::Break>(statement.node) ||
+                std::holds_alternative<dsl::Continue>(statement.node);
+    });
+    return found;
+}
+
+/// After a mistake, goes on as if the statement had done nothing but spoil the names that it binds.
+bool execute_leniently(Context& cx, const dsl::Stmt& statement) {
+    const ir::GraphBuilder::Checkpoint start = cx.graph.checkpoint();
+    Path before = current_path(cx);
+    try {
+        return std::visit(Executor(cx, statement.span), statement.node);
+    } catch (const dsl::ScriptError& error) {
+        cx.findings->note_error(error.diagnostic());
+        // What follows a jump may be right only if the jump is not taken.
+        if (error.kind() == ErrorKind::limit || has_jump(statement)) throw;
+        cx.frame->mistake = std::current_exception();
+    }
+    cx.graph.roll_back(start);
+    std::vector<std::string> bound;
+    collect_bindings({&statement, 1}, bound);
+    for (const std::string& name : bound)
+        before.variables[name] = Unreadable{.cause = cx.frame->mistake};
+    resume(cx, std::move(before));
+    return true;
+}
+
 }  // namespace
 
 bool execute(Context& cx, const dsl::Block& block) {
@@ -164,7 +198,10 @@ bool execute(Context& cx, const dsl::Block& block) {
         const auto place = cx.at(statement.span);
         const auto deeper = cx.descend();
         cx.guard = cx.graph.both(cx.frame->outer_guard, cx.frame->path.reached);
-        if (!std::visit(Executor(cx, statement.span), statement.node)) return false;
+        const bool is_lenient = cx.findings != nullptr && !cx.frame->scope->is_library;
+        const bool goes_on = is_lenient ? execute_leniently(cx, statement)
+                                        : std::visit(Executor(cx, statement.span), statement.node);
+        if (!goes_on) return false;
     }
     return true;
 }

@@ -1,6 +1,7 @@
 // What an expression stands for while it is being checked.
 #pragma once
 
+#include <exception>
 #include <map>
 #include <memory>
 #include <optional>
@@ -66,11 +67,13 @@ struct Tuple {
     std::vector<Value> items;
 };
 
-/// What a name holds after paths that disagree about it. Only reading it is an error.
+/// What a name holds after paths that disagree about it, or after a mistake in the statement that
+/// binds it. Only reading it is an error.
 struct Unreadable {
     ErrorKind kind{};
     std::string reason;
     std::string hint;
+    std::exception_ptr cause;  ///< that mistake, which is thrown again in place of a new error
 };
 
 struct Value : std::variant<None, Array, Tuple, std::string, DType, const Function*, Unreadable> {

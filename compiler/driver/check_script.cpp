@@ -1,6 +1,7 @@
 #include "compiler/driver/check_script.hpp"
 
 #include <algorithm>
+#include <utility>
 
 #include "compiler/check/scopes.hpp"
 #include "compiler/driver/dry_run.hpp"
@@ -42,23 +43,33 @@ std::vector<dsl::Diagnostic> syntax_errors(const dsl::SourcePtr& source) {
 
 class ScriptChecker {
 public:
-    ScriptChecker(const check::Module& module, ir::MathMode math)
-        : request_{module, variables_, math} {}
+    ScriptChecker(const check::Module& module, ir::MathMode math, check::Findings& findings)
+        : request_{module, variables_, math, {}, &findings} {}
 
-    std::vector<dsl::Diagnostic> errors;
-
-    /// Notes the error that `work` may end in, unless it is known.
+    /// Notes the error that `work` may end in.
     bool attempt(const std::function<void()>& work) {
         try {
             work();
             return true;
         } catch (const dsl::ScriptError& error) {
-            if (std::ranges::count(errors, error.diagnostic().span, &dsl::Diagnostic::span) == 0)
-                errors.push_back(error.diagnostic());
+            request_.findings->note_error(error.diagnostic());
             return false;
         } catch (const Unknown&) {
             return false;
         }
+    }
+
+    /// Its types are checked only if annotations or defaults give those of all its parameters.
+    void check(const dsl::Definition& definition) {
+        if (!check::check_names(request_.module, definition, *request_.findings)) return;
+        attempt([&] {
+            const Examples arguments = annotated_examples(definition, {});
+            const auto needed = std::ranges::count_if(
+                definition.parameters,
+                [](const dsl::Parameter& parameter) { return !parameter.default_value; });
+            if (std::ssize(arguments) == needed)
+                check::check_call(request_, definition.name.text, variables_.pass(arguments));
+        });
     }
 
     void check(const dsl::Block& block) {
@@ -77,9 +88,10 @@ private:
 
     /// Where loaded data stops the checking of an expression, its names can still be checked.
     bool attempt(const dsl::Expr& expression, const std::function<void()>& work) {
-        const std::size_t before = errors.size();
+        const std::size_t before = request_.findings->errors().size();
         if (attempt(work)) return true;
-        if (errors.size() == before) attempt([&] { check::check_names(request_, expression); });
+        if (request_.findings->errors().size() == before)
+            check::check_names(request_, expression, *request_.findings);
         return false;
     }
 
@@ -163,27 +175,26 @@ private:
 
 }  // namespace
 
+check::Findings analyse(const dsl::SourcePtr& source, ir::MathMode math, check::Module module) {
+    check::Findings findings;
+    for (const dsl::Diagnostic& error : syntax_errors(source)) findings.note_error(error);
+    if (!findings.errors().empty()) return findings;
+    ScriptChecker checker(module, math, findings);
+    const dsl::Script* script = nullptr;
+    if (checker.attempt([&] { script = &module.add(dsl::parse(source)); })) {
+        for (const dsl::Definition& definition : script->definitions) checker.check(definition);
+        checker.check(script->statements);
+    }
+    return findings;
+}
+
 std::vector<dsl::Diagnostic> check_script(const dsl::SourcePtr& source, ir::MathMode math,
                                           check::Module module) {
-    if (std::vector<dsl::Diagnostic> errors = syntax_errors(source); !errors.empty()) return errors;
-    ScriptChecker checker(module, math);
-    const dsl::Script* script = nullptr;
-    if (!checker.attempt([&] { script = &module.add(dsl::parse(source)); })) return checker.errors;
-    for (const dsl::Definition& definition : script->definitions) {
-        checker.attempt([&] {
-            check::check_names(module, definition);
-            const Examples arguments = annotated_examples(definition, {});
-            const auto needed = std::ranges::count_if(
-                definition.parameters,
-                [](const dsl::Parameter& parameter) { return !parameter.default_value; });
-            if (std::ssize(arguments) == needed)
-                check_call(module, definition.name.text, arguments, math);
-        });
-    }
-    checker.check(script->statements);
-    std::ranges::stable_sort(checker.errors, {},
-                             [](const dsl::Diagnostic& error) { return error.span.begin; });
-    return checker.errors;
+    std::vector<dsl::Diagnostic> errors = analyse(source, math, std::move(module)).errors();
+    std::ranges::stable_sort(errors, {}, [](const dsl::Diagnostic& error) {
+        return std::pair(error.span.line(), error.span.column());
+    });
+    return errors;
 }
 
 }  // namespace gk::driver
