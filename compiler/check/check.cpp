@@ -1,6 +1,7 @@
 #include "compiler/check/check.hpp"
 
 #include <algorithm>
+#include <exception>
 
 #include "compiler/check/builtins/builtin.hpp"
 #include "compiler/check/calls.hpp"
@@ -144,34 +145,44 @@ void add_call(Context& cx, std::string_view name, std::span<const CallArgument> 
 
 using Builder = std::function<void(Context&)>;
 
-/// Nothing if it fails where the budget has kept a loop from being unrolled.
-std::optional<Checked> attempt(const Request& request, const Builder& add, bool has_budget) {
+/// One try at building a program.
+struct Attempt {
+    Checked checked;
+    Findings findings;
+    std::exception_ptr error;
+    bool met_a_limit = false;
+    bool left_a_nest_rolled = false;
+};
+
+Attempt attempt(const Request& request, const Builder& add, bool has_budget) {
+    Attempt made;
     Context cx(request);
     cx.unrolling.applies = has_budget;
-    Findings found;
-    if (request.findings != nullptr) cx.findings = &found;
-    const auto report = [&] {
-        if (request.findings != nullptr) request.findings->add(found);
-    };
+    if (request.findings != nullptr) cx.findings = &made.findings;
     try {
         add(cx);
         cx.checked.program = passes::expand_gradients(std::move(cx.graph.program));
-    } catch (const dsl::ScriptError&) {
-        if (!cx.unrolling.exceeded_by.empty()) return std::nullopt;
-        report();
-        throw;
+        made.checked = std::move(cx.checked);
+    } catch (const dsl::ScriptError& error) {
+        made.error = std::current_exception();
+        made.met_a_limit = error.kind() == ErrorKind::limit;
     }
-    report();
-    return std::move(cx.checked);
+    made.left_a_nest_rolled = !cx.unrolling.exceeded_by.empty();
+    return made;
 }
 
 /// The program that `add` builds.
 Checked build(const Request& request, const Builder& add) {
     return with_ample_stack([&] {
-        std::optional<Checked> checked = attempt(request, add, true);
+        Attempt best = attempt(request, add, true);
         // A nest may need its counters to be constants, as for an axis or a tuple's index.
-        if (!checked) checked = attempt(request, add, false);
-        return std::move(checked).value();
+        if (best.error && best.left_a_nest_rolled) {
+            Attempt unrolled = attempt(request, add, false);
+            if (!unrolled.met_a_limit) best = std::move(unrolled);
+        }
+        if (request.findings != nullptr) request.findings->add(best.findings);
+        if (best.error) std::rethrow_exception(best.error);
+        return std::move(best.checked);
     });
 }
 
