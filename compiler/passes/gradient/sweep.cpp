@@ -65,7 +65,8 @@ private:
                 if (is_done_ || (block != nullptr && *block == first)) return;
             }
             const Region::Loop* loop = program_.loop_of(id);
-            if (loop != nullptr && has_pending(loop->carried)) refuse_earlier_passes(program_, site_);
+            if (loop != nullptr && has_pending(loop->carried))
+                refuse_earlier_passes(program_, site_);
         }
     }
 
@@ -163,13 +164,22 @@ private:
                 const NodeId so_far = g_.input(total);
                 g_.assign(total, g_.apply(Op::add, {so_far, share.node}));
                 g_.carry(body, total);
-                g_.amend(before, [&, owner = owner] { g_.assign(total, all_.single_zero(owner)); });
+                g_.amend(before,
+                         [&, owner = owner] { g_.assign(total, zero_before(loop, owner)); });
             }
         });
         all_.pending = std::move(outside);
         for (const auto& [i, slot] : of_state)
             all_.give_to_slot(loop.carried[i], {g_.input(slot), true});
         for (const auto& [owner, total] : totals) all_.add(owner, {g_.input(total), true});
+    }
+
+    /// In the owner's shape if that is sure to be known, so that all passes run the same code.
+    NodeId zero_before(const Region::Loop& loop, Owner owner) {
+        const bool has_run =
+            owner.kind == Owner::node &&
+            program_.is_within(loop.body, program_.blocks[program_.block_of[owner.id]].region);
+        return has_run ? all_.zeros(owner.id) : all_.single_zero(owner);
     }
 
     /// Adds a branch with that work on its sides, and joins the adjoints that they leave.
