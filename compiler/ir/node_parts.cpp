@@ -3,12 +3,12 @@
 namespace gk::ir {
 namespace {
 
-const Node& expect(const Node& node, bool is_right_kind) {
+const Node* expect(const Node& node, bool is_right_kind) {
     if (!is_right_kind) unexpected(node);
-    return node;
+    return &node;
 }
 
-const Node& expect(const Node& node, NodeKind kind) { return expect(node, node.kind == kind); }
+const Node* expect(const Node& node, NodeKind kind) { return expect(node, node.kind == kind); }
 
 NodeSpan operands_from(const Node& node, std::size_t first) {
     return NodeSpan(node.operands).subspan(first);
@@ -29,23 +29,24 @@ NodeId source_of(const Node& node) {
     const NodeKind kind = node.kind;
     return expect(node, (is_index_map(kind) && kind != concat) || kind == scatter ||
                             kind == opaque || kind == assertion)
-        .operands[0];
+        ->operands[0];
 }
 
-std::uint32_t input_index(const Node& node) { return expect(node, NodeKind::input).attributes[0]; }
+std::uint32_t input_index(const Node& node) { return expect(node, NodeKind::input)->attributes[0]; }
 
 Scalar constant_value(const Node& node) {
-    return {node.dtype, static_cast<std::uint64_t>(expect(node, NodeKind::constant).attributes[0])};
+    return {node.dtype,
+            static_cast<std::uint64_t>(expect(node, NodeKind::constant)->attributes[0])};
 }
 
 NodeSpan sizes_of(const Node& node) {
     if (node.kind == NodeKind::iota) return node.operands;
     return operands_from(
-        expect(node, node.kind == NodeKind::broadcast || node.kind == NodeKind::reshape), 1);
+        *expect(node, node.kind == NodeKind::broadcast || node.kind == NodeKind::reshape), 1);
 }
 
 TableParts::TableParts(const Node& node)
-    : dtype(expect(node, NodeKind::table).dtype),
+    : dtype(expect(node, NodeKind::table)->dtype),
       shape(std::span(node.attributes).first(node.rank)),
       bits(std::span(node.attributes).subspan(node.rank)) {}
 
@@ -57,27 +58,27 @@ std::vector<Scalar> TableParts::elements() const {
 }
 
 DimParts::DimParts(const Node& node)
-    : array(expect(node, NodeKind::dim).operands[0]), axis(axis_of(node)) {}
+    : array(expect(node, NodeKind::dim)->operands[0]), axis(axis_of(node)) {}
 
 PositionParts::PositionParts(const Node& node)
-    : index(expect(node, NodeKind::position).operands[0]),
+    : index(expect(node, NodeKind::position)->operands[0]),
       size(node.operands[1]),
       guard(node.operands[2]),
       counts_from_end(node.attributes[0] != 0) {}
 
 RearrangeParts::RearrangeParts(const Node& node)
-    : source(expect(node, NodeKind::rearrange).operands[0]), axes(node.attributes) {}
+    : source(expect(node, NodeKind::rearrange)->operands[0]), axes(node.attributes) {}
 
 SliceParts::SliceParts(const Node& node)
-    : source(expect(node, NodeKind::slice).operands[0]),
+    : source(expect(node, NodeKind::slice)->operands[0]),
       axis(axis_of(node)),
       range(range_at(node, 1)) {}
 
 ConcatParts::ConcatParts(const Node& node)
-    : pieces(expect(node, NodeKind::concat).operands), axis(axis_of(node)) {}
+    : pieces(expect(node, NodeKind::concat)->operands), axis(axis_of(node)) {}
 
 PadParts::PadParts(const Node& node)
-    : source(expect(node, NodeKind::pad).operands[0]),
+    : source(expect(node, NodeKind::pad)->operands[0]),
       axis(axis_of(node)),
       before(node.operands[1]),
       after(node.operands[2]),
@@ -86,21 +87,21 @@ PadParts::PadParts(const Node& node)
 }
 
 WindowsParts::WindowsParts(const Node& node)
-    : source(expect(node, NodeKind::windows).operands[0]),
+    : source(expect(node, NodeKind::windows)->operands[0]),
       axis(axis_of(node)),
       length(node.operands[1]) {}
 
 GatherParts::GatherParts(const Node& node)
-    : source(expect(node, NodeKind::gather).operands[0]), positions(operands_from(node, 1)) {}
+    : source(expect(node, NodeKind::gather)->operands[0]), positions(operands_from(node, 1)) {}
 
 UpdateParts::UpdateParts(const Node& node)
-    : base(expect(node, NodeKind::update).operands[0]), value(node.operands[1]) {
+    : base(expect(node, NodeKind::update)->operands[0]), value(node.operands[1]) {
     for (int axis = 0; axis < node.rank; ++axis) ranges.push_back(range_at(node, 2 + 3 * axis));
 }
 
 FoldParts::FoldParts(const Node& node)
     : combiner(
-          combiner_of(expect(node, node.kind == NodeKind::reduce || node.kind == NodeKind::scan))),
+          combiner_of(*expect(node, node.kind == NodeKind::reduce || node.kind == NodeKind::scan))),
       axes(std::span(node.attributes).subspan(1)),
       arrays(node.operands) {
     if (combiner != Combiner::custom) return;
@@ -114,14 +115,14 @@ FoldParts::FoldParts(const Node& node)
 }
 
 ScatterParts::ScatterParts(const Node& node)
-    : combiner(combiner_of(expect(node, NodeKind::scatter))),
+    : combiner(combiner_of(*expect(node, NodeKind::scatter))),
       base(node.operands[0]),
       values(node.operands[1]),
       guard(node.operands[2]),
       positions(operands_from(node, 3)),
       guard_and_positions(operands_from(node, 2)) {}
 
-LoopParts::LoopParts(const Node& node) : LoopParts(expect(node, NodeKind::loop).operands) {}
+LoopParts::LoopParts(const Node& node) : LoopParts(expect(node, NodeKind::loop)->operands) {}
 
 LoopParts::LoopParts(std::span<const std::uint32_t> operands)
     : initial(operands.first(operands.size() / 3)),
@@ -129,18 +130,18 @@ LoopParts::LoopParts(std::span<const std::uint32_t> operands)
       next(operands.subspan(2 * initial.size(), initial.size())),
       condition(operands.back()) {}
 
-bool is_stoppable(const Node& loop) { return expect(loop, NodeKind::loop).attributes[0] != 0; }
+bool is_stoppable(const Node& loop) { return expect(loop, NodeKind::loop)->attributes[0] != 0; }
 
 ResultParts::ResultParts(const Node& node)
-    : whole(expect(node, NodeKind::result).operands[0]), index(node.attributes[0]) {}
+    : whole(expect(node, NodeKind::result)->operands[0]), index(node.attributes[0]) {}
 
 RequireParts::RequireParts(const Node& node)
-    : condition(expect(node, NodeKind::require).operands[0]),
+    : condition(expect(node, NodeKind::require)->operands[0]),
       shown(operands_from(node, 1)),
       error(static_cast<dsl::ErrorKind>(node.attributes[0])) {}
 
 GradientParts::GradientParts(const Node& node)
-    : y(expect(node, NodeKind::gradient).operands[0]),
+    : y(expect(node, NodeKind::gradient)->operands[0]),
       marks(operands_from(node, 1)),
       index(node.attributes[0]) {}
 
