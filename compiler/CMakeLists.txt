@@ -1,6 +1,7 @@
 add_subdirectory(ir)
 add_subdirectory(check)
 add_subdirectory(passes)
+add_subdirectory(program)
 add_subdirectory(plan)
 add_subdirectory(codegen)
 add_subdirectory(driver)

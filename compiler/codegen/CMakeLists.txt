@@ -1,3 +1,4 @@
-gk_layer(gk_codegen SOURCES cpu.cpp cuda.cpp spelling.cpp value_printer.cpp wrap.cpp writer.cpp PUBLIC gk_ir)
+gk_layer(gk_codegen SOURCES dialect.cpp expression_printer.cpp paste.cpp print.cpp spelling.cpp
+  writer.cpp PUBLIC gk_ir gk_routine)
 file(GLOB headers CONFIGURE_DEPENDS headers/*.cuh)
 gk_embed(gk_codegen FUNCTION gk::codegen::embedded_headers FILES ${headers})

@@ -1,4 +1,4 @@
-// Launch to source text.
+// Routine to source text.
 #pragma once
 
 #include <string>
@@ -8,14 +8,10 @@
 
 namespace gk::codegen {
 
-std::string print_cuda(const plan::Launch& launch);
-std::string print_cpu(const plan::Launch& launch);
+/// Self-contained CUDA C++ or C++, by the routine's machine. Its entry point is `gk_kernel`.
+std::string print(const program::Routine& routine);
 
-/// Self-contained CUDA C++ or C++, by the launch's schedule. Its entry point is `gk_kernel`.
-inline std::string print(const plan::Launch& launch) {
-    return std::holds_alternative<plan::CudaSchedule>(launch.schedule) ? print_cuda(launch)
-                                                                       : print_cpu(launch);
-}
+inline std::string print(const plan::Launch& launch) { return print(launch.routine); }
 
 /// Of each launch, in order.
 inline std::vector<std::string> print(const plan::Plan& plan, const StopSignal& stop = {}) {

@@ -3,7 +3,6 @@
 #include <fmt/format.h>
 
 #include <cmath>
-#include <map>
 
 namespace gk::codegen {
 namespace {
@@ -91,8 +90,8 @@ std::string function_name(Op op, DType type, Headers& headers) {
     return std::string(op == Op::abs ? "magnitude" : op == Op::pow ? "power" : name);
 }
 
-std::string plain_operation(const Value& value, DType from, const Names& operands,
-                            Headers& headers) {
+std::string plain_operation(const Operation& value, const Names& operands, Headers& headers) {
+    const DType from = value.from;
     const std::string& a = operands.front();
     const std::string& b = operands.back();
     const std::string_view type = name_of(value.dtype);
@@ -161,30 +160,11 @@ std::string literal(Scalar value) {
     return fmt::format("{}({})", name_of(type), value.as_int());
 }
 
-std::string operation(const Value& value, DType from, const Names& operands, Headers& headers) {
-    std::string text = plain_operation(value, from, operands, headers);
+std::string operation(const Operation& value, const Names& operands, Headers& headers) {
+    std::string text = plain_operation(value, operands, headers);
     if (!is_integer(value.dtype) || !may_negate(value.op)) return text;
     headers.insert("shield.cuh");
     return fmt::format("shielded<{}>({})", name_of(value.dtype), text);
-}
-
-Names argument_names(std::span<const plan::Argument> arguments) {
-    using enum plan::Argument::Kind;
-    std::map<std::string_view, int> counts;
-    Names names;
-    for (const plan::Argument& argument : arguments) {
-        const std::string_view stem = argument.kind == scalar ? "arg"
-                                      : argument.written      ? "out"
-                                                              : "in";
-        switch (argument.kind) {
-            case counters: names.emplace_back("counters"); break;
-            case fault_record: names.emplace_back("fault_record"); break;
-            case fault_tag: names.emplace_back("fault_tag"); break;
-            case first_block: names.emplace_back("first_block"); break;
-            default: names.push_back(fmt::format("{}{}", stem, counts[stem]++));
-        }
-    }
-    return names;
 }
 
 std::string comma_separated(const Names& items) {

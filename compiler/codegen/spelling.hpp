@@ -1,12 +1,12 @@
-// How types, constants, operations and arguments are written in generated code.
+// How constants and operations are written in generated code.
 #pragma once
 
 #include <set>
-#include <span>
 #include <string>
+#include <string_view>
 #include <vector>
 
-#include "compiler/plan/plan.hpp"
+#include "compiler/ir/op.hpp"
 
 namespace gk::codegen {
 
@@ -17,12 +17,15 @@ using Headers = std::set<std::string_view>;
 /// Exactly this value, in its type. The headers give the element types the names that scripts use.
 std::string literal(ir::Scalar value);
 
-/// An `apply` value, whose last operand has the type `from`. Notes the headers that the text needs.
-std::string operation(const ir::Value& value, ir::DType from, const Names& operands,
-                      Headers& headers);
+struct Operation {
+    ir::Op op = ir::Op::cast;
+    ir::MathMode math = ir::MathMode::standard;
+    ir::DType from = ir::DType::f32;  ///< the type of its last operand
+    ir::DType dtype = ir::DType::f32;
+};
 
-/// `in0`, `out0`, `arg0` and so on, by order alone, so that equal kernels have equal text.
-Names argument_names(std::span<const plan::Argument> arguments);
+/// The operands bind as tightly as names. Notes the headers that the text needs.
+std::string operation(const Operation& value, const Names& operands, Headers& headers);
 
 /// "a, b, c"
 std::string comma_separated(const Names& items);

@@ -17,7 +17,7 @@ void Writer::append(fmt::string_view format, fmt::format_args args) {
 }
 
 void Writer::open_block(std::string_view head) {
-    line("{}{}{{", head, head.empty() ? "" : " ");
+    line("{} {{", head);
     ++depth_;
 }
 

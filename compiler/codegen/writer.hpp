@@ -21,7 +21,6 @@ public:
     void open(fmt::format_string<Args...> format, Args&&... args) {
         open_block(fmt::format(format, std::forward<Args>(args)...));
     }
-    void open() { open_block({}); }
     /// "}" and then `suffix`.
     void close(std::string_view suffix = {});
 

@@ -55,6 +55,8 @@ std::vector<std::string> sources_of(const PlannedCall& planned);
 
 /// The plans in words, within the loops and branches that join them.
 std::string explain(const PlannedCall& planned);
+/// The statements of each launch.
+std::string list_routines(const PlannedCall& planned);
 /// A line for each segment that has no plan, which says why. They are comments of C++ and of PTX.
 std::string omissions(const PlannedCall& planned);
 

@@ -9,6 +9,7 @@
 #include <sstream>
 
 #include "compiler/driver/dry_run.hpp"
+#include "compiler/program/listing.hpp"
 
 namespace gk::driver {
 namespace {
@@ -117,6 +118,21 @@ std::string explain(const PlannedCall& planned) {
     if (blocks.size() > 1 || !planned.parts.contains(0)) return explain_blocks(planned, blocks);
     const PlannedCall::Part& only = planned.parts.at(0);
     return explain(only.plan, only.values, planned.program.sites);
+}
+
+std::string list_routines(const PlannedCall& planned) {
+    std::string text;
+    for (const auto& [block, part] : planned.parts) {
+        const std::string segment =
+            planned.parts.size() > 1 ? fmt::format("segment {}, ", block) : "";
+        int launches = 0;
+        for (const plan::Step& step : part.plan.steps) {
+            if (const auto* launch = std::get_if<plan::Launch>(&step))
+                text += fmt::format("{}{}launch {}: {}\n{}", text.empty() ? "" : "\n", segment,
+                                    ++launches, launch->layout, listing(launch->routine));
+        }
+    }
+    return text;
 }
 
 std::string omissions(const PlannedCall& planned) {

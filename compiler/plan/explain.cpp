@@ -43,7 +43,7 @@ std::string explain(const Plan& plan, std::span<const std::uint64_t> values,
         const auto* launch = std::get_if<Launch>(&step);
         if (launch == nullptr) continue;
         const auto [read, written] = traffic(plan, *launch, values);
-        const bool on_gpu = std::holds_alternative<CudaSchedule>(launch->schedule);
+        const bool on_gpu = launch->routine.machine == program::Machine::gpu;
         text += fmt::format(
             "launch {}\n{}  schedule  {}\n  grid      {} {}\n  memory    reads {}, writes {}\n  "
             "ends      because {}\n",

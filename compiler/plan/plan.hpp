@@ -9,8 +9,7 @@
 #include <vector>
 
 #include "compiler/ir/kernel.hpp"
-#include "compiler/plan/cpu_schedule.hpp"
-#include "compiler/plan/cuda_schedule.hpp"
+#include "compiler/program/routine.hpp"
 
 namespace gk::plan {
 
@@ -61,8 +60,7 @@ struct Argument {
 };
 
 struct Launch {
-    ir::Kernel kernel;
-    std::variant<CudaSchedule, CpuSchedule> schedule;
+    program::Routine routine;
     std::vector<Argument> arguments;
     ir::ExprId blocks = 0;  ///< CUDA blocks or CPU tasks; at least 1
     int threads = 1;
@@ -70,6 +68,7 @@ struct Launch {
     bool indirect = false;
     /// An elementwise launch in which work that overhangs the array has no effect.
     bool is_flat = false;
+    std::size_t folds = 0;  ///< of the kernel that it was made from
 
     // For people: what `gk emit --stage plan` shows.
     std::vector<ir::SiteId> sites;  ///< of the work fused into it

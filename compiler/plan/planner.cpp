@@ -128,6 +128,7 @@ Plan plan_segment(const SegmentedProgram& program, const Segment& segment,
             continue;
         }
         Launch launch = schedule(task.kernel, {tracer, limits, plan});
+        launch.folds = task.kernel.folds.size();
         launch.sites.assign(task.sites.begin(), task.sites.end());
         launch.reason = std::move(task.reason);
         plan.steps.emplace_back(std::move(launch));

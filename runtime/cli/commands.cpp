@@ -237,6 +237,10 @@ int Commands::emit() {
         std::cout << explain(planned);
         return success;
     }
+    if (settings_.stage == "kernel") {
+        std::cout << omissions(planned) << list_routines(planned);
+        return success;
+    }
     const auto nvrtc =
         settings_.stage == "ptx" ? device::cuda_compiler(limits.architecture) : nullptr;
     std::cout << omissions(planned);

@@ -57,7 +57,7 @@ std::string completion(const CLI::App& app, bool is_zsh) {
         --device) choices="auto cpu cuda" ;;
         --math) choices="default exact fast" ;;
         --load) choices="auto ptx" ;;
-        --stage) choices="ir plan cuda ptx cpu" ;;
+        --stage) choices="ir plan kernel cuda ptx cpu" ;;
         cache) choices="info clear" ;;
         manual) choices="man library bash zsh" ;;
         gk | */gk) choices="{}" ;;

@@ -201,15 +201,8 @@ std::optional<std::string> find_fault(Trial& trial, const std::vector<Index>& ot
             verify(segment.graph);
         bool has_planned = false;
         runtime::Executor executor(device, jit::make_copier);
-        runtime::Executable executable = jit::make_executable(
-            program,
-            [&](auto& /*program*/, auto& /*segment*/, auto /*inputs*/, const plan::Plan& made) {
-                has_planned = true;
-                for (const plan::Step& step : made.steps) {
-                    if (const auto* launch = std::get_if<plan::Launch>(&step))
-                        verify(launch->kernel);
-                }
-            });
+        runtime::Executable executable =
+            jit::make_executable(program, [&](auto&&...) { has_planned = true; });
         executor.on_launch = [&](const runtime::TimedLaunch& timed) {
             coverage.schedules.insert(timed.launch.layout.substr(0, timed.launch.layout.find(':')));
         };

@@ -117,7 +117,8 @@ def test_check_runs_nothing():
 
 
 @pytest.mark.parametrize(
-    ("stage", "part"), [("ir", "multiply"), ("plan", "launch 1"), ("cuda", "__global__")]
+    ("stage", "part"),
+    [("ir", "multiply"), ("plan", "launch 1"), ("kernel", "out0["), ("cuda", "__global__")],
 )
 def test_emit(stage, part):
     assert part in gk("emit", script(SAXPY), "saxpy", "a=2", "--stage", stage).stdout

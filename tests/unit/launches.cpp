@@ -1,6 +1,7 @@
 // How much fuses, as the planner sees it for an H100.
 #include <doctest/doctest.h>
 
+#include "compiler/program/listing.hpp"
 #include "runtime/io/io.hpp"
 #include "tests/support/scripts.hpp"
 
@@ -39,7 +40,7 @@ TEST_CASE("sums of exponentials share the pass of their maximum, however they ar
                          "return " +
                              expression + " }",
                          "f", {described(f32, shape), number(3)})) {
-            counts.push_back(launch.kernel.folds.size());
+            counts.push_back(launch.folds);
         }
         return counts;
     };
@@ -61,12 +62,12 @@ TEST_CASE("the cache fetches around a load only where the neighbours will be rea
     const auto fetched = [](const std::string& expression) {
         const auto launches = launches_of("kernel f(x) { return " + expression + " }", "f",
                                           {described(f32, {4096, 4096})});
-        return std::get<plan::CudaSchedule>(launches.at(0).schedule).fetched_widely.size();
+        return contains(program::listing(launches.at(0).routine), "fetch_widely(in0");
     };
-    CHECK(fetched("sum(x[::-1, 1:], axis=0)") == 1);
-    CHECK(fetched("transpose(x) + 1") == 1);
-    CHECK(fetched("sum(x[:, :32], axis=0)") == 0);
-    CHECK(fetched("sum(x[:, ::128])") == 0);
+    CHECK(fetched("sum(x[::-1, 1:], axis=0)"));
+    CHECK(fetched("transpose(x) + 1"));
+    CHECK_FALSE(fetched("sum(x[:, :32], axis=0)"));
+    CHECK_FALSE(fetched("sum(x[:, ::128])"));
 }
 
 TEST_CASE("mean, variance, minimum and maximum are one launch") {

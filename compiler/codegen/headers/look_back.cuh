@@ -4,8 +4,7 @@
 #include "scan.cuh"
 
 // Blocks take their tiles in the order in which they start, so none waits for one that cannot run.
-GK_INLINE u32 take_ticket(u32* counter, u32 blocks) {
-    u32* const ticket = shared_array<u32, 1, -1>();
+GK_INLINE u32 take_ticket(u32* counter, u32 blocks, u32* ticket) {
     if (threadIdx.x == 0) *ticket = atomicInc(counter, blocks - 1);
     __syncthreads();
     return *ticket;
@@ -38,10 +37,10 @@ GK_INLINE u32 await(const u64* status, State& state) {
 }
 
 // The total of the earlier tiles of this one's span, for the team's leader.
-template <typename Team, int Span, typename State, typename Combine>
+template <typename Team, typename State, typename Combine>
 GK_INLINE State gather_span(const u64* status, int pitch, int place, State identity,
-                            Combine combine) {
-    State* const seen = shared_array<State, Span * Team::rows, -4>() + Team::row();
+                            Combine combine, State* seen) {
+    seen += Team::row();
     for (int i = Team::member(); i < place; i += Team::size) {
         State state = identity;
         await(status - i64(place - i) * pitch, state);
@@ -56,10 +55,12 @@ GK_INLINE State gather_span(const u64* status, int pitch, int place, State ident
 }
 
 // All that precedes this tile in its row. `scratch` starts as zeros. The last of each `Span` tiles
-// publishes for them all, so that a look at `Window` spans reaches far back in few loads.
+// publishes for them all, so that a look at `Window` spans reaches far back in few loads. The last
+// three arrays are shared, with `Window` + 1, `Window` and `Span` elements for each row.
 template <typename Team, int Span, int Window, typename State, typename Combine>
 GK_INLINE State look_back(State total, State identity, Combine combine, u8* scratch, i64 group,
-                          int tile, int tiles) {
+                          int tile, int tiles, State* seen, bool* is_whole,
+                          State* in_span = nullptr) {
     constexpr int words = Words<State>::count;
     constexpr int pitch = Team::rows * words < 4 ? 4 : Team::rows * words;
     u64* const status =
@@ -71,13 +72,13 @@ GK_INLINE State look_back(State total, State identity, Combine combine, u8* scra
     State within = identity;
     if constexpr (Span > 1) {
         if (leads && !ends_span) publish(status, total, tile_total);
-        within = gather_span<Team, Span>(status, pitch, place, identity, combine);
+        within = gather_span<Team>(status, pitch, place, identity, combine, in_span);
         total = combine(within, total);
     }
     if (ends_span) publish(status, total, span == 0 ? row_total : tile_total);
 
-    State* const seen = shared_array<State, (Window + 1) * Team::rows, -2>() + Team::row();
-    bool* const is_whole = shared_array<bool, Window * Team::rows, -3>() + Team::row();
+    seen += Team::row();
+    is_whole += Team::row();
     for (bool found = !leads;;) {
         for (int i = Team::member(); i < Window; i += Team::size) {
             State state = identity;

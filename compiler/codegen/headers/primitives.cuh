@@ -3,7 +3,7 @@
 
 #ifdef __CUDA_ARCH__
 
-// Each `Tag` is an array of its own, so that no barrier is needed between their uses.
+// Each `Tag` is an array of its own.
 template <typename T, int Count, int Tag>
 GK_INLINE T* shared_array() {
     __shared__ T array[Count];

@@ -14,9 +14,11 @@ struct TileScan {
     State total;
 };
 
-// Replaces each piece by all that precedes it within its stretch.
+// Replaces each piece by all that precedes it within its stretch. `totals` is shared, with one for
+// each stretch of each row.
 template <typename Team, typename State, int Pieces, typename Combine>
-GK_INLINE TileScan<State> scan_tile(State (&pieces)[Pieces], State identity, Combine combine) {
+GK_INLINE TileScan<State> scan_tile(State (&pieces)[Pieces], State identity, Combine combine,
+                                    State* totals = nullptr) {
     constexpr int width = Team::stride > 1 ? 1 : Team::size < warp_size ? Team::size : warp_size;
     constexpr int stretches = Team::size / width;
     const int lane = Team::member() % width;
@@ -40,7 +42,7 @@ GK_INLINE TileScan<State> scan_tile(State (&pieces)[Pieces], State identity, Com
     }
     if constexpr (stretches == 1) return {identity, stretch};
 
-    State* const totals = shared_array<State, stretches * Team::rows, 0>() + Team::row();
+    totals += Team::row();
     const int own = Team::member() / width;
     __syncthreads();  // the last tile's totals have been read
     if (lane == 0) totals[own * Team::rows] = stretch;

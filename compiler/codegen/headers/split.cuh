@@ -3,8 +3,8 @@
 // `parts` blocks share each row. The last of them to finish gets true, and the rows' whole states,
 // combined in an order that does not depend on which it was. The counter ends at 0 again.
 template <typename Team, typename State, typename Combine>
-GK_INLINE bool reduce_parts(State& state, State identity, Combine combine, u8* scratch,
-                            u32* counter, i64 group, int part, int parts) {
+GK_INLINE bool reduce_parts(State& state, State identity, Combine combine, u32* counter,
+                            u8* scratch, i64 group, int part, int parts, State* states = nullptr) {
     State* const partials =
         reinterpret_cast<State*>(scratch) + group * parts * Team::rows + Team::row();
     if (Team::member() == 0) partials[part * Team::rows] = state;
@@ -21,6 +21,6 @@ GK_INLINE bool reduce_parts(State& state, State identity, Combine combine, u8* s
         state = combine(state,
                         move_words(identity, [=](u32, int i) { return load_coherent(words + i); }));
     }
-    state = Team::template reduce<-1>(state, combine);
+    state = Team::reduce(state, combine, states);
     return true;
 }

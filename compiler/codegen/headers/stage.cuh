@@ -4,10 +4,10 @@
 #include "vector.cuh"
 
 // A pointer that takes the array's own offsets.
-template <int Bytes, int Room, typename T>
-GK_INLINE T* stage(const T* array, i64 first) {
-    T* const room = reinterpret_cast<T*>(shared_array<Run<16>, (Bytes + 30) / 16, Room>());
-    return room + reinterpret_cast<u64>(array + first) % 16 / sizeof(T) - first;
+template <typename T>
+GK_INLINE T* window(Run<16>* room, const T* array, i64 first) {
+    return reinterpret_cast<T*>(room) + reinterpret_cast<u64>(array + first) % 16 / sizeof(T) -
+           first;
 }
 
 template <int Capacity, int Threads, bool IntoShared, typename T>

@@ -46,19 +46,18 @@ struct Team {
     static GK_INLINE int member() { return threadIdx.x / Stride % Size; }
     static GK_INLINE int row() { return Stride == 1 ? threadIdx.x / Size : threadIdx.x % Stride; }
 
-    template <int Tag, typename State, typename Combine>
-    static GK_INLINE State reduce(State state, Combine combine) {
+    // `states` is shared: one for each warp along a row, and one for each thread across rows.
+    template <typename State, typename Combine>
+    static GK_INLINE State reduce(State state, Combine combine, State* states = nullptr) {
         if constexpr (Stride == 1 && Size <= warp_size) {
             return reduce_lanes<Size>(state, combine);
         } else if constexpr (Stride == 1) {
             constexpr int warps = Size / warp_size;
-            State* const totals = shared_array<State, Threads / warp_size, Tag>();
             state = reduce_lanes<warp_size>(state, combine);
-            if (threadIdx.x % warp_size == 0) totals[threadIdx.x / warp_size] = state;
+            if (threadIdx.x % warp_size == 0) states[threadIdx.x / warp_size] = state;
             __syncthreads();
-            return reduce_lanes<warps>(totals[row() * warps + threadIdx.x % warps], combine);
+            return reduce_lanes<warps>(states[row() * warps + threadIdx.x % warps], combine);
         } else if constexpr (Size > 1) {
-            State* const states = shared_array<State, Threads, Tag>();
             states[threadIdx.x] = state;
             __syncthreads();
             for (int half = Size / 2; half > 0; half /= 2) {

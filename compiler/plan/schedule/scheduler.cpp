@@ -43,11 +43,11 @@ std::set<std::string_view> layout_names(DeviceLimits::Kind kind) {
                                            : names_in(cuda::strategies());
 }
 
-void pass_operands(Launch& launch, const Target& target, Values more) {
+void pass_operands(Launch& launch, const Kernel& kernel, const Target& target, Values more) {
     using Kind = Argument::Kind;
     const auto real = [&](BufferId id) { return target.plan.buffers[id].staged_from.value_or(id); };
     std::set<BufferId> written;
-    for (const Sink& sink : launch.kernel.sinks) {
+    for (const Sink& sink : kernel.sinks) {
         if (sink.kind != Sink::Kind::fault) written.insert(real(sink.buffer));
     }
     std::set<BufferId> passed;
@@ -58,8 +58,8 @@ void pass_operands(Launch& launch, const Target& target, Values more) {
                 {Kind::buffer, id, target.plan.buffers[id].dtype, written.contains(id)});
     };
     bool reports = false;
-    for (const ValueId id : live_values(launch.kernel, std::move(more))) {
-        const Value& value = launch.kernel.values[id];
+    for (const ValueId id : live_values(kernel, std::move(more))) {
+        const Value& value = kernel.values[id];
         if (value.kind == ValueKind::argument)
             launch.arguments.push_back(
                 {Kind::scalar, static_cast<ExprId>(value.immediate), value.dtype});
@@ -68,7 +68,7 @@ void pass_operands(Launch& launch, const Target& target, Values more) {
                                     target.limits.kind == DeviceLimits::Kind::cuda;
         reports = reports || value.kind == ValueKind::position || watches_record;
     }
-    for (const Sink& sink : launch.kernel.sinks) {
+    for (const Sink& sink : kernel.sinks) {
         if (sink.kind != Sink::Kind::fault) pass_buffer(sink.buffer);
         reports = reports || sink.kind == Sink::Kind::fault;
     }

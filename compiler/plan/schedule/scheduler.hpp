@@ -30,8 +30,8 @@ Launch schedule(const ir::Kernel& kernel, const Target& target);
 /// The names that the strategies of that kind of device give their layouts.
 std::set<std::string_view> layout_names(DeviceLimits::Kind kind);
 
-/// Fills in the arguments that the launch's kernel and `more` use, after any that it has.
-void pass_operands(Launch& launch, const Target& target, ir::Values more);
+/// Fills in the arguments that the kernel and `more` use, after any that the launch has.
+void pass_operands(Launch& launch, const ir::Kernel& kernel, const Target& target, ir::Values more);
 
 /// A constant or an argument, as the host scalar that it is.
 ir::Size size_of_value(const ir::Kernel& kernel, ir::ValueId id, ir::Tracer& tracer);

@@ -4,6 +4,7 @@
 #include <set>
 #include <utility>
 
+#include "compiler/plan/schedule/cpu/task_writer.hpp"
 #include "compiler/plan/schedule/spread.hpp"
 
 namespace gk::plan::cpu {
@@ -19,18 +20,15 @@ public:
           target_(work.target),
           strips_(strips),
           b_(target_.tracer, kernel_.index_type),
-          schedule_{.lanes_along = strips.lanes_along,
-                    .downward = strips.downward,
-                    .serial = strips.serial,
-                    .point_weight = work.accesses.has_loop ? tuning.tasks.typical_passes : 1} {}
+          tasks_{.point_weight = work.accesses.has_loop ? tuning.tasks.typical_passes : 1} {}
 
     Launch build() && {
         Spread layout{.folding = Spread::Folding::wide_moments};
-        const Size row_strips = add_axes(kernel_.parallel, b_.kernel.parallel, schedule_.rows,
+        const Size row_strips = add_axes(kernel_.parallel, b_.kernel.parallel, tasks_.rows,
                                          strips_.row_width, layout.rows.emplace_back());
         Size inner_strips = target_.tracer.size(1);
         if (work_.has_folds())
-            inner_strips = add_axes(kernel_.inner, b_.kernel.inner, schedule_.inner,
+            inner_strips = add_axes(kernel_.inner, b_.kernel.inner, tasks_.inner,
                                     strips_.inner_width, layout.points[0]);
         spread(b_, kernel_, layout);
         if (strips_.prefetches) add_prefetches();
@@ -47,13 +45,12 @@ public:
             split(launch, row_strips, parts);
             tasks = tasks * parts;
         }
-        schedule_.rows.per_task = scalar(per_task);
-        if (work_.has_folds()) schedule_.inner.per_task = scalar(per_part);
+        tasks_.rows.per_task = scalar(per_task);
+        if (work_.has_folds()) tasks_.inner.per_task = scalar(per_part);
 
-        launch.kernel = std::move(b_.kernel);
         launch.blocks = tasks.id;
-        launch.schedule = schedule_;
-        pass_operands(launch, target_, scalars_);
+        pass_operands(launch, b_.kernel, target_, scalars_);
+        launch.routine = write_task(b_.kernel, strips_, tasks_, launch, target_);
         return launch;
     }
 
@@ -64,21 +61,20 @@ private:
 
     [[nodiscard]] Size wanted_tasks() const {
         if (work_.collides()) return target_.tracer.size(1);
-        const std::int64_t cost = work_.accesses.operations * schedule_.point_weight;
+        const std::int64_t cost = work_.accesses.operations * tasks_.point_weight;
         const Size points = target_.points(kernel_.parallel) * target_.points(kernel_.inner);
         return min(ceil_div(points, std::max<std::int64_t>(tuning.tasks.operations / cost, 1)),
                    tuning.tasks.most);
     }
 
-    /// Each part of each state gets room for the widest type.
     void split(Launch& launch, Size row_strips, Size parts) {
         std::int64_t bytes = 0;
         for (const Fold& fold : kernel_.folds)
-            bytes += std::ssize(fold.identity) * size_of(DType::f64);
-        schedule_.parts = scalar(parts);
-        schedule_.scratch = target_.scratch(row_strips * parts * (strips_.row_width * bytes));
-        schedule_.counters = target_.scratch(row_strips * size_of(DType::u32), true);
-        for (const BufferId id : {schedule_.scratch, schedule_.counters})
+            bytes += std::ssize(fold.identity) * Tasks::Split::part_bytes;
+        tasks_.split = {scalar(parts),
+                        target_.scratch(row_strips * parts * (strips_.row_width * bytes)),
+                        target_.scratch(row_strips * size_of(DType::u32), true)};
+        for (const BufferId id : {tasks_.split->scratch, tasks_.split->counters})
             launch.arguments.push_back({Argument::Kind::buffer, id, DType::u8, true});
         launch.layout += ", split";
     }
@@ -93,14 +89,14 @@ private:
         const Accesses spread_out(b_.kernel);
         for (const Access& access : spread_out.all) {
             if (access.runs_along(b_.kernel.inner[1]) && fresh.erase(access.buffer) > 0)
-                schedule_.prefetches.push_back({access.buffer, access.offset, access.bytes});
+                tasks_.prefetches.push_back({access.buffer, access.offset, access.bytes});
         }
     }
 
     /// Makes a pair of axes, of which the second is the last of `axes` unless strips are 1 wide.
     /// Returns the number of strips.
-    Size add_axes(const std::vector<Axis>& axes, std::vector<Axis>& pair,
-                  CpuSchedule::Strips& strips, int width, Point& point) {
+    Size add_axes(const std::vector<Axis>& axes, std::vector<Axis>& pair, Tasks::Range& range,
+                  int width, Point& point) {
         Tracer& tracer = target_.tracer;
         Shape outer = extents_of(tracer, axes);
         const bool has_last = width > 1 && !axes.empty();
@@ -113,7 +109,7 @@ private:
         const auto extent = [&](Size size, bool is_one) {
             return is_one ? b_.value(b_.fixed(1)) : scalar(size);
         };
-        strips = {extent(count, outer.empty()), extent(length, !has_last), 0, width};
+        range = {extent(count, outer.empty()), extent(length, !has_last)};
         return count * ceil_div(length, width);
     }
 
@@ -122,7 +118,7 @@ private:
     const Target& target_;
     const Strips& strips_;
     KernelBuilder b_;
-    CpuSchedule schedule_;
+    Tasks tasks_;
     Values scalars_;
 };
 

@@ -27,9 +27,8 @@ public:
           b_(grid_.builder) {}
 
     std::optional<Launch> build() && {
-        CudaSchedule& schedule = grid_.schedule;
-        schedule.team_size = teams_.size;
-        schedule.team_stride = teams_.across ? teams_.rows.teams : 1;
+        Schedule& schedule = grid_.schedule;
+        schedule.team = {teams_.size, teams_.across ? teams_.rows.teams : 1};
         schedule.cluster = teams_.cluster;
         schedule.resident_blocks = teams_.resident_blocks;
         if (const Size rows = target_.points(kernel_.parallel); teams_.across && holds(rows < warp))
@@ -48,7 +47,7 @@ public:
         if (teams_.prefetches) grid_.prefetch(slowest_axis());
         if (teams_.fetches_widely) schedule.fetched_widely = read_densely(kernel_, target_);
         for (const Traversal& traversal : teams_.staged) stage(traversal);
-        if (teams_.shares_room) grid_.share_room();
+        schedule.shares_room = teams_.shares_room;
         if (teams_.size * teams_.cluster > 1)
             grid_.layout.leader = b_.less(teams_.parts ? member_ : part_ + member_, 1);
         if (teams_.loops) grid_.layout.folding = Spread::Folding::wide_sums;
@@ -63,7 +62,8 @@ public:
             fmt::format("{}: {} threads a team, {} x {} points of {} row{} a thread", teams_.name,
                         teams_.size * teams_.cluster, teams_.runs, teams_.lanes,
                         teams_.rows.rows_per_team(), teams_.rows.rows_per_team() > 1 ? "s" : "");
-        return std::move(grid_).finish(description, teams_.lanes * teams_.rows.lanes > 1);
+        return std::move(grid_).finish(description, teams_.lanes * teams_.rows.lanes > 1,
+                                       write_folds);
     }
 
 private:
@@ -164,6 +164,7 @@ private:
             target_.tracer.opaque(tiles * (teams_.size * teams_.runs * teams_.lanes / lanes));
         grid_.layout.leftovers = grid_.run(
             kernel_.inner, (grid_.step * parts_ + part_) * teams_.size + member_ + done, lanes);
+        if (!teams_.parts) grid_.schedule.leftover_unrolling = tuning_.folds.leftover_unrolling;
         grid_.schedule.leftover_steps = b_.argument(
             ceil_div(target_.points(kernel_.inner) / lanes - done, parts_ * teams_.size),
             kernel_.index_type);

@@ -145,8 +145,7 @@ void Grid::stage(const Traversal& traversal, const Affine& first, Size count, co
     schedule.stages.push_back(
         {staged, traversal.buffer, builder.value(first * traversal.bundle + traversal.start),
          builder.value(builder.at_most(end - first, count) * traversal.bundle),
-         most * traversal.bundle, traversal.is_written, static_cast<int>(schedule.stages.size()),
-         most * traversal.point_bytes()});
+         most * traversal.bundle, traversal.is_written});
 }
 
 void Grid::specialise(Size size) {
@@ -156,13 +155,6 @@ void Grid::specialise(Size size) {
             value = {
                 ValueKind::constant, value.dtype, {}, Scalar::of_int(number, value.dtype).bits};
     }
-}
-
-void Grid::share_room() {
-    CudaSchedule::Stage& read = schedule.stages.front();
-    CudaSchedule::Stage& written = schedule.stages.back();
-    written.room = read.room;
-    written.room_bytes = read.room_bytes = std::max(read.room_bytes, written.room_bytes);
 }
 
 void Grid::prefetch(const Axis& slowest) {
@@ -188,19 +180,15 @@ void Grid::prefetch(const Axis& slowest) {
 
 void Grid::spread_body() { spread(builder, kernel_, layout); }
 
-std::optional<Launch> Grid::finish(std::string description, bool fussy) && {
+std::optional<Launch> Grid::finish(std::string description, bool fussy, const Write& write) && {
     const std::vector<ValueId*> kept = schedule.values();
     Vectorised wide = vectorise(builder.kernel, target_, kept);
     if (fussy && wide.scattered_stores > 0) return std::nullopt;
-    Launch launch{.kernel = std::move(wide.kernel),
-                  .blocks = blocks_.id,
-                  .threads = threads_,
-                  .layout = std::move(description)};
+    Launch launch{.blocks = blocks_.id, .threads = threads_, .layout = std::move(description)};
     if (schedule.split) {
-        const Size tiles =
-            target_.tracer.at(launch.kernel.values[schedule.split->blocks].immediate);
-        const std::int64_t rows = threads_ / schedule.team_size;
-        const std::int64_t bytes = state_bytes(launch.kernel);
+        const Size tiles = target_.tracer.at(wide.kernel.values[schedule.split->blocks].immediate);
+        const std::int64_t rows = threads_ / schedule.team.size;
+        const std::int64_t bytes = state_bytes(wide.kernel);
         // A scan pairs each 32 bits with a flag, and gives a lone row's state a sector of its own.
         const bool scans = schedule.split->window > 0;
         schedule.split->scratch = target_.scratch(
@@ -211,8 +199,10 @@ std::optional<Launch> Grid::finish(std::string description, bool fussy) && {
     }
     Values more;
     for (const ValueId* value : kept) more.push_back(*value);
-    pass_operands(launch, target_, more);
-    launch.schedule = schedule;
+    pass_operands(launch, wide.kernel, target_, more);
+    BlockWriter writer(wide.kernel, schedule, launch, target_);
+    write(writer);
+    launch.routine = writer.finish();
     return launch;
 }
 

@@ -1,6 +1,11 @@
 // A CUDA launch in the making: its block, thread and step, and the rows that they map to.
 #pragma once
 
+#include <functional>
+#include <optional>
+#include <string>
+
+#include "compiler/plan/schedule/cuda/block_writer.hpp"
 #include "compiler/plan/schedule/cuda/traversals.hpp"
 #include "compiler/plan/schedule/cuda/work.hpp"
 #include "compiler/plan/schedule/spread.hpp"
@@ -24,13 +29,15 @@ struct RowTiling {
     [[nodiscard]] int longest_run() const { return lanes; }
 };
 
+using Write = std::function<void(BlockWriter&)>;
+
 class Grid {
 public:
     /// With `steps`, each thread loops.
     Grid(const Work& work, ir::Size blocks, int threads, std::optional<ir::Size> steps = {});
 
     ir::KernelBuilder builder;
-    CudaSchedule schedule;
+    Schedule schedule;
     Spread layout;
     ir::Affine block, thread, step;
 
@@ -50,16 +57,15 @@ public:
                const ir::Affine& end, int most);
     /// Makes a small size a constant of the code, where it can be a part of addresses.
     void specialise(ir::Size size);
-    /// Lets the last stage, which is written, take the place of the first.
-    void share_room();
     /// Fetches ahead whatever is read in the order of that axis, by blocks and steps that follow
     /// it.
     void prefetch(const ir::Axis& slowest);
 
     /// Lays the kernel out as `layout` says. Call once.
     void spread_body();
-    /// Returns nothing if it is `fussy` and neighbouring stores could not be made wide.
-    std::optional<Launch> finish(std::string description, bool fussy) &&;
+    /// Makes neighbouring accesses wide, and lets `write` give the statements. Returns nothing if
+    /// it is `fussy` and some stores could not be made so.
+    std::optional<Launch> finish(std::string description, bool fussy, const Write& write) &&;
 
 private:
     std::vector<Point> tiled_rows(const RowTiling& tiling, const ir::Affine& group,

@@ -1,10 +1,12 @@
 // What is true of every GPU that gk runs on. What differs between them is in DeviceLimits.
 #pragma once
 
+#include "compiler/program/routine.hpp"
+
 namespace gk::plan::cuda {
 
-/// The threads that execute an instruction together.
-inline constexpr int warp = 32;
+using program::warp;
+
 /// The widest load or store of one thread.
 inline constexpr int vector_bytes = 16;
 /// The least that moves to or from the device's memory.

@@ -65,11 +65,11 @@ void lay_flat(Grid& grid, const Work& work, const RowTiling& tiling, const Affin
 }
 
 std::optional<Launch> finish_flat(Grid&& grid, const Work& work, const RowTiling& tiling,
-                                  std::string_view name) {
+                                  std::string_view name, const Write& write) {
     grid.spread_body();
     std::optional<Launch> launch = std::move(grid).finish(
         fmt::format("{}: {} x {} elements a thread", name, tiling.copies, tiling.lanes),
-        tiling.lanes > 1);
+        tiling.lanes > 1, write);
     if (launch) launch->is_flat = !work.accesses.has_position;
     return launch;
 }
@@ -82,7 +82,7 @@ std::optional<Launch> build_flat(const Work& work, const RowTiling& tiling) {
     if (work.accesses.operations >= tuning.prefetching_operations &&
         work.accesses.loaded_bytes() <= tuning.prefetching_bytes && !work.kernel.parallel.empty())
         grid.prefetch(work.kernel.parallel[0]);
-    return finish_flat(std::move(grid), work, tiling, "elementwise");
+    return finish_flat(std::move(grid), work, tiling, "elementwise", write_map);
 }
 
 std::optional<Launch> build_tiles(const Work& work, const RowTiling& tiling, std::string_view name,
@@ -94,7 +94,7 @@ std::optional<Launch> build_tiles(const Work& work, const RowTiling& tiling, std
     grid.spread_body();
     return std::move(grid).finish(
         fmt::format("{}: {} x {} elements a thread", name, tiling.depth, tiling.lanes),
-        tiling.lanes > 1);
+        tiling.lanes > 1, write_map);
 }
 
 }  // namespace gk::plan::cuda

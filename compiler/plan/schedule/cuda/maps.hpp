@@ -24,7 +24,7 @@ RowTiling choose_flat(const Work& work, int most_lanes);
 void lay_flat(Grid& grid, const Work& work, const RowTiling& tiling, const ir::Affine& group);
 /// Finishes such a grid.
 std::optional<Launch> finish_flat(Grid&& grid, const Work& work, const RowTiling& tiling,
-                                  std::string_view name);
+                                  std::string_view name, const Write& write);
 /// A block for each group of a flat run.
 std::optional<Launch> build_flat(const Work& work, const RowTiling& tiling);
 

@@ -34,8 +34,39 @@ int most_bins(const Work& work) {
 bool applies(const Work& work) {
     const std::vector<Sink>& sinks = work.kernel.sinks;
     return !work.has_folds() && sinks.size() == 1 && sinks[0].kind == Sink::Kind::scatter &&
-           sinks[0].combiner != Combiner::replace && holds(bin_count(work) <= most_bins(work)) &&
+           sinks[0].combiner != Combiner::replace && !work.accesses.reads_what_it_writes &&
+           holds(bin_count(work) <= most_bins(work)) &&
            holds(bin_count(work) * work.tuning.bins.points_a_bin <= work.rows);
+}
+
+Scalar empty_bin(Combiner combiner, DType type) {
+    if (combiner == Combiner::sum) return Scalar::of_int(0, type);
+    return combiner == Combiner::minimum ? Scalar::highest(type) : Scalar::lowest(type);
+}
+
+void write(BlockWriter& w, DType type, int capacity) {
+    const Pass pass = w.sinks(Sink::When::each_point);
+    const Sink& scatter = *pass.sinks[0];
+    const ArrayId result = w.array_of(scatter.buffer);
+    const ArrayId bins = w.shared("bins", {type}, capacity);
+    const Expression empty = w.literal(empty_bin(scatter.combiner, type));
+    const program::For each_bin{
+        .first = w.cast(w.coordinate(program::Coordinate::thread), DType::i32),
+        .end = w.place(w.schedule.own[0]),
+        .step = w.routine.threads};
+
+    w.repeat("bin", each_bin, [&](Expression bin) { w.add(program::Store{bins, bin, {empty}}); });
+    w.add(program::Barrier{});
+    w.bind_array(scatter.buffer, bins);
+    write_map(w);
+    w.add(program::Barrier{});
+    w.repeat("bin", each_bin, [&](Expression bin) {
+        const Expression found = w.let("found", w.load(bins, bin));
+        w.when(w.apply(Op::not_equal, {found, empty}), [&] {
+            const Expression value = w.cast(found, w.routine[result].element.element);
+            w.add(program::Scatter{result, bin, value, scatter.combiner});
+        });
+    });
 }
 
 std::optional<Launch> build(const Work& work, const RowTiling& tiling) {
@@ -46,10 +77,10 @@ std::optional<Launch> build(const Work& work, const RowTiling& tiling) {
     const Size blocks = min(groups, work.resident_blocks());
     Grid grid(work, blocks, tiling.teams, ceil_div(groups, blocks));
     lay_flat(grid, work, tiling, grid.step * blocks + grid.block);
-    grid.schedule.bins = {grid.builder.argument(bin_count(work), DType::i32), capacity,
-                          bin_type(work) == DType::u32};
+    grid.schedule.own = {grid.builder.argument(bin_count(work), DType::i32)};
     grid.prefetch(work.kernel.parallel[0]);
-    return finish_flat(std::move(grid), work, tiling, "bins in shared memory");
+    return finish_flat(std::move(grid), work, tiling, "bins in shared memory",
+                       [&](BlockWriter& writer) { write(writer, bin_type(work), capacity); });
 }
 
 }  // namespace

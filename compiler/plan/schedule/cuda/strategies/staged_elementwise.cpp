@@ -50,7 +50,7 @@ std::optional<Launch> build(const Work& work, const RowTiling& tiling) {
                    grid.builder.fixed(work.rows), tile);
     grid.spread_body();
     return std::move(grid).finish(
-        fmt::format("elementwise, staged: {} points a thread", tiling.copies), false);
+        fmt::format("elementwise, staged: {} points a thread", tiling.copies), false, write_map);
 }
 
 }  // namespace

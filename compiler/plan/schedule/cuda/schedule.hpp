@@ -8,10 +8,11 @@
 #include <vector>
 
 #include "compiler/ir/kernel.hpp"
+#include "compiler/program/statement.hpp"
 
-namespace gk::plan {
+namespace gk::plan::cuda {
 
-struct CudaSchedule {
+struct Schedule {
     /// Several blocks share a row. They meet through scratch memory: a reduction's last block to
     /// finish combines all, and a scan's looks back at those before it.
     struct Split {
@@ -24,13 +25,6 @@ struct CudaSchedule {
         int span = 1;
     };
 
-    /// The only scatter goes to a copy in shared memory, which each block merges at its end.
-    struct Bins {
-        ir::ValueId count = 0;
-        int capacity = 0;
-        bool tallies = false;  ///< every value is 1, so 32 bits hold a block's sums
-    };
-
     /// At each step the block copies a stretch of a buffer into or out of its shared memory in
     /// aligned vectors, so that its threads may take the elements in any order.
     struct Stage {
@@ -40,9 +34,6 @@ struct CudaSchedule {
         ir::ValueId count = 0;
         int capacity = 0;
         bool is_written = false;
-        /// Stages of one room share its memory: all is read from it before any is written.
-        int room = 0;
-        int room_bytes = 0;
     };
 
     /// The blocks go through a buffer in order, so each asks the L2 cache for a later one's share.
@@ -53,24 +44,26 @@ struct CudaSchedule {
         ir::ValueId elements = 0;  ///< of the buffer
     };
 
-    // A team is the threads of a block that share a row.
-    int team_size = 1;
-    int team_stride =
-        1;            ///< between its threads: 1 along rows, and the rows of a block across them
+    program::Team team;
     int cluster = 1;  ///< blocks whose teams share a row through their shared memory
     /// Without it there is no loop, and a thread keeps its points in registers from pass to pass.
     std::optional<ir::ValueId> steps;
     /// With it, the steps are whole tiles, and the leftovers are a second loop of this many steps.
     std::optional<ir::ValueId> leftover_steps;
+    int leftover_unrolling = 1;
     /// In a kernel without barriers, false for threads that have nothing but leftovers to do.
     std::optional<ir::ValueId> active;
     std::optional<Split> split;
-    std::optional<Bins> bins;
     std::vector<Stage> stages;
+    /// The last stage, which is written, takes the first one's room in shared memory.
+    bool shares_room = false;
     std::vector<Prefetch> prefetches;
     /// Each load from these has the L2 cache fetch the 256 bytes around it, for other warps.
     std::vector<ir::BufferId> fetched_widely;
     int resident_blocks = 0;  ///< on each multiprocessor, which limits registers; 0 leaves it open
+
+    /// Values that only the statements of a strategy's own use.
+    std::vector<ir::ValueId> own;
 
     /// Pointers to all the values above, which the kernel must keep.
     std::vector<ir::ValueId*> values() {
@@ -80,7 +73,7 @@ struct CudaSchedule {
         if (active) all.push_back(&*active);
         if (split)
             all.insert(all.end(), {&split->group, &split->part, &split->parts, &split->blocks});
-        if (bins) all.push_back(&bins->count);
+        for (ir::ValueId& value : own) all.push_back(&value);
         for (Stage& stage : stages) all.insert(all.end(), {&stage.first, &stage.count});
         for (Prefetch& ahead : prefetches)
             all.insert(all.end(), {&ahead.tile, &ahead.share, &ahead.elements});
@@ -88,4 +81,4 @@ struct CudaSchedule {
     }
 };
 
-}  // namespace gk::plan
+}  // namespace gk::plan::cuda

@@ -1,0 +1,105 @@
+// Turns a scheduled kernel's values and sinks into statements, for every strategy on every device.
+//
+// A strategy writes the loops, binds the axes and asks for values. The placer defines whatever a
+// value needs that is not yet known, just there, and forgets it at the end of that block.
+#pragma once
+
+#include <map>
+#include <optional>
+#include <span>
+#include <vector>
+
+#include "compiler/ir/dependence.hpp"
+#include "compiler/plan/schedule/scheduler.hpp"
+#include "compiler/program/builder.hpp"
+
+namespace gk::plan {
+
+using program::ArrayId;
+using program::Expression;
+using program::Expressions;
+
+/// The folds and sinks that share one pass over a row.
+struct Pass {
+    std::vector<std::size_t> folds;
+    std::vector<const ir::Sink*> sinks;
+    ir::Values values;  ///< the folds' inputs and the sinks' operands
+};
+
+class Placer : public program::Builder {
+public:
+    using Ids = std::span<const ir::ValueId>;
+
+    /// The routine gets the launch's threads, and a parameter for each of its arguments.
+    Placer(const ir::Kernel& kernel, const Launch& launch, const Target& target);
+
+    const ir::Kernel& kernel;
+    /// Each load from these has the L2 cache fetch the bytes around it.
+    std::vector<ir::BufferId> fetched_widely;
+
+    /// Defines what the value needs. Every axis, `folded` value and fold's variable on the way must
+    /// be bound.
+    Expression place(ir::ValueId id) { return place(Ids(&id, 1))[0]; }
+    Expressions place(Ids ids);
+    void place(const ir::Sink& sink);
+    void place_sinks(const Pass& pass);
+    /// Defines all that `roots` need and that depends on nothing unbound: a loop's invariants.
+    void hoist(Ids roots);
+    /// Of that, only the loads, so that they are in flight together.
+    void hoist_loads(Ids roots);
+    /// A fold's `combined` or `appended`, of these two states.
+    Expressions merged(const ir::Fold& fold, Ids results, const Expressions& earlier,
+                       const Expressions& later);
+
+    // These hold to the end of the block.
+    void bind(const ir::Axis& axis, Expression coordinate);
+    void bind_folded(std::size_t fold, const Expressions& state);
+
+    [[nodiscard]] ArrayId array_of(ir::BufferId buffer) const { return arrays_.at(buffer); }
+    /// Sends all further accesses of the buffer to that array.
+    void bind_array(ir::BufferId buffer, ArrayId array) { arrays_[buffer] = array; }
+    [[nodiscard]] ArrayId counters() const { return counters_.value(); }
+    [[nodiscard]] std::optional<Expression> first_block() const { return first_block_; }
+
+    /// In order. A scan has one, with all its sinks.
+    [[nodiscard]] std::vector<Pass> passes() const;
+    /// Of the sinks that happen then.
+    [[nodiscard]] Pass sinks(ir::Sink::When when) const;
+
+    /// The routine, once it is verified. Call once.
+    program::Routine finish();
+
+protected:
+    program::Block nest(const Body& body) override;
+
+private:
+    struct Shadowed {
+        ir::ValueId id;
+        std::optional<Expression> meaning;
+    };
+
+    void add_parameters(std::span<const Argument> arguments);
+    [[nodiscard]] bool is_known(ir::ValueId id) const { return meanings_[id].has_value(); }
+    [[nodiscard]] Expressions known(Ids ids) const;
+    /// What `roots` need, ascending, that is not known yet and can be defined here.
+    [[nodiscard]] ir::Values placeable(Ids roots) const;
+    void set(ir::ValueId id, Expression meaning);
+    void set(Ids ids, const Expressions& meanings);
+    void forget_since(std::size_t mark);
+    Expression define(ir::ValueId id);
+    Expression define_loop(ir::ValueId id);
+    /// How many passes a GPU makes between two counts towards a look for a request to stop.
+    [[nodiscard]] int passes_in_a_row(ir::ValueId loop) const;
+    void add_sink(const ir::Sink& sink);
+
+    const DeviceLimits& limits_;
+    std::vector<ir::Dependence> dependence_;
+    std::vector<std::optional<Expression>> meanings_;  ///< by ValueId
+    std::vector<Shadowed> history_;
+    std::map<ir::ValueId, Expressions> loop_variables_;
+    std::map<ir::BufferId, ArrayId> arrays_;
+    std::optional<ArrayId> counters_;
+    std::optional<Expression> first_block_;
+};
+
+}  // namespace gk::plan

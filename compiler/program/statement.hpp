@@ -1,0 +1,222 @@
+// The statements of a routine. Nothing is implied: each wait for other threads, and each buffer in
+// shared memory, is written here.
+#pragma once
+
+#include <cstdint>
+#include <optional>
+#include <variant>
+#include <vector>
+
+#include "compiler/ir/node.hpp"
+#include "compiler/program/expression.hpp"
+
+namespace gk::program {
+
+struct Statement;
+using Block = std::vector<Statement>;
+
+// Names and memory.
+
+struct Let {
+    Expression local{}, value{};
+};
+
+struct Assign {
+    Expression variable{}, value{};
+};
+
+/// Makes an array of the thread's own, whose elements are not set.
+struct Declare {
+    ArrayId array{};
+};
+
+/// Lets `array` name the bytes of another from that offset on.
+struct View {
+    ArrayId array{}, bytes{};
+    Expression offset{};
+};
+
+/// Lets `array` name a room in shared memory that stands for `source` from its element `first` on.
+/// It takes the source's own offsets, and lies as the source does modulo 16 bytes.
+struct Window {
+    ArrayId array{}, room{}, source{};
+    Expression first{};
+};
+
+/// Writes one element, or an aligned run. A run of `f32` may go into an array of halves, and is
+/// then rounded in pairs.
+struct Store {
+    ArrayId array{};
+    Expression offset{};
+    Expressions values;
+};
+
+/// Merges the value into an element by a sum, a minimum or a maximum. On a GPU that is atomic.
+struct Scatter {
+    ArrayId array{};
+    Expression offset{}, value{};
+    ir::Combiner combiner = ir::Combiner::sum;
+};
+
+struct ReportFault {
+    std::uint32_t site = 0;
+};
+
+// Control flow.
+
+struct If {
+    Expression condition{};
+    Block body;
+};
+
+/// Counts from `first` to just short of `end`.
+struct For {
+    struct Advice {
+        int unroll = 0;  ///< 0 leaves it to the C++ compiler
+        /// The passes do not depend on each other, and are to run as the lanes of CPU vectors.
+        bool in_vectors = false;
+    };
+
+    Expression counter{}, first{}, end{};
+    int step = 1;
+    Advice advice;
+    Block body;
+};
+
+struct While {
+    Expression condition{};
+    Block body;
+};
+
+enum class Jump : std::uint8_t { leave_loop, next_pass, leave_routine };
+
+/// The body sees the names around it.
+struct DefineMerger {
+    Expression merger{}, earlier{}, later{};
+    Block body;
+    Expression result{};
+};
+
+// What a GPU's block does together. Every thread of it must come to each of these.
+
+/// Waits for the block's other threads, and shows each what the others wrote before it.
+struct Barrier {};
+
+/// Copies `count` elements, at most `capacity`, from offset `first` of one array to the same offset
+/// of another. One of them is a Window on the other. A copy into it is asynchronous: the elements
+/// are there after an AwaitCopies and then a Barrier.
+struct Copy {
+    ArrayId to{}, from{};
+    Expression first{}, count{};
+    int capacity = 0;
+};
+
+struct AwaitCopies {};
+
+/// Asks the L2 cache for share number `tile` of an array of that many elements.
+struct PrefetchShare {
+    ArrayId array{};
+    Expression tile{}, share{}, elements{};
+};
+
+/// The threads of a block that share a row. They lie `stride` apart.
+struct Team {
+    int size = 1;
+    int stride = 1;
+};
+
+/// One of the blocks that share a group of rows through the device's memory.
+struct Share {
+    ArrayId scratch{};
+    Expression group{}, part{}, parts{};
+};
+
+// The collectives. Each has its own `shared` buffers, which collectives.cpp allocates, and waits
+// for other threads as it needs to. States combine in a fixed order.
+
+/// Leaves the combined state of the team in each member's variable.
+struct ReduceTeam {
+    Team team;
+    Expression state{}, merger{};
+    std::vector<ArrayId> shared;
+};
+
+/// Opens a mailbox for each ReduceCluster. It comes before any other work of the block.
+struct JoinCluster {
+    ArrayId mailboxes{};
+};
+
+/// Combines the states of a cluster's blocks, in each of which all threads hold the same one.
+struct ReduceCluster {
+    Expression state{}, merger{};
+    ArrayId mailboxes{};
+    int mailbox = 0;  ///< they are used in order, from 0
+    std::vector<ArrayId> shared;
+};
+
+/// Defines `is_last`, which is true in the last of the blocks to finish. Its variables then hold
+/// the whole states of the rows.
+struct ReduceParts {
+    Expression is_last{};
+    Team team;
+    Expression state{}, identity{}, merger{};
+    Share share;
+    ArrayId counters{};
+    std::vector<ArrayId> shared;
+};
+
+/// Replaces each of a thread's `pieces` by all that precedes it within its stretch of the team's
+/// tile. Defines all that precedes that stretch, and the tile's total.
+struct ScanTeam {
+    Expression before{}, total{};
+    Team team;
+    ArrayId pieces{};
+    Expression identity{}, merger{};
+    std::vector<ArrayId> shared;
+};
+
+/// Publishes a tile's total, and defines all that precedes the tile in its row. It looks at
+/// `window` spans of `span` tiles at a time. The scratch starts as zeros.
+struct LookBack {
+    Expression before{};
+    Team team;
+    Expression total{}, identity{}, merger{};
+    Share share;
+    int span = 1;
+    int window = 1;
+    std::vector<ArrayId> shared;
+};
+
+/// Defines the number of blocks that started before this one.
+struct TakeTicket {
+    Expression ticket{}, blocks{};
+    ArrayId counters{};
+    std::vector<ArrayId> shared;
+};
+
+// For the CPU alone.
+
+/// Asks the cache for the line that lies that many bytes after an element.
+struct PrefetchLine {
+    ArrayId array{};
+    Expression offset{};
+    int bytes_ahead = 0;
+};
+
+/// Adds 1 to a counter, and defines its new value. A task sees all that was written by those that
+/// counted before it.
+struct Arrive {
+    Expression arrivals{};
+    ArrayId counters{};
+    Expression offset{};
+};
+
+struct Statement {
+    std::variant<Let, Assign, Declare, View, Window, Store, Scatter, ReportFault, If, For, While,
+                 Jump, DefineMerger, Barrier, Copy, AwaitCopies, PrefetchShare, ReduceTeam,
+                 JoinCluster, ReduceCluster, ReduceParts, ScanTeam, LookBack, TakeTicket,
+                 PrefetchLine, Arrive>
+        form;
+};
+
+}  // namespace gk::program
