@@ -91,6 +91,21 @@ TEST_CASE("a value and its gradient share a pass over each row") {
     CHECK(count("bias_gelu_grad", {rows, row, rows}) == 1);
 }
 
+TEST_CASE("a costly value that several launches use is computed in one") {
+    const std::string source = R"(
+        fn settle(x) { while x > 1 { x = sqrt(x) - 0.01 }; return x }
+        kernel step(r, p) {
+            q = 2 * settle(p)
+            next = r - dot(r, r) / dot(p, q) * q
+            return next, next + dot(next, next) * p
+        })";
+    const auto vector = described(f32, {1'000'000});
+    int with_loops = 0;
+    for (const plan::Launch& launch : launches_of(source, "step", {vector, vector}))
+        with_loops += contains(listing(launch.routine), "sqrt") ? 1 : 0;
+    CHECK(with_loops == 1);
+}
+
 TEST_CASE("work on all pairs is one launch") {
     CHECK(count("kde", {described(f32, {32768, 3}), described(f32, {32768, 3})}) == 1);
     CHECK(count("kmeans_assign", {described(f32, {1 << 20, 16}), described(f32, {64, 16})}) == 1);

@@ -3,6 +3,8 @@
 #include <fmt/core.h>
 
 #include <algorithm>
+#include <bitset>
+#include <numeric>
 #include <set>
 #include <unordered_set>
 
@@ -25,6 +27,8 @@ constexpr int max_operations = 600;
 constexpr int max_leaves = 100;
 /// Lowering recurses this deep at most.
 constexpr int max_depth = 2000;
+/// Later rounds count as one.
+constexpr int max_rounds = 256;
 
 int cost_of(const Node& node) {
     switch (node.kind) {
@@ -137,6 +141,7 @@ Cuts::Cuts(const Segment& segment, const Sites& sites, const Shapes& shapes, con
     }
     cut_shifted(segment);
     cut_large(sites);
+    cut_recomputed(segment);
 }
 
 bool Cuts::is_leaf(NodeId id) const {
@@ -250,6 +255,54 @@ void Cuts::cut_shifted(const Segment& segment) {
                 if (theirs.size() < many_views) theirs.insert(view_through(graph_, id, i, view));
             }
         }
+    }
+}
+
+bool Cuts::ends_round(NodeId id) const {
+    const Node& node = graph_[id];
+    return is_cut(id) ||
+           (node.kind == NodeKind::reduce &&
+            prefers(shapes_.elements(FoldParts(node).arrays[0]) > shapes_.elements(id) * large));
+}
+
+/// Cuts the costly nodes that several launches would each compute. Work falls into *rounds*: what
+/// needs a stored node, or a long reduction, comes in a later round than that.
+void Cuts::cut_recomputed(const Segment& segment) {
+    const auto add_cost = [](std::int64_t sum, const Node& node) { return sum + cost_of(node); };
+    if (std::accumulate(graph_.begin(), graph_.end(), std::int64_t{0}, add_cost) < loop_cost)
+        return;
+    using Rounds = std::bitset<max_rounds>;
+    std::vector<int> first_round(graph_.size());
+    for (NodeId id = 0; id < graph_.size(); ++id) {
+        for (const NodeId operand : graph_[id].operands) {
+            const int after = first_round[operand] + (ends_round(operand) ? 1 : 0);
+            if (!graph_[id].host)
+                first_round[id] = std::clamp(after, first_round[id], max_rounds - 1);
+        }
+    }
+    std::vector<Rounds> needed_in(graph_.size());
+    std::vector<Rounds> common_to_users(graph_.size(), ~Rounds());
+    for (const Assignment& output : segment.outputs) {
+        needed_in[output.value].set(first_round[output.value]);
+        common_to_users[output.value] = needed_in[output.value];
+    }
+    for (NodeId id = graph_.size(); id-- > 0;) {
+        if (ends_round(id) || has_effect(graph_[id].kind))
+            needed_in[id] = Rounds().set(first_round[id]);
+        if (graph_[id].host || needed_in[id].none()) continue;
+        for (const NodeId operand : graph_[id].operands) {
+            needed_in[operand] |= needed_in[id];
+            common_to_users[operand] &= needed_in[id];
+        }
+    }
+    // Only where the rounds part ways, so that a chain of shared work is stored once, at its end.
+    for (NodeId id = 0; id < graph_.size(); ++id) {
+        if (needed_in[id].count() < 2 || needed_in[id] == common_to_users[id]) continue;
+        NodeId shared = id;
+        while (is_view(graph_[shared].kind)) shared = source_of(graph_[shared]);
+        if (can_cut(shared) && cone(shared, max_operations).cost >= loop_cost &&
+            !is_expanding(shared))
+            cut(shared, "it is costly, and several launches use it");
     }
 }
 

@@ -42,6 +42,8 @@ private:
     [[nodiscard]] Cone cone(ir::NodeId id, int limit) const;
     void cut_repeated(ir::NodeId user);
     void cut_shifted(const ir::Segment& segment);
+    [[nodiscard]] bool ends_round(ir::NodeId id) const;
+    void cut_recomputed(const ir::Segment& segment);
     void cut_large(const ir::Sites& sites);
 
     const ir::Graph& graph_;
