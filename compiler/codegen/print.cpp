@@ -73,8 +73,10 @@ private:
         int number = 0;
         for (const auto& buffer : routine_.shared_memory.buffers()) {
             e_.headers.insert("primitives.cuh");
-            head.line("auto* const {} = shared_array<{}, {}, {}>();", name(buffer.array),
-                      type(buffer.array), routine_[buffer.array].count, number++);
+            const Array& array = routine_[buffer.array];
+            head.line("auto* const {} = shared_array<{}, {}, {}{}>();", name(buffer.array),
+                      type(buffer.array), array.count, number++,
+                      array.alignment > 0 ? fmt::format(", {}", array.alignment) : "");
         }
     }
 

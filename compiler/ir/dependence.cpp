@@ -2,6 +2,8 @@
 
 #include <algorithm>
 
+#include "compiler/ir/nest.hpp"
+
 namespace gk::ir {
 
 AxisSet axis_set(std::span<const Axis> axes) {
@@ -28,6 +30,14 @@ void extend_dependence(const Kernel& kernel, std::vector<Dependence>& known) {
         if (value.kind == ValueKind::loop) {
             for (const ValueId variable : LoopParts(value.operands).variables)
                 std::erase(own.variables, variable);
+        }
+        if (value.kind == ValueKind::nest) {
+            const NestParts nest(value);
+            std::erase_if(own.variables, [&](ValueId variable) {
+                return variable == nest.position ||
+                       std::ranges::count(nest.earlier, variable) > 0 ||
+                       std::ranges::count(nest.later, variable) > 0;
+            });
         }
         if (value.kind == ValueKind::folded) {
             const AxisSet inner = axis_set(kernel.inner);

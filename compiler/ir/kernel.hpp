@@ -2,7 +2,8 @@
 //
 // A kernel has parallel axes and inner axes. A *row* is one point of the parallel axes. Folds
 // combine a value over a row's inner points, and later work may use their results: softmax is a
-// fold, a fold and a store. An elementwise kernel is the case with no inner axis.
+// fold, a fold and a store. An elementwise kernel is the case with no inner axis. A further
+// reduction within a point's work is a *nest*, which owns its axis.
 //
 // The body is a graph of scalar values with no order but that operands precede their users. Every
 // load is in bounds at every point of the domain, so a printer may compute a value wherever its
@@ -37,13 +38,17 @@ enum class ValueKind : std::uint8_t {
     /// (i64 index, i64 size, guard) the number of its fault site, times two, plus 1 if negatives
     /// count from the end. As NodeKind::position, but giving the index type.
     position,
-    checked,  ///< (x, positions...): x, which keeps the positions' checks alive
-    /// A serial number: bound by a `loop` or a Fold. Copies of a loop share their variables.
+    /// (x, others...): x, placed only where the others are known. That keeps a position's check
+    /// alive, or a load within the loop that fills its buffer.
+    after,
+    /// A serial number: bound by a `loop`, a `nest` or a Fold. Copies of a loop share their
+    /// variables.
     variable,
     /// (k initial values, k variables, k next values, condition) 1 if it heeds a request to stop.
     /// It is used only by `result`.
     loop,
-    result,  ///< (a loop) which of its variables, after the last pass
+    nest,    ///< (see NestParts): a fold over an axis of its own. It is used only by `result`.
+    result,  ///< (a loop or a nest) which part of its state, after the last pass
     folded,  ///< (the fold's inputs...) the fold's index times 2^16, plus which part of its state
 };
 

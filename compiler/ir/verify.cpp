@@ -7,6 +7,7 @@
 #include <utility>
 
 #include "compiler/ir/dependence.hpp"
+#include "compiler/ir/nest.hpp"
 
 namespace gk::ir {
 namespace {
@@ -170,6 +171,7 @@ void verify(const Program& program) {
 
 void verify(const Kernel& kernel) {
     const std::vector<Value>& values = kernel.values;
+    const auto type_of = [&](ValueId id) { return values.at(id).dtype; };
     const auto is_index = [&](ValueId id) { return values[id].dtype == kernel.index_type; };
     for (ValueId id = 0; id < values.size(); ++id) {
         const Value& value = values[id];
@@ -177,6 +179,14 @@ void verify(const Kernel& kernel) {
         verify_order(value, rule);
         if (value.kind == ValueKind::apply) verify_operation(values, value, rule);
         if (value.kind == ValueKind::loop) verify_loop(values, value, rule);
+        if (value.kind == ValueKind::nest) {
+            const NestParts nest(value);
+            rule(is_index(nest.count) && is_index(nest.position),
+                 "a nest counts in the index type");
+            for (const auto part : {nest.inputs, nest.earlier, nest.later, nest.appended})
+                rule(std::ranges::equal(part, nest.identity, {}, type_of, type_of),
+                     "a state keeps its types");
+        }
         if (value.kind == ValueKind::affine || value.kind == ValueKind::load)
             rule(std::ranges::all_of(value.operands, is_index), "offsets have the index type");
         if (value.kind == ValueKind::lane)
@@ -185,7 +195,6 @@ void verify(const Kernel& kernel) {
         if (value.kind == ValueKind::folded)
             rule(fold_index(value) < kernel.folds.size(), "its fold exists");
     }
-    const auto type_of = [&](ValueId id) { return values.at(id).dtype; };
     for (std::size_t i = 0; i < kernel.folds.size(); ++i) {
         const Fold& fold = kernel.folds[i];
         for (const auto* part : {&fold.earlier, &fold.later, &fold.combined, &fold.appended})

@@ -17,6 +17,7 @@ struct Buffer {
     enum class Kind : std::uint8_t {
         input,      ///< the segment's input number `input`
         table,      ///< `contents`, uploaded once for the plan's life
+        tile,       ///< lies in each block's shared memory
         allocated,  ///< lives from its Allocate step to its Release step, or on as a result
     };
 

@@ -118,16 +118,17 @@ Plan plan_segment(const SegmentedProgram& program, const Segment& segment,
         result.buffer = storage.place(node).buffer;
         for (const Size size : shapes[node]) result.shape.push_back(size.id);
     }
+    const Target target{tracer, limits, plan};
     std::vector<Task> tasks = merge_siblings(
-        make_tasks({segment.graph, shapes, cuts, storage, tracer, limits, rescaling, stop}), limits,
-        tracer);
+        make_tasks({segment.graph, shapes, cuts, storage, tracer, limits, rescaling, target, stop}),
+        limits, tracer);
     for (Task& task : tasks) {
         stop.throw_if_stopped();
         if (task.fill) {
             plan.steps.emplace_back(*task.fill);
             continue;
         }
-        Launch launch = schedule(task.kernel, {tracer, limits, plan});
+        Launch launch = schedule(task.kernel, target);
         launch.folds = task.kernel.folds.size();
         launch.sites.assign(task.sites.begin(), task.sites.end());
         launch.reason = std::move(task.reason);

@@ -72,10 +72,11 @@ ArrayId Builder::array(Array array) {
     return static_cast<ArrayId>(routine.arrays.size() - 1);
 }
 
-ArrayId Builder::shared(std::string_view stem, Type element, std::int64_t count) {
-    const ArrayId id = array({std::string(stem), Array::Kind::shared, element, true, count});
-    const auto [bytes, alignment] = layout_of(routine, element);
-    routine.shared_memory.allocate(id, bytes * count, alignment);
+ArrayId Builder::shared(std::string_view stem, Type element, std::int64_t count, int alignment) {
+    const ArrayId id =
+        array({std::string(stem), Array::Kind::shared, element, true, count, alignment});
+    const auto [bytes, least] = layout_of(routine, element);
+    routine.shared_memory.allocate(id, bytes * count, std::max<int>(least, alignment));
     return id;
 }
 

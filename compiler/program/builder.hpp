@@ -58,8 +58,8 @@ public:
     StateId state(State state);
     /// An array that a parameter or a statement is yet to define.
     ArrayId array(Array array);
-    /// Allocates a buffer in shared memory.
-    ArrayId shared(std::string_view stem, Type element, std::int64_t count);
+    /// Allocates a buffer in shared memory. It is aligned for its elements, or to that many bytes.
+    ArrayId shared(std::string_view stem, Type element, std::int64_t count, int alignment = 0);
     ArrayId declare(std::string_view stem, Type element, std::int64_t count);
     ArrayId view(std::string_view stem, ir::DType element, ArrayId bytes, Expression offset);
 

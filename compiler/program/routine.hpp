@@ -36,6 +36,7 @@ struct Array {
     Type element;
     bool is_writable = true;
     std::int64_t count = 0;  ///< of a shared or a declared one's elements
+    int alignment = 0;       ///< of a shared one, where its elements' own is too little
 };
 
 /// The scalars that some folds carry together. Each takes whole 32-bit words, which is what threads

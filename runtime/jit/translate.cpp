@@ -16,6 +16,7 @@ executable::Buffer::Kind translate(plan::Buffer::Kind kind) {
         case plan::Buffer::Kind::input: return input;
         case plan::Buffer::Kind::table: return table;
         case plan::Buffer::Kind::allocated: return allocated;
+        case plan::Buffer::Kind::tile: break;
     }
     throw std::logic_error("a buffer of no kind");
 }
@@ -44,8 +45,8 @@ executable::FaultSite::Kind translate(plan::FaultSite::Kind kind) {
 }
 
 executable::Buffer translate(plan::Buffer& buffer) {
-    // One that stands for a copy in shared memory takes no part in a run.
-    if (buffer.staged_from) return {};
+    // One in shared memory takes no part in a run.
+    if (buffer.staged_from || buffer.kind == plan::Buffer::Kind::tile) return {};
     return {translate(buffer.kind),
             buffer.dtype,
             buffer.elements,

@@ -58,6 +58,11 @@ const std::vector<Example>& examples() {
         {"a @ transpose(b)", {70, 40}},
         {"a @ transpose(b)", {150, 18}},
         {"sum(abs(a[:, None] - b), axis=1)", {700}},
+        {"min(sum((a[:, None] - b[:45]) ** 2, axis=-1), axis=1)", {70, 37}},
+        {"max(a @ transpose(b), axis=1)", {96, 48}, Layout::transposed},
+        {"max(a[:20] @ transpose(b), axis=1)", {601, 33}},
+        {"sum(sqrt(sum(abs(a[:, None] - 2 * b), axis=-1)), axis=1)", {41, 263}},
+        {"min(sum((a[:, None] - b[:45]) ** 2, axis=-1), axis=1)", {130, 19}},
     };
     return all;
 }

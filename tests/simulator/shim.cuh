@@ -85,7 +85,7 @@ inline unsigned atomicInc(unsigned* place, unsigned last) {
     return atomically(place, [=](unsigned old) { return old >= last ? 0 : old + 1; });
 }
 
-template <typename T, int Count, int Tag>
+template <typename T, int Count, int Tag, int Alignment = 0>
 static T* shared_array() {
     static char name;
     return static_cast<T*>(hooks->shared(&name, sizeof(T) * Count));

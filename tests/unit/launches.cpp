@@ -108,7 +108,23 @@ TEST_CASE("a costly value that several launches use is computed in one") {
 
 TEST_CASE("work on all pairs is one launch") {
     CHECK(count("kde", {described(f32, {32768, 3}), described(f32, {32768, 3})}) == 1);
-    CHECK(count("kmeans_assign", {described(f32, {1 << 20, 16}), described(f32, {64, 16})}) == 1);
+    for (std::int64_t width = 1; width <= 300; width += width < 34 ? 1 : 19) {
+        CAPTURE(width);
+        CHECK(count("kmeans_assign",
+                    {described(f32, {1 << 20, width}), described(f32, {64, width})}) == 1);
+    }
+}
+
+TEST_CASE("a table of pairs is stored where no strategy would share its operands") {
+    const auto x = described(f32, {1 << 20, 100});
+    const auto centres = described(f32, {64, 100});
+    const auto launches = [&](const std::string& use) {
+        return launches_of("kernel f(x, c) { d = x @ transpose(c); return " + use + " }", "f",
+                           {x, centres})
+            .size();
+    };
+    CHECK(launches("max(d, axis=1)") == 1);
+    CHECK(launches("sum(abs(d - mean(d, axis=1, keepdims=true)), axis=1)") == 2);
 }
 
 TEST_CASE("launches grow no faster than a chain of stencil steps or products") {

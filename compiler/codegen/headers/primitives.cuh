@@ -4,9 +4,9 @@
 #ifdef __CUDA_ARCH__
 
 // Each `Tag` is an array of its own.
-template <typename T, int Count, int Tag>
+template <typename T, int Count, int Tag, int Alignment = alignof(T)>
 GK_INLINE T* shared_array() {
-    __shared__ T array[Count];
+    alignas(Alignment) __shared__ T array[Count];
     return array;
 }
 

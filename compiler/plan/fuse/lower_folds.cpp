@@ -1,8 +1,9 @@
 // Reductions and scans. The first that a kernel meets gives it its inner axes, and others over the
-// same axes join it. The rest are done by one thread if they are short or too large to store, and
-// otherwise get a kernel of their own.
+// same axes join it. The rest are unrolled if they are short, nested if their results are a table
+// of pairs or too large to store, and otherwise get a kernel of their own.
 #include <algorithm>
 
+#include "compiler/ir/nest.hpp"
 #include "compiler/ir/product_folds.hpp"
 #include "compiler/plan/fuse/lowering.hpp"
 #include "compiler/plan/schedule/cuda/on_chip.hpp"
@@ -17,7 +18,9 @@ constexpr std::size_t max_values_to_unroll = 4000;
 constexpr std::size_t max_folds = 16;
 /// A short reduction may be done this many times over, to spare a launch.
 constexpr std::int64_t max_redundancy = 4;
-constexpr std::int64_t serial_batch = 8;
+/// A nest adds up so many runs in `f32`. Each addition may be half a unit off, and this is the most
+/// that keeps the bound of `sum` whatever the data.
+constexpr int most_narrow_runs = 16;
 
 /// A narrow extreme would be masked again after each choice.
 DType state_type(Combiner combiner, DType element) {
@@ -181,45 +184,30 @@ Values Lowering::reduce_unrolled(const Reduction& reduction, std::int64_t count)
     return fold_points(builder, reduction.fold, points);
 }
 
-Values Lowering::reduce_serially(const Reduction& reduction) {
+Values Lowering::reduce_nested(const Reduction& reduction) {
     KernelBuilder& b = builder;
     const Size count = product(tracer_, reduction.extents);
     const std::uint64_t serial = std::uint64_t{reduction.id + 1} << fold_part_bits;
-    const ValueId counter = b.variable(b.kernel.index_type, serial);
-    const bool is_even = allows(count % serial_batch == 0);
-    ++nested_;
-    std::vector<PointState> points;
-    for (std::int64_t i = 0; i < serial_batch; ++i) {
-        const Affine position = b.affine(counter) * serial_batch + i;
-        points.push_back(
-            {state_at(reduction, b.unflatten(is_even ? position : b.at_most(position, count - 1),
-                                             reduction.extents))});
-        if (!is_even) points.back().valid = b.less(position, count);
+    const ValueId run = b.variable(b.kernel.index_type, serial);
+    const ValueId point = b.variable(b.kernel.index_type, serial + 1);
+    const Size runs_of_points = ceil_div(count, points_a_run);
+    Affine first = b.affine(run) * points_a_run;
+    Affine length = b.fixed(points_a_run);
+    if (!allows(count % points_a_run == 0)) {
+        const Affine end = first + tracer_.opaque(count - (runs_of_points - 1) * points_a_run);
+        first = b.at_least(end + -points_a_run, 0);
+        length = b.at_most(end, points_a_run);
     }
+    Fold points = reduction.fold;
+    ++nested_;
+    points.inputs = state_at(reduction, b.unflatten(first + b.affine(point), reduction.extents));
     --nested_;
-    const std::optional<Fold> wide =
-        !allows(count <= 16 * serial_batch) ? widened(b, reduction.fold) : std::nullopt;
-    const Fold& fold = wide ? *wide : reduction.fold;
-    Values variables;
-    for (const ValueId part : fold.identity)
-        variables.push_back(b.variable(b.dtype(part), serial + 1 + variables.size()));
-    const Values next =
-        append(b, fold, variables, cast_like(b, fold_points(b, reduction.fold, points), variables));
 
-    Values operands = fold.identity;
-    operands.push_back(b.value(b.fixed(0)));
-    operands.insert(operands.end(), variables.begin(), variables.end());
-    operands.push_back(counter);
-    operands.insert(operands.end(), next.begin(), next.end());
-    operands.push_back(b.value(b.affine(counter) + 1));
-    operands.push_back(b.less(b.affine(counter), ceil_div(count, serial_batch)));
-    const bool is_stoppable = fusion_.limits.kind == DeviceLimits::Kind::cpu;
-    const ValueId loop =
-        b.add({ValueKind::loop, DType::boolean, std::move(operands), is_stoppable ? 1U : 0U});
-    Values state;
-    for (const ValueId variable : variables)
-        state.push_back(b.add({ValueKind::result, b.dtype(variable), {loop}, state.size()}));
-    return cast_like(b, state, reduction.fold.identity);
+    const bool is_short = allows(count <= most_narrow_runs * points_a_run);
+    Fold runs = (is_short ? std::nullopt : widened(b, reduction.fold)).value_or(reduction.fold);
+    runs.inputs = cast_like(b, add_nest(b, b.value(length), point, points), runs.identity);
+    const ValueId run_count = b.argument(runs_of_points, b.kernel.index_type);
+    return cast_like(b, add_nest(b, run_count, run, runs), reduction.fold.identity);
 }
 
 std::optional<Values> Lowering::reduce(NodeId unit, NodeId id, const Index& index) {
@@ -259,10 +247,21 @@ std::optional<Values> Lowering::reduce(NodeId unit, NodeId id, const Index& inde
         !prefers(times <= shapes_.elements(id) * max_redundancy)) {
         return std::nullopt;
     }
-    if (count.constant() && *count.constant() <= max_pinned_size)
-        return reduce_unrolled(reduction, *count.constant());
-    if (fusion_.cuts.is_expanding(id)) return reduce_serially(reduction);
-    return std::nullopt;
+    static_assert(max_pinned_size >= points_a_run);
+    if (count.constant() ? *count.constant() <= max_pinned_size : allows(count <= max_pinned_size))
+        return reduce_unrolled(reduction, pin(count));
+    // A table over all pairs of rows and points, such as of their distances, need not be stored if
+    // a strategy can share its operands among the pairs.
+    const bool is_of_pairs = fusion_.limits.kind == DeviceLimits::Kind::cuda && !per_row &&
+                             unrolled_ == 1 && !inner_is_in_domain_ && !kernel.parallel.empty() &&
+                             fusion_.cuts.is_expanding(FoldParts(graph_[id]).arrays[0]);
+    if (!fusion_.cuts.is_expanding(id)) {
+        if (!is_of_pairs) return std::nullopt;
+        tentative.push_back(unit);
+    }
+    if (is_of_pairs && allows(count <= cuda::longest_unrolled_nest(fusion_.limits)))
+        return reduce_unrolled(reduction, pin(count));
+    return reduce_nested(reduction);
 }
 
 std::optional<Values> Lowering::scan(NodeId id, const Index& index) {

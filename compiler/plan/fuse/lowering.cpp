@@ -88,7 +88,7 @@ ValueId Lowering::checked(ValueId x, const Values& checks) {
     if (checks.empty()) return x;
     Values operands{x};
     operands.insert(operands.end(), checks.begin(), checks.end());
-    return builder.add({ValueKind::checked, builder.dtype(x), std::move(operands)});
+    return builder.add({ValueKind::after, builder.dtype(x), std::move(operands)});
 }
 
 /// Four positions share a Philox call, and two a radius. Where the position is an index, a schedule

@@ -10,6 +10,7 @@
 #include "compiler/plan/device_limits.hpp"
 #include "compiler/plan/fuse/rescaling.hpp"
 #include "compiler/plan/fuse/storage.hpp"
+#include "compiler/plan/schedule/scheduler.hpp"
 #include "support/stop_signal.hpp"
 
 namespace gk::plan {
@@ -23,6 +24,7 @@ struct Fusion {
     ir::Tracer& tracer;
     const DeviceLimits& limits;
     const Rescaling& rescaling;
+    const Target& target;
     const StopSignal& stop;
 };
 
@@ -38,6 +40,8 @@ public:
     bool needs_wide_index = false;
     /// A node has been cut that this kernel has already computed, so it must be lowered again.
     bool is_stale = false;
+    /// Reductions that it holds only in the hope of a strategy that shares their operands.
+    std::vector<ir::NodeId> tentative;
 
     ir::ValueId value(ir::NodeId id, const ir::Index& index);
     /// The node's element at an index of a shape that it broadcasts to.
@@ -86,7 +90,7 @@ private:
                                       std::span<const ir::Axis> inner, bool is_last) const;
     ir::Values reduce_across_kernel(const Reduction& reduction);
     ir::Values reduce_unrolled(const Reduction& reduction, std::int64_t count);
-    ir::Values reduce_serially(const Reduction& reduction);
+    ir::Values reduce_nested(const Reduction& reduction);
     std::optional<ir::Values> scan(ir::NodeId id, const ir::Index& index);
 
     // lower_rescaled.cpp

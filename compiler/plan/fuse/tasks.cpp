@@ -3,6 +3,7 @@
 #include <algorithm>
 
 #include "compiler/ir/copier.hpp"
+#include "compiler/plan/schedule/cuda/on_chip.hpp"
 
 namespace gk::plan {
 namespace {
@@ -62,6 +63,12 @@ private:
             body(lowering);
             if (lowering.needs_wide_index) index_type = DType::i64;
             if (lowering.needs_wide_index || lowering.is_stale) continue;
+            Kernel kernel = pruned(lowering.builder.kernel, fusion_.tracer);
+            if (!lowering.tentative.empty() && !cuda::shares_among_pairs(kernel, fusion_.target)) {
+                for (const NodeId id : lowering.tentative)
+                    fusion_.cuts.cut(id, "a reduction is used over other axes than its own");
+                continue;
+            }
             lowering.sites.insert(graph_[root].site);
             std::string_view reason = fusion_.cuts.reason(root);
             if (reason.empty())
@@ -69,7 +76,7 @@ private:
                                                                   : "it is a result";
             tasks_.push_back({root,
                               {},
-                              pruned(lowering.builder.kernel, fusion_.tracer),
+                              std::move(kernel),
                               std::move(lowering.sites),
                               std::string(reason),
                               overwrites,

@@ -52,6 +52,7 @@ Accesses::Accesses(const Kernel& kernel)
                               ? 1 + info(value.op).cost / Weighing::instructions_an_operation
                               : 1;
         has_loop = has_loop || value.kind == ValueKind::loop;
+        has_nest = has_nest || value.kind == ValueKind::nest;
         has_position = has_position || value.kind == ValueKind::position;
         has_random = has_random || (value.kind == ValueKind::apply && value.op == Op::philox_low);
     }

@@ -30,6 +30,7 @@ public:
     std::vector<Access> all;
     std::int64_t operations = 0;  ///< in the body, at one point
     bool has_loop = false;
+    bool has_nest = false;
     bool has_position = false;
     bool has_random = false;
     bool has_scatter = false;
@@ -41,6 +42,8 @@ public:
     [[nodiscard]] int weight(const ir::Axis& axis) const;
     /// The bytes that are loaded afresh at each point.
     [[nodiscard]] int loaded_bytes() const;
+    /// Whether a point's work has a loop or a nest, and so is no straight line.
+    [[nodiscard]] bool repeats() const { return has_loop || has_nest; }
     [[nodiscard]] bool varies_fully(const Access& access) const { return access.axes == domain_; }
 
 private:

@@ -5,6 +5,7 @@
 #include <string>
 #include <utility>
 
+#include "compiler/ir/nest.hpp"
 #include "compiler/ir/verify.hpp"
 #include "compiler/plan/schedule/tuning.hpp"
 #include "compiler/program/verify.hpp"
@@ -142,8 +143,37 @@ Values Placer::placeable(Ids roots) const {
     return wanted;
 }
 
+bool Placer::needs_any(ValueId id, const std::vector<bool>& marked) const {
+    const Value& value = kernel.values[id];
+    // The body of a loop or a nest is not defined by itself, so it carries no marks.
+    const Values needed =
+        value.kind == ValueKind::loop || value.kind == ValueKind::nest
+            ? needed_for(kernel, value.operands, [&](ValueId other) { return is_known(other); })
+            : Values();
+    const auto is_marked = [&](ValueId other) { return marked[other]; };
+    return std::ranges::any_of(value.operands, is_marked) || std::ranges::any_of(needed, is_marked);
+}
+
 void Placer::hoist(Ids roots) {
-    for (const ValueId id : placeable(roots)) set(id, define(id));
+    // Nests wait for all that does not need them, so that as many as can share a loop.
+    for (Values waiting = placeable(roots); !waiting.empty();) {
+        Values nests;
+        std::vector<bool> waits(kernel.values.size());
+        std::erase_if(waiting, [&](ValueId id) {
+            if (is_known(id)) return true;
+            const Value& value = kernel.values[id];
+            waits[id] = needs_any(id, waits);
+            if (waits[id]) return false;
+            waits[id] = value.kind == ValueKind::nest;
+            if (waits[id]) {
+                nests.push_back(id);
+            } else {
+                set(id, define(id));
+            }
+            return !waits[id];
+        });
+        if (!nests.empty()) define_nests(std::move(nests));
+    }
 }
 
 void Placer::hoist_loads(Ids roots) {
@@ -192,13 +222,14 @@ Expression Placer::define(ValueId id) {
                                            static_cast<std::uint32_t>(value.immediate / 2)});
         case ValueKind::lane:
             return make(type, program::Lane{operands[0], static_cast<int>(value.immediate)});
-        case ValueKind::checked: return operands[0];
+        case ValueKind::after: return operands[0];
         case ValueKind::result: return loop_variables_.at(value.operands[0])[value.immediate];
         case ValueKind::constant:
         case ValueKind::argument:
         case ValueKind::axis:
         case ValueKind::variable:
         case ValueKind::loop:
+        case ValueKind::nest:
         case ValueKind::folded: break;
     }
     throw std::logic_error("a kernel's value is neither bound nor passed");
@@ -224,10 +255,7 @@ Expression Placer::define_loop(ValueId id) {
         variables.push_back(variable("v", initial));
     const auto one_pass = [&] {
         jump_unless(place(loop.condition), Jump::leave_loop);
-        // A next value may be another variable, so all are read before any is written.
-        Expressions next = place(loop.next);
-        for (Expression& value : next) value = let("next", value);
-        for (std::size_t i = 0; i < next.size(); ++i) add(program::Assign{variables[i], next[i]});
+        assign(variables, place(loop.next));
     };
 
     const std::size_t mark = history_.size();
@@ -249,6 +277,57 @@ Expression Placer::define_loop(ValueId id) {
     forget_since(mark);
     loop_variables_[id] = std::move(variables);
     return always;
+}
+
+/// Defines the first, and those others that have its position and count, in one loop.
+void Placer::define_nests(Values nests) {
+    const ir::NestParts first(kernel.values[nests[0]]);
+    std::erase_if(nests, [&](ValueId id) {
+        const ir::NestParts nest(kernel.values[id]);
+        return nest.position != first.position || nest.count != first.count;
+    });
+    Values inputs;
+    std::vector<Expressions> states;
+    for (const ValueId id : nests) {
+        const ir::NestParts nest(kernel.values[id]);
+        inputs.insert(inputs.end(), nest.inputs.begin(), nest.inputs.end());
+        Expressions& state = states.emplace_back();
+        for (const Expression part : known(nest.identity)) state.push_back(variable("v", part));
+    }
+    const Values body = needed_for(kernel, inputs, [&](ValueId id) { return is_known(id); });
+    const bool is_innermost = std::ranges::none_of(body, [&](ValueId id) {
+        return kernel.values[id].kind == ValueKind::nest ||
+               kernel.values[id].kind == ValueKind::loop;
+    });
+    const bool is_whole_run = kernel.values[first.count].kind == ValueKind::constant &&
+                              std::ssize(body) <= Unrolling::whole_run_values;
+    const int unroll = !is_innermost ? 1 : is_whole_run ? ir::points_a_run : Unrolling::nest_points;
+    repeat("k", place(first.count), {.unroll = unroll}, [&](Expression position) {
+        set(first.position, position);
+        begin_point(first.position);
+        if (!is_innermost && routine.machine == Machine::cpu)
+            jump_if(make({DType::boolean}, program::MustStop{number(1, DType::i64)}),
+                    Jump::leave_routine);
+        hoist(inputs);
+        for (std::size_t i = 0; i < nests.size(); ++i) {
+            const ir::NestParts nest(kernel.values[nests[i]]);
+            const std::size_t mark = history_.size();
+            set(nest.earlier, states[i]);
+            set(nest.later, known(nest.inputs));
+            assign(states[i], place(nest.appended));
+            forget_since(mark);
+        }
+    });
+    for (std::size_t i = 0; i < nests.size(); ++i) {
+        loop_variables_[nests[i]] = std::move(states[i]);
+        set(nests[i], literal(ir::Scalar::of_bool(true)));
+    }
+}
+
+/// A value may be another of the variables, so all are read before any is written.
+void Placer::assign(const Expressions& variables, Expressions values) {
+    for (Expression& value : values) value = let("next", value);
+    for (std::size_t i = 0; i < values.size(); ++i) add(program::Assign{variables[i], values[i]});
 }
 
 Expressions Placer::merged(const ir::Fold& fold, Ids results, const Expressions& earlier,

@@ -71,6 +71,8 @@ public:
 
 protected:
     program::Block nest(const Body& body) override;
+    /// Called at the start of each point of the nests that have this position, once that is bound.
+    virtual void begin_point(ir::ValueId /*position*/) {}
 
 private:
     struct Shadowed {
@@ -87,7 +89,10 @@ private:
     void set(Ids ids, const Expressions& meanings);
     void forget_since(std::size_t mark);
     Expression define(ir::ValueId id);
+    [[nodiscard]] bool needs_any(ir::ValueId id, const std::vector<bool>& marked) const;
     Expression define_loop(ir::ValueId id);
+    void define_nests(ir::Values nests);
+    void assign(const Expressions& variables, Expressions values);
     /// How many passes a GPU makes between two counts towards a look for a request to stop.
     [[nodiscard]] int passes_in_a_row(ir::ValueId loop) const;
     void add_sink(const ir::Sink& sink);

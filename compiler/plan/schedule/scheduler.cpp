@@ -53,7 +53,7 @@ void pass_operands(Launch& launch, const Kernel& kernel, const Target& target, V
     std::set<BufferId> passed;
     const auto pass_buffer = [&](BufferId id) {
         id = real(id);
-        if (passed.insert(id).second)
+        if (target.plan.buffers[id].kind != Buffer::Kind::tile && passed.insert(id).second)
             launch.arguments.push_back(
                 {Kind::buffer, id, target.plan.buffers[id].dtype, written.contains(id)});
     };

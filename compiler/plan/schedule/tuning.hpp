@@ -29,6 +29,11 @@ struct Unrolling {
     static constexpr int stacked_rows = 8;
     /// The most bytes of state that such rows have together. Chosen: it is 16 registers.
     static constexpr int state_bytes = 64;
+    /// How many points of a nest are unrolled. A whole run is, if its length is known and a point
+    /// has no more than so many values. Derived: counting then adds 2% at most to a tile's 64
+    /// operations.
+    static constexpr int nest_points = 4;
+    static constexpr int whole_run_values = 160;
 };
 
 /// A loop of the user's on a GPU counts towards a look for a request to stop once in several

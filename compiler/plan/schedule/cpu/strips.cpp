@@ -20,7 +20,7 @@ public:
           target_(work.target),
           strips_(strips),
           b_(target_.tracer, kernel_.index_type),
-          tasks_{.point_weight = work.accesses.has_loop ? tuning.tasks.typical_passes : 1} {}
+          tasks_{.point_weight = work.accesses.repeats() ? tuning.tasks.typical_passes : 1} {}
 
     Launch build() && {
         Spread layout{.folding = Spread::Folding::wide_moments};

@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <array>
 #include <optional>
+#include <ranges>
 #include <utility>
 
 #include "compiler/plan/schedule/cuda/hardware.hpp"
@@ -21,6 +22,10 @@ BlockWriter::BlockWriter(const ir::Kernel& kernel, const Schedule& schedule, con
     routine.cluster = schedule.cluster;
     routine.resident_blocks = schedule.resident_blocks;
     fetched_widely = schedule.fetched_widely;
+    for (const Schedule::Tile& tile : schedule.tiles) {
+        const DType type = kernel.values[tile.values[0]].dtype;
+        bind_array(tile.buffer, shared("tile", {type}, tile.elements, vector_bytes));
+    }
     Expression block = coordinate(Coordinate::block);
     if (schedule.split && schedule.split->window > 0) {
         // Blocks take their tiles in the order in which they start, so that none looks back at one
@@ -32,6 +37,22 @@ BlockWriter::BlockWriter(const ir::Kernel& kernel, const Schedule& schedule, con
     bind(kernel.parallel[0], let("block", cast(block, kernel.index_type)));
     bind(kernel.parallel[1],
          let("thread", cast(coordinate(Coordinate::thread), kernel.index_type)));
+}
+
+void BlockWriter::begin_point(ir::ValueId position) {
+    auto tiles = schedule.tiles | std::views::filter([&](const Schedule::Tile& tile) {
+                     return tile.position == position;
+                 });
+    if (tiles.empty()) return;
+    // The loads are under way while other warps finish with the last tiles.
+    for (const Schedule::Tile& tile : tiles) hoist(tile.values);
+    add(Barrier{});
+    for (const Schedule::Tile& tile : tiles) {
+        for (std::size_t i = 0; i < tile.values.size(); ++i)
+            add(program::Store{
+                array_of(tile.buffer), place(tile.offsets[i]), {place(tile.values[i])}});
+    }
+    add(Barrier{});
 }
 
 void BlockWriter::repeat_steps(ir::ValueId steps, int unroll, const Body& body) {

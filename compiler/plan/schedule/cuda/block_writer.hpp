@@ -25,6 +25,10 @@ public:
     /// The work of these sinks is done only under their guards, which few threads pass.
     void place_rare_sinks(ir::Sink::When when);
 
+protected:
+    /// Fills the tiles of that nest.
+    void begin_point(ir::ValueId position) override;
+
 private:
     void one_step(const Pass& pass, const Body& body);
     void fill_stages();

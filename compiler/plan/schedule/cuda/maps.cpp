@@ -29,7 +29,7 @@ bool is_interleaved(const Traversal& traversal) {
 
 int widest_run(const Work& work, int most_lanes) {
     const Accesses& accesses = work.accesses;
-    const int for_random = accesses.has_random && !accesses.has_loop ? randoms_a_call : 1;
+    const int for_random = accesses.has_random && !accesses.repeats() ? randoms_a_call : 1;
     int lanes = std::min({most_lanes, work.vector_lanes(work.kernel.parallel.back()),
                           std::max(work.most_points, for_random)});
     for (const Traversal& each : find_traversals(work.kernel, work.kernel.parallel, work.target)) {

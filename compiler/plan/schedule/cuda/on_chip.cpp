@@ -1,6 +1,8 @@
 #include "compiler/plan/schedule/cuda/on_chip.hpp"
 
+#include "compiler/plan/schedule/cuda/strategies.hpp"
 #include "compiler/plan/schedule/cuda/work.hpp"
+#include "compiler/plan/schedule/normalise.hpp"
 
 namespace gk::plan::cuda {
 
@@ -17,6 +19,17 @@ std::int64_t longest_row_on_chip(const DeviceLimits& limits, bool is_along) {
     const int threads = ordinary_block(limits);
     return is_along ? longest_row_along(limits, threads, tuning.on_chip.points)
                     : longest_row_across(limits, threads, tuning.column_reductions.runs);
+}
+
+bool shares_among_pairs(const ir::Kernel& kernel, const Target& target) {
+    if (target.is_small(kernel)) return false;
+    const ir::Kernel normal = normalise(kernel, target);
+    const Work work(normal, target);
+    return (work.accesses.has_nest ? tiled_pairs() : all_pairs()).applies(work);
+}
+
+int longest_unrolled_nest(const DeviceLimits& limits) {
+    return tuning_for(limits).tiled_pairs.unrolled_points;
 }
 
 }  // namespace gk::plan::cuda

@@ -4,7 +4,7 @@
 
 #include <cstdint>
 
-#include "compiler/plan/device_limits.hpp"
+#include "compiler/plan/schedule/scheduler.hpp"
 
 namespace gk::plan::cuda {
 
@@ -17,5 +17,11 @@ std::int64_t longest_row_across(const DeviceLimits& limits, int threads, int poi
 /// For fusion, which asks before there is a kernel: the answer for light work. A row is along the
 /// last axes of its array, or across them.
 std::int64_t longest_row_on_chip(const DeviceLimits& limits, bool is_along);
+
+/// Whether a strategy shares the operands of the kernel's nests, or of its unrolled reductions,
+/// among its pairs of rows and points. If none does, their results are better stored.
+bool shares_among_pairs(const ir::Kernel& kernel, const Target& target);
+/// The most points of such a nest for which a row's operand stays in registers.
+int longest_unrolled_nest(const DeviceLimits& limits);
 
 }  // namespace gk::plan::cuda

@@ -44,6 +44,17 @@ struct Schedule {
         ir::ValueId elements = 0;  ///< of the buffer
     };
 
+    /// Values that the block works out together at each point of a nest, and leaves in its shared
+    /// memory for the nest within that one.
+    struct Tile {
+        ir::BufferId buffer = 0;
+        int elements = 0;
+        ir::ValueId position = 0;  ///< of the outer nest
+        /// The thread's share.
+        std::vector<ir::ValueId> offsets;
+        std::vector<ir::ValueId> values;
+    };
+
     program::Team team;
     int cluster = 1;  ///< blocks whose teams share a row through their shared memory
     /// Without it there is no loop, and a thread keeps its points in registers from pass to pass.
@@ -57,6 +68,7 @@ struct Schedule {
     std::vector<Stage> stages;
     /// The last stage, which is written, takes the first one's room in shared memory.
     bool shares_room = false;
+    std::vector<Tile> tiles;
     std::vector<Prefetch> prefetches;
     /// Each load from these has the L2 cache fetch the 256 bytes around it, for other warps.
     std::vector<ir::BufferId> fetched_widely;
@@ -75,6 +87,11 @@ struct Schedule {
             all.insert(all.end(), {&split->group, &split->part, &split->parts, &split->blocks});
         for (ir::ValueId& value : own) all.push_back(&value);
         for (Stage& stage : stages) all.insert(all.end(), {&stage.first, &stage.count});
+        for (Tile& tile : tiles) {
+            all.push_back(&tile.position);
+            for (ir::ValueId& offset : tile.offsets) all.push_back(&offset);
+            for (ir::ValueId& value : tile.values) all.push_back(&value);
+        }
         for (Prefetch& ahead : prefetches)
             all.insert(all.end(), {&ahead.tile, &ahead.share, &ahead.elements});
         return all;

@@ -15,6 +15,7 @@ std::span<const Strategy> strategies() {
         elementwise(),
         // Reductions and scans.
         small_rows(),
+        tiled_pairs(),
         all_pairs(),
         column_reductions(),
         column_scans(),

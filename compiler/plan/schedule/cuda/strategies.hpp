@@ -19,6 +19,7 @@ Strategy stencil_tiles();
 Strategy shared_bins();
 Strategy elementwise();
 Strategy small_rows();
+Strategy tiled_pairs();
 Strategy all_pairs();
 Strategy column_reductions();
 Strategy column_scans();

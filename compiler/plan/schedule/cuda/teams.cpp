@@ -28,7 +28,7 @@ bool touches_only_staged(const Teams& teams, const Work& work) {
     });
     std::int64_t staged = 0;
     for (const Traversal& traversal : teams.staged) staged += traversal.bundle;
-    return staged == per_point && !accesses.has_position && !accesses.has_loop &&
+    return staged == per_point && !accesses.has_position && !accesses.repeats() &&
            !accesses.has_scatter &&
            std::ranges::count(work.kernel.sinks, Sink::Kind::fault, &Sink::kind) == 0;
 }
@@ -69,7 +69,7 @@ bool stage(Teams& teams, const Work& work, const std::vector<Traversal>& travers
 bool stage_scan(Teams& teams, const Work& work, const std::vector<Traversal>& traversals) {
     const Traversal& first = traversals.front();
     const Traversal& last = traversals.back();
-    teams.shares_room = !work.accesses.has_loop && !first.is_written && last.is_written &&
+    teams.shares_room = !work.accesses.repeats() && !first.is_written && last.is_written &&
                         first.point_bytes() <= last.point_bytes();
     if (!stage(teams, work, traversals)) return false;
     teams.may_overrun = (teams.loops || teams.parts) && touches_only_staged(teams, work);

@@ -3,6 +3,7 @@
 //
 // The defaults are the H100's. Each has an origin:
 //   "Derived"  It follows from the hardware or from another number, as the comment says.
+//   "Measured" Other values were timed on an H100 80GB HBM3, as the comment says.
 //   "Chosen"   It is a choice that was in place when the workloads and the sweep were timed on an
 //              H100 80GB HBM3, as docs/performance.md reports. No timing of other values is on
 //              record, so a better one may exist.
@@ -308,6 +309,31 @@ struct Tuning {
         /// Each part of a split row has at least this many points.
         int points_a_part = 128;
     } pairs;
+
+    /// Shapes: nearest_128, gaussian_64, and kmeans_assign at widths from 17 to 300.
+    struct TiledPairs {
+        /// Up to this many points, a nest is unrolled and a row's operand stays in registers.
+        /// Measured: unrolled and tiled, 17 take 128 and 168 us, 31 take 224 and 229, and 32 take
+        /// 228 and 218.
+        int unrolled_points = 32;
+        /// The threads of a team, and the neighbouring rows and points that each takes. Derived: a
+        /// warp then reads its points' operands with one pass over shared memory's banks.
+        int team = 8;
+        int lanes = 4;
+        /// A thread takes so many runs of points, if the nests' states for each pair have no more
+        /// than so many bytes. Derived: those fill 64 registers, half of what a thread may have.
+        int runs = 2;
+        int pair_bytes = 8;
+        /// With more bytes than these for a pair or for a row, registers would spill. Chosen.
+        int most_pair_bytes = 32;
+        int most_row_bytes = 64;
+        /// On a multiprocessor, so that one computes while another fills its tiles. Chosen.
+        int resident_blocks = 2;
+        /// Rows are split until their blocks fill the device this many times, while each part has
+        /// this many steps. Chosen.
+        int waves = 8;
+        int least_steps = 4;
+    } tiled_pairs;
 };
 
 /// Only the H100 has been measured, so every architecture has its numbers. To tune another, return

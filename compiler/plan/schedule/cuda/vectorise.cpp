@@ -36,7 +36,9 @@ public:
         b_.kernel.max_literal = kernel_.max_literal;
         b_.kernel.parallel = kernel_.parallel;
         b_.kernel.inner = kernel_.inner;
-        group_loads();
+        Values more;
+        for (const ValueId* value : kept) more.push_back(*value);
+        group_loads(std::move(more));
         for (std::size_t i = 0; i < kernel_.folds.size(); ++i)
             copy_.replace_folded(i, b_.add_fold(copy_(kernel_.folds[i])));
         for (Sink& sink : grouped_sinks()) b_.kernel.sinks.push_back(copy_(std::move(sink)));
@@ -97,9 +99,9 @@ private:
         return found;
     }
 
-    void group_loads() {
+    void group_loads(Values more) {
         std::map<Family, Members> families;
-        for (const ValueId id : live_values(kernel_)) {
+        for (const ValueId id : live_values(kernel_, std::move(more))) {
             const Value& value = kernel_.values[id];
             if (value.kind == ValueKind::load)
                 file(families, {static_cast<BufferId>(value.immediate)}, value.operands[0], id);

@@ -20,7 +20,7 @@ Work::Work(const ir::Kernel& kernel, const Target& target)
         threads = std::clamp(floor_to_power(room / state_bytes), warp, threads);
     }
     const int operations = has_folds() ? tuning.folds.operations : tuning.elementwise.operations;
-    most_points = accesses.has_loop ? 1 : floor_to_power(operations / accesses.operations);
+    most_points = accesses.repeats() ? 1 : floor_to_power(operations / accesses.operations);
 }
 
 int Work::vector_lanes(const ir::Axis& axis) const {
