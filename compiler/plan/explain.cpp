@@ -42,7 +42,7 @@ std::string explain(const Plan& plan, std::span<const std::uint64_t> values,
             text += fmt::format("fill {}\n", in_units(bytes_of(fill->buffer)));
         const auto* launch = std::get_if<Launch>(&step);
         if (launch == nullptr) continue;
-        const auto [read, written] = traffic(plan, *launch, values);
+        const auto [read, written] = traffic(*launch, values);
         const bool on_gpu = launch->routine.machine == program::Machine::gpu;
         text += fmt::format(
             "launch {}\n{}  schedule  {}\n  grid      {} {}\n  memory    reads {}, writes {}\n  "

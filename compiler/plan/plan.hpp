@@ -60,6 +60,13 @@ struct Argument {
     bool written = false;
 };
 
+/// Elements that a launch reads from the device's memory, or writes to it.
+struct Transfer {
+    ir::ExprId elements = 0;
+    ir::DType dtype = ir::DType::u8;
+    bool is_written = false;
+};
+
 struct Launch {
     program::Routine routine;
     std::vector<Argument> arguments;
@@ -69,12 +76,15 @@ struct Launch {
     bool indirect = false;
     /// An elementwise launch in which work that overhangs the array has no effect.
     bool is_flat = false;
+    /// A row stays in registers from one pass over it to the next.
+    bool keeps_rows = false;
     std::size_t folds = 0;  ///< of the kernel that it was made from
 
     // For people: what `gk emit --stage plan` shows.
     std::vector<ir::SiteId> sites;  ///< of the work fused into it
     std::string layout;             ///< the schedule's name, then after ": " its numbers
     std::string reason;             ///< why its results are stored
+    std::vector<Transfer> transfers;
 };
 
 struct Allocate {
@@ -124,20 +134,16 @@ struct Plan {
     }
 };
 
-/// The sizes of the buffers that a launch uses, for those values of the tape.
+/// The bytes that a launch moves, for those values of the tape.
 struct Traffic {
     std::uint64_t read = 0;
     std::uint64_t written = 0;
 };
 
-inline Traffic traffic(const Plan& plan, const Launch& launch,
-                       std::span<const std::uint64_t> values) {
+inline Traffic traffic(const Launch& launch, std::span<const std::uint64_t> values) {
     Traffic bytes;
-    for (const Argument& argument : launch.arguments) {
-        if (argument.kind == Argument::Kind::buffer)
-            (argument.written ? bytes.written : bytes.read) +=
-                values[plan.buffers[argument.id].elements] * size_of(argument.dtype);
-    }
+    for (const auto& [elements, dtype, is_written] : launch.transfers)
+        (is_written ? bytes.written : bytes.read) += values[elements] * size_of(dtype);
     return bytes;
 }
 

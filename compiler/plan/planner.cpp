@@ -5,6 +5,7 @@
 #include "compiler/plan/fuse/rescaling.hpp"
 #include "compiler/plan/fuse/tasks.hpp"
 #include "compiler/plan/schedule/scheduler.hpp"
+#include "compiler/plan/schedule/transfers.hpp"
 #include "support/stack.hpp"
 
 namespace gk::plan {
@@ -91,6 +92,7 @@ std::vector<ExprId> expressions_used(const Plan& plan) {
         const auto* launch = std::get_if<Launch>(&step);
         if (launch == nullptr) continue;
         used.push_back(launch->blocks);
+        for (const Transfer& transfer : launch->transfers) used.push_back(transfer.elements);
         for (const Argument& argument : launch->arguments) {
             if (argument.kind == Argument::Kind::scalar) used.push_back(argument.id);
         }
@@ -130,6 +132,7 @@ Plan plan_segment(const SegmentedProgram& program, const Segment& segment,
         }
         Launch launch = schedule(task.kernel, target);
         launch.folds = task.kernel.folds.size();
+        launch.transfers = transfers_of(task.kernel, launch, target);
         launch.sites.assign(task.sites.begin(), task.sites.end());
         launch.reason = std::move(task.reason);
         plan.steps.emplace_back(std::move(launch));

@@ -57,8 +57,6 @@ executable::Buffer translate(plan::Buffer& buffer) {
 }
 
 struct StepTranslator {
-    const plan::Plan& whole;
-
     executable::Step operator()(const plan::Allocate& step) const {
         return executable::Allocate{step.buffer};
     }
@@ -74,11 +72,10 @@ struct StepTranslator {
                                   .indirect = step.indirect,
                                   .sites = step.sites,
                                   .layout = step.layout};
-        for (const plan::Argument& argument : step.arguments) {
+        for (const plan::Argument& argument : step.arguments)
             launch.arguments.push_back({translate(argument.kind), argument.id, argument.written});
-            if (argument.kind == plan::Argument::Kind::buffer)
-                launch.transfers.push_back({whole.buffers[argument.id].elements, argument.dtype});
-        }
+        for (const plan::Transfer& transfer : step.transfers)
+            launch.transfers.push_back({transfer.elements, transfer.dtype});
         return launch;
     }
 };
@@ -106,7 +103,7 @@ executable::Program translate(const ir::SegmentedProgram& program) {
 executable::Plan translate(plan::Plan plan) {
     executable::Plan made{std::move(plan.tape)};
     for (const plan::Step& step : plan.steps)
-        made.steps.push_back(std::visit(StepTranslator{plan}, step));
+        made.steps.push_back(std::visit(StepTranslator{}, step));
     for (plan::Buffer& buffer : plan.buffers) made.buffers.push_back(translate(buffer));
     for (plan::Result& result : plan.results)
         made.results.push_back({result.buffer, result.scalar, std::move(result.shape)});

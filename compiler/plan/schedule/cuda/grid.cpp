@@ -184,7 +184,10 @@ std::optional<Launch> Grid::finish(std::string description, bool fussy, const Wr
     const std::vector<ValueId*> kept = schedule.values();
     Vectorised wide = vectorise(builder.kernel, target_, kept);
     if (fussy && wide.scattered_stores > 0) return std::nullopt;
-    Launch launch{.blocks = blocks_.id, .threads = threads_, .layout = std::move(description)};
+    Launch launch{.blocks = blocks_.id,
+                  .threads = threads_,
+                  .keeps_rows = !schedule.steps,
+                  .layout = std::move(description)};
     if (schedule.split) {
         const Size tiles = target_.tracer.at(wide.kernel.values[schedule.split->blocks].immediate);
         const std::int64_t rows = threads_ / schedule.team.size;
