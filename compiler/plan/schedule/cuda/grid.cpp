@@ -2,6 +2,7 @@
 
 #include <algorithm>
 
+#include "compiler/plan/schedule/cuda/division.hpp"
 #include "compiler/plan/schedule/cuda/vectorise.hpp"
 
 namespace gk::plan::cuda {
@@ -46,7 +47,8 @@ Grid::Grid(const Work& work, Size blocks, int threads, std::optional<Size> steps
       tuning_(work.tuning),
       blocks_(blocks),
       steps_(steps.value_or(target_.tracer.size(1))),
-      threads_(threads) {
+      threads_(threads),
+      divides_in_f64_(prefers_dividing_in_f64(work)) {
     // As literals, the distances between a thread's points go into its loads and stores for free.
     if (!has_large_constant(kernel_, target_.tracer))
         builder.kernel.max_literal = tuning_.blocks.tile_literal;
@@ -182,7 +184,7 @@ void Grid::spread_body() { spread(builder, kernel_, layout); }
 
 std::optional<Launch> Grid::finish(std::string description, bool fussy, const Write& write) && {
     const std::vector<ValueId*> kept = schedule.values();
-    Vectorised wide = vectorise(builder.kernel, target_, kept);
+    Vectorised wide = vectorise(builder.kernel, target_, kept, divides_in_f64_);
     if (fussy && wide.scattered_stores > 0) return std::nullopt;
     Launch launch{.blocks = blocks_.id,
                   .threads = threads_,

@@ -77,6 +77,7 @@ private:
     ir::Size blocks_;
     ir::Size steps_;
     int threads_;
+    bool divides_in_f64_;
 };
 
 }  // namespace gk::plan::cuda

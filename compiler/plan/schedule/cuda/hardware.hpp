@@ -16,4 +16,10 @@ inline constexpr int word_bytes = 4;
 /// The first architecture that can prefetch a range of bytes into its L2 cache.
 inline constexpr int prefetching_architecture = 90;
 
+/// NVIDIA's GPUs for data centres have a minor version of 0. The others do `f64` at a 64th of the
+/// rate.
+constexpr bool has_fast_f64(int architecture) {
+    return architecture % 10 == 0 && architecture <= 100;
+}
+
 }  // namespace gk::plan::cuda

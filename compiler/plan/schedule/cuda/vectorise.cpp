@@ -3,6 +3,7 @@
 #include <algorithm>
 
 #include "compiler/ir/copier.hpp"
+#include "compiler/plan/schedule/cuda/division.hpp"
 #include "compiler/plan/schedule/cuda/hardware.hpp"
 
 namespace gk::plan::cuda {
@@ -25,9 +26,10 @@ using Members = std::map<std::int64_t, std::uint32_t>;
 
 class Vectoriser {
 public:
-    Vectoriser(const Kernel& kernel, const Target& target)
+    Vectoriser(const Kernel& kernel, const Target& target, bool divides_in_f64)
         : kernel_(kernel),
           target_(target),
+          divides_in_f64_(divides_in_f64),
           b_(target.tracer, kernel.index_type),
           copy_(b_, kernel,
                 [this](ValueId id, const Value& value) { return rewritten(id, value); }) {}
@@ -165,6 +167,7 @@ private:
                 return b_.add(value);
             return by_multiplication(value.operands[0], target_.tracer.at(divisor.immediate));
         }
+        if (value.kind == ValueKind::apply && divides_in_f64_) return divided_in_f64(b_, value);
         const auto lane = lanes_.find(id);
         if (lane == lanes_.end()) return std::nullopt;
         const auto [index, count] = lane->second;
@@ -175,6 +178,7 @@ private:
 
     const Kernel& kernel_;
     const Target& target_;
+    bool divides_in_f64_;
     KernelBuilder b_;
     Copier copy_;
     std::map<ValueId, Lane> lanes_;
@@ -183,9 +187,9 @@ private:
 
 }  // namespace
 
-Vectorised vectorise(const Kernel& kernel, const Target& target,
-                     const std::vector<ValueId*>& kept) {
-    return Vectoriser(kernel, target).run(kept);
+Vectorised vectorise(const Kernel& kernel, const Target& target, const std::vector<ValueId*>& kept,
+                     bool divides_in_f64) {
+    return Vectoriser(kernel, target, divides_in_f64).run(kept);
 }
 
 }  // namespace gk::plan::cuda

@@ -13,6 +13,6 @@ struct Vectorised {
 /// Also turns division by an argument into multiplication, and drops dead values. The `kept` values
 /// are renumbered.
 Vectorised vectorise(const ir::Kernel& kernel, const Target& target,
-                     const std::vector<ir::ValueId*>& kept);
+                     const std::vector<ir::ValueId*>& kept, bool divides_in_f64);
 
 }  // namespace gk::plan::cuda
