@@ -66,7 +66,7 @@ TEST_CASE("the verifier wants a barrier between a write to shared memory and a r
             if (missing != 2) s.add(Barrier{});
         });
         CAPTURE(missing);
-        CHECK(missing == 0 ? s.complaint().empty() : contains(s.complaint(), "a barrier stands"));
+        CHECK((missing == 0 ? s.complaint().empty() : contains(s.complaint(), "a barrier stands")));
     }
 }
 
