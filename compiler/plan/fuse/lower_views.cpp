@@ -52,9 +52,11 @@ ValueId Lowering::concat(const ConcatParts& parts, Index index) {
     const Affine coordinate = index[axis];
     std::optional<ValueId> chosen;
     Size start = tracer_.size(0);
-    for (const NodeId part : parts.pieces) {
+    Nodes pieces(parts.pieces.begin(), parts.pieces.end());
+    std::erase_if(pieces, [&](NodeId piece) { return shapes_[piece][axis].is(0); });
+    if (pieces.size() == 1) return value(pieces[0], index);
+    for (const NodeId part : pieces) {
         const Size size = shapes_[part][axis];
-        if (size.is(0)) continue;
         index[axis] = clamped(coordinate + -start, size);
         const ValueId own = value(part, index);
         chosen = chosen ? builder.select(builder.less(coordinate, start), *chosen, own) : own;
@@ -73,6 +75,7 @@ ValueId Lowering::pad(const PadParts& parts, Index index) {
     const Size widest = max(before, shapes_.host(parts.after));
     const Affine inside = index[axis] + -before;
     if (shapes_.is_empty(source)) return value(parts.filler.value(), {});
+    if (allows(widest == 0)) return value(source, index);
     note_magnitude(size * 2 + widest * 2);
 
     const auto pick = [&](ValueId condition, const Affine& yes, const Affine& no) {
