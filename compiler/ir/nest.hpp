@@ -8,10 +8,9 @@
 
 namespace gk::ir {
 
-/// A long reduction is a nest of runs, around a nest of this many points. That keeps the rounding
-/// of a sum small, and a run is what a GPU's block brings into shared memory at a time. Only the
-/// first run may be short. So, but for a generic plan, each is followed by enough to fill it.
-inline constexpr int points_a_run = 16;
+/// A reduction whose operands are to lie in tiles of shared memory is a nest of runs, around a nest
+/// of this many points. Only the first run may be short, so a tile can always be filled whole.
+inline constexpr int points_a_tile = 16;
 
 /// The operands of a `nest` value. Its points are appended in order to the identity.
 struct NestParts {

@@ -120,10 +120,12 @@ Plan plan_segment(const SegmentedProgram& program, const Segment& segment,
         result.buffer = storage.place(node).buffer;
         for (const Size size : shapes[node]) result.shape.push_back(size.id);
     }
+    std::set<NodeId> unshared;
     const Target target{tracer, limits, plan};
-    std::vector<Task> tasks = merge_siblings(
-        make_tasks({segment.graph, shapes, cuts, storage, tracer, limits, rescaling, target, stop}),
-        limits, tracer);
+    std::vector<Task> tasks =
+        merge_siblings(make_tasks({segment.graph, shapes, cuts, storage, tracer, limits, rescaling,
+                                   unshared, target, stop}),
+                       limits, tracer);
     for (Task& task : tasks) {
         stop.throw_if_stopped();
         if (task.fill) {

@@ -21,6 +21,8 @@ constexpr std::int64_t max_redundancy = 4;
 /// A nest adds up so many runs in `f32`. Each addition may be half a unit off, and this is the most
 /// that keeps the bound of `sum` whatever the data.
 constexpr int most_narrow_runs = 16;
+/// Two loads of 16 bytes of `f32`.
+constexpr int points_an_unrolled_run = 8;
 
 /// A narrow extreme would be masked again after each choice.
 DType state_type(Combiner combiner, DType element) {
@@ -184,30 +186,57 @@ Values Lowering::reduce_unrolled(const Reduction& reduction, std::int64_t count)
     return fold_points(builder, reduction.fold, points);
 }
 
+ValueId Lowering::position_of(const Reduction& reduction, int depth) {
+    return builder.variable(builder.kernel.index_type,
+                            (std::uint64_t{reduction.id + 1} << fold_part_bits) + depth);
+}
+
+Values Lowering::nest_runs(const Reduction& reduction, Size count, const Values& run) {
+    KernelBuilder& b = builder;
+    const bool is_short = allows(count <= most_narrow_runs);
+    Fold runs = (is_short ? std::nullopt : widened(b, reduction.fold)).value_or(reduction.fold);
+    runs.inputs = cast_like(b, run, runs.identity);
+    const ValueId passed = b.argument(count, b.kernel.index_type);
+    return cast_like(b, add_nest(b, passed, position_of(reduction, 0), runs),
+                     reduction.fold.identity);
+}
+
+/// A thread loads for itself, so each run is unrolled, and its loads can be wide.
 Values Lowering::reduce_nested(const Reduction& reduction) {
     KernelBuilder& b = builder;
     const Size count = product(tracer_, reduction.extents);
-    const std::uint64_t serial = std::uint64_t{reduction.id + 1} << fold_part_bits;
-    const ValueId run = b.variable(b.kernel.index_type, serial);
-    const ValueId point = b.variable(b.kernel.index_type, serial + 1);
-    const Size runs_of_points = ceil_div(count, points_a_run);
-    Affine first = b.affine(run) * points_a_run;
-    Affine length = b.fixed(points_a_run);
-    if (!allows(count % points_a_run == 0)) {
-        const Affine end = first + tracer_.opaque(count - (runs_of_points - 1) * points_a_run);
-        first = b.at_least(end + -points_a_run, 0);
-        length = b.at_most(end, points_a_run);
+    const bool is_even = allows(count % points_an_unrolled_run == 0);
+    ++nested_;
+    std::vector<PointState> points;
+    for (int i = 0; i < points_an_unrolled_run; ++i) {
+        const Affine position = b.affine(position_of(reduction, 0)) * points_an_unrolled_run + i;
+        const Affine inside = is_even ? position : b.at_most(position, count - 1);
+        points.push_back({state_at(reduction, b.unflatten(inside, reduction.extents))});
+        if (!is_even) points.back().valid = b.less(position, count);
     }
+    --nested_;
+    return nest_runs(reduction, ceil_div(count, points_an_unrolled_run),
+                     fold_points(b, reduction.fold, points));
+}
+
+/// Each run is a nest of its own, as nest.hpp describes.
+Values Lowering::reduce_for_tiles(const Reduction& reduction) {
+    KernelBuilder& b = builder;
+    const Size count = product(tracer_, reduction.extents);
+    const Size runs = ceil_div(count, points_a_tile);
+    Affine first = b.affine(position_of(reduction, 0)) * points_a_tile;
+    Affine length = b.fixed(points_a_tile);
+    if (!allows(count % points_a_tile == 0)) {
+        const Affine end = first + tracer_.opaque(count - (runs - 1) * points_a_tile);
+        first = b.at_least(end + -points_a_tile, 0);
+        length = b.at_most(end, points_a_tile);
+    }
+    const ValueId point = position_of(reduction, 1);
     Fold points = reduction.fold;
     ++nested_;
     points.inputs = state_at(reduction, b.unflatten(first + b.affine(point), reduction.extents));
     --nested_;
-
-    const bool is_short = allows(count <= most_narrow_runs * points_a_run);
-    Fold runs = (is_short ? std::nullopt : widened(b, reduction.fold)).value_or(reduction.fold);
-    runs.inputs = cast_like(b, add_nest(b, b.value(length), point, points), runs.identity);
-    const ValueId run_count = b.argument(runs_of_points, b.kernel.index_type);
-    return cast_like(b, add_nest(b, run_count, run, runs), reduction.fold.identity);
+    return nest_runs(reduction, runs, add_nest(b, b.value(length), point, points));
 }
 
 std::optional<Values> Lowering::reduce(NodeId unit, NodeId id, const Index& index) {
@@ -247,21 +276,21 @@ std::optional<Values> Lowering::reduce(NodeId unit, NodeId id, const Index& inde
         !prefers(times <= shapes_.elements(id) * max_redundancy)) {
         return std::nullopt;
     }
-    static_assert(max_pinned_size >= points_a_run);
-    if (count.constant() ? *count.constant() <= max_pinned_size : allows(count <= max_pinned_size))
-        return reduce_unrolled(reduction, pin(count));
+    if (count.constant() && *count.constant() <= max_pinned_size)
+        return reduce_unrolled(reduction, *count.constant());
     // A table over all pairs of rows and points, such as of their distances, need not be stored if
     // a strategy can share its operands among the pairs.
-    const bool is_of_pairs = fusion_.limits.kind == DeviceLimits::Kind::cuda && !per_row &&
-                             unrolled_ == 1 && !inner_is_in_domain_ && !kernel.parallel.empty() &&
-                             fusion_.cuts.is_expanding(FoldParts(graph_[id]).arrays[0]);
-    if (!fusion_.cuts.is_expanding(id)) {
-        if (!is_of_pairs) return std::nullopt;
-        tentative.push_back(unit);
+    if (fusion_.limits.kind == DeviceLimits::Kind::cuda && !fusion_.limits.is_generic && !per_row &&
+        unrolled_ == 1 && !inner_is_in_domain_ && !kernel.parallel.empty() &&
+        !fusion_.unshared.contains(id) &&
+        fusion_.cuts.is_expanding(FoldParts(graph_[id]).arrays[0])) {
+        tentative.push_back(id);
+        return holds(count <= std::max(cuda::longest_unrolled_nest(fusion_.limits), points_a_tile))
+                   ? reduce_unrolled(reduction, pin(count))
+                   : reduce_for_tiles(reduction);
     }
-    if (is_of_pairs && allows(count <= cuda::longest_unrolled_nest(fusion_.limits)))
-        return reduce_unrolled(reduction, pin(count));
-    return reduce_nested(reduction);
+    if (fusion_.cuts.is_expanding(id)) return reduce_nested(reduction);
+    return std::nullopt;
 }
 
 std::optional<Values> Lowering::scan(NodeId id, const Index& index) {

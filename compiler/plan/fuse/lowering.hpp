@@ -24,6 +24,8 @@ struct Fusion {
     ir::Tracer& tracer;
     const DeviceLimits& limits;
     const Rescaling& rescaling;
+    /// The reductions whose operands no strategy would share among pairs.
+    std::set<ir::NodeId>& unshared;
     const Target& target;
     const StopSignal& stop;
 };
@@ -90,7 +92,12 @@ private:
                                       std::span<const ir::Axis> inner, bool is_last) const;
     ir::Values reduce_across_kernel(const Reduction& reduction);
     ir::Values reduce_unrolled(const Reduction& reduction, std::int64_t count);
+    /// The variable of the reduction's outer nest, at depth 0, or of its inner one.
+    ir::ValueId position_of(const Reduction& reduction, int depth);
+    /// The state of that many runs, given that of one.
+    ir::Values nest_runs(const Reduction& reduction, ir::Size count, const ir::Values& run);
     ir::Values reduce_nested(const Reduction& reduction);
+    ir::Values reduce_for_tiles(const Reduction& reduction);
     std::optional<ir::Values> scan(ir::NodeId id, const ir::Index& index);
 
     // lower_rescaled.cpp

@@ -65,8 +65,7 @@ private:
             if (lowering.needs_wide_index || lowering.is_stale) continue;
             Kernel kernel = pruned(lowering.builder.kernel, fusion_.tracer);
             if (!lowering.tentative.empty() && !cuda::shares_among_pairs(kernel, fusion_.target)) {
-                for (const NodeId id : lowering.tentative)
-                    fusion_.cuts.cut(id, "a reduction is used over other axes than its own");
+                fusion_.unshared.insert(lowering.tentative.begin(), lowering.tentative.end());
                 continue;
             }
             lowering.sites.insert(graph_[root].site);

@@ -301,7 +301,9 @@ void Placer::define_nests(Values nests) {
     });
     const bool is_whole_run = kernel.values[first.count].kind == ValueKind::constant &&
                               std::ssize(body) <= Unrolling::whole_run_values;
-    const int unroll = !is_innermost ? 1 : is_whole_run ? ir::points_a_run : Unrolling::nest_points;
+    const int unroll = !is_innermost  ? 1
+                       : is_whole_run ? ir::points_a_tile
+                                      : Unrolling::nest_points;
     repeat("k", place(first.count), {.unroll = unroll}, [&](Expression position) {
         set(first.position, position);
         begin_point(first.position);

@@ -52,7 +52,7 @@ std::optional<Rectangle> choose(const Work& work) {
     own.points = own.runs * run_points;
     std::int64_t bytes = 0;
     for (const SharedOperand& operand : own.operands.all)
-        bytes += own.pitch(operand) * points_a_run * size_of(kernel.values[operand.value].dtype);
+        bytes += own.pitch(operand) * points_a_tile * size_of(kernel.values[operand.value].dtype);
     // Half of shared memory is left for the teams' states, and a rectangle is more than half full.
     if (2 * bytes > work.limits.shared_bytes_per_block ||
         !holds(work.extent(kernel.parallel.back()) * 2 > own.rows) ||
@@ -190,11 +190,11 @@ private:
     Schedule::Tile filled(const SharedOperand& operand, BufferId buffer) {
         const Kernel& kernel = work_.kernel;
         const int width = rectangle_.width(operand);
-        const int share = width * points_a_run / work_.threads;
+        const int share = width * points_a_tile / work_.threads;
         const int lanes = std::min(rectangle_.lanes, share);
         const Size near =
-            work_.target.tracer.size((operand.runs_across ? width : points_a_run) / lanes);
-        Schedule::Tile tile{buffer, rectangle_.pitch(operand) * points_a_run,
+            work_.target.tracer.size((operand.runs_across ? width : points_a_tile) / lanes);
+        Schedule::Tile tile{buffer, rectangle_.pitch(operand) * points_a_tile,
                             b_.add(kernel.values[operand.nest.run])};
         for (int i = 0; i < share; ++i) {
             const Affine run = grid_.thread + i / lanes * work_.threads;
