@@ -101,7 +101,7 @@ private:
             if (!planned_.parts.contains(block)) {
                 const std::vector<ir::InputFacts> inputs = state.inputs_of(segment);
                 PlannedCall::Part part{
-                    plan::make_plan(program_, segment, inputs, limits_), {}, !is_sure};
+                    plan::make_plan(program_, segment, inputs, limits_), {}, !is_sure, inputs};
                 part.values = part.plan.tape.initial_values();
                 part.plan.tape.replay(inputs, part.values);
                 planned_.parts.emplace(block, std::move(part));

@@ -21,6 +21,7 @@ struct PlannedCall {
         plan::Plan plan;
         std::vector<std::uint64_t> values;  ///< of its tape
         bool is_guessed = false;            ///< a real run may get there with other sizes
+        std::vector<ir::InputFacts> inputs;
     };
 
     ir::SegmentedProgram program;

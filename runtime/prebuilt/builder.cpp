@@ -36,8 +36,17 @@ Arguments as_a_host_passes(const dsl::Definition& definition, const Arguments& e
     return ordered;
 }
 
-/// The arguments with their long axes of one size made empty, for each size.
-std::vector<Arguments> emptied(const Arguments& arguments) {
+enum class Purpose : std::uint8_t {
+    example,  ///< a fast plan for sizes like these
+    generic,  ///< a plan for any sizes
+    gaps,     ///< a generic plan, only where none so far serves these sizes
+};
+
+/// The shortest axis that neither is empty nor broadcasts.
+constexpr std::int64_t short_axis = 2;
+
+/// The arguments with their axes of one size given that length, for each size.
+std::vector<Arguments> resized(const Arguments& arguments, std::int64_t length) {
     std::set<std::int64_t> sizes;
     for (const auto& argument : arguments) {
         if (argument.second.description.kind != check::Description::Kind::array) continue;
@@ -47,7 +56,7 @@ std::vector<Arguments> emptied(const Arguments& arguments) {
     for (const std::int64_t size : sizes) {
         for (auto& argument : all.emplace_back(arguments)) {
             for (runtime::Datum& slot : argument.second.slots)
-                std::ranges::replace(slot.facts.sizes, size, 0);
+                std::ranges::replace(slot.facts.sizes, size, length);
         }
     }
     return all;
@@ -87,18 +96,14 @@ public:
                                           &Arguments::value_type::first) > 0;
             };
             if (!std::ranges::all_of(definition_.parameters, is_given)) continue;
-            if (!example.empty()) add(arguments, false);
+            if (!example.empty()) add(arguments, Purpose::example);
             generic.push_back(arguments);
         }
         for (const Arguments& arguments : generic) {
-            add(arguments, true);
-            for (const Arguments& empty : emptied(arguments)) {
-                try {
-                    add(empty, true);
-                } catch (const dsl::ScriptError&) {
-                    continue;  // as any such call will
-                }
-            }
+            add(arguments, Purpose::generic);
+            add_resized(arguments, 0, Purpose::generic);
+            // Which slices are empty may depend on which of two axes is the longer.
+            add_resized(arguments, short_axis, Purpose::gaps);
         }
         Outcome outcome{plans_};
         for (auto& [key, call] : calls_) {
@@ -111,7 +116,18 @@ public:
     }
 
 private:
-    void add(const Arguments& arguments, bool is_generic) {
+    void add_resized(const Arguments& arguments, std::int64_t length, Purpose purpose) {
+        for (const Arguments& others : resized(arguments, length)) {
+            try {
+                add(others, purpose);
+            } catch (const dsl::ScriptError&) {
+                continue;  // as any such call will
+            }
+        }
+    }
+
+    void add(const Arguments& arguments, Purpose purpose) {
+        const bool is_generic = purpose != Purpose::example;
         const std::string& name = definition_.name.text;
         plan::DeviceLimits limits = limits_;
         limits.is_generic = is_generic;
@@ -137,12 +153,23 @@ private:
                 "the examples for '{}' differ in an axis; give each axis a definition of its own",
                 name));
         failures_[key].merge(planned.failures);
+        if (purpose == Purpose::gaps) drop_served(planned, call);
         plans_ += store_plans(call, std::move(planned));
         // A mask may select nothing.
-        if (is_generic && call.program.reads_back) plans_ += store_plans(call, planned_with(0));
+        if (purpose == Purpose::generic && call.program.reads_back)
+            plans_ += store_plans(call, planned_with(0));
         for (const auto* slots : {&call.program.arguments, &call.program.results}) {
             for (const executable::SlotId slot : *slots) add_copier(call.program.slots[slot]);
         }
+    }
+
+    static void drop_served(driver::PlannedCall& planned, const StoredCall& call) {
+        std::erase_if(planned.parts, [&](const auto& entry) {
+            return std::ranges::any_of(call.plans[entry.first], [&](const auto& earlier) {
+                std::vector<std::uint64_t> values = earlier.plan.tape.initial_values();
+                return earlier.plan.tape.replay(entry.second.inputs, values);
+            });
+        });
     }
 
     /// An output may be strided, and so may an argument that the host reads back.

@@ -112,6 +112,14 @@ def test_building_into_an_older_folder_keeps_its_calls():
     assert gk("call", MODEL, "by_first", x, env=using("kernels")).stdout == "[1.0, 2.0]\n"
 
 
+def test_a_convolution_takes_its_vectors_in_either_order_without_nvrtc():
+    path = script("kernel smooth(a: f32[n], b: f32[m]) { return convolve(a, b) }")
+    build(path, "kernels")
+    for a, b in (([1, 2, 3], [1, 10]), ([1, 10], [1, 2, 3])):
+        done = gk("call", path, "smooth", array("a", a), array("b", b), env=using("kernels"))
+        assert done.stdout == "[1.0, 12.0, 23.0, 30.0]\n"
+
+
 def test_a_damaged_or_later_folder_is_refused(format_2):
     words = ("call", MODEL, "by_first", array("x", [1]))
     for folder in (shutil.copytree(FORMAT_1, "old"), shutil.copytree(format_2, "new")):
