@@ -18,7 +18,7 @@ void extend_dependence(const Kernel& kernel, std::vector<Dependence>& known) {
         Dependence own;
         for (const ValueId operand : value.operands) {
             own.axes |= known[operand].axes;
-            own.stage = std::max(own.stage, known[operand].stage);
+            own.pass = std::max(own.pass, known[operand].pass);
             own.variables.insert(own.variables.end(), known[operand].variables.begin(),
                                  known[operand].variables.end());
         }
@@ -43,7 +43,7 @@ void extend_dependence(const Kernel& kernel, std::vector<Dependence>& known) {
             const AxisSet inner = axis_set(kernel.inner);
             own.axes =
                 kernel.folds[fold_index(value)].is_scan ? own.axes | inner : own.axes & ~inner;
-            ++own.stage;
+            ++own.pass;
         }
         known.push_back(std::move(own));
     }
@@ -55,10 +55,10 @@ std::vector<Dependence> dependence_of(const Kernel& kernel) {
     return dependence;
 }
 
-int stage_of(std::span<const ValueId> values, std::span<const Dependence> dependence) {
-    int stage = 0;
-    for (const ValueId value : values) stage = std::max(stage, dependence[value].stage);
-    return stage;
+int pass_of(std::span<const ValueId> values, std::span<const Dependence> dependence) {
+    int pass = 0;
+    for (const ValueId value : values) pass = std::max(pass, dependence[value].pass);
+    return pass;
 }
 
 std::vector<ValueId> operands_of(const Sink& sink) {

@@ -17,9 +17,9 @@ AxisSet axis_set(std::span<const Axis> axes);
 
 struct Dependence {
     AxisSet axes = 0;  ///< the result of a reduction does not vary with the inner axes
-    /// How many passes over the row must be over before it is known. A fold's stage is the greatest
-    /// of its inputs', and the folds and sinks of one stage share a pass.
-    int stage = 0;
+    /// How many passes over the row must be over before it is known. A fold's pass is the greatest
+    /// of its inputs', and the folds and sinks with the same number share a walk.
+    int pass = 0;
     std::vector<ValueId> variables;  ///< those that it uses and does not itself bind, ascending
 };
 
@@ -27,7 +27,7 @@ struct Dependence {
 void extend_dependence(const Kernel& kernel, std::vector<Dependence>& known);
 std::vector<Dependence> dependence_of(const Kernel& kernel);
 
-int stage_of(std::span<const ValueId> values, std::span<const Dependence> dependence);
+int pass_of(std::span<const ValueId> values, std::span<const Dependence> dependence);
 
 /// Its offset, its values and its guard.
 std::vector<ValueId> operands_of(const Sink& sink);

@@ -28,7 +28,7 @@ Dependence KernelBuilder::dependence(const Index& index) {
     for (const Affine& coordinate : index) {
         const Dependence& one = dependence(value(coordinate));
         all.axes |= one.axes;
-        all.stage = std::max(all.stage, one.stage);
+        all.pass = std::max(all.pass, one.pass);
         all.variables.insert(all.variables.end(), one.variables.begin(), one.variables.end());
     }
     return all;

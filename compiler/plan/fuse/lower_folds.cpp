@@ -311,7 +311,7 @@ std::optional<Values> Lowering::scan(NodeId id, const Index& index) {
     row[axis] = b.fixed(0);
     const Dependence varies = b.dependence(row);
     if (along == candidates.end() || (varies.axes >> along->id & 1) != 0 ||
-        !varies.variables.empty() || varies.stage > 0)
+        !varies.variables.empty() || varies.pass > 0)
         return std::nullopt;
     const Size points = product(tracer_, extents_of(tracer_, kernel.parallel)) *
                         product(tracer_, extents_of(tracer_, kernel.inner));
@@ -325,7 +325,7 @@ std::optional<Values> Lowering::scan(NodeId id, const Index& index) {
     fold.inputs = point_state(node, index, index[axis], index);
     --nested_;
     if (std::ranges::any_of(fold.inputs,
-                            [&](ValueId input) { return b.dependence(input).stage > 0; }))
+                            [&](ValueId input) { return b.dependence(input).pass > 0; }))
         return std::nullopt;
     const Values narrow = fold.identity;
     // The CPU adds one element at a time, and a total in f32 would soon lose their digits.

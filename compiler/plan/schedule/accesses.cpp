@@ -57,10 +57,10 @@ Accesses::Accesses(const Kernel& kernel)
         has_random = has_random || (value.kind == ValueKind::apply && value.op == Op::philox_low);
     }
     for (const Fold& fold : kernel.folds)
-        passes = std::max(passes, stage_of(fold.inputs, dependence) + 1);
+        passes = std::max(passes, pass_of(fold.inputs, dependence) + 1);
     for (const Sink& sink : kernel.sinks) {
         if (sink.when == Sink::When::each_point)
-            passes = std::max(passes, stage_of(operands_of(sink), dependence) + 1);
+            passes = std::max(passes, pass_of(operands_of(sink), dependence) + 1);
         if (sink.kind == Sink::Kind::fault) continue;
         has_scatter = has_scatter || sink.kind == Sink::Kind::scatter;
         const auto reads_it = [&](const Access& access) {

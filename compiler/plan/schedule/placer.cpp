@@ -385,7 +385,7 @@ std::vector<Pass> Placer::passes() const {
     std::vector<Pass> passes;
     const auto pass_for = [&](const Values& values) -> Pass& {
         const std::size_t number =
-            !folds.empty() && folds[0].is_scan ? 0 : stage_of(values, dependence_);
+            !folds.empty() && folds[0].is_scan ? 0 : pass_of(values, dependence_);
         passes.resize(std::max(passes.size(), number + 1));
         std::ranges::copy(values, std::back_inserter(passes[number].values));
         return passes[number];

@@ -48,7 +48,7 @@ private:
             const Value& value = kernel_.values[id];
             if (value.kind != ValueKind::load) continue;
             const bool is_per_point = (dependence_[id].axes & axis_set(kernel_.inner)) != 0;
-            const int pass = reads_again && is_per_point ? stage_of(roots, dependence_) : 0;
+            const int pass = reads_again && is_per_point ? pass_of(roots, dependence_) : 0;
             offsets_[{value.immediate, false, pass}].insert(value.operands[0]);
         }
     }
