@@ -19,7 +19,8 @@ namespace {
 using Choices = std::vector<std::string>;
 
 // $v is the new name, and $x, $y and $z are earlier ones. $A is an axis of $x, $S some of its axes,
-// $P all of them in some order, and $I and $J subscripts for it. The other blanks are in `word`.
+// $P all of them in some order, and $I and $J subscripts for it. $W is a width. The other blanks
+// are in `word`.
 const std::vector<Choices>& templates() {
     static const std::vector<Choices> families{
         {"$x $O $y", "$x $O $N", "$x + $y * $z", "$x - $y", "$x * $y", "$F($x)", "$G($x, $y)",
@@ -32,6 +33,12 @@ const std::vector<Choices>& templates() {
         {"$x - $R($x, axis=$A, keepdims=true)", "softmax($x, axis=$A)", "layer_norm($x, 2, 1)",
          "logsumexp($x, axis=$A)", "$x @ transpose($y)",
          "sum(abs($x[..., None] - $y[..., None, :]), axis=-1)", "nanmean($x, axis=$A)"},
+        // Reductions within reductions, and sums of exponentials below a maximum.
+        {"$R($R(rows($x, 150, $W)[:, None] - rows($y, 70, $W), axis=-1), axis=1)",
+         "$R(sum((rows($x, 300, $W)[:, None] - rows($x, 40, $W)) ** 2, axis=-1), axis=$K % 2)",
+         "logsumexp(rows($x, 150, $W) @ transpose(rows($y, 70, $W)) / 100)",
+         "$R(rows($x, 70, $W) @ transpose(rows($x, 70, $W)))", "log_softmax($x / 3, axis=$A)",
+         "sum($y * exp(($x - max($x, axis=$A, keepdims=true)) / $N), axis=$A)"},
         {"cumsum($x, axis=$A)", "cumsum($x, axis=$A) - $y", "cummin($x, axis=$A)",
          "cummax($x, axis=$A)", "cumprod(sign($x), axis=$A)",
          "scan(compose, (i32($x) | 1, i32($y)), axis=$A)[1]"},
@@ -176,15 +183,17 @@ private:
         std::ranges::shuffle(axes, random_);
         const std::vector some(axes.begin(),
                                axes.begin() + (axes.empty() ? 0 : 1 + below(axes.size())));
-        const std::map<char, std::string> blanks{{'v', target},
-                                                 {'x', x.text},
-                                                 {'y', one_of(names).text},
-                                                 {'z', one_of(names).text},
-                                                 {'A', std::to_string(axes.empty() ? 0 : axes[0])},
-                                                 {'S', fmt::format("{}", some)},
-                                                 {'P', fmt::format("{}", axes)},
-                                                 {'I', subscripts(x.rank, true)},
-                                                 {'J', subscripts(x.rank, false)}};
+        const std::map<char, std::string> blanks{
+            {'v', target},
+            {'x', x.text},
+            {'y', one_of(names).text},
+            {'z', one_of(names).text},
+            {'A', std::to_string(axes.empty() ? 0 : axes[0])},
+            {'S', fmt::format("{}", some)},
+            {'W', one_of<std::string>({"3", "17", "33", "48", "300"})},
+            {'P', fmt::format("{}", axes)},
+            {'I', subscripts(x.rank, true)},
+            {'J', subscripts(x.rank, false)}};
         std::string text = target + " = ";
         for (std::size_t i = 0; i < form.size(); ++i) {
             if (form[i] != '$') {

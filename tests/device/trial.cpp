@@ -29,6 +29,7 @@ fn horner(x, y) { t = x; for i in range(i64(y) & 3) { if i == 1 { continue }; t 
 fn look_up(table: T[n], i) { if 0 <= i < n { return table[i] }; return T(1) }
 fn xor(a, b) { return a ^ b }
 fn compose(a1, b1, a2, b2) { return a1 * a2, a2 * b1 + b2 }
+kernel rows(x, count, width) { return reshape(x, [-1, shape(x)[-1]])[:count, :width] }
 )";
 
 /// Mostly small numbers, among which ties and exact sums are common.
