@@ -13,8 +13,8 @@
 
 #include "compiler/check/check.hpp"
 #include "compiler/check/scopes.hpp"
-#include "compiler/check/setting.hpp"
 #include "compiler/check/value.hpp"
+#include "support/setting.hpp"
 
 namespace gk::check {
 

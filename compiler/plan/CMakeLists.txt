@@ -1,3 +1,6 @@
+# Devices fill this in, and see no more of the planner.
+add_library(gk_device_limits INTERFACE device_limits.hpp)
+
 file(GLOB_RECURSE device_schedules CONFIGURE_DEPENDS schedule/cpu/*.cpp schedule/cuda/*.cpp)
 gk_layer(gk_plan
   SOURCES explain.cpp planner.cpp
@@ -6,4 +9,4 @@ gk_layer(gk_plan
           fuse/storage.cpp fuse/tasks.cpp
           schedule/accesses.cpp schedule/normalise.cpp schedule/placer.cpp schedule/scheduler.cpp
           schedule/spread.cpp schedule/transfers.cpp ${device_schedules}
-  PUBLIC gk_ir gk_routine)
+  PUBLIC gk_device_limits gk_ir gk_routine)

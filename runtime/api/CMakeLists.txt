@@ -6,7 +6,8 @@ target_include_directories(gk PUBLIC
 target_compile_definitions(gk PRIVATE GK_VERSION="${gk_VERSION}")
 target_compile_features(gk INTERFACE cxx_std_17)
 target_compile_options(gk PRIVATE ${gk_warnings})
-target_link_libraries(gk PRIVATE $<BUILD_INTERFACE:gk_prebuilt> $<BUILD_INTERFACE:dlpack::dlpack>)
+target_link_libraries(gk PRIVATE $<BUILD_INTERFACE:gk_passes> $<BUILD_INTERFACE:gk_prebuilt>
+  $<BUILD_INTERFACE:dlpack::dlpack>)
 target_link_options(gk PRIVATE LINKER:--version-script=${CMAKE_CURRENT_SOURCE_DIR}/exports.map
   LINKER:-z,nodelete)
 set_target_properties(gk PROPERTIES

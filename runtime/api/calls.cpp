@@ -3,11 +3,11 @@
 #include <algorithm>
 #include <numeric>
 
-#include "compiler/check/setting.hpp"
 #include "compiler/driver/dry_run.hpp"
 #include "compiler/ir/listing.hpp"
 #include "runtime/api/variants.hpp"
 #include "runtime/device/error.hpp"
+#include "support/setting.hpp"
 
 namespace gk::api {
 namespace {
@@ -61,8 +61,8 @@ public:
         }
 
         const std::uint64_t fallible_runs = executor.fallible_runs();
-        const check::Setting calling(executor.origin, std::move(origin));
-        const check::Setting capturing(executor.recording, recording.get());
+        const Setting calling(executor.origin, std::move(origin));
+        const Setting capturing(executor.recording, recording.get());
         run_and_check(work);
         if (must_mark) done_ = queue.mark();
         if (executor.fallible_runs() > fallible_runs) {
@@ -234,7 +234,7 @@ gk_status gk_kernel_prepare(gk_kernel* kernel, size_t count, const gk_argument* 
         Call call(kernel, count, arguments, stream, given_outputs);
         // What it would compile depends on what it reads back.
         if (call.variant->reads_back) return;
-        const check::Setting preparing(call.executor.only_prepares, true);
+        const Setting preparing(call.executor.only_prepares, true);
         call.launch(given_outputs);
     });
 }

@@ -9,7 +9,6 @@
 #include <iostream>
 #include <sstream>
 
-#include "compiler/check/setting.hpp"
 #include "compiler/driver/check_script.hpp"
 #include "compiler/driver/dry_run.hpp"
 #include "compiler/ir/listing.hpp"
@@ -23,6 +22,7 @@
 #include "runtime/session/measure.hpp"
 #include "runtime/session/test_case.hpp"
 #include "runtime/session/words.hpp"
+#include "support/setting.hpp"
 
 namespace gk::cli {
 namespace {
@@ -145,7 +145,7 @@ int Commands::run() {
             return fmt::format("{} kernels compiled, {} launches", cache_->counters().compiles,
                                usage.launches.load());
         });
-    const check::Setting shown(progress_, progress ? &*progress : nullptr);
+    const Setting shown(progress_, progress ? &*progress : nullptr);
     session().run(source, options);
     return success;
 }

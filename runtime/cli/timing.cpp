@@ -5,9 +5,9 @@
 #include <algorithm>
 #include <chrono>
 
-#include "compiler/check/setting.hpp"
 #include "compiler/plan/explain.hpp"
 #include "runtime/session/measure.hpp"
+#include "support/setting.hpp"
 
 namespace gk::cli {
 namespace {
@@ -66,7 +66,7 @@ std::string time_call(runtime::Executor& executor, const std::function<void()>& 
     Profile profile;
     std::string launches;
     int count = 0;
-    const check::Setting<decltype(executor.on_launch)> timing(
+    const Setting<decltype(executor.on_launch)> timing(
         executor.on_launch, [&](const runtime::TimedLaunch& timed) {
             constexpr int most_listed = 12;
             profile.add(timed);

@@ -3,4 +3,4 @@ gk_layer(gk_device
           cpu/command.cpp cpu/cpu_device.cpp cpu/host_compiler.cpp cpu/workers.cpp
           cuda/context.cpp cuda/cuda_device.cpp cuda/cuda_stream.cpp cuda/driver.cpp cuda/nvrtc.cpp
           cuda/thread_end.cpp
-  PUBLIC gk_cache PRIVATE gk_fmt Threads::Threads ${CMAKE_DL_LIBS})
+  PUBLIC gk_cache gk_device_limits PRIVATE gk_fmt Threads::Threads ${CMAKE_DL_LIBS})

@@ -1,9 +1,9 @@
 // The ways in which work ends early: a fault that a kernel reports, and the host's request to stop.
 #include <stdexcept>
 
-#include "compiler/check/setting.hpp"
 #include "runtime/device/await.hpp"
 #include "runtime/executor/executor.hpp"
+#include "support/setting.hpp"
 
 namespace gk::runtime {
 
@@ -43,7 +43,7 @@ void Executor::collect_faults(std::uint64_t until) {
 std::function<bool()> Executor::stop_question() {
     if (!should_stop) return {};
     return [this] {
-        const check::Setting asking(is_asking_to_stop_, true);
+        const Setting asking(is_asking_to_stop_, true);
         return should_stop();
     };
 }

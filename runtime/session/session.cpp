@@ -4,9 +4,9 @@
 
 #include <algorithm>
 
-#include "compiler/check/setting.hpp"
 #include "dsl/parser.hpp"
 #include "runtime/session/words.hpp"
+#include "support/setting.hpp"
 
 namespace gk::runtime {
 namespace {
@@ -81,7 +81,7 @@ void Session::set(const std::string& name, Value value) {
 
 Call Session::prepare(std::string_view definition,
                       const std::vector<std::pair<std::string, Value>>& arguments) {
-    const check::Setting restored(variables_, {});
+    const Setting restored(variables_, {});
     std::vector<check::CallArgument> given;
     for (const auto& [parameter, value] : arguments) {
         variables_[given
@@ -188,7 +188,7 @@ void Session::execute(const dsl::Stmt& statement, const dsl::For& loop) {
     const std::int64_t stop = bound(loop.stop, 0);
     const std::int64_t step = bound(loop.step, 1);
     if (step == 0) dsl::fail(ErrorKind::value, loop.step->span, "the step of 'range' cannot be 0");
-    const check::Setting inside(loops_, loops_ + 1);
+    const Setting inside(loops_, loops_ + 1);
     enter_loop(statement);
     for (__int128 i = start; step > 0 ? i < stop : i > stop; i += step) {
         executor_.check_interrupt();
@@ -199,7 +199,7 @@ void Session::execute(const dsl::Stmt& statement, const dsl::For& loop) {
 }
 
 void Session::execute(const dsl::Stmt& statement, const dsl::While& loop) {
-    const check::Setting inside(loops_, loops_ + 1);
+    const Setting inside(loops_, loops_ + 1);
     enter_loop(statement);
     while (evaluate_scalar(loop.condition, Use::condition).bits != 0 &&
            run_pass(statement, loop.body)) {

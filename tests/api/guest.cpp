@@ -13,7 +13,7 @@
 #include <thread>
 
 #include "tests/api/host.hpp"
-#include "tests/faults/child.hpp"
+#include "tests/support/child.hpp"
 #include "tests/support/scripts.hpp"
 
 namespace gk::test {

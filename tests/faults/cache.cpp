@@ -11,7 +11,7 @@
 #include "runtime/device/cpu/host_compiler.hpp"
 #include "runtime/device/system.hpp"
 #include "runtime/io/io.hpp"
-#include "tests/faults/child.hpp"
+#include "tests/support/child.hpp"
 #include "tests/support/devices.hpp"
 #include "tests/support/scripts.hpp"
 

@@ -2,7 +2,7 @@
 
 #include <utility>
 
-namespace gk::check {
+namespace gk {
 
 /// Sets a variable for the rest of a C++ scope.
 template <typename T>
@@ -19,4 +19,4 @@ private:
     T old_;
 };
 
-}  // namespace gk::check
+}  // namespace gk
