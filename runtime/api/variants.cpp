@@ -169,10 +169,8 @@ std::shared_ptr<Variant> new_variant(gk_kernel& kernel, Arguments arguments, Out
     const std::scoped_lock lock(module.mutex);
     std::vector<DType> types;
     std::ranges::transform(outputs, std::back_inserter(types), type_of);
-    std::optional<prebuilt::FoundCall> stored;
-    if (outputs.empty())
-        stored = prebuilt::find_call(
-            {engine.prebuilt, module.module, kernel.name, values, engine.math, *engine.device});
+    std::optional<prebuilt::FoundCall> stored = prebuilt::find_call(
+        {engine.prebuilt, module.module, kernel.name, values, engine.math, *engine.device, types});
     std::shared_ptr<Variant> variant;
     if (stored) {
         require_arrays(stored->result, kernel);

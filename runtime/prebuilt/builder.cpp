@@ -62,6 +62,13 @@ std::vector<Arguments> resized(const Arguments& arguments, std::int64_t length) 
     return all;
 }
 
+std::vector<ir::DType> result_types(const check::Checked& checked) {
+    std::vector<ir::DType> types;
+    for (const ir::SlotId slot : checked.program.results)
+        types.push_back(checked.program.slots[slot].dtype);
+    return types;
+}
+
 struct Outcome {
     std::size_t plans = 0;
     /// Why a segment has no plan at all, if one has none.
@@ -126,15 +133,30 @@ private:
         }
     }
 
+    /// An f64 result that nobody asked for gives way to a host's f32 output, so that is built too.
     void add(const Arguments& arguments, Purpose purpose) {
+        const auto checked_for = [&](std::span<const ir::DType> outputs) {
+            return driver::check_call(module_, definition_.name.text,
+                                      runtime::examples_of(arguments), request_.math, outputs);
+        };
+        const check::Checked plain = checked_for({});
+        add_checked(plain, arguments, {}, purpose);
+        std::vector<ir::DType> outputs = result_types(plain);
+        std::ranges::replace(outputs, ir::DType::f64, ir::DType::f32);
+        const check::Checked narrow = checked_for(outputs);
+        if (result_types(narrow) != result_types(plain))
+            add_checked(narrow, arguments, result_types(narrow), purpose);
+    }
+
+    void add_checked(const check::Checked& checked, const Arguments& arguments,
+                     std::span<const ir::DType> outputs, Purpose purpose) {
         const bool is_generic = purpose != Purpose::example;
         const std::string& name = definition_.name.text;
         plan::DeviceLimits limits = limits_;
         limits.is_generic = is_generic;
         const driver::Examples examples = runtime::examples_of(arguments);
-        const check::Checked checked = driver::check_call(module_, name, examples, request_.math);
         const ir::SegmentedProgram program = driver::run_passes(checked.program);
-        const std::string key = call_key(module_, name, arguments, request_.math);
+        const std::string key = call_key(module_, name, arguments, request_.math, outputs);
         const auto planned_with = [&](std::int64_t guess) {
             return driver::dry_run(program, driver::slots_of(examples), limits, guess);
         };

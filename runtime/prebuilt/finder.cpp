@@ -54,7 +54,7 @@ Arguments without_types_of_numbers(Arguments arguments) {
 /// The call, and the arguments as it takes them.
 std::optional<std::pair<StoredCall, Arguments>> read_call(const Wanted& wanted) {
     const auto key_of = [&](const Arguments& arguments) {
-        return call_key(wanted.module, wanted.definition, arguments, wanted.math);
+        return call_key(wanted.module, wanted.definition, arguments, wanted.math, wanted.outputs);
     };
     const std::string key = key_of(wanted.arguments);
     if (std::optional<StoredCall> call = read_usable(wanted.folder, key, wanted.device))
@@ -133,7 +133,7 @@ std::optional<FoundCall> find_call(const Wanted& wanted) {
     std::optional<check::Checked> checked;
     try {
         checked = driver::check_call(wanted.module, wanted.definition,
-                                     runtime::examples_of(arguments), wanted.math);
+                                     runtime::examples_of(arguments), wanted.math, wanted.outputs);
     } catch (const dsl::ScriptError&) {
         if (is_own(call)) throw;
     }

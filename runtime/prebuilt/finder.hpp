@@ -5,6 +5,7 @@
 #pragma once
 
 #include <optional>
+#include <span>
 #include <string>
 #include <vector>
 
@@ -21,6 +22,7 @@ struct Wanted {
     const Arguments& arguments;
     ir::MathMode math;
     device::Device& device;
+    std::span<const ir::DType> outputs;  ///< as for `check::check_call`
 };
 
 struct FoundCall {

@@ -97,11 +97,13 @@ StoredCall read_call(const fs::path& path) {
 }  // namespace
 
 std::string call_key(const check::Module& module, const std::string& definition,
-                     const Arguments& arguments, ir::MathMode math) {
+                     const Arguments& arguments, ir::MathMode math,
+                     std::span<const ir::DType> outputs) {
     std::string text = fmt::format("math {}\n", number_in_keys(math));
     for (const dsl::SourcePtr& source : module.sources()) text += digest(source->text());
     for (const auto& [name, value] : arguments)
         text += fmt::format("\n{} {}", name, in_keys(value.description));
+    for (const ir::DType type : outputs) text += fmt::format("\n-> {}", name_of(type));
     return fmt::format("{}-{}", definition, digest(text));
 }
 

@@ -2,6 +2,7 @@
 #pragma once
 
 #include <optional>
+#include <span>
 #include <string>
 
 #include "compiler/check/module.hpp"
@@ -14,9 +15,11 @@ namespace gk::prebuilt {
 using Arguments = runtime::NamedValues;
 
 /// Tells calls apart by their scripts' text, the definition, the math mode and the arguments'
-/// types. It names files in every format so far, so it never changes for a call that has one.
+/// types, and by the `outputs` that its results have given way to, if any. It names files in every
+/// format so far, so it never changes for a call that has one.
 std::string call_key(const check::Module& module, const std::string& definition,
-                     const Arguments& arguments, ir::MathMode math);
+                     const Arguments& arguments, ir::MathMode math,
+                     std::span<const ir::DType> outputs = {});
 
 /// Of the program that copies results to strided outputs.
 std::string copier_key(ir::DType type, int rank);

@@ -21,18 +21,23 @@ using ir::DType;
 using ir::Scalar;
 using runtime::Value;
 
-/// A folder with `f(n)`.
+check::Module build(const std::string& text, const Arguments& examples, const std::string& folder) {
+    const dsl::SourcePtr source = dsl::make_source("f.gk", text);
+    const device::Options options = simulated();
+    const std::string before = device::environment("GK_NVRTC");
+    setenv("GK_NVRTC", options.nvrtc_library.c_str(), 1);
+    prebuilt::build({source}, {folder, {{}}, examples, {}, options.cache});
+    setenv("GK_NVRTC", before.c_str(), 1);
+    check::Module module;
+    module.add(dsl::parse(source));
+    return module;
+}
+
+/// A folder with `f(n, k)`.
 class Folder {
 public:
     Folder() {
-        const dsl::SourcePtr source =
-            dsl::make_source("f.gk", "kernel f(n, k) { return (arange(n) * 3)[k:] }");
-        module_.add(dsl::parse(source));
-        const device::Options options = simulated();
-        const std::string before = device::environment("GK_NVRTC");
-        setenv("GK_NVRTC", options.nvrtc_library.c_str(), 1);
-        prebuilt::build({source}, {path_, {{}}, arguments(100, 1), {}, options.cache});
-        setenv("GK_NVRTC", before.c_str(), 1);
+        module_ = build("kernel f(n, k) { return (arange(n) * 3)[k:] }", arguments(100, 1), path_);
         stored = *prebuilt::read(path_, key(), architecture);
     }
 
@@ -104,6 +109,21 @@ TEST_CASE("a CUBIN that the driver refuses gives way to the compiler, or else to
 
     folder.settings.reads_ptx = false;
     CHECK_THROWS_WITH_AS(folder.call(4, 1), doctest::Contains("with CUDA 13.0"), device::Error);
+}
+
+TEST_CASE("a folder also holds the call whose f64 gives way to a host's f32 output") {
+    const device::PrivateFolder folder;
+    const std::string path = folder.path("kernels");
+    const check::Module module = build("kernel f(a: i32[n]) { return a / 2, f64(a) }", {}, path);
+    const Arguments given{{"a", described(DType::i32, {5}).second}};
+    const auto gpu = device::open("cuda", simulated());
+    const auto first_type = [&](const std::vector<DType>& outputs) {
+        const auto found = prebuilt::find_call({path, module, "f", given, {}, *gpu, outputs});
+        REQUIRE(found);
+        return found->result.items.at(0).dtype;
+    };
+    CHECK(first_type({}) == DType::f64);
+    CHECK(first_type({DType::f32, DType::f64}) == DType::f32);
 }
 
 TEST_CASE("the example that an error names is read back as the same call") {
