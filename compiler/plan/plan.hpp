@@ -34,22 +34,13 @@ struct Buffer {
     std::optional<ir::BufferId> staged_from;
 };
 
-/// What generated code writes for the first fault on a stream. `tag` is 0 while there is none.
-struct FaultRecord {
-    static constexpr std::uint64_t stop_tag = ~std::uint64_t{0};
-
-    std::uint64_t tag = 0;  ///< the launch's fault tag plus the number of the site
-    std::int64_t index = 0;
-    std::int64_t size = 0;
-};
-
 /// One 8-byte slot of the struct that a launch receives, with its value in the first bytes.
 struct Argument {
     enum class Kind : std::uint8_t {
         scalar,        ///< the ExprId `id`
         buffer,        ///< the address of the BufferId `id`
         counters,      ///< the address of the stream's counters
-        fault_record,  ///< the address of the stream's FaultRecord
+        fault_record,  ///< the address of the run's executable::FaultRecord
         fault_tag,     ///< a number above 0, by which the executor will know this plan's sites
         first_block,   ///< where more blocks than a grid holds are launched in turns: this turn's
     };
@@ -114,7 +105,7 @@ struct Result {
 };
 
 struct FaultSite {
-    /// A GPU's `loop` reports nothing, but ends when the host writes `stop_tag` into the record.
+    /// A GPU's `loop` reports nothing, but ends when the host writes all ones into the record.
     enum class Kind : std::uint8_t { index, assertion, loop };
 
     Kind kind = Kind::index;
