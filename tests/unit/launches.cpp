@@ -127,6 +127,15 @@ TEST_CASE("a table of pairs is stored where no strategy would share its operands
     CHECK(launches("sum(abs(d - mean(d, axis=1, keepdims=true)), axis=1)") == 2);
 }
 
+TEST_CASE("a scan with a large state gets a block whose shared memory holds it") {
+    const std::string source = R"(
+        kernel f(a, c) { a[:-1, 0, :, ::-1] = 1; return cumprod(sign(a / c), axis=2) })";
+    const std::vector<std::int64_t> shape{3, 2, 17, 1040};
+    const auto launches = launches_of(source, "f", {described(f32, shape), described(f64, shape)});
+    CHECK(launches.back().routine.shared_memory.bytes() <=
+          plan::DeviceLimits{}.shared_bytes_per_block);
+}
+
 TEST_CASE("launches grow no faster than a chain of stencil steps or products") {
     for (const char* statement :
          {"x = x + roll(x, 1, axis=0) + roll(x, 1, axis=1)\n", "x = tanh(x @ x)\n"})

@@ -8,7 +8,6 @@
 #include "compiler/ir/nest.hpp"
 #include "compiler/ir/verify.hpp"
 #include "compiler/plan/schedule/tuning.hpp"
-#include "compiler/program/verify.hpp"
 
 namespace gk::plan {
 namespace {
@@ -39,7 +38,6 @@ Values before_rounding(const ir::Kernel& kernel, const Values& run) {
 Placer::Placer(const ir::Kernel& kernel, const Launch& launch, const Target& target)
     : Builder(target.limits.kind == DeviceLimits::Kind::cuda ? Machine::gpu : Machine::cpu),
       kernel(kernel),
-      limits_(target.limits),
       dependence_(dependence_of(kernel)),
       meanings_(kernel.values.size()) {
     ir::verify(kernel);
@@ -394,11 +392,6 @@ std::vector<Pass> Placer::passes() const {
     for (const Sink* sink : sinks(Sink::When::each_point).sinks)
         pass_for(operands_of(*sink)).sinks.push_back(sink);
     return passes;
-}
-
-program::Routine Placer::finish() {
-    program::verify(routine, limits_.shared_bytes_per_block);
-    return std::move(routine);
 }
 
 }  // namespace gk::plan

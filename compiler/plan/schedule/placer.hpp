@@ -7,6 +7,7 @@
 #include <map>
 #include <optional>
 #include <span>
+#include <utility>
 #include <vector>
 
 #include "compiler/ir/dependence.hpp"
@@ -66,8 +67,8 @@ public:
     /// Of the sinks that happen then.
     [[nodiscard]] Pass sinks(ir::Sink::When when) const;
 
-    /// The routine, once it is verified. Call once.
-    program::Routine finish();
+    /// Call once.
+    program::Routine finish() { return std::move(routine); }
 
 protected:
     program::Block nest(const Body& body) override;
@@ -97,7 +98,6 @@ private:
     [[nodiscard]] int passes_in_a_row(ir::ValueId loop) const;
     void add_sink(const ir::Sink& sink);
 
-    const DeviceLimits& limits_;
     std::vector<ir::Dependence> dependence_;
     std::vector<std::optional<Expression>> meanings_;  ///< by ValueId
     std::vector<Shadowed> history_;

@@ -6,10 +6,31 @@
 #include "compiler/plan/schedule/cpu/strategies.hpp"
 #include "compiler/plan/schedule/cuda/strategies.hpp"
 #include "compiler/plan/schedule/normalise.hpp"
+#include "compiler/program/verify.hpp"
 
 namespace gk::plan {
 
 using namespace ir;
+
+namespace {
+
+/// A strategy only estimates what its collectives take of shared memory. Where large states prove
+/// that wrong, it is asked again with a smaller block.
+Launch schedule_on_gpu(cuda::Work work) {
+    Plan& plan = work.target.plan;
+    const std::size_t buffers = plan.buffers.size();
+    const std::size_t steps = plan.steps.size();
+    for (;; work.threads /= 2) {
+        Launch launch = schedule_by_first(cuda::strategies(), work);
+        if (launch.routine.shared_memory.bytes() <= work.limits.shared_bytes_per_block ||
+            work.threads <= cuda::warp)
+            return launch;
+        plan.buffers.resize(buffers);
+        plan.steps.resize(steps);
+    }
+}
+
+}  // namespace
 
 BufferId Target::scratch(Size bytes, bool zeroed) const {
     const BufferId id = plan.buffers.size();
@@ -28,9 +49,11 @@ bool Target::is_small(const Kernel& kernel) const {
 
 Launch schedule(const Kernel& kernel, const Target& target) {
     const Kernel normal = normalise(kernel, target);
-    if (target.limits.kind == DeviceLimits::Kind::cpu)
-        return schedule_by_first(cpu::strategies(), cpu::Work(normal, target));
-    return schedule_by_first(cuda::strategies(), cuda::Work(normal, target));
+    Launch launch = target.limits.kind == DeviceLimits::Kind::cpu
+                        ? schedule_by_first(cpu::strategies(), cpu::Work(normal, target))
+                        : schedule_on_gpu(cuda::Work(normal, target));
+    program::verify(launch.routine, target.limits.shared_bytes_per_block);
+    return launch;
 }
 
 std::set<std::string_view> layout_names(DeviceLimits::Kind kind) {
