@@ -37,7 +37,7 @@ Value load(Context& cx, const Arguments& a) {
         const std::string choice = a.string(4);
         if (choice != "nan" && choice != "skip")
             cx.fail(ErrorKind::argument,
-                    fmt::format("empty_rows is \"nan\" or \"skip\", not \"{}\"", choice));
+                    fmt::format(R"(empty_rows is "nan" or "skip", not "{}")", choice));
         part.keeps_empty_rows = choice == "nan";
     }
     cx.checked.loads = true;

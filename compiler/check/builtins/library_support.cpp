@@ -12,7 +12,7 @@ Value firm_type(Context& cx, const Arguments& a) {
 }
 
 Value precise(Context& cx, const Arguments& a) {
-    const Array x = a.array(0);
+    Array x = a.array(0);
     if (x.type.dtype == DType::f64) return x;
     return convert(cx, x, {.dtype = DType::f64, .origin = Origin::yielding});
 }
