@@ -39,4 +39,10 @@ std::string_view spelling(BinaryOp op) {
     return {};
 }
 
+const Expr* base_of(const Expr& expression) {
+    if (const auto* index = std::get_if<Index>(&expression.node)) return index->base.get();
+    if (const auto* member = std::get_if<Member>(&expression.node)) return member->base.get();
+    return nullptr;
+}
+
 }  // namespace gk::dsl

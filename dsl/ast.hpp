@@ -61,12 +61,31 @@ struct FloatLiteral {
     double value = 0;
 };
 
+/// `2j`
+struct ImaginaryLiteral {
+    double value = 0;
+};
+
 struct BoolLiteral {
     bool value = false;
 };
 
 struct StringLiteral {
     std::string value;  ///< with its escapes decoded
+};
+
+struct FormatPart;
+
+/// `f"x is {x:8.2f}"`
+struct FormatString {
+    std::vector<FormatPart> parts;
+};
+
+/// A run of plain text, or a field in braces.
+struct FormatPart {
+    std::string text;   ///< with its escapes and doubled braces decoded
+    ExprPtr value;      ///< null for plain text
+    FormatString spec;  ///< what follows the field's colon, which may have fields too
 };
 
 struct NoneLiteral {};
@@ -82,6 +101,12 @@ struct List {
 
 /// `(a, b)`, `(a,)`, `()`, and `a, b` where a statement allows it. `(a)` is just `a`.
 struct Tuple {
+    std::vector<Expr> items;
+};
+
+/// `(w=a, b=c)`, `(w=a)`, `("any text"=a)`
+struct Record {
+    std::vector<Identifier> names;  ///< distinct, and one for each item
     std::vector<Expr> items;
 };
 
@@ -148,12 +173,22 @@ struct Index {
     std::vector<Subscript> subscripts;  ///< at least one
 };
 
+/// `p.w`
+struct Member {
+    ExprPtr base;
+    Identifier name;
+};
+
 struct Expr {
     Span span;  ///< takes in any brackets around the expression
-    std::variant<IntLiteral, FloatLiteral, BoolLiteral, StringLiteral, NoneLiteral, Name, List,
-                 Tuple, Unary, Binary, Comparison, Conditional, Call, Index>
+    std::variant<IntLiteral, FloatLiteral, ImaginaryLiteral, BoolLiteral, StringLiteral,
+                 FormatString, NoneLiteral, Name, List, Tuple, Record, Unary, Binary, Comparison,
+                 Conditional, Call, Index, Member>
         node;
 };
+
+/// What an `Index` or a `Member` takes a part of. Null for any other expression.
+const Expr* base_of(const Expr& expression);
 
 // Statements
 
@@ -165,8 +200,8 @@ struct ExprStmt {
     Expr value;
 };
 
-/// `target = value`, or with `op` set `target += value`. A target is a `Name`, an `Index` whose
-/// base is a `Name`, or, without `op`, a `Tuple` of targets.
+/// `target = value`, or with `op` set `target += value`. A target is a `Name` with any run of
+/// `Index` and `Member` on it, or, without `op`, a `Tuple` of targets.
 struct Assign {
     Expr target;
     std::optional<BinaryOp> op;
@@ -184,9 +219,10 @@ struct If {
     Block otherwise;               ///< empty without an `else`
 };
 
-/// `for counter in range(start, stop, step)`
+/// `for counter in range(start, stop, step)`, or `for counter in items`.
 struct For {
     Identifier counter;
+    ExprPtr items;  ///< null for a range; otherwise the three bounds are
     ExprPtr start;  ///< null for 0
     ExprPtr stop;
     ExprPtr step;  ///< null for 1

@@ -72,7 +72,7 @@ struct Builder : normal<Rule> {
             if (progress.comments.empty() || progress.comments.back().begin < begin)
                 progress.comments.push_back(
                     {progress.source, begin, progress.offset(in.current())});
-        } else if constexpr (requires { Rule::kind; }) {
+        } else if constexpr (A == apply_mode::action && requires { Rule::kind; }) {
             if constexpr (Rule::kind == Kind::expression) progress.stop.throw_if_stopped();
             progress.tree.push_back({Rule::kind, begin, progress.offset(in.current()),
                                      static_cast<std::uint32_t>(progress.tree.size() - mark)});
@@ -134,19 +134,42 @@ struct square : seq<one<'['>, nested<true, gap, Rules..., gap, expect<Expected::
 struct argument : sor<node<Kind::named_argument, name, gap, single_equals, gap, required>, expression> {};
 struct call : node<Kind::call, name, gap, round<items<argument>>> {};
 
+template <char Quote>
+struct field;
+template <char Quote, typename... Others>
+struct format_text : node<Kind::format_text,
+                          plus<sor<Others..., seq<one<'\\'>, not_one<'\n'>>, not_one<Quote, '\n', '{', '}'>>>> {};
+template <char Quote>
+struct format_spec : node<Kind::format_string, star<sor<format_text<Quote>, field<Quote>>>> {};
+template <char Quote>
+struct field : node<Kind::field, one<'{'>, nested<false, gap, required, gap, opt<one<':'>, format_spec<Quote>>,
+                                                  expect<Expected::close_field, one<'}'>>>> {};
+template <char Quote>
+struct formatted : seq<one<Quote>, star<sor<format_text<Quote, two<'{'>, two<'}'>>, field<Quote>>>,
+                       expect<Expected::close_quote, one<Quote>>> {};
+struct format_string : node<Kind::format_string, one<'f'>, sor<formatted<'"'>, formatted<'\''>>> {};
+
+struct item_name : seq<sor<name, text>, gap, single_equals> {};
+struct named_item : node<Kind::named_argument, item_name, gap, required> {};
+struct record : node<Kind::record, at<one<'('>, open_gap, item_name>,
+                     round<items<sor<named_item, seq<not_at<one<')'>>, refuse<Expected::item_name>>>>>> {};
+/// Any word will do. One that is called is left for the error, which knows what was meant.
+struct member : node<Kind::member, one<'.'>, letter, star<sor<letter, digit>>, not_at<one<'('>>> {};
+
 struct colon : seq<gap, node<Kind::colon, one<':'>>, gap, opt<expression>> {};
 struct dots : node<Kind::ellipsis, three<'.'>> {};
 struct subscript : sor<dots, node<Kind::slice, sor<expression, colon>, star<colon>>> {};
 struct subscripts : node<Kind::subscripts, square<expect<Expected::expression, subscript>,
                                                   star<comma, subscript>, opt<comma>>> {};
 
-struct primary : sor<number, text, call, name,
+struct primary : sor<number, text, format_string, call, name,
                      node<Kind::true_literal, GK_WORD("true")>,
                      node<Kind::false_literal, GK_WORD("false")>,
                      node<Kind::none_literal, GK_WORD("None")>,
                      node<Kind::list, square<items<expression>>>,
+                     record,
                      node<Kind::bracketed, round<items<expression>>>> {};
-struct indexed : seq<primary, star<gap, subscripts>> {};
+struct indexed : seq<primary, star<sor<member, seq<gap, subscripts>>>> {};
 
 struct prefix : node<Kind::prefix, sor<one<'-', '+', '~'>, GK_WORD("not")>> {};
 struct operand : sor<indexed, seq<plus<prefix, gap>, expect<Expected::expression, indexed>>> {};
@@ -176,8 +199,7 @@ struct branch : seq<GK_WORD("if"), gap, required, block> {};
 struct else_word : seq<open_gap, GK_WORD("else"), open_gap> {};
 struct if_statement : node<Kind::if_statement, branch, star<else_word, branch>, opt<else_word, block>> {};
 struct for_statement : node<Kind::for_statement, GK_WORD("for"), gap, expect<Expected::name, name>, gap,
-                            expect<Expected::in_range, GK_WORD("in"), gap, at<GK_WORD("range")>, call>,
-                            block> {};
+                            expect<Expected::in, GK_WORD("in")>, gap, required, block> {};
 struct while_statement : node<Kind::while_statement, GK_WORD("while"), gap, required, block> {};
 struct return_statement : node<Kind::return_statement, GK_WORD("return"), gap,
                                expect<Expected::expression, expressions>> {};

@@ -8,17 +8,45 @@
 #include "dsl/diagnostic.hpp"
 
 namespace gk::dsl {
+namespace {
+
+/// Each of `doubled` stands twice in the text, and means itself once.
+std::string decoded(const Span& token, std::string_view doubled) {
+    constexpr std::string_view escapes = "nt\\\"'";
+    constexpr std::string_view meanings = "\n\t\\\"'";
+    const std::string& text = token.source->text();
+    std::string value;
+    for (std::uint32_t at = token.begin; at < token.end; ++at) {
+        if (text[at] != '\\') {
+            value += text[at];
+            if (doubled.find(text[at]) != std::string_view::npos) ++at;
+            continue;
+        }
+        const std::size_t escape = escapes.find(text[++at]);
+        if (escape == std::string_view::npos) {
+            fail(ErrorKind::syntax, {token.source, at - 1, at}, "unknown escape in a string",
+                 R"(the escapes are \n \t \\ \" and \')");
+        }
+        value += meanings[escape];
+    }
+    return value;
+}
+
+}  // namespace
 
 Expr number_literal(const Span& token) {
     std::string digits(token.text());
     const bool stray_underscore = digits.ends_with('_') || digits.find("__") != std::string::npos;
     std::erase(digits, '_');
     const bool is_hex = digits.starts_with("0x") || digits.starts_with("0X");
+    const bool is_imaginary = !is_hex && (digits.ends_with('j') || digits.ends_with('J'));
+    if (is_imaginary) digits.pop_back();
     const char* const end = digits.data() + digits.size();
 
-    if (!is_hex && digits.find_first_of(".eE") != std::string::npos) {
+    if (is_imaginary || (!is_hex && digits.find_first_of(".eE") != std::string::npos)) {
         double value = 0;
         if (fast_float::from_chars(digits.data(), end, value).ptr == end && !stray_underscore) {
+            if (is_imaginary) return {token, ImaginaryLiteral{value}};
             return {token, FloatLiteral{value}};
         }
     } else {
@@ -42,23 +70,9 @@ Expr number_literal(const Span& token) {
 }
 
 std::string string_literal(const Span& token) {
-    constexpr std::string_view escapes = "nt\\\"'";
-    constexpr std::string_view meanings = "\n\t\\\"'";
-    const std::string& text = token.source->text();
-    std::string value;
-    for (std::uint32_t at = token.begin + 1; at + 1 < token.end; ++at) {
-        if (text[at] != '\\') {
-            value += text[at];
-            continue;
-        }
-        const std::size_t escape = escapes.find(text[++at]);
-        if (escape == std::string_view::npos) {
-            fail(ErrorKind::syntax, {token.source, at - 1, at}, "unknown escape in a string",
-                 R"(the escapes are \n \t \\ \" and \')");
-        }
-        value += meanings[escape];
-    }
-    return value;
+    return decoded({token.source, token.begin + 1, token.end - 1}, "");
 }
+
+std::string format_text(const Span& token) { return decoded(token, "{}"); }
 
 }  // namespace gk::dsl

@@ -1,4 +1,4 @@
-// The values of number and string tokens. Both functions throw a script error for a bad one.
+// The values of number and string tokens. Each function throws a script error for a bad one.
 #pragma once
 
 #include <string>
@@ -9,5 +9,7 @@ namespace gk::dsl {
 
 Expr number_literal(const Span& token);
 std::string string_literal(const Span& token);
+/// The plain text between an f-string's fields.
+std::string format_text(const Span& token);
 
 }  // namespace gk::dsl

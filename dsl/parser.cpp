@@ -131,10 +131,12 @@ private:
             case Kind::name: return {span(node), Name{std::string(text(node))}};
             case Kind::number: return number_literal(span(node));
             case Kind::string: return {span(node), StringLiteral{string_literal(span(node))}};
+            case Kind::format_string: return {span(node), format_string(node)};
             case Kind::true_literal: return {span(node), BoolLiteral{true}};
             case Kind::false_literal: return {span(node), BoolLiteral{false}};
             case Kind::none_literal: return {span(node), NoneLiteral{}};
             case Kind::list: return {span(node), List{expressions(parts)}};
+            case Kind::record: return {span(node), record(parts)};
             case Kind::call: return {span(node), call(parts)};
             case Kind::operators: {
                 Tokens tokens = parts;
@@ -151,6 +153,37 @@ private:
                 }
                 return {span(node), expression(*parts[0]).node};
         }
+    }
+
+    FormatString format_string(const Node& node) {
+        FormatString format;
+        for (const Node* part : children(node)) {
+            if (part->kind == Kind::format_text) {
+                format.parts.push_back({format_text(span(*part))});
+                continue;
+            }
+            const Nodes field = children(*part);
+            format.parts.push_back({"", boxed(expression(*field[0])),
+                                    field.size() > 1 ? format_string(*field[1]) : FormatString{}});
+        }
+        return format;
+    }
+
+    Record record(const Nodes& parts) {
+        Record record;
+        std::set<std::string> named;
+        for (const Node* part : parts) {
+            const Nodes pair = children(*part);
+            Identifier name = identifier(*pair[0]);
+            if (pair[0]->kind == Kind::string) name.text = string_literal(name.span);
+            if (!named.insert(name.text).second) {
+                fail(ErrorKind::name, name.span,
+                     fmt::format("two items are named '{}'", name.text));
+            }
+            record.names.push_back(std::move(name));
+            record.items.push_back(expression(*pair[1]));
+        }
+        return record;
     }
 
     Call call(const Nodes& parts) {
@@ -212,16 +245,22 @@ private:
             return {span(first).to(inner.span), Unary{op, boxed(std::move(inner))}};
         }
         Expr base = expression(first);
-        while (!tokens.empty() && tokens.front()->kind == Kind::subscripts) {
-            const Node& brackets = take(tokens);
-            deepen(brackets);
-            const Span whole = base.span.to(span(brackets));
-            Index index{boxed(std::move(base))};
-            for (const Node* item : children(brackets))
-                index.subscripts.push_back(subscript(*item));
-            base = {whole, std::move(index)};
-        }
+        while (!tokens.empty() && tokens.front()->kind != Kind::infix)
+            base = part_of(std::move(base), take(tokens));
         return base;
+    }
+
+    /// `suffix` is a dot and a name, or subscripts in brackets.
+    Expr part_of(Expr base, const Node& suffix) {
+        deepen(suffix);
+        const Span whole = base.span.to(span(suffix));
+        if (suffix.kind == Kind::member) {
+            const Span name{source_, suffix.begin + 1, suffix.end};
+            return {whole, Member{boxed(std::move(base)), {std::string(name.text()), name}}};
+        }
+        Index index{boxed(std::move(base))};
+        for (const Node* item : children(suffix)) index.subscripts.push_back(subscript(*item));
+        return {whole, std::move(index)};
     }
 
     /// Precedence climbing: takes operators of precedence `least` and up.
@@ -253,13 +292,12 @@ private:
     }
 
     static void require_target(const Expr& target, bool may_be_tuple) {
-        const auto* index = std::get_if<Index>(&target.node);
-        if (std::holds_alternative<Name>((index != nullptr ? *index->base : target).node)) return;
+        const Expr* whole = &target;
+        while (const Expr* base = base_of(*whole)) whole = base;
+        if (std::holds_alternative<Name>(whole->node)) return;
         const auto* tuple = std::get_if<Tuple>(&target.node);
-        if (tuple == nullptr || !may_be_tuple) {
-            fail(ErrorKind::syntax, target.span, "only a name or a part of one can be assigned to",
-                 index != nullptr ? "write x[i, j], not x[i][j]" : "");
-        }
+        if (tuple == nullptr || !may_be_tuple)
+            fail(ErrorKind::syntax, target.span, "only a name or a part of one can be assigned to");
         for (const Expr& item : tuple->items) require_target(item, true);
     }
 
@@ -285,14 +323,22 @@ private:
     }
 
     For for_loop(const Nodes& parts) {
-        std::vector<Argument> bounds = call(children(*parts[1])).arguments;
+        Expr items = expression(*parts[1]);
+        auto* range = std::get_if<Call>(&items.node);
+        if (range == nullptr || range->callee.text != "range") {
+            return {.counter = identifier(*parts[0]),
+                    .items = boxed(std::move(items)),
+                    .body = loop_body(*parts[2])};
+        }
+        std::vector<Argument>& bounds = range->arguments;
         if (bounds.empty() || bounds.size() > 3 || bounds.back().name) {
             fail(ErrorKind::argument, span(*parts[1]),
                  "range takes a stop, or a start, a stop and perhaps a step");
         }
         if (bounds.size() == 1) bounds.emplace(bounds.begin());
         bounds.resize(3);
-        return {identifier(*parts[0]), std::move(bounds[0].value), std::move(bounds[1].value),
+        return {identifier(*parts[0]),      nullptr,
+                std::move(bounds[0].value), std::move(bounds[1].value),
                 std::move(bounds[2].value), loop_body(*parts[2])};
     }
 

@@ -5,6 +5,7 @@
 #include <array>
 #include <cctype>
 
+#include "dsl/attributes.hpp"
 #include "dsl/parser.hpp"
 #include "dsl/utf8.hpp"
 
@@ -20,10 +21,12 @@ std::string_view wording(Expected expected) {
         case Expected::close_round: return "',' or ')'";
         case Expected::close_square: return "',' or ']'";
         case Expected::close_quote: return "the string's closing quote";
+        case Expected::close_field: return "':' or '}'";
+        case Expected::item_name: return "a name and '='";
         case Expected::name: return "a name";
         case Expected::open_round: return "'('";
         case Expected::else_branch: return "'else'";
-        case Expected::in_range: return "'in range(...)'";
+        case Expected::in: return "'in'";
         case Expected::equals: return "'='";
         case Expected::path: return "a path in quotes";
         case Expected::type: return "an element type";
@@ -40,28 +43,19 @@ std::string_view leading_word(std::string_view text) {
     return text.substr(0, std::ranges::find_if_not(text, is_word_byte) - text.begin());
 }
 
-std::string_view trailing_word(std::string_view text) {
-    return text.substr(text.rend() - std::find_if_not(text.rbegin(), text.rend(), is_word_byte));
+/// `rest` follows the dot.
+std::string method_hint(std::string_view object, std::string_view rest) {
+    const std::string_view method = leading_word(rest);
+    rest.remove_prefix(method.size());
+    return attribute_hint(object, method, rest.starts_with('(') && !rest.starts_with("()"));
 }
 
-std::string attribute_hint(std::string_view object, std::string_view rest) {
-    const std::string_view attribute = leading_word(rest);
-    if (object == "np" || object == "numpy" || object == "torch" || object == "jnp" ||
-        object == "math") {
-        return fmt::format("built-ins need no prefix: write {}", attribute);
-    }
-    if (object == "threadIdx" || object == "blockIdx" || object == "blockDim")
-        return "gk picks the threads: work on whole arrays, with arange(n) for positions";
-    if (object == "random") return "write uniform(shape, seed=1) or normal(shape, seed=1)";
-    if (object.empty()) object = "x";
-    if (attribute == "T") return fmt::format("write transpose({})", object);
-    if (attribute == "astype") return fmt::format("a cast is a call: write f32({})", object);
-    rest.remove_prefix(attribute.size());
-    const bool has_arguments = rest.starts_with('(') && !rest.starts_with("()");
-    return fmt::format("gk has no methods or attributes: write {}({}{})", attribute, object,
-                       !has_arguments           ? ""
-                       : attribute == "reshape" ? ", [rows, columns]"
-                                                : ", ...");
+/// The name, or names joined by dots, that the text ends in.
+std::string_view trailing_path(std::string_view text) {
+    const auto is_in_path = [](char c) { return is_word_byte(c) || c == '.'; };
+    const std::string_view path =
+        text.substr(text.rend() - std::find_if_not(text.rbegin(), text.rend(), is_in_path));
+    return path.starts_with('.') ? "" : path;
 }
 
 using Habit = std::pair<std::string_view, std::string_view>;
@@ -114,10 +108,14 @@ constexpr std::array token_habits{
 
 /// `before` is the line up to the error, and `rest` all that follows.
 std::string hint_for(Expected expected, std::string_view before, std::string_view rest) {
-    if (expected == Expected::close_quote) return {};
+    if (expected == Expected::close_quote)
+        return rest.starts_with('}') ? "in an f-string, a plain brace is written twice" : "";
+    if (expected == Expected::item_name) return "either all items have names, or none has";
     if (rest.starts_with('.') && !leading_word(rest.substr(1)).empty()) {
-        return attribute_hint(trailing_word(before), rest.substr(1));
+        return method_hint(trailing_path(before), rest.substr(1));
     }
+    if (expected == Expected::close_field)
+        return "a field is {value} or {value:spec}, and a plain brace is written twice";
     for (const auto& [token, hint] : token_habits) {
         if (rest.starts_with(token)) return std::string(hint);
     }
@@ -125,9 +123,8 @@ std::string hint_for(Expected expected, std::string_view before, std::string_vie
     if (before.find("// ") != std::string_view::npos) return "a comment starts with '#'";
     if (before.ends_with("++") || before.ends_with("--")) return "write '+= 1' or '-= 1'";
     if (before.ends_with("lambda ")) return "define a fn at the top level, and pass its name";
-    if (trailing_word(before) == "f" && (rest.starts_with('"') || rest.starts_with('\'')))
-        return "gk has no f-strings: write print(\"x is\", x)";
-    if (expected == Expected::in_range) return "write 'for i in range(len(x))' and index x";
+    if (expected == Expected::in && rest.starts_with(','))
+        return "take one item, and unpack it in the loop: a, b = item";
     if (expected == Expected::block && rest.starts_with(':')) return "a block stands in { and }";
     const std::string_view start =
         before.substr(std::min(before.find_first_not_of(" \t}"), before.size()));

@@ -10,8 +10,10 @@ namespace gk::dsl::syntax {
 
 // clang-format off
 enum class Expected : std::uint8_t {
-    expression, statement, statement_end, block, close_round, close_square, close_quote, name,
-    open_round, else_branch, in_range, equals, path, type, size, definition, less_nesting,
+    expression, statement, statement_end, block, close_round, close_square, close_quote,
+    close_field,
+    item_name, name,
+    open_round, else_branch, in, equals, path, type, size, definition, less_nesting,
 };
 // clang-format on
 

@@ -13,6 +13,7 @@ namespace gk::dsl::syntax {
 // clang-format off
 enum class Kind : std::uint8_t {
     name, number, string, true_literal, false_literal, none_literal, list, bracketed, comma,
+    format_string, format_text, field, record, member,
     call, named_argument, subscripts, slice, colon, ellipsis, prefix, infix,
     operators, expression, expressions, assign_operator,
     simple, if_statement, for_statement, while_statement, break_statement, continue_statement,

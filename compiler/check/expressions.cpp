@@ -7,6 +7,7 @@
 #include "compiler/check/lists.hpp"
 #include "compiler/check/names.hpp"
 #include "compiler/check/types.hpp"
+#include "dsl/attributes.hpp"
 
 namespace gk::check {
 namespace {
@@ -64,15 +65,29 @@ public:
     Value operator()(const dsl::FloatLiteral& literal) {
         return cx_.untyped(g_.number(literal.value, DType::f64));
     }
+    Value operator()(const dsl::ImaginaryLiteral& /*literal*/) {
+        cx_.fail(ErrorKind::type, "gk has no complex numbers");
+    }
     Value operator()(const dsl::BoolLiteral& literal) {
         return cx_.typed(g_.boolean(literal.value));
     }
     Value operator()(const dsl::StringLiteral& literal) { return literal.value; }
+    Value operator()(const dsl::FormatString& /*format*/) {
+        cx_.fail(ErrorKind::type, "gk has no f-strings", "write print(\"x is\", x)");
+    }
     Value operator()(const dsl::NoneLiteral& /*literal*/) { return None{}; }
     Value operator()(const dsl::Name& name) { return read_name(cx_, name.text); }
     Value operator()(const dsl::Call& call) { return evaluate_call(cx_, call); }
 
     Value operator()(const dsl::Tuple& tuple) { return evaluate_each(cx_, tuple.items); }
+
+    Value operator()(const dsl::Record& /*record*/) {
+        cx_.fail(ErrorKind::type, "a tuple's items have no names");
+    }
+    Value operator()(const dsl::Member& member) {
+        cx_.fail(ErrorKind::type, fmt::format("this has no item '{}'", member.name.text),
+                 dsl::attribute_hint(member.base->span.text(), member.name.text));
+    }
 
     Value operator()(const dsl::List& list) {
         const Setting<NodeId> outside(cx_.guard, cx_.in_fn() ? cx_.guard : cx_.scalar_guard());

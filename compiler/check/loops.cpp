@@ -435,6 +435,8 @@ bool execute_loop(Context& cx, const dsl::While& loop) {
 }
 
 bool execute_loop(Context& cx, const dsl::For& loop) {
+    if (loop.items)
+        cx.fail(ErrorKind::type, "'for' takes a range", "write 'for i in range(len(x))'");
     ir::GraphBuilder& g = cx.graph;
     const NodeId start = range_bound(cx, loop.start, 0);
     const NodeId stop = range_bound(cx, loop.stop, 0);

@@ -67,10 +67,7 @@ void note_top_level_names(const dsl::Script& script, Scope& scope) {
             scope.top_level[param->name.text].is_param = true;
         }
         const auto* assign = std::get_if<dsl::Assign>(&statement.node);
-        if (assign == nullptr || assign->op ||
-            std::holds_alternative<dsl::Index>(assign->target.node)) {
-            continue;
-        }
+        if (assign == nullptr || assign->op || base_of(assign->target) != nullptr) continue;
         std::vector<std::string> targets;
         collect_targets(assign->target, targets);
         for (const std::string& name : targets) {
@@ -84,8 +81,8 @@ void note_top_level_names(const dsl::Script& script, Scope& scope) {
 void collect_targets(const dsl::Expr& target, std::vector<std::string>& names) {
     if (const auto* name = std::get_if<dsl::Name>(&target.node)) {
         names.push_back(name->text);
-    } else if (const auto* index = std::get_if<dsl::Index>(&target.node)) {
-        collect_targets(*index->base, names);
+    } else if (const dsl::Expr* base = base_of(target)) {
+        collect_targets(*base, names);
     } else {
         for (const dsl::Expr& item : std::get<dsl::Tuple>(target.node).items)
             collect_targets(item, names);

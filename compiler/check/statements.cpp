@@ -71,7 +71,12 @@ void assign_to(Context& cx, const dsl::Expr& target, std::optional<dsl::BinaryOp
         return;
     }
     const auto place = cx.at(target.span);
-    if (const auto* index = std::get_if<dsl::Index>(&target.node)) {
+    if (const dsl::Expr* base = base_of(target)) {
+        const auto* index = std::get_if<dsl::Index>(&target.node);
+        if (index == nullptr || base_of(*base) != nullptr) {
+            cx.fail(ErrorKind::syntax, "only a name or a part of one can be assigned to",
+                    "write x[i, j], not x[i][j]");
+        }
         assign_part(cx, *index, op, value);
         return;
     }

@@ -22,8 +22,11 @@ struct Walker {
         ((*this)(parts), ...);
     }
 
+    void operator()(const dsl::FormatPart& part) const { each(part.value, part.spec); }
+    void operator()(const dsl::FormatString& format) const { each(format.parts); }
     void operator()(const dsl::List& list) const { each(list.items); }
     void operator()(const dsl::Tuple& tuple) const { each(tuple.items); }
+    void operator()(const dsl::Record& record) const { each(record.items); }
     void operator()(const dsl::Unary& unary) const { each(unary.operand); }
     void operator()(const dsl::Link& link) const { each(link.operand); }
     void operator()(const dsl::Binary& run) const { each(run.first, run.rest); }
@@ -34,6 +37,7 @@ struct Walker {
     void operator()(const dsl::Slice& slice) const { each(slice.start, slice.stop, slice.step); }
     void operator()(const dsl::Subscript& subscript) const { std::visit(*this, subscript.node); }
     void operator()(const dsl::Index& index) const { each(index.base, index.subscripts); }
+    void operator()(const dsl::Member& member) const { each(member.base); }
 
     void operator()(const dsl::Stmt& statement) const { std::visit(*this, statement.node); }
     void operator()(const dsl::ExprStmt& statement) const { each(statement.value); }
@@ -41,7 +45,7 @@ struct Walker {
     void operator()(const dsl::Branch& branch) const { each(branch.condition, branch.body); }
     void operator()(const dsl::If& choice) const { each(choice.branches, choice.otherwise); }
     void operator()(const dsl::For& loop) const {
-        each(loop.start, loop.stop, loop.step, loop.body);
+        each(loop.items, loop.start, loop.stop, loop.step, loop.body);
     }
     void operator()(const dsl::While& loop) const { each(loop.condition, loop.body); }
     void operator()(const dsl::Return& statement) const { each(statement.value); }

@@ -93,7 +93,7 @@ private:
                 follow(*choice);
             } else if (const auto* counted = std::get_if<dsl::For>(&statement.node)) {
                 for (const dsl::ExprPtr* bound :
-                     {&counted->start, &counted->stop, &counted->step}) {
+                     {&counted->items, &counted->start, &counted->stop, &counted->step}) {
                     if (*bound) read(**bound);
                 }
                 follow_aside(counted->body, &counted->counter);

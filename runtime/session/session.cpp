@@ -181,6 +181,10 @@ bool Session::run_pass(const dsl::Stmt& loop, const dsl::Block& body) {
 }
 
 void Session::execute(const dsl::Stmt& statement, const dsl::For& loop) {
+    if (loop.items) {
+        dsl::fail(ErrorKind::type, loop.items->span, "'for' takes a range",
+                  "write 'for i in range(len(x))'");
+    }
     const auto bound = [&](const dsl::ExprPtr& written, std::int64_t missing) {
         return written ? evaluate_scalar(*written, Use::integer).as_int() : missing;
     };

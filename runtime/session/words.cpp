@@ -121,7 +121,9 @@ std::optional<ir::Scalar> parse_scalar(const std::string& text) {
             {dsl::make_source("", digits), 0, static_cast<std::uint32_t>(digits.size())});
         if (const auto* real = std::get_if<dsl::FloatLiteral>(&number.node))
             return Scalar::of_float(sign * real->value);
-        const std::uint64_t magnitude = std::get<dsl::IntLiteral>(number.node).value;
+        const auto* integer = std::get_if<dsl::IntLiteral>(&number.node);
+        if (integer == nullptr) return std::nullopt;
+        const std::uint64_t magnitude = integer->value;
         if (magnitude > std::uint64_t{INT64_MAX} + (negative ? 1 : 0)) return std::nullopt;
         return Scalar{ir::DType::i64, negative ? 0 - magnitude : magnitude};
     } catch (const dsl::ScriptError&) {

@@ -37,12 +37,44 @@ TEST_CASE("the comment lines above a definition are its help") {
               .help == "One.\nTwo.");
 }
 
+template <typename Node>
+const Node& first_value(const dsl::Script& script) {
+    return std::get<Node>(std::get<dsl::ExprStmt>(script.statements.at(0).node).value.node);
+}
+
+TEST_CASE("a record's names are words or strings, and one item needs no comma") {
+    const dsl::Script script = parse(R"((w=1, "a b"=(c=2),))");
+    const auto& record = first_value<dsl::Record>(script);
+    CHECK(record.names.at(1).text == "a b");
+    CHECK(std::get<dsl::Record>(record.items.at(1).node).names.size() == 1);
+    CHECK(first_value<dsl::Member>(parse("p.a[0].in")).name.text == "in");
+    CHECK(first_value<dsl::Comparison>(parse("(w == 1)")).rest.size() == 1);
+    CHECK(error_of([] { parse("(a=1, 'a'=2)"); }).message == "two items are named 'a'");
+}
+
+TEST_CASE("an f-string is plain text and fields, whose specs may have fields") {
+    const dsl::Script script = parse(R"(f"{{a}}\t{t["k"]:#>{width}}}}")");
+    const auto& parts = first_value<dsl::FormatString>(script).parts;
+    REQUIRE(parts.size() == 3);
+    CHECK(parts[0].text == "{a}\t");
+    CHECK(parts[1].value->span.text() == R"(t["k"])");
+    CHECK(parts[1].spec.parts.at(0).text == "#>");
+    CHECK(parts[1].spec.parts.at(1).value->span.text() == "width");
+    CHECK(parts[2].text == "}");
+}
+
+TEST_CASE("a number that ends in j is imaginary") {
+    CHECK(first_value<dsl::ImaginaryLiteral>(parse("2j")).value == 2);
+    CHECK(first_value<dsl::ImaginaryLiteral>(parse("1.5e1j")).value == 15);
+}
+
 TEST_CASE("nesting has a limit, and a flat run has none") {
     CHECK(parse("x = 1" + repeated(" + 1", 100'000)).statements.size() == 1);
     for (const std::string& text :
          {repeated("(", 100'000), repeated("-", 100'000) + "1", repeated("2 ** ", 100'000) + "2",
           "x" + repeated("[0]", 100'000), repeated("if true { ", 100'000),
-          repeated("1 if true else ", 100'000) + "1"})
+          "x" + repeated(".a", 100'000), repeated("f'{", 100'000), "f'" + repeated("{x:", 100'000),
+          repeated("(a=", 100'000), repeated("1 if true else ", 100'000) + "1"})
         CHECK(error_of([&] { parse(text); }).kind == dsl::ErrorKind::limit);
 }
 
@@ -77,8 +109,12 @@ TEST_CASE("habits from other languages get gk's spelling") {
         {"y = [2 * v for v in x]", "whole arrays"},
         {"f = lambda v: v", "fn"},
         {"y = x is None", "=="},
-        {"print(f'{x}')", "f-strings"},
-        {"for v in x { }", "range(len(x))"},
+        {"print(f'{x!r}')", "{value:spec}"},
+        {"for i, v in x { }", "a, b = item"},
+        {"y = np.pi", "write pi"},
+        {"y = np.linalg.norm(x)", "write norm"},
+        {"y = np.random.rand(3)", "uniform"},
+        {"y = (a=1, 2)", "all items have names"},
         {"if x > 0 { }", "any(...)"},
         {"y = x > 0 & x < 2", "'and'"},
         {"y = mean(x, dim=0)", "axis"},
