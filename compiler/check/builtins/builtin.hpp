@@ -61,6 +61,8 @@ struct Builtin {
 std::vector<Builtin> elementwise_builtins();
 std::vector<Builtin> reduction_builtins();
 std::vector<Builtin> shape_builtins();
+std::vector<Builtin> axis_builtins();
+std::vector<Builtin> product_builtins();
 std::vector<Builtin> maker_builtins();
 std::vector<Builtin> scatter_builtins();
 std::vector<Builtin> effect_builtins();
@@ -73,6 +75,9 @@ const Function* find_builtin(std::string_view name);
 Value call_builtin(Context& cx, const Builtin& builtin, const std::vector<Argument>& arguments);
 
 // What several families share.
+
+/// The same elements in another arrangement, which a constant and an untyped list survive.
+Array rearranged(Context& cx, const Array& x, NodeId node);
 
 /// The u32 at each position of a seed's stream, made a float in [0, 1).
 Array uniform_at(Context& cx, const Array& seed, const Array& position);

@@ -1,6 +1,7 @@
 // What the library needs and gk cannot say. Like the library's own helpers, these begin with `_`,
 // which hides them from scripts.
 #include "compiler/check/builtins/builtin.hpp"
+#include "compiler/check/lists.hpp"
 #include "compiler/check/types.hpp"
 
 namespace gk::check {
@@ -24,6 +25,12 @@ Value like(Context& cx, const Arguments& a) {
     return convert(cx, a.array(0), type);
 }
 
+Value require_sizes(Context& cx, const Arguments& a) {
+    const NodeId holds = as_condition(cx, a[0], "what is required").node;
+    cx.require(holds, ErrorKind::shape, a.string(1), integers_argument(cx, a[2], "a size"));
+    return None{};
+}
+
 }  // namespace
 
 std::vector<Builtin> library_support_builtins() {
@@ -33,6 +40,8 @@ std::vector<Builtin> library_support_builtins() {
          "dtype(x), but f32 for an f64 that would give way, and so widens nothing."},
         {"_precise", "x", anywhere, precise, "x in f64, which gives way unless x was a firm one."},
         {"_like", "x, other", anywhere, like, "the floats x, in the type of the floats `other`."},
+        {"_require_sizes", "condition, message, sizes", anywhere, require_sizes,
+         "fails unless the condition on sizes holds. Each {} in the message shows one of them."},
     };
 }
 

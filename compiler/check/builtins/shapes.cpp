@@ -10,13 +10,6 @@
 namespace gk::check {
 namespace {
 
-/// The same elements in another arrangement, which a constant and an untyped list survive.
-Array rearranged(Context& cx, const Array& x, NodeId node) {
-    Array result = cx.array(node, x.type);
-    result.constant = x.constant;
-    return node == x.node ? x : settle(cx, result);
-}
-
 Array view_argument(Context& cx, const Arguments& arguments) {
     const Array x = arguments.array(0);
     return settle(cx, x);
@@ -253,6 +246,12 @@ Value windows(Context& cx, const Arguments& a) {
 }
 
 }  // namespace
+
+Array rearranged(Context& cx, const Array& x, NodeId node) {
+    Array result = cx.array(node, x.type);
+    result.constant = x.constant;
+    return node == x.node ? x : settle(cx, result);
+}
 
 std::vector<Builtin> shape_builtins() {
     using enum Place;
