@@ -122,6 +122,9 @@ std::string hint_for(Expected expected, std::string_view before, std::string_vie
     if (before.find("} elif ") != std::string_view::npos) return "write 'else if'";
     if (before.find("// ") != std::string_view::npos) return "a comment starts with '#'";
     if (before.ends_with("++") || before.ends_with("--")) return "write '+= 1' or '-= 1'";
+    if (rest.starts_with('(') && before.ends_with(')') &&
+        before.find("grad(") != std::string_view::npos)
+        return "'grad' gives no function: write kernel slope(x) { return grad(sum(f(x)), x) }";
     if (before.ends_with("lambda ")) return "define a fn at the top level, and pass its name";
     if (expected == Expected::in && rest.starts_with(','))
         return "take one item, and unpack it in the loop: a, b = item";

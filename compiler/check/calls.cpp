@@ -43,6 +43,21 @@ std::vector<std::string> names_of(std::span<const Parameter> parameters) {
     return names;
 }
 
+/// Calls that are right in Python or JAX, and for which the usual errors would mislead.
+void refuse_habits(const Context& cx, std::string_view builtin, std::int64_t by_position) {
+    if ((builtin == "min" || builtin == "max") && by_position > 2) {
+        cx.fail(ErrorKind::argument,
+                fmt::format("'{}' takes one array, or two to compare", builtin),
+                fmt::format("write {0}([a, b, c]) for numbers, or {0}(a, {0}(b, c)); an axis is "
+                            "given by name",
+                            builtin));
+    }
+    if (builtin == "grad" && by_position == 1) {
+        cx.fail(ErrorKind::argument, "'grad' takes a value and a name, and not a function",
+                "write kernel slope(x) { return grad(sum(f(x)), x) }");
+    }
+}
+
 class Inliner {
 public:
     Inliner(Context& cx, const Function& function)
@@ -245,6 +260,7 @@ Value evaluate_call(Context& cx, const dsl::Call& written) {
         function != nullptr && (*function)->builtin != nullptr ? (*function)->builtin->name : "";
     const auto by_position =
         std::ranges::count_if(written.arguments, [](const dsl::Argument& a) { return !a.name; });
+    refuse_habits(cx, builtin, by_position);
     const bool reduces = (builtin == "min" || builtin == "max") && by_position < 2;
     const bool keeps_guard = cx.in_fn() || (is_elementwise(callee) && !reduces);
 

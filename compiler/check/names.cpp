@@ -1,11 +1,11 @@
 #include "compiler/check/names.hpp"
 
-#include <array>
 #include <exception>
 #include <limits>
 #include <numbers>
 
 #include "compiler/check/expressions.hpp"
+#include "compiler/check/name_hints.hpp"
 #include "compiler/check/statements.hpp"
 #include "compiler/check/walk.hpp"
 #include "support/stack.hpp"
@@ -13,51 +13,9 @@
 namespace gk::check {
 namespace {
 
-using Spelling = std::pair<std::string_view, std::string_view>;
-
-constexpr std::array other_spellings{
-    Spelling{"True", "true"},
-    Spelling{"False", "false"},
-    Spelling{"null", "None"},
-    Spelling{"NaN", "nan"},
-    Spelling{"float", "f32"},
-    Spelling{"double", "f64"},
-    Spelling{"int", "i64"},
-    Spelling{"float16", "f16"},
-    Spelling{"float32", "f32"},
-    Spelling{"float64", "f64"},
-    Spelling{"int32", "i32"},
-    Spelling{"int64", "i64"},
-    Spelling{"uint8", "u8"},
-    Spelling{"range", "arange"},
-    Spelling{"power", "pow"},
-    Spelling{"concatenate", "concat"},
-    Spelling{"ln", "log"},
-    Spelling{"fabs", "abs"},
-    Spelling{"array", "a list: [1, 2, 3]"},
-    Spelling{"randn", "normal"},
-    Spelling{"rand", "uniform"},
-    Spelling{"random", "uniform(shape, seed=1) or normal(shape, seed=1)"},
-    Spelling{"newaxis", "None"},
-    Spelling{"empty", "zeros"},
-    Spelling{"ravel", "reshape(x, -1)"},
-    Spelling{"flatten", "reshape(x, -1)"},
-    Spelling{"squeeze", "an index, such as x[0], or reshape"},
-    Spelling{"expand_dims", "x[None] or x[:, None]"},
-    Spelling{"vstack", "concat([a, b]) for matrices, or stack([a, b]) for vectors"},
-    Spelling{"hstack", "concat([a, b], axis=-1)"},
-    Spelling{"median", "a sort in gk, as examples/bitonic_sort.gk does; no median is built in"},
-    Spelling{"quit", ":quit in the REPL"},
-    Spelling{"exit", ":quit in the REPL"},
-    Spelling{"help", ":help or :help NAME in the REPL"},
-    Spelling{"sort", "a sort in gk, as examples/bitonic_sort.gk does; none is built in"},
-};
-
 std::string hint_for_unknown(std::string_view name, const dsl::Span& span,
                              const std::vector<std::string>& known) {
-    for (const auto& [other, ours] : other_spellings) {
-        if (name == other) return fmt::format("write {}", ours);
-    }
+    if (std::optional<std::string> hint = hint_for_foreign(name)) return *hint;
     if (span && std::string_view(span.source->text()).substr(0, span.begin).ends_with("// ")) {
         if (!dsl::nearest_name(name, known)) return "a comment starts with '#'; '//' divides";
     }

@@ -121,6 +121,11 @@ TEST_CASE("habits from other languages get gk's spelling") {
         {"y = max(x, 0)", "maximum(x, 0)"},
         {"x[0][0] = 1", "x[i, j]"},
         {"import numpy as np", "no import"},
+        {"y = max(1, 2, 3)", "max([a, b, c])"},
+        {"y = grad(sin)(x)", "kernel slope"},
+        {"f = grad(sin)", "kernel slope"},
+        {"y = svd(x)", "gk has no 'svd'"},
+        {"y = randint(0, 6)", "integers("},
         {"y = sqr(x)", "sqrt"}};
     for (const auto& [text, fix] : habits) {
         const dsl::Diagnostic error = checking_error("x = ones([2, 2])\n" + text);
