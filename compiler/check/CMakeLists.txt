@@ -3,7 +3,7 @@ gk_layer(gk_check
           expressions.cpp findings.cpp indexing.cpp joins.cpp lists.cpp loop_counts.cpp loops.cpp names.cpp
           scopes.cpp statements.cpp storing.cpp stray_lines.cpp twins.cpp types.cpp
           untyped_integers.cpp value.cpp walk.cpp
-          name_hints.cpp
+          known_sizes.cpp name_hints.cpp
           builtins/axes.cpp builtins/contraction.cpp builtins/contraction_order.cpp
           builtins/products.cpp
           builtins/builtin.cpp builtins/effects.cpp builtins/elementwise.cpp builtins/gradients.cpp

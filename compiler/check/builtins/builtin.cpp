@@ -48,7 +48,7 @@ void refuse_misplaced(Context& cx, const Builtin& builtin) {
                 builtin.place == Place::top_level ? "pass its result as an argument"
                                                   : "return the value, and use it there");
     }
-    if (builtin.place == Place::arrays && cx.in_fn()) {
+    if (builtin.place == Place::arrays && cx.in_fn() && !cx.frame->scope->is_library) {
         cx.fail(
             ErrorKind::context,
             fmt::format("a fn sees one element at a time, so it cannot call '{}'", builtin.name),

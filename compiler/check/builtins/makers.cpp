@@ -31,10 +31,8 @@ auto filled_like(double value) {
     };
 }
 
-Value full(Context& cx, const Arguments& a) {
-    const Nodes sizes = shape_argument(cx, a[0]);
-    Array value = a.array(1);
-    if (const std::optional<DType> type = a.dtype(2)) {
+Array full(Context& cx, const Nodes& sizes, Array value, std::optional<DType> type) {
+    if (type) {
         const bool must_fit =
             value.type.untyped && is_integer(value.type.dtype) && is_integer(*type);
         value = as_chosen(cx, must_fit ? convert(cx, value, {*type}) : cast(cx, value, *type));
@@ -43,6 +41,19 @@ Value full(Context& cx, const Arguments& a) {
     if (value.rank > std::ssize(sizes))
         cx.fail(ErrorKind::rank, "the value of 'full' has more axes than the shape");
     return cx.array(cx.graph.broadcast(value.node, sizes), value.type);
+}
+
+Value full_like(Context& cx, const Arguments& a) {
+    const Array x = a.array(0);
+    const Type like = settled_type(cx, x.type);
+    const std::optional<DType> given = a.dtype(2);
+    Array result = full(cx, cx.graph.shape(x.node), a.array(1), given.value_or(like.dtype));
+    if (!given) {
+        if (like.origin == Origin::yielding) result.type.origin = like.origin;
+        // Nobody asked for an f32 to round the value.
+        if (like.stray || like.origin == Origin::blank) result.type.stray = cx.here();
+    }
+    return result;
 }
 
 Array scalar_argument(Context& cx, const Arguments& a, std::size_t i) {
@@ -111,7 +122,8 @@ Value linspace(Context& cx, const Arguments& a) {
     return rounded(cx, values, a.dtype(3));
 }
 
-auto drawn_by(Array (*draw)(Context&, const Array&, const Array&)) {
+/// `in_f64` names the library's fn that takes the place of `draw` for that type.
+auto drawn_by(Array (*draw)(Context&, const Array&, const Array&), std::string_view in_f64) {
     return [=](Context& cx, const Arguments& a) -> Value {
         ir::GraphBuilder& g = cx.graph;
         const Nodes sizes = shape_argument(cx, a[0]);
@@ -120,7 +132,16 @@ auto drawn_by(Array (*draw)(Context&, const Array&, const Array&)) {
             cx.fail(ErrorKind::rank, "the seed must be a scalar",
                     "uniform_at and normal_at take arrays of seeds");
         const Array hidden = cx.array(g.opaque(seed.node), seed.type);
-        return draw(cx, hidden, cx.typed(g.reshape(g.iota(g.product(sizes)), sizes)));
+        const Array positions = cx.typed(g.reshape(g.iota(g.product(sizes)), sizes));
+        const DType type = a.dtype(2).value_or(DType::f32);
+        if (type == DType::f32) return draw(cx, hidden, positions);
+        if (type != DType::f64) {
+            cx.fail(
+                ErrorKind::type, fmt::format("random floats are f32 or f64, not {}", name_of(type)),
+                is_float(type) ? "cast the result" : "write integers(low, high, shape, seed=1)");
+        }
+        return call(cx, cx.scopes().function(Scope{.is_library = true}, in_f64),
+                    {{"", hidden}, {"", positions}});
     };
 }
 
@@ -135,15 +156,21 @@ std::vector<Builtin> maker_builtins() {
          "an array of ones, typed as zeros is."},
         {"zeros_like", "x, dtype=None", arrays, filled_like(0), "zeros in x's shape and type."},
         {"ones_like", "x, dtype=None", arrays, filled_like(1), "ones in x's shape and type."},
-        {"full", "shape, value, dtype=None", arrays, full, "an array with the value everywhere."},
+        {"full", "shape, value, dtype=None", arrays,
+         [](Context& cx, const Arguments& a) {
+             return full(cx, shape_argument(cx, a[0]), a.array(1), a.dtype(2));
+         },
+         "an array with the value everywhere."},
+        {"full_like", "x, value, dtype=None", arrays, full_like,
+         "the value, in x's shape and type."},
         {"arange", "start, stop=None, step=1, dtype=None", arrays, arange,
          "the numbers from start up to, but without, stop. arange(n) counts from 0."},
         {"linspace", "a, b, n, dtype=f32", arrays, linspace,
          "n evenly spaced numbers from a to b, both included."},
-        {"uniform", "shape, *, seed", arrays, drawn_by(uniform_at),
-         "random f32 in [0, 1), the same for a seed on every device."},
-        {"normal", "shape, *, seed", arrays, drawn_by(normal_at),
-         "standard normal f32, the same for a seed on every device."},
+        {"uniform", "shape, *, seed, dtype=f32", arrays, drawn_by(uniform_at, "_uniform64_at"),
+         "random f32 or f64 in [0, 1), the same for a seed on every device."},
+        {"normal", "shape, *, seed, dtype=f32", arrays, drawn_by(normal_at, "_normal64_at"),
+         "standard normal f32 or f64, the same for a seed on every device."},
     };
 }
 

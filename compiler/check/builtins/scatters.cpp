@@ -35,11 +35,16 @@ auto scattering(Combiner combiner) {
     };
 }
 
+/// In the type that they are added in. Without any, each element counts 1.
+Array weights_argument(Context& cx, const Arguments& a, std::size_t i) {
+    const Array weights = a.has(i) ? a.data(i) : cx.typed(cx.graph.integer(1));
+    const bool widens = !is_float(weights.type.dtype) && weights.type.dtype != DType::u64;
+    return widens ? cast(cx, weights, DType::i64) : weights;
+}
+
 Value bincount(Context& cx, const Arguments& a) {
     ir::GraphBuilder& g = cx.graph;
-    Array weights = a.has(2) ? a.data(2) : cx.typed(g.integer(1));
-    if (!is_float(weights.type.dtype) && weights.type.dtype != DType::u64)
-        weights = cast(cx, weights, DType::i64);
+    const Array weights = weights_argument(cx, a, 2);
     const NodeId bins = g.broadcast(g.number(0, g.dtype(weights.node)),
                                     shape_argument(cx, cx.untyped(a.integer(1))));
     Array index = a.array(0);
@@ -96,8 +101,13 @@ Value histogram(Context& cx, const Arguments& a) {
     const NodeId bin = g.apply(Op::minimum, {g.cast(place, DType::u32), last});
     const NodeId inside = g.both(g.apply(Op::greater_equal, {x, g.cast(low, g.dtype(x))}),
                                  g.apply(Op::less_equal, {x, g.cast(high, g.dtype(x))}));
-    return cx.typed(g.scatter(g.broadcast(g.integer(0), {bins}), Combiner::sum, g.integer(1),
-                              inside, Nodes{g.cast(bin, DType::i64)}));
+    const Array weights = weights_argument(cx, a, 4);
+    if (weights.rank > data.rank)
+        cx.fail(ErrorKind::rank, "the weights of 'histogram' have more axes than x");
+    const NodeId empty = g.broadcast(g.number(0, g.dtype(weights.node)), {bins});
+    return cx.array(
+        g.scatter(empty, Combiner::sum, weights.node, inside, Nodes{g.cast(bin, DType::i64)}),
+        weights.type);
 }
 
 }  // namespace
@@ -114,9 +124,9 @@ std::vector<Builtin> scatter_builtins() {
          "a copy of base with base[index[k]] raised to each values[k]."},
         {"bincount", "index, n, weights=None", arrays, bincount,
          "how often each of 0 to n-1 occurs, or the sum of its weights."},
-        {"histogram", "x, bins, lo, hi", arrays, histogram,
-         "the counts in equal bins from lo to hi, the last closed. NaN and values outside are left "
-         "out."},
+        {"histogram", "x, bins, lo, hi, *, weights=None", arrays, histogram,
+         "the counts, or the sums of weights, in equal bins from lo to hi, the last closed. NaN "
+         "and values outside are left out."},
     };
 }
 

@@ -202,20 +202,39 @@ NodeId padded(Context& cx, const Array& x, const std::vector<Nodes>& widths, ir:
     return node;
 }
 
+/// The axis and its mirror image together are one period of the padded axis.
+NodeId mirrored(Context& cx, Array x, const std::vector<Nodes>& widths) {
+    ir::GraphBuilder& g = cx.graph;
+    const NodeId zero = g.integer(0);
+    for (int axis = 0; axis < x.rank; ++axis) {
+        const Nodes& sides = widths[axis];
+        if (g.is(sides.front(), 0) && g.is(sides.back(), 0)) continue;
+        const NodeId size = g.apply(
+            Op::add, {g.dim(x.node, axis), g.apply(Op::add, {sides.front(), sides.back()})});
+        std::vector<Nodes> along_axis(x.rank, {zero});
+        along_axis[axis] = sides;
+        x.node = g.concat({x.node, g.flip(x.node, axis)}, axis);
+        x.node = g.slice(padded(cx, x, along_axis, ir::PadMode::wrap, {}), axis, zero, g.integer(1),
+                         size);
+    }
+    return x.node;
+}
+
 Value pad(Context& cx, const Arguments& a) {
     ir::GraphBuilder& g = cx.graph;
     constexpr std::array<std::string_view, 4> modes{"constant", "edge", "reflect", "wrap"};
     const std::string name = a.string(2, "constant");
     const auto* const found = std::ranges::find(modes, name);
-    if (found == modes.end()) {
+    if (found == modes.end() && name != "symmetric") {
         cx.fail(ErrorKind::value, fmt::format("'pad' has no mode '{}'", name),
-                "the modes are constant, edge, reflect and wrap");
+                "the modes are constant, edge, reflect, symmetric and wrap");
     }
-    const auto mode = static_cast<ir::PadMode>(found - modes.begin());
     Array x = a.array(0);
     if (x.type.untyped && a.has(3)) x = convert(cx, x, promote(cx, x.type, a.array(3).type));
     x = settle(cx, x);
     const std::vector<Nodes> widths = pad_widths(cx, a[1], x.rank);
+    if (name == "symmetric") return cx.array(mirrored(cx, x, widths), x.type);
+    const auto mode = static_cast<ir::PadMode>(found - modes.begin());
     if (mode != ir::PadMode::constant) return cx.array(padded(cx, x, widths, mode, {}), x.type);
     const Array value = a.has(3) ? a.array(3) : cx.typed(g.boolean(false));
     if (value.rank != 0) cx.fail(ErrorKind::rank, "the value of 'pad' must be a scalar");
@@ -282,7 +301,7 @@ std::vector<Builtin> shape_builtins() {
          "x shifted along an axis, or as one vector; what leaves at the end comes in at the "
          "start."},
         {"pad", "x, width, mode=\"constant\", value=0", arrays, pad,
-         R"(x with a border. The other modes are "edge", "reflect" and "wrap".)"},
+         R"(x with a border. The other modes are "edge", "reflect", "symmetric" and "wrap".)"},
         {"windows", "x, sizes, axis=None", arrays, windows,
          "the sliding windows over the last axes, or those given, as new last axes."},
     };
