@@ -2,6 +2,9 @@
 
 #include <fmt/core.h>
 
+#include <algorithm>
+#include <cctype>
+
 namespace gk::dsl {
 namespace {
 
@@ -14,6 +17,11 @@ bool is_thread_position(std::string_view name) {
 }
 
 }  // namespace
+
+std::string_view leading_word(std::string_view text) {
+    const auto is_in_word = [](unsigned char c) { return std::isalnum(c) != 0 || c == '_'; };
+    return text.substr(0, std::ranges::find_if_not(text, is_in_word) - text.begin());
+}
 
 bool is_foreign_prefix(std::string_view name) {
     return is_library(name) || is_thread_position(name);

@@ -6,6 +6,9 @@
 
 namespace gk::dsl {
 
+/// The ASCII letters, digits and underscores that the text starts with.
+std::string_view leading_word(std::string_view text);
+
 /// Whether other languages give this name a meaning of its own before a dot, as they do `np`.
 bool is_foreign_prefix(std::string_view name);
 

@@ -37,12 +37,6 @@ std::string_view wording(Expected expected) {
     return {};
 }
 
-bool is_word_byte(char c) { return std::isalnum(static_cast<unsigned char>(c)) != 0 || c == '_'; }
-
-std::string_view leading_word(std::string_view text) {
-    return text.substr(0, std::ranges::find_if_not(text, is_word_byte) - text.begin());
-}
-
 /// `rest` follows the dot.
 std::string method_hint(std::string_view object, std::string_view rest) {
     const std::string_view method = leading_word(rest);
@@ -52,7 +46,9 @@ std::string method_hint(std::string_view object, std::string_view rest) {
 
 /// The name, or names joined by dots, that the text ends in.
 std::string_view trailing_path(std::string_view text) {
-    const auto is_in_path = [](char c) { return is_word_byte(c) || c == '.'; };
+    const auto is_in_path = [](unsigned char c) {
+        return std::isalnum(c) != 0 || c == '_' || c == '.';
+    };
     const std::string_view path =
         text.substr(text.rend() - std::find_if_not(text.rbegin(), text.rend(), is_in_path));
     return path.starts_with('.') ? "" : path;

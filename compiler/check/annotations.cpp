@@ -166,7 +166,7 @@ Value Signature::accept_result(const Value& result) {
         accept_shape(x, annotations[i], role, true);
         items[i] = accept_type(x, annotations[i], role);
     }
-    return is_tuple ? Value{Tuple{items}} : items[0];
+    return is_tuple ? Value{Tuple{items, result.as<Tuple>()->names}} : items[0];
 }
 
 }  // namespace gk::check

@@ -73,7 +73,9 @@ Description export_value(Context& cx, const Value& value, Use use, bool is_const
         return {.kind = Kind::function, .text = (*function)->name, .function = *function};
     }
     if (value.as<None>() != nullptr) return {};
-    Description tuple{Kind::tuple};
+    if (const auto* strings = value.as<Strings>())
+        return {.kind = Kind::tuple, .strings = strings->all};
+    Description tuple = Description::tuple({}, value.as<Tuple>()->names);
     for (const Value& item : value.as<Tuple>()->items)
         tuple.items.push_back(export_value(cx, item, use, is_constant_name));
     return tuple;
@@ -143,6 +145,18 @@ void add_call(Context& cx, std::string_view name, std::span<const CallArgument> 
     cx.checked.results.push_back(export_value(cx, result, Use::give));
 }
 
+Value widened(Context& cx, const Value& value, const Description& wider) {
+    if (const auto* tuple = value.as<Tuple>()) {
+        Tuple changed = *tuple;
+        for (std::size_t i = 0; i < std::min(changed.items.size(), wider.items.size()); ++i)
+            changed.items[i] = widened(cx, changed.items[i], wider.items[i]);
+        return changed;
+    }
+    const auto* x = value.as<Array>();
+    if (x == nullptr || wider.kind != Kind::host || !is_integer(x->type.dtype)) return value;
+    return convert(cx, *x, promote(cx, x->type, {.dtype = wider.dtype, .origin = wider.origin}));
+}
+
 using Builder = std::function<void(Context&)>;
 
 /// One try at building a program.
@@ -201,10 +215,9 @@ Checked check_widening(const Request& request, const std::string& name, const De
                        const dsl::Span& loop) {
     return build(request, [&](Context& cx) {
         const auto place = cx.at(loop);
-        const Array x = as_array(cx, cx.read_environment(name).value());
-        const Type type = promote(cx, x.type, {.dtype = wider.dtype, .origin = wider.origin});
+        const Value value = widened(cx, cx.read_environment(name).value(), wider);
         cx.checked.targets = {name};
-        cx.checked.results = {export_value(cx, convert(cx, x, type), Use::bind)};
+        cx.checked.results = {export_value(cx, value, Use::bind)};
     });
 }
 

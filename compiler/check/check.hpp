@@ -25,6 +25,7 @@ struct FilePart {
     std::optional<ir::DType> dtype;
     std::optional<bool> header;
     std::optional<bool> keeps_empty_rows;
+    bool by_columns = false;  ///< as `load_table` does
 };
 
 /// The top level's variables, as whoever runs the script holds them.
@@ -41,6 +42,12 @@ public:
     /// name.
     virtual Description load(const dsl::Span& call, const std::string& variable,
                              const std::string& path, const FilePart& part) = 0;
+
+    // These run an expression ahead of the statement that holds it, where that statement's
+    // strings or types depend on its value.
+    virtual ir::Scalar scalar_now(const dsl::Expr& expression) = 0;
+    /// As a field of an f-string with this format spec shows it.
+    virtual std::string text_now(const dsl::Expr& expression, const std::string& spec) = 0;
 };
 
 /// What becomes of a value, which decides how untyped numbers leave the program. Except with
@@ -74,7 +81,7 @@ struct Checked {
     std::vector<std::string> targets;  ///< of an assignment: the name that each result is bound to
 
     // The program can run again while `inputs` have the same descriptions, and these hold.
-    bool loads = false;  ///< must be false: a file may have changed
+    bool has_read_data = false;  ///< must be false: a file or an array may have changed
     std::vector<Pin> pins;
     std::vector<std::string> absent;  ///< names that were looked for and are not variables
 };
@@ -97,6 +104,7 @@ Checked check_expressions(const Request& request, std::span<const dsl::Expr* con
 Checked check_assignment(const Request& request, const dsl::Assign& assignment);
 
 /// Assigns a variable its own integers in a type that holds them, as a loop that carries it does.
+/// `wider` is one of `LoopCounts::widened`.
 Checked check_widening(const Request& request, const std::string& name, const Description& wider,
                        const dsl::Span& loop);
 
@@ -126,6 +134,9 @@ using NameVisit = std::function<void(const std::string& name, const dsl::Span& s
 void visit_names(const dsl::Expr& expression, const NameVisit& visit);
 /// Each that a definition's body does not bind itself.
 void visit_outer_names(const dsl::Definition& definition, const NameVisit& visit);
+
+/// The error for a loop whose `items` have none. `found` is as in "a string".
+[[noreturn]] void refuse_to_go_over(const dsl::For& loop, const std::string& found);
 
 /// `print`, `save`, `plot`, `show`, `assert_equal` and `assert_close` are statements of the top
 /// level, and left to the caller.

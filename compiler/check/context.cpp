@@ -43,7 +43,8 @@ Value value_of(Context& cx, const Description& description) {
             }
             return list_of(cx, std::move(elements), type);
         case tuple: {
-            Tuple result;
+            if (description.strings) return Strings{description.strings};
+            Tuple result{.names = description.names};
             for (const Description& item : description.items)
                 result.items.push_back(value_of(cx, item));
             return result;
@@ -144,6 +145,12 @@ Value Context::add_input(const std::string& name, const Description& description
     const Setting<ir::BlockId> at_entry(graph.block, 0);
     checked.inputs.push_back({name, description});
     return value_of(*this, description);
+}
+
+Scalar Context::present_value(NodeId node, const dsl::Expr& written) {
+    if (const std::optional<Scalar> fixed = fixed_value(node)) return *fixed;
+    checked.has_read_data = true;
+    return request.environment.scalar_now(written);
 }
 
 std::optional<Scalar> Context::fixed_value(NodeId node) {

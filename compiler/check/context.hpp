@@ -90,6 +90,7 @@ public:
     std::map<const dsl::Definition*, std::set<std::string>> differentiated;
 
     [[nodiscard]] bool in_fn() const { return frame->kind == Frame::Kind::fn; }
+    [[nodiscard]] bool at_top_level() const { return frame == &top; }
     [[nodiscard]] Scopes& scopes() const { return request.module.scopes(); }
 
     /// New nodes and errors belong to this place for as long as the result lives.
@@ -125,6 +126,8 @@ public:
     Value add_input(const std::string& name, const Description& description);
     /// The value of a constant, or of a number from outside, which the program is then pinned to.
     std::optional<Scalar> fixed_value(NodeId node);
+    /// At the top level: the value of a scalar, which is run now if it is not a fixed one.
+    Scalar present_value(NodeId node, const dsl::Expr& written);
 
 private:
     NodeId guard_terms(const std::function<bool(const ir::Node&)>& keep);

@@ -2,12 +2,24 @@
 
 #include <fmt/format.h>
 
+#include <algorithm>
+#include <cctype>
 #include <functional>
 #include <numeric>
 
 #include "compiler/check/value.hpp"
 
 namespace gk::check {
+namespace {
+
+bool is_word(std::string_view name) {
+    const auto is_letter = [](unsigned char c) { return std::isalpha(c) != 0 || c == '_'; };
+    return !name.empty() && is_letter(name[0]) && std::ranges::all_of(name, [&](unsigned char c) {
+        return is_letter(c) || std::isdigit(c) != 0;
+    });
+}
+
+}  // namespace
 
 Origin chosen_origin(ir::DType dtype) {
     return is_integer(dtype) && size_of(dtype) >= 4 ? Origin::wide : Origin::plain;
@@ -23,6 +35,10 @@ Description Description::number(ir::DType dtype) {
 
 Description Description::string(std::string text) {
     return {.kind = Kind::string, .text = std::move(text)};
+}
+
+Description Description::tuple(std::vector<Description> items, std::vector<std::string> names) {
+    return {.kind = Kind::tuple, .items = std::move(items), .names = std::move(names)};
 }
 
 std::size_t Description::slot_count() const {
@@ -45,8 +61,9 @@ std::string to_string(const Description& description) {
         case dtype: return "an element type";
         case function: return "a function";
         case tuple:
+            if (description.strings) return to_string(Strings{description.strings});
             for (const Description& item : description.items) parts.push_back(to_string(item));
-            return fmt::format("({})", fmt::join(parts, ", "));
+            return spell_tuple(parts, description.names);
         default:
             if (description.rank == 0) return to_string(type);
             if (description.untyped)
@@ -54,6 +71,17 @@ std::string to_string(const Description& description) {
             parts.assign(description.rank, "_");
             return fmt::format("{}[{}]", to_string(type), fmt::join(parts, ", "));
     }
+}
+
+std::string spell_tuple(std::span<const std::string> items, std::span<const std::string> names) {
+    std::string text = "(";
+    for (std::size_t i = 0; i < items.size(); ++i) {
+        if (i > 0) text += ", ";
+        if (!names.empty())
+            text += (is_word(names[i]) ? names[i] : fmt::format("{:?}", names[i])) + '=';
+        text += items[i];
+    }
+    return text + (items.size() == 1 && names.empty() ? ",)" : ")");
 }
 
 }  // namespace gk::check

@@ -4,6 +4,8 @@
 
 #include <cstddef>
 #include <cstdint>
+#include <memory>
+#include <span>
 #include <string>
 #include <vector>
 
@@ -33,6 +35,9 @@ enum class Origin : std::uint8_t {
 /// The origin of an array whose type the user chose: by a cast, an annotation, a file or a host.
 Origin chosen_origin(ir::DType dtype);
 
+/// A tuple of strings that is shared and never copied, since a column of text may have millions.
+using SharedStrings = std::shared_ptr<const std::vector<std::string>>;
+
 struct Description {
     enum class Kind : std::uint8_t {
         array,     ///< on the device, in one slot
@@ -58,12 +63,16 @@ struct Description {
     std::string text;                  ///< a string, or a function's name
     const Function* function = nullptr;
     Origin origin = Origin::plain;
+    std::vector<std::string> names;  ///< of the `items` of a `tuple` that is a record
+    SharedStrings strings;           ///< of a `tuple`, in place of `items`
 
     /// An array of a file's or a host's.
     static Description array(ir::DType dtype, int rank);
     /// A run-time scalar from the host or the command line: an untyped i64 or f64, or a `bool`.
     static Description number(ir::DType dtype);
     static Description string(std::string text);
+    /// With a name for each item, it is a record.
+    static Description tuple(std::vector<Description> items, std::vector<std::string> names = {});
 
     /// How many of a program's arguments or results the value takes up.
     [[nodiscard]] std::size_t slot_count() const;
@@ -73,5 +82,8 @@ struct Description {
 
 /// In a script's terms, as in "f32[_, _]" or "an untyped integer".
 std::string to_string(const Description& description);
+
+/// The items in round brackets, each after its name if there are names: "(a, b)" or "(w=a)".
+std::string spell_tuple(std::span<const std::string> items, std::span<const std::string> names);
 
 }  // namespace gk::check

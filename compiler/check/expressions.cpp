@@ -6,8 +6,10 @@
 #include "compiler/check/elementwise.hpp"
 #include "compiler/check/lists.hpp"
 #include "compiler/check/names.hpp"
+#include "compiler/check/text.hpp"
+#include "compiler/check/tuples.hpp"
 #include "compiler/check/types.hpp"
-#include "dsl/attributes.hpp"
+#include "compiler/check/walk.hpp"
 
 namespace gk::check {
 namespace {
@@ -54,6 +56,14 @@ Array compare(Context& cx, BinaryOp op, const Value& a, const Value& b) {
     return elementwise(cx, operation_of(op), {as_array(cx, a), as_array(cx, b)});
 }
 
+bool has_format_string(const dsl::Expr& expression) {
+    bool found = false;
+    walk(expression, [&](const dsl::Expr& part) {
+        found = found || std::holds_alternative<dsl::FormatString>(part.node);
+    });
+    return found;
+}
+
 class Evaluator {
 public:
     explicit Evaluator(Context& cx) : cx_(cx), g_(cx.graph) {}
@@ -72,21 +82,17 @@ public:
         return cx_.typed(g_.boolean(literal.value));
     }
     Value operator()(const dsl::StringLiteral& literal) { return literal.value; }
-    Value operator()(const dsl::FormatString& /*format*/) {
-        cx_.fail(ErrorKind::type, "gk has no f-strings", "write print(\"x is\", x)");
-    }
+    Value operator()(const dsl::FormatString& format) { return formatted(cx_, format); }
     Value operator()(const dsl::NoneLiteral& /*literal*/) { return None{}; }
     Value operator()(const dsl::Name& name) { return read_name(cx_, name.text); }
     Value operator()(const dsl::Call& call) { return evaluate_call(cx_, call); }
 
     Value operator()(const dsl::Tuple& tuple) { return evaluate_each(cx_, tuple.items); }
 
-    Value operator()(const dsl::Record& /*record*/) {
-        cx_.fail(ErrorKind::type, "a tuple's items have no names");
-    }
-    Value operator()(const dsl::Member& member) {
-        cx_.fail(ErrorKind::type, fmt::format("this has no item '{}'", member.name.text),
-                 dsl::attribute_hint(member.base->span.text(), member.name.text));
+    Value operator()(const dsl::Record& record) {
+        Tuple values = evaluate_each(cx_, record.items);
+        for (const dsl::Identifier& name : record.names) values.names.push_back(name.text);
+        return values;
     }
 
     Value operator()(const dsl::List& list) {
@@ -134,7 +140,7 @@ public:
         for (const dsl::Link& link : run.rest) {
             const Value right = evaluate(cx_, *link.operand);
             const auto place = cx_.at(link.op_span);
-            left = binary(cx_, link.op, left, right);
+            left = operate(cx_, link.op, left, right);
         }
         return left;
     }
@@ -157,26 +163,45 @@ public:
         if (g_.constant_of(condition.node)) {
             return evaluate(cx_, g_.is(condition.node, 1) ? *choice.if_true : *choice.if_false);
         }
+        // A program chooses only between arrays, so the top level makes any other choice first.
+        const bool can_choose_now = cx_.at_top_level() && condition.rank == 0;
+        const auto holds_now = [&] {
+            return cx_.present_value(condition.node, *choice.condition).bits != 0;
+        };
+        if (can_choose_now &&
+            (has_format_string(*choice.if_true) || has_format_string(*choice.if_false)))
+            return evaluate(cx_, holds_now() ? *choice.if_true : *choice.if_false);
         const Value a = evaluate_where(cx_, condition.node, *choice.if_true);
         const Value b = evaluate_where(cx_, g_.negation(condition.node), *choice.if_false);
+        if (can_choose_now && (a.as<Array>() == nullptr || b.as<Array>() == nullptr))
+            return holds_now() ? a : b;
         constexpr std::string_view role = "a side of a condition that is not constant";
         return where(cx_, condition, as_array(cx_, a, role), as_array(cx_, b, role));
     }
 
     Value operator()(const dsl::Index& index) {
-        Value base;
-        {
-            const Setting<NodeId> outside(cx_.guard, cx_.in_fn() ? cx_.guard : cx_.scalar_guard());
-            base = evaluate(cx_, *index.base);
-        }
-        if (const auto* tuple = base.as<Tuple>()) return tuple_item(*tuple, index);
+        const Value base = evaluate_base(*index.base);
+        if (const auto* tuple = base.as<Tuple>())
+            return tuple->items[position_in(cx_, *tuple, index)];
         const auto* array = base.as<Array>();
         if (array == nullptr)
             cx_.fail(ErrorKind::type, fmt::format("{} cannot be indexed", to_string(base)));
         return read_part(cx_, *array, evaluate_selectors(cx_, index, *array));
     }
 
+    Value operator()(const dsl::Member& member) {
+        const Value base = evaluate_base(*member.base);
+        const Tuple& tuple = tuple_before(cx_, base, member);
+        return tuple.items[position_in(cx_, tuple, member)];
+    }
+
 private:
+    /// What a part is taken from, whose elements do not line up with the guard's.
+    Value evaluate_base(const dsl::Expr& base) {
+        const Setting<NodeId> outside(cx_.guard, cx_.in_fn() ? cx_.guard : cx_.scalar_guard());
+        return evaluate(cx_, base);
+    }
+
     Value logical(const dsl::Binary& run) {
         const bool is_and = run.rest[0].op == BinaryOp::logical_and;
         const std::string role = fmt::format("an operand of '{}'", spelling(run.rest[0].op));
@@ -191,22 +216,6 @@ private:
         return left;
     }
 
-    Value tuple_item(const Tuple& tuple, const dsl::Index& index) {
-        const auto* written = std::get_if<dsl::ExprPtr>(&index.subscripts[0].node);
-        std::optional<Scalar> position;
-        if (written != nullptr && index.subscripts.size() == 1) {
-            const Array given = as_array(cx_, evaluate(cx_, **written), "an index");
-            if (is_integer(given.type.dtype)) position = g_.constant_of(given.node);
-        }
-        const std::int64_t count = std::ssize(tuple.items);
-        if (!position || exact_value(*position) < -count || exact_value(*position) >= count) {
-            cx_.fail(ErrorKind::index,
-                     fmt::format("a tuple of {} takes one constant index in its range", count),
-                     "unpack it, as in a, b = pair");
-        }
-        return tuple.items[(position->as_int() + count) % count];
-    }
-
     Context& cx_;
     ir::GraphBuilder& g_;
 };
@@ -217,6 +226,7 @@ Value evaluate(Context& cx, const dsl::Expr& expression) {
     const auto place = cx.at(expression.span);
     const auto deeper = cx.descend();
     Value value = std::visit(Evaluator(cx), expression.node);
+    if (value.as<Strings>() != nullptr) value = Tuple{items_of(value)};
     if (cx.findings != nullptr && !expression.span.in_library())
         cx.findings->note_type(expression.span, to_string(value));
     return value;
@@ -274,6 +284,12 @@ Array binary(Context& cx, BinaryOp op, const Value& a, const Value& b) {
     if (op != BinaryOp::matmul) return elementwise(cx, operation_of(op), operands);
     const Function* matmul = cx.scopes().function(Scope{}, "matmul");
     return as_array(cx, call(cx, matmul, {{"", a}, {"", b}}));
+}
+
+Value operate(Context& cx, BinaryOp op, const Value& a, const Value& b) {
+    const bool has_string = a.as<std::string>() != nullptr || b.as<std::string>() != nullptr;
+    if (op == BinaryOp::add && has_string) return joined_strings(cx, a, b);
+    return binary(cx, op, a, b);
 }
 
 }  // namespace gk::check

@@ -14,5 +14,7 @@ Selectors evaluate_selectors(Context& cx, const dsl::Index& index, const Array& 
 
 /// An arithmetic or bit operator, or `@`.
 Array binary(Context& cx, dsl::BinaryOp op, const Value& a, const Value& b);
+/// The same, or `+` on strings.
+Value operate(Context& cx, dsl::BinaryOp op, const Value& a, const Value& b);
 
 }  // namespace gk::check

@@ -176,10 +176,11 @@ bool join(Context& cx, ir::BlockId start, std::vector<Path> paths) {
     // A gradient needs a mark of the joined value too.
     for (const std::string& name : cx.frame->differentiated) {
         const auto found = cx.frame->path.variables.find(name);
-        const auto* array =
-            found != cx.frame->path.variables.end() ? found->second.as<Array>() : nullptr;
-        if (array != nullptr && cx.graph[array->node].kind != ir::NodeKind::mark)
-            bind_name(cx, name, Array(*array));
+        if (found == cx.frame->path.variables.end()) continue;
+        found->second = map_arrays(found->second, [&](const Array& x) {
+            return cx.graph[x.node].kind == ir::NodeKind::mark ? x
+                                                               : *as_bound(cx, name, x).as<Array>();
+        });
     }
     return true;
 }
@@ -206,8 +207,8 @@ Value common_form(Context& cx, const Value& a, const Value& b) {
     }
     const auto* first = a.as<Tuple>();
     const auto* second = b.as<Tuple>();
-    if (first != nullptr && second != nullptr && first->items.size() == second->items.size()) {
-        Tuple form;
+    if (first != nullptr && second != nullptr && first->lines_up_with(*second)) {
+        Tuple form{.names = first->names};
         for (std::size_t i = 0; i < first->items.size(); ++i) {
             form.items.push_back(common_form(cx, first->items[i], second->items[i]));
             if (form.items.back().as<Unreadable>() != nullptr) return form.items.back();

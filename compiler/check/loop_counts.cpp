@@ -1,6 +1,8 @@
 #include "compiler/check/loop_counts.hpp"
 
 #include <algorithm>
+#include <array>
+#include <utility>
 
 #include "compiler/check/scopes.hpp"
 #include "compiler/check/types.hpp"
@@ -8,6 +10,8 @@
 
 namespace gk::check {
 namespace {
+
+using Kind = Description::Kind;
 
 /// The variables as a pass leaves them, with their types alone.
 class Rehearsal final : public Environment {
@@ -37,67 +41,165 @@ public:
         return real_.load(call, variable, path, part);
     }
 
+    /// Only a choice among strings or items is asked for, and the first will do where the real one
+    /// cannot be known yet.
+    Scalar scalar_now(const dsl::Expr& /*expression*/) override { return Scalar::of_int(0); }
+
+    /// It may name a file, whose type counts.
+    std::string text_now(const dsl::Expr& expression, const std::string& spec) override {
+        return real_.text_now(expression, spec);
+    }
+
 private:
     Environment& real_;
     LoopCounts& counts_;
 };
 
-bool is_untyped_integer(const std::optional<Description>& variable) {
-    return variable && variable->untyped && variable->rank == 0 && is_integer(variable->dtype);
+bool is_integers(const Description& value) {
+    return value.kind <= Kind::constant && is_integer(value.dtype);
 }
 
-/// Notes the type that the assignment gives each of its names. Returns those names.
-std::vector<std::string> rehearse(const Request& request, const dsl::Assign& assignment,
-                                  Rehearsal& variables) try {
-    const Checked checked = check_assignment(request, assignment);
-    for (std::size_t i = 0; i < checked.targets.size(); ++i)
-        variables.assigned[checked.targets[i]] = checked.results[i];
-    return checked.targets;
-} catch (const dsl::ScriptError&) {
-    return {};
+bool is_untyped_integer(const Description& value) {
+    return is_integers(value) && value.untyped && value.rank == 0;
 }
+
+bool has_untyped_integer(const Description& value) {
+    return is_untyped_integer(value) || std::ranges::any_of(value.items, has_untyped_integer);
+}
+
+/// Adds to `wider` each integer that was untyped at the loop's entry and is typed now. Returns
+/// whether any was new.
+bool note_counts(const Description& entry, const Description& now, Description& wider) {
+    if (is_untyped_integer(entry) && is_integers(now) && !now.untyped && wider.kind == Kind::none) {
+        const Type type = count_type({.dtype = now.dtype, .origin = now.origin});
+        wider = {.kind = Kind::host, .dtype = type.dtype, .origin = type.origin};
+        return true;
+    }
+    if (entry.items.empty() || entry.items.size() != now.items.size()) return false;
+    if (wider.kind == Kind::none)
+        wider = Description::tuple(std::vector<Description>(now.items.size()));
+    bool has_new = false;
+    for (std::size_t i = 0; i < now.items.size(); ++i)
+        has_new = note_counts(entry.items[i], now.items[i], wider.items[i]) || has_new;
+    return has_new;
+}
+
+Description with_counts(Description variable, const Description& wider) {
+    if (wider.kind == Kind::host) return wider;
+    for (std::size_t i = 0; i < wider.items.size(); ++i)
+        variable.items[i] = with_counts(variable.items[i], wider.items[i]);
+    return variable;
+}
+
+/// What a `for` over this value binds, with no type twice in a row.
+std::vector<Description> items_in(Description value) {
+    if (value.kind == Kind::tuple) {
+        std::vector<Description>& items = value.items;
+        items.erase(std::unique(items.begin(), items.end()), items.end());
+        return items;
+    }
+    if (value.rank == 0) return {};
+    const bool is_number = value.kind != Kind::array && value.rank == 1;
+    return {{.kind = is_number ? Kind::host : Kind::array,
+             .dtype = value.dtype,
+             .rank = value.rank - 1,
+             .untyped = value.untyped && is_number,
+             .origin = value.origin}};
+}
+
+/// Checks a loop's statements in turn, and notes what they make of the integers that it carries.
+class CountFinder {
+public:
+    CountFinder(const Request& request, LoopCounts& counts)
+        : counts_(counts),
+          variables_(request.environment, counts),
+          request_{request.module, variables_, request.math, request.should_stop} {}
+
+    void find(const dsl::Stmt& loop) {
+        for_each_statement({&loop, 1}, [&](const dsl::Stmt& statement) {
+            if (const auto* assignment = std::get_if<dsl::Assign>(&statement.node))
+                collect_targets(assignment->target, carried_);
+        });
+        std::erase_if(carried_, [&](const std::string& name) {
+            return !has_untyped_integer(variables_.at_entry(name).value_or(Description{}));
+        });
+        // One that has widened may widen another in the next pass.
+        for (has_new_ = !carried_.empty(); std::exchange(has_new_, false);) {
+            for (const auto& [name, wider] : counts_.widened)
+                variables_.assigned[name] = with_counts(*variables_.at_entry(name), wider);
+            rehearse(loop);
+        }
+    }
+
+private:
+    void rehearse(const dsl::Block& block) {
+        for (const dsl::Stmt& statement : block) rehearse(statement);
+    }
+
+    void rehearse(const dsl::Stmt& statement) {
+        if (const auto* assignment = std::get_if<dsl::Assign>(&statement.node)) {
+            rehearse(*assignment);
+        } else if (const auto* choice = std::get_if<dsl::If>(&statement.node)) {
+            for (const dsl::Branch& branch : choice->branches) rehearse(branch.body);
+            rehearse(choice->otherwise);
+        } else if (const auto* counted = std::get_if<dsl::For>(&statement.node)) {
+            for (const Description& item : items_of(*counted)) {
+                variables_.assigned[counted->counter.text] = item;
+                rehearse(counted->body);
+            }
+        } else if (const auto* loop = std::get_if<dsl::While>(&statement.node)) {
+            rehearse(loop->body);
+        }
+    }
+
+    void rehearse(const dsl::Assign& assignment) {
+        Checked checked;
+        try {
+            checked = check_assignment(request_, assignment);
+        } catch (const dsl::ScriptError&) {
+            return;
+        }
+        for (std::size_t i = 0; i < checked.targets.size(); ++i) {
+            const std::string& name = checked.targets[i];
+            variables_.assigned[name] = checked.results[i];
+            if (std::ranges::count(carried_, name) == 0) continue;
+            const auto known = counts_.widened.find(name);
+            Description wider = known != counts_.widened.end() ? known->second : Description{};
+            if (!note_counts(*variables_.at_entry(name), checked.results[i], wider)) continue;
+            counts_.widened[name] = std::move(wider);
+            has_new_ = true;
+        }
+    }
+
+    std::vector<Description> items_of(const dsl::For& loop) try {
+        if (!loop.items) return {Description::number(DType::i64)};
+        const std::array<const dsl::Expr*, 1> items{loop.items.get()};
+        return items_in(check_expressions(request_, items, Use::bind).results[0]);
+    } catch (const dsl::ScriptError&) {
+        return {};
+    }
+
+    LoopCounts& counts_;
+    Rehearsal variables_;
+    Request request_;
+    std::vector<std::string> carried_;  ///< that hold an untyped integer at the loop's entry
+    bool has_new_ = false;
+};
 
 }  // namespace
 
 LoopCounts find_loop_counts(const Request& request, const dsl::Stmt& loop) {
     LoopCounts counts;
-    Rehearsal variables(request.environment, counts);
-    const Request rehearsed{request.module, variables, request.math, request.should_stop};
-
-    std::vector<std::string> carried;
-    for_each_statement({&loop, 1}, [&](const dsl::Stmt& statement) {
-        if (const auto* assignment = std::get_if<dsl::Assign>(&statement.node))
-            collect_targets(assignment->target, carried);
-    });
-    std::erase_if(carried, [&](const std::string& name) {
-        return !is_untyped_integer(variables.at_entry(name));
-    });
-
-    const auto rehearse_statement = [&](const dsl::Stmt& statement) {
-        if (const auto* counted = std::get_if<dsl::For>(&statement.node))
-            variables.assigned[counted->counter.text] = Description::number(DType::i64);
-        const auto* assignment = std::get_if<dsl::Assign>(&statement.node);
-        if (assignment == nullptr) return;
-        for (const std::string& name : rehearse(rehearsed, *assignment, variables)) {
-            const Description& now = variables.assigned.at(name);
-            const bool is_typed_integer =
-                now.kind <= Description::Kind::constant && !now.untyped && is_integer(now.dtype);
-            if (!is_typed_integer || std::ranges::count(carried, name) == 0) continue;
-            const Type type = count_type({.dtype = now.dtype, .origin = now.origin});
-            counts.widened.try_emplace(name, Description{.kind = Description::Kind::host,
-                                                         .dtype = type.dtype,
-                                                         .origin = type.origin});
-        }
-    };
-    // One that has widened may widen another in the next pass.
-    for (bool may_widen = !carried.empty(); may_widen;) {
-        const std::size_t known = counts.widened.size();
-        for (const auto& [name, description] : counts.widened)
-            variables.assigned[name] = description;
-        for_each_statement({&loop, 1}, rehearse_statement);
-        may_widen = counts.widened.size() > known;
-    }
+    CountFinder(request, counts).find(loop);
     return counts;
+}
+
+bool needs_widening(const Description& variable, const Description& wider) {
+    for (std::size_t i = 0; i < std::min(variable.items.size(), wider.items.size()); ++i) {
+        if (needs_widening(variable.items[i], wider.items[i])) return true;
+    }
+    return wider.kind == Kind::host && is_integers(variable) &&
+           (variable.untyped || size_of(variable.dtype) < size_of(wider.dtype));
 }
 
 }  // namespace gk::check

@@ -24,6 +24,8 @@ struct Loop {
     std::vector<std::string> assigned;  ///< beyond what the body binds
     std::optional<std::int64_t> unrolled_passes;
     std::optional<std::int64_t> known_passes;
+    /// Of a loop over a tuple, which is always unrolled: the name whose type each pass sets anew.
+    std::optional<std::string> item_name;
 };
 
 bool same_form(const Value& a, const Value& b) {
@@ -65,6 +67,7 @@ public:
           outer_breaks_(frame_.breaks, {}),
           outer_continues_(frame_.continues, {}) {
         collect_bindings(loop_.body, loop_.assigned);
+        std::erase(loop_.assigned, loop_.item_name);
     }
 
     bool check() {
@@ -83,9 +86,9 @@ public:
             if (found != entry.variables.end()) head_[name] = widened(found->second, found->second);
         }
         while (true) {
-            const std::optional<bool> goes_on = cx_.in_fn()             ? per_element()
-                                                : loop_.unrolled_passes ? unrolled()
-                                                                        : on_host();
+            const std::optional<bool> goes_on = cx_.in_fn() && !loop_.item_name ? per_element()
+                                                : loop_.unrolled_passes         ? unrolled()
+                                                                                : on_host();
             const bool is_last_try = !std::exchange(has_kept_a_blank_, false);
             if (goes_on && is_last_try) return *goes_on;
             if (goes_on) {
@@ -194,7 +197,7 @@ private:
     std::optional<bool> unrolled() {
         UnrollingBudget& budget = cx_.unrolling;
         // The library's loops run over axes, and cannot be anything but unrolled.
-        const bool counts = budget.applies && !frame_.scope->is_library;
+        const bool counts = budget.applies && !frame_.scope->is_library && !loop_.item_name;
         const std::int64_t at_start = budget.bodies;
         bool goes_on = true;
         for (std::int64_t done = 0; goes_on; ++done) {
@@ -427,30 +430,53 @@ NodeId range_bound(Context& cx, const dsl::ExprPtr& written, std::int64_t missin
     return cx.graph.cast(number->node, DType::i64);
 }
 
-}  // namespace
+/// No script can write this name. It holds the position of a `for` loop's next pass.
+std::string position_name(const Context& cx) { return fmt::format("#next{}", cx.depth); }
 
-bool execute_loop(Context& cx, const dsl::While& loop) {
-    return LoopChecker(cx, {loop.body, [&] { return evaluate_condition(cx, loop.condition); }})
-        .check();
+bool run_from(Context& cx, Loop loop, NodeId start) {
+    const std::string next = position_name(cx);
+    loop.assigned.push_back(next);
+    bind_name(cx, next, cx.untyped(start));
+    const bool goes_on = LoopChecker(cx, std::move(loop)).check();
+    cx.frame->path.variables.erase(next);
+    return goes_on;
 }
 
-bool execute_loop(Context& cx, const dsl::For& loop) {
-    if (loop.items)
-        cx.fail(ErrorKind::type, "'for' takes a range", "write 'for i in range(len(x))'");
+bool over_tuple(Context& cx, const dsl::For& loop, const Tuple& tuple) {
     ir::GraphBuilder& g = cx.graph;
-    const NodeId start = range_bound(cx, loop.start, 0);
-    const NodeId stop = range_bound(cx, loop.stop, 0);
-    const NodeId step = range_bound(cx, loop.step, 1);
+    const std::string next = position_name(cx);
+    Loop unrolled{loop.body};
+    unrolled.unrolled_passes = std::ssize(tuple.items);
+    unrolled.item_name = loop.counter.text;
+    unrolled.begin_pass = [&] {
+        const NodeId position = cx.frame->path.variables.at(next).as<Array>()->node;
+        const std::int64_t done = g.constant_of(position).value().as_int();
+        bind_name(cx, loop.counter.text, tuple.items[done]);
+        bind_name(cx, next, cx.untyped(g.integer(done + 1)));
+    };
+    return run_from(cx, std::move(unrolled), g.integer(0));
+}
+
+struct Range {
+    NodeId start, stop, step;
+};
+
+/// `item_at` gives what the loop's name holds at each position of the range.
+bool over_range(Context& cx, const dsl::For& loop, const Range& range,
+                const std::function<Array(NodeId)>& item_at) {
+    ir::GraphBuilder& g = cx.graph;
+    const NodeId start = range.start;
+    const NodeId stop = range.stop;
+    const NodeId step = range.step;
     const NodeId zero = g.integer(0);
     if (g[step].host)
         cx.require_if_needed(g.apply(Op::not_equal, {step, zero}), ErrorKind::value,
                              "the step of 'range' cannot be 0");
 
-    // No script can write this name.
-    const std::string next = fmt::format("#next{}", cx.depth);
+    const std::string next = position_name(cx);
     const auto position = [&] { return cx.frame->path.variables.at(next).as<Array>()->node; };
     Loop counted{loop.body};
-    counted.assigned = {next, loop.counter.text};
+    counted.assigned = {loop.counter.text};
     counted.condition = [&] {
         const NodeId downward =
             g.both(g.apply(Op::less, {step, zero}), g.apply(Op::greater, {position(), stop}));
@@ -459,7 +485,7 @@ bool execute_loop(Context& cx, const dsl::For& loop) {
             g.constant_of(step) && g.constant_of(step)->as_int() > 0 ? g.boolean(false) : downward);
     };
     counted.begin_pass = [&] {
-        bind_name(cx, loop.counter.text, cx.untyped(position()));
+        bind_name(cx, loop.counter.text, item_at(position()));
         NodeId after = g.apply(Op::add, {position(), step});
         if (!g.is(step, 1) && !g.is(step, -1)) {
             const NodeId wrapped = g.apply(Op::not_equal, {g.apply(Op::less, {after, position()}),
@@ -476,10 +502,44 @@ bool execute_loop(Context& cx, const dsl::For& loop) {
             static_cast<std::int64_t>(std::clamp<__int128>(passes, 0, INT64_MAX));
         if (passes <= max_unrolled_passes) counted.unrolled_passes = counted.known_passes;
     }
-    bind_name(cx, next, cx.untyped(start));
-    const bool goes_on = LoopChecker(cx, std::move(counted)).check();
-    cx.frame->path.variables.erase(next);
-    return goes_on;
+    return run_from(cx, std::move(counted), start);
+}
+
+bool over_items(Context& cx, const dsl::For& loop) {
+    ir::GraphBuilder& g = cx.graph;
+    const Value items = as_named(cx, evaluate(cx, *loop.items));
+    if (const auto* tuple = items.as<Tuple>()) return over_tuple(cx, loop, *tuple);
+    const auto* rows = items.as<Array>();
+    const int axis = rows != nullptr ? static_cast<int>(rows->prefix.size()) : 0;
+    if (rows == nullptr || rows->rank == axis || (cx.in_fn() && !rows->whole))
+        refuse_to_go_over(loop,
+                          cx.in_fn() && rows != nullptr ? to_string(rows->type) : to_string(items));
+    const NodeId length =
+        rows->elements && axis == 0 ? g.integer(rows->elements->shape[0]) : g.dim(rows->node, axis);
+    return over_range(cx, loop, {g.integer(0), length, g.integer(1)}, [&](NodeId position) {
+        return read_part(cx, *rows, {{Selector::Kind::index, cx.untyped(position)}});
+    });
+}
+
+}  // namespace
+
+bool execute_loop(Context& cx, const dsl::While& loop) {
+    return LoopChecker(cx, {loop.body, [&] { return evaluate_condition(cx, loop.condition); }})
+        .check();
+}
+
+bool execute_loop(Context& cx, const dsl::For& loop) {
+    if (loop.items) return over_items(cx, loop);
+    const Range range{range_bound(cx, loop.start, 0), range_bound(cx, loop.stop, 0),
+                      range_bound(cx, loop.step, 1)};
+    return over_range(cx, loop, range, [&](NodeId position) { return cx.untyped(position); });
+}
+
+void refuse_to_go_over(const dsl::For& loop, const std::string& found) {
+    dsl::fail(
+        ErrorKind::type, loop.items->span,
+        fmt::format("'for' goes over a range, a tuple or an array's first axis, not {}", found),
+        "to count, write 'for i in range(n)'");
 }
 
 }  // namespace gk::check

@@ -8,6 +8,7 @@
 #include "compiler/check/name_hints.hpp"
 #include "compiler/check/statements.hpp"
 #include "compiler/check/walk.hpp"
+#include "dsl/attributes.hpp"
 #include "support/stack.hpp"
 
 namespace gk::check {
@@ -15,6 +16,11 @@ namespace {
 
 std::string hint_for_unknown(std::string_view name, const dsl::Span& span,
                              const std::vector<std::string>& known) {
+    if (dsl::is_foreign_prefix(name) && span) {
+        const std::string_view rest = std::string_view(span.source->text()).substr(span.end);
+        if (rest.starts_with('.'))
+            return dsl::attribute_hint(name, dsl::leading_word(rest.substr(1)));
+    }
     if (std::optional<std::string> hint = hint_for_foreign(name)) return *hint;
     if (span && std::string_view(span.source->text()).substr(0, span.begin).ends_with("// ")) {
         if (!dsl::nearest_name(name, known)) return "a comment starts with '#'; '//' divides";

@@ -1,6 +1,7 @@
 #include "compiler/check/statements.hpp"
 
 #include <exception>
+#include <ranges>
 
 #include "compiler/check/elementwise.hpp"
 #include "compiler/check/expressions.hpp"
@@ -9,6 +10,7 @@
 #include "compiler/check/loops.hpp"
 #include "compiler/check/names.hpp"
 #include "compiler/check/storing.hpp"
+#include "compiler/check/tuples.hpp"
 #include "compiler/check/types.hpp"
 #include "compiler/check/walk.hpp"
 
@@ -38,10 +40,9 @@ std::vector<Value> unpack_into(Context& cx, const Value& value, std::size_t coun
     return items;
 }
 
-void assign_part(Context& cx, const dsl::Index& target, std::optional<dsl::BinaryOp> op,
-                 Value value) {
-    const std::string& name = std::get<dsl::Name>(target.base->node).text;
-    const Array base = as_array(cx, read_name(cx, name), "what is assigned to");
+/// `base` with a part replaced by `value`, or with `op` by what that makes of the two.
+Array with_part(Context& cx, const Array& base, const dsl::Index& target,
+                std::optional<dsl::BinaryOp> op, Value value) {
     const Selectors selectors = evaluate_selectors(cx, target, base);
     const Array& first = selectors[0].index;
     if (op && selectors.size() == 1 && first.type.dtype == DType::boolean &&
@@ -53,31 +54,59 @@ void assign_part(Context& cx, const dsl::Index& target, std::optional<dsl::Binar
         const Array everywhere =
             cx.typed(cx.graph.broadcast(cx.graph.boolean(true), cx.graph.shape(base.node)));
         const NodeId is_kept = replace_part(cx, everywhere, selectors, none).node;
-        bind_name(cx, name,
-                  store_into(cx, typed, changed, [&](const Array& old, const Array& fresh) {
-                      return cx.graph.select(is_kept, old.node, fresh.node);
-                  }));
-        return;
+        return store_into(cx, typed, changed, [&](const Array& old, const Array& fresh) {
+            return cx.graph.select(is_kept, old.node, fresh.node);
+        });
     }
     if (op) value = binary(cx, *op, read_part(cx, base, selectors), value);
-    bind_name(cx, name,
-              replace_part(cx, base, selectors, as_array(cx, value, "the assigned value")));
+    return replace_part(cx, base, selectors, as_array(cx, value, "the assigned value"));
+}
+
+/// Assigns to a target such as `p.w[0]`. The items that it leaves alone keep their marks for
+/// `grad`.
+void assign_part(Context& cx, const dsl::Expr& target, std::optional<dsl::BinaryOp> op,
+                 const Value& value) {
+    std::vector<const dsl::Expr*> steps;
+    const dsl::Expr* root = &target;
+    for (; base_of(*root) != nullptr; root = base_of(*root)) steps.push_back(root);
+    const std::string& name = std::get<dsl::Name>(root->node).text;
+    Value whole = read_name(cx, name);
+    Value* part = &whole;
+    const dsl::Index* elements = nullptr;
+    for (const dsl::Expr* step : std::views::reverse(steps)) {
+        if (elements != nullptr) {
+            cx.fail(ErrorKind::syntax, "only a name or a part of one can be assigned to",
+                    "write x[i, j], not x[i][j]");
+        }
+        if (part->as<Strings>() != nullptr) *part = Tuple{items_of(*part)};
+        auto* const tuple = std::get_if<Tuple>(part);
+        if (const auto* member = std::get_if<dsl::Member>(&step->node)) {
+            const std::size_t position = position_in(cx, tuple_before(cx, *part, *member), *member);
+            part = &std::get<Tuple>(*part).items[position];
+        } else if (tuple != nullptr) {
+            part = &tuple->items[position_in(cx, *tuple, std::get<dsl::Index>(step->node))];
+        } else {
+            elements = &std::get<dsl::Index>(step->node);
+        }
+    }
+    const Value fresh =
+        elements != nullptr
+            ? with_part(cx, as_array(cx, *part, "what is assigned to"), *elements, op, value)
+        : op ? operate(cx, *op, *part, value)
+             : value;
+    *part = as_bound(cx, name, fresh);
+    cx.frame->path.variables[name] = std::move(whole);
 }
 
 void assign_to(Context& cx, const dsl::Expr& target, std::optional<dsl::BinaryOp> op,
                const Value& value) {
     if (const auto* name = std::get_if<dsl::Name>(&target.node)) {
-        bind_name(cx, name->text, op ? binary(cx, *op, read_name(cx, name->text), value) : value);
+        bind_name(cx, name->text, op ? operate(cx, *op, read_name(cx, name->text), value) : value);
         return;
     }
     const auto place = cx.at(target.span);
-    if (const dsl::Expr* base = base_of(target)) {
-        const auto* index = std::get_if<dsl::Index>(&target.node);
-        if (index == nullptr || base_of(*base) != nullptr) {
-            cx.fail(ErrorKind::syntax, "only a name or a part of one can be assigned to",
-                    "write x[i, j], not x[i][j]");
-        }
-        assign_part(cx, *index, op, value);
+    if (base_of(target) != nullptr) {
+        assign_part(cx, target, op, value);
         return;
     }
     const std::vector<dsl::Expr>& targets = std::get<dsl::Tuple>(target.node).items;
@@ -217,18 +246,21 @@ void assign(Context& cx, const dsl::Assign& assignment) {
     assign_to(cx, assignment.target, assignment.op, value);
 }
 
+Value as_bound(Context& cx, const std::string& name, const Value& value) {
+    Value named = as_named(cx, value);
+    if (!cx.frame->differentiated.contains(name)) return named;
+    return map_arrays(named, [&](const Array& array) {
+        if (!is_float(array.type.dtype)) return array;
+        const Array x = array.rank > 0 ? settle(cx, array) : array;
+        Array marked = cx.array(cx.graph.mark(x.node), x.type);
+        marked.defined = x.defined;
+        cx.has_marks = true;
+        return marked;
+    });
+}
+
 void bind_name(Context& cx, const std::string& name, const Value& value) {
-    if (name == "_") return;
-    Value& bound = cx.frame->path.variables[name] = as_named(cx, value);
-    const auto* array = bound.as<Array>();
-    if (array == nullptr || !is_float(array->type.dtype) ||
-        !cx.frame->differentiated.contains(name))
-        return;
-    const Array x = array->rank > 0 ? settle(cx, *array) : *array;
-    Array marked = cx.array(cx.graph.mark(x.node), x.type);
-    marked.defined = x.defined;
-    bound = marked;
-    cx.has_marks = true;
+    if (name != "_") cx.frame->path.variables[name] = as_bound(cx, name, value);
 }
 
 NodeId evaluate_condition(Context& cx, const dsl::Expr& condition) {

@@ -186,9 +186,10 @@ Array as_array(Context& cx, const Value& value, std::string_view role) {
         cx.fail(
             ErrorKind::type,
             fmt::format("expected a number or an array as {}, found {}", role, to_string(value)),
-            value.as<Tuple>() != nullptr
+            value.as<Tuple>() == nullptr ? ""
+            : value.as<Tuple>()->names.empty()
                 ? "an array is written [a, b]; a tuple is unpacked by a, b = ..."
-                : "");
+                : "take one item, as in p.name, or work on each with map(f, p)");
     }
     if (array->whole) {
         cx.fail(ErrorKind::rank,

@@ -1,10 +1,14 @@
 #include "compiler/check/value.hpp"
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include <algorithm>
 
 namespace gk::check {
+
+bool Tuple::lines_up_with(const Tuple& other) const {
+    return items.size() == other.items.size() && names == other.names;
+}
 
 std::string to_string(const Type& type) {
     if (!type.untyped) return std::string(name_of(type.dtype));
@@ -19,8 +23,12 @@ std::string to_string(const Value& value) {
         }
         return fmt::format("{} of rank {}", to_string(array->type), array->rank);
     }
-    if (const auto* tuple = value.as<Tuple>())
-        return fmt::format("a tuple of {}", tuple->items.size());
+    if (const auto* tuple = value.as<Tuple>()) {
+        if (tuple->names.empty()) return fmt::format("a tuple of {}", tuple->items.size());
+        return fmt::format("a record of ({:.200})", fmt::to_string(fmt::join(tuple->names, ", ")));
+    }
+    if (const auto* strings = value.as<Strings>())
+        return fmt::format("a tuple of {} strings", strings->all->size());
     if (const auto* type = value.as<DType>()) return fmt::format("the type {}", name_of(*type));
     if (value.as<std::string>() != nullptr) return "a string";
     return value.as<None>() != nullptr ? "None" : "a function";
@@ -37,7 +45,8 @@ bool identical(const Value& a, const Value& b) {
                        first.type.origin == second.type.origin && first.prefix == second.prefix &&
                        first.defined == second.defined;
             } else if constexpr (std::is_same_v<T, Tuple>) {
-                return std::ranges::equal(first.items, second.items, identical);
+                return first.names == second.names &&
+                       std::ranges::equal(first.items, second.items, identical);
             } else if constexpr (std::is_same_v<T, Unreadable>) {
                 return true;
             } else {
@@ -48,6 +57,8 @@ bool identical(const Value& a, const Value& b) {
 }
 
 std::vector<Value> items_of(const Value& value) {
+    if (const auto* strings = value.as<Strings>())
+        return {strings->all->begin(), strings->all->end()};
     const auto* tuple = value.as<Tuple>();
     return tuple != nullptr ? tuple->items : std::vector{value};
 }

@@ -65,6 +65,17 @@ struct None {
 
 struct Tuple {
     std::vector<Value> items;
+    std::vector<std::string> names;  ///< of a record: one for each item
+
+    /// Whether they are as long, and have the same names in the same order or none.
+    [[nodiscard]] bool lines_up_with(const Tuple& other) const;
+};
+
+/// A tuple of strings as an item of another. An expression that takes it out gives a `Tuple`.
+struct Strings {
+    SharedStrings all;
+
+    bool operator==(const Strings& other) const { return all == other.all || *all == *other.all; }
 };
 
 /// What a name holds after paths that disagree about it, or after a mistake in the statement that
@@ -76,7 +87,8 @@ struct Unreadable {
     std::exception_ptr cause;  ///< that mistake, which is thrown again in place of a new error
 };
 
-struct Value : std::variant<None, Array, Tuple, std::string, DType, const Function*, Unreadable> {
+struct Value
+    : std::variant<None, Array, Tuple, Strings, std::string, DType, const Function*, Unreadable> {
     using variant::variant;
 
     template <typename T>
@@ -100,7 +112,7 @@ Value map_arrays(const Value& value, Change&& change) {
     if (const auto* array = value.as<Array>()) return change(*array);
     const auto* tuple = value.as<Tuple>();
     if (tuple == nullptr) return value;
-    Tuple changed;
+    Tuple changed{.names = tuple->names};
     for (const Value& item : tuple->items) changed.items.push_back(map_arrays(item, change));
     return changed;
 }

@@ -47,7 +47,7 @@ public:
         : request_{module, variables_, math, {}, &findings} {}
 
     /// Notes the error that `work` may end in.
-    bool attempt(const std::function<void()>& work) {
+    bool attempt(const std::function<void()>& work) const {
         try {
             work();
             return true;
@@ -87,7 +87,7 @@ private:
     }
 
     /// Where loaded data stops the checking of an expression, its names can still be checked.
-    bool attempt(const dsl::Expr& expression, const std::function<void()>& work) {
+    bool attempt(const dsl::Expr& expression, const std::function<void()>& work) const {
         const std::size_t before = request_.findings->errors().size();
         if (attempt(work)) return true;
         if (request_.findings->errors().size() == before)
@@ -152,7 +152,12 @@ private:
         for (const dsl::ExprPtr* bound : {&loop.start, &loop.stop, &loop.step}) {
             if (*bound) check(**bound, Use::integer);
         }
-        variables_.all[loop.counter.text] = Example{check::Description::number(ir::DType::i64)};
+        if (loop.items) {
+            check(*loop.items, Use::bind);
+            forget({loop.counter.text});
+        } else {
+            variables_.all[loop.counter.text] = Example{check::Description::number(ir::DType::i64)};
+        }
         check_nested(loop.body, true);
     }
 

@@ -24,6 +24,10 @@ public:
     [[nodiscard]] std::vector<std::string> names() const override;
     check::Description load(const dsl::Span& call, const std::string& variable,
                             const std::string& path, const check::FilePart& part) override;
+    ir::Scalar scalar_now(const dsl::Expr& /*expression*/) override { throw Unknown{}; }
+    std::string text_now(const dsl::Expr& /*expression*/, const std::string& /*spec*/) override {
+        throw Unknown{};
+    }
 
     /// Gives the arguments variables that no script can name.
     std::vector<check::CallArgument> pass(const Examples& arguments);

@@ -70,14 +70,17 @@ std::optional<std::string> first_difference(Executor& executor, const Value& a, 
         return first_numeric_difference(executor, a, b, tolerance);
     const std::vector<Value> left = a.items();
     const std::vector<Value> right = b.items();
-    if (left.empty() || left.size() != right.size()) {
+    const std::vector<std::string>& names = a.description.names;
+    const bool names_differ = a.is_record() && b.is_record() && names != b.description.names;
+    if (left.empty() || left.size() != right.size() || names_differ) {
         if (a.description == b.description) return std::nullopt;
         return fmt::format("found {:.200} and expected {:.200}", format_value(executor, a),
                            format_value(executor, b));
     }
     for (std::size_t i = 0; i < left.size(); ++i) {
         if (const auto difference = first_difference(executor, left[i], right[i], tolerance))
-            return fmt::format("in item {}, {}", i, *difference);
+            return fmt::format("in item {}, {}", a.is_record() ? names[i] : std::to_string(i),
+                               *difference);
     }
     return std::nullopt;
 }

@@ -97,7 +97,7 @@ std::string format_value(Executor& executor, const Value& value) {
         case dtype: return std::string(name_of(description.dtype));
         case tuple:
             for (const Value& item : value.items()) items.push_back(format_value(executor, item));
-            return fmt::format("({}{})", fmt::join(items, ", "), items.size() == 1 ? "," : "");
+            return check::spell_tuple(items, description.names);
         default: return ArrayFormatter(executor, value).text();
     }
 }

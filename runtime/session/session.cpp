@@ -5,6 +5,7 @@
 #include <algorithm>
 
 #include "dsl/parser.hpp"
+#include "runtime/session/format_spec.hpp"
 #include "runtime/session/words.hpp"
 #include "support/setting.hpp"
 
@@ -100,11 +101,13 @@ bool Session::still_fits(const check::Checked& checked) const {
         if (found == variables_.end() || found->second.description != description) return false;
         for (const Datum& slot : found->second.slots) bits.push_back(slot.facts.bits);
     }
-    return !checked.loads && std::ranges::none_of(checked.absent, [&](const std::string& name) {
-        return variables_.contains(name);
-    }) && std::ranges::all_of(checked.pins, [&](const check::Checked::Pin& pin) {
-        return bits[pin.argument] == pin.value.bits;
-    });
+    return !checked.has_read_data &&
+           std::ranges::none_of(
+               checked.absent,
+               [&](const std::string& name) { return variables_.contains(name); }) &&
+           std::ranges::all_of(checked.pins, [&](const check::Checked::Pin& pin) {
+               return bits[pin.argument] == pin.value.bits;
+           });
 }
 
 std::vector<Value> Session::run_checked(const void* syntax,
@@ -117,7 +120,7 @@ std::vector<Value> Session::run_checked(const void* syntax,
         check::Checked checked = check();
         Executable executable =
             jit::make_executable(std::exchange(checked.program, {}), options_.on_plan);
-        if (forms.size() == max_forms || checked.loads) forms.clear();
+        if (forms.size() == max_forms || checked.has_read_data) forms.clear();
         form = forms.insert(forms.end(), {std::move(checked), std::move(executable)});
     }
     const check::Checked& checked = form->checked;
@@ -149,65 +152,22 @@ ir::Scalar Session::evaluate_scalar(const dsl::Expr& expression, Use use) {
     return evaluate(std::array{&expression}, use)[0].elements(executor_, 0, 1)[0];
 }
 
-void Session::enter_loop(const dsl::Stmt& loop) {
-    const auto [entry, is_new] = loop_counts_.try_emplace(&loop);
-    if (is_new || std::ranges::any_of(entry->second.consulted, [&](const auto& variable) {
-            return describe(variable.first) != variable.second;
-        })) {
-        for (const auto& count : entry->second.widened) compiled_.erase(&count);
-        entry->second = check::find_loop_counts(request(), loop);
-        std::erase_if(variables_, [](const auto& loaded) { return loaded.first.starts_with('#'); });
-    }
-    widen_counts(loop);
+Value Session::evaluate_ahead(const dsl::Expr& expression) {
+    // What the statement has loaded so far has the names that this expression's files would get.
+    decltype(variables_) loaded;
+    while (!variables_.empty() && variables_.begin()->first.starts_with('#'))
+        loaded.insert(variables_.extract(variables_.begin()));
+    Value value = evaluate(std::array{&expression}, Use::print)[0];
+    variables_.merge(loaded);
+    return value;
 }
 
-void Session::widen_counts(const dsl::Stmt& loop) {
-    for (const auto& count : loop_counts_.at(&loop).widened) {
-        const auto variable = variables_.find(count.first);
-        const check::Description& now = variable->second.description;
-        if (variable->second.is_numeric() && is_integer(now.dtype) &&
-            (now.untyped || size_of(now.dtype) < size_of(count.second.dtype))) {
-            run_checked(&count, [&] {
-                return check::check_widening(request(), count.first, count.second, loop.span);
-            });
-        }
-    }
+ir::Scalar Session::scalar_now(const dsl::Expr& expression) {
+    return evaluate_ahead(expression).elements(executor_, 0, 1)[0];
 }
 
-bool Session::run_pass(const dsl::Stmt& loop, const dsl::Block& body) {
-    const Flow flow = execute(body);
-    widen_counts(loop);
-    return flow != Flow::leave_loop;
-}
-
-void Session::execute(const dsl::Stmt& statement, const dsl::For& loop) {
-    if (loop.items) {
-        dsl::fail(ErrorKind::type, loop.items->span, "'for' takes a range",
-                  "write 'for i in range(len(x))'");
-    }
-    const auto bound = [&](const dsl::ExprPtr& written, std::int64_t missing) {
-        return written ? evaluate_scalar(*written, Use::integer).as_int() : missing;
-    };
-    const std::int64_t start = bound(loop.start, 0);
-    const std::int64_t stop = bound(loop.stop, 0);
-    const std::int64_t step = bound(loop.step, 1);
-    if (step == 0) dsl::fail(ErrorKind::value, loop.step->span, "the step of 'range' cannot be 0");
-    const Setting inside(loops_, loops_ + 1);
-    enter_loop(statement);
-    for (__int128 i = start; step > 0 ? i < stop : i > stop; i += step) {
-        executor_.check_interrupt();
-        variables_[loop.counter.text] =
-            Value::number(ir::Scalar::of_int(static_cast<std::int64_t>(i)));
-        if (!run_pass(statement, loop.body)) break;
-    }
-}
-
-void Session::execute(const dsl::Stmt& statement, const dsl::While& loop) {
-    const Setting inside(loops_, loops_ + 1);
-    enter_loop(statement);
-    while (evaluate_scalar(loop.condition, Use::condition).bits != 0 &&
-           run_pass(statement, loop.body)) {
-    }
+std::string Session::text_now(const dsl::Expr& expression, const std::string& spec) {
+    return format_field(executor_, evaluate_ahead(expression), spec, expression.span);
 }
 
 Session::Flow Session::execute(const dsl::Stmt& statement) {

@@ -113,6 +113,10 @@ private:
     [[nodiscard]] std::vector<std::string> names() const override;
     check::Description load(const dsl::Span& call, const std::string& variable,
                             const std::string& path, const check::FilePart& part) override;
+    ir::Scalar scalar_now(const dsl::Expr& expression) override;
+    std::string text_now(const dsl::Expr& expression, const std::string& spec) override;
+    /// Runs an expression while the statement that holds it is being checked.
+    Value evaluate_ahead(const dsl::Expr& expression);
 
     void require_files(const dsl::Span& blame) const;
 
@@ -128,14 +132,21 @@ private:
 
     Flow execute(const dsl::Block& block);
     Flow execute(const dsl::Stmt& statement);
+    void set_param(const dsl::Param& param, const RunOptions& options);
+
+    // loops.cpp
+    void execute(const dsl::Stmt& statement, const dsl::For& loop);
+    void execute(const dsl::Stmt& statement, const dsl::While& loop);
+    void go_over_range(const dsl::Stmt& statement, const dsl::For& loop);
+    void go_over_items(const dsl::Stmt& statement, const dsl::For& loop);
+    /// Runs a pass for each position up to `count`, with what `item_at` gives for it.
+    void run_passes(const dsl::Stmt& statement, const dsl::For& loop, std::uint64_t count,
+                    const std::function<Value(std::uint64_t)>& item_at);
     void enter_loop(const dsl::Stmt& loop);
     /// Gives 64 bits to the integers that were untyped before the loop, and that it makes typed.
     void widen_counts(const dsl::Stmt& loop);
     /// Returns whether the loop goes on.
     bool run_pass(const dsl::Stmt& loop, const dsl::Block& body);
-    void execute(const dsl::Stmt& statement, const dsl::For& loop);
-    void execute(const dsl::Stmt& statement, const dsl::While& loop);
-    void set_param(const dsl::Param& param, const RunOptions& options);
 
     // host_calls.cpp
     [[nodiscard]] const dsl::Call* host_call(const dsl::Stmt& statement) const;

@@ -39,6 +39,15 @@ NamedValues with_annotated_arguments(const dsl::Definition& definition, NamedVal
     return arguments;
 }
 
+Value Value::tuple(const std::vector<Value>& items, std::vector<std::string> names) {
+    Value whole{check::Description::tuple({}, std::move(names))};
+    for (const Value& item : items) {
+        whole.description.items.push_back(item.description);
+        whole.slots.insert(whole.slots.end(), item.slots.begin(), item.slots.end());
+    }
+    return whole;
+}
+
 Value Value::like(const driver::Example& example) {
     Value value{example.description};
     for (const ir::InputFacts& facts : example.slots) value.slots.push_back({facts});
@@ -80,7 +89,20 @@ Value Value::array(Executor& executor, const io::HostArray& array) {
     return value;
 }
 
-std::vector<Value> Value::items() const { return values_of(description.items, slots); }
+std::vector<Value> Value::items() const {
+    if (!description.strings) return values_of(description.items, slots);
+    std::vector<Value> strings;
+    for (const std::string& text : *description.strings) strings.push_back(string(text));
+    return strings;
+}
+
+Value Value::map_arrays(const std::function<Value(const Value&)>& change) const {
+    if (description.kind == Kind::array) return change(*this);
+    if (description.items.empty()) return *this;
+    std::vector<Value> changed = items();
+    for (Value& item : changed) item = item.map_arrays(change);
+    return tuple(changed, description.names);
+}
 
 std::vector<std::int64_t> Value::shape() const {
     if (description.kind != Kind::array) return description.shape;

@@ -1,6 +1,8 @@
 // A value of the top level, and reading it back from the device.
 #pragma once
 
+#include <functional>
+
 #include "compiler/check/description.hpp"
 #include "compiler/driver/examples.hpp"
 #include "runtime/executor/executor.hpp"
@@ -19,6 +21,7 @@ struct Value {
     /// Of untyped numbers or of `bool`. A long or nested one is a constant of the code.
     static Value list(ir::DType type, std::vector<std::int64_t> shape,
                       std::vector<ir::Scalar> elements);
+    static Value tuple(const std::vector<Value>& items, std::vector<std::string> names = {});
     /// Its arrays have no memory.
     static Value like(const driver::Example& example);
     static Value uninitialised(Executor& executor, ir::DType type,
@@ -28,8 +31,14 @@ struct Value {
     [[nodiscard]] bool is_numeric() const {
         return description.kind <= check::Description::Kind::constant;
     }
+    [[nodiscard]] bool is_tuple() const {
+        return description.kind == check::Description::Kind::tuple;
+    }
+    [[nodiscard]] bool is_record() const { return !description.names.empty(); }
     /// Of a tuple.
     [[nodiscard]] std::vector<Value> items() const;
+    /// The value with `change` applied to each array of the device's in it, through tuples.
+    [[nodiscard]] Value map_arrays(const std::function<Value(const Value&)>& change) const;
 
     // The rest is for numeric values.
     [[nodiscard]] std::vector<std::int64_t> shape() const;

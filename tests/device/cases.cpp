@@ -29,6 +29,7 @@ TEST_CASE("cases: products") { run_cases("products"); }
 TEST_CASE("cases: corrections") { run_cases("corrections"); }
 TEST_CASE("cases: grad") { run_cases("grad"); }
 TEST_CASE("cases: errors") { run_cases("errors"); }
+TEST_CASE("cases: values") { run_cases("values"); }
 
 TEST_CASE("cases: past 2^31 elements, and loaded as PTX") {
     if (device_kind() != "cuda") {

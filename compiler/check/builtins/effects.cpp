@@ -19,6 +19,22 @@ Value assertion(Context& cx, const Arguments& a) {
     return None{};
 }
 
+/// The arguments from `first` on are `header` and `empty_rows`.
+Value load_part(Context& cx, const Arguments& a, FilePart part, std::size_t first) {
+    if (a.has(first)) part.header = flag_argument(cx, a[first], "header");
+    if (a.has(first + 1)) {
+        const std::string choice = a.string(first + 1);
+        if (choice != "nan" && choice != "skip")
+            cx.fail(ErrorKind::argument,
+                    fmt::format(R"(empty_rows is "nan" or "skip", not "{}")", choice));
+        part.keeps_empty_rows = choice == "nan";
+    }
+    cx.checked.has_read_data = true;
+    const std::string variable = fmt::format("#loaded{}", cx.checked.inputs.size());
+    return cx.add_input(variable,
+                        cx.request.environment.load(cx.here(), variable, a.string(0), part));
+}
+
 Value load(Context& cx, const Arguments& a) {
     FilePart part;
     if (const auto* name = a[1].as<std::string>()) {
@@ -32,18 +48,7 @@ Value load(Context& cx, const Arguments& a) {
         part.name = number->as_int();
     }
     part.dtype = a.dtype(2);
-    if (a.has(3)) part.header = flag_argument(cx, a[3], "header");
-    if (a.has(4)) {
-        const std::string choice = a.string(4);
-        if (choice != "nan" && choice != "skip")
-            cx.fail(ErrorKind::argument,
-                    fmt::format(R"(empty_rows is "nan" or "skip", not "{}")", choice));
-        part.keeps_empty_rows = choice == "nan";
-    }
-    cx.checked.loads = true;
-    const std::string variable = fmt::format("#loaded{}", cx.checked.inputs.size());
-    return cx.add_input(variable,
-                        cx.request.environment.load(cx.here(), variable, a.string(0), part));
+    return load_part(cx, a, std::move(part), 3);
 }
 
 }  // namespace

@@ -52,6 +52,13 @@ Value clip(Context& cx, const Arguments& arguments) {
     return x;
 }
 
+Value round(Context& cx, const Arguments& a) {
+    const NodeId decimals = a.has(1) ? a.integer(1) : cx.graph.integer(0);
+    if (cx.graph.is(decimals, 0)) return elementwise(cx, Op::round, {a.array(0)});
+    const Function* to_decimals = cx.scopes().function(Scope{.is_library = true}, "_round_to");
+    return call(cx, to_decimals, {{"", a.array(0)}, {"", cx.untyped(decimals)}});
+}
+
 Value rank_of(Context& cx, const Arguments& arguments) {
     const Array x = arguments.queried(0);
     return cx.untyped(cx.graph.integer(cx.in_fn() && !x.whole ? 0 : x.rank - std::ssize(x.prefix)));
@@ -95,13 +102,15 @@ std::vector<Builtin> elementwise_builtins() {
          },
          "a where the condition holds, and b elsewhere."},
         {"clip", "x, low, high", anywhere, clip, "x, kept from low to high. Either may be None."},
+        {"round", "x, decimals=0", anywhere, round,
+         "x to that many decimal places, which may be negative; halves go to the even digit."},
         {"dtype", "x", anywhere,
          [](Context& cx, const Arguments& a) { return settled_type(cx, a.queried(0).type).dtype; },
          "x's element type."},
         {"ndim", "x", anywhere, rank_of, "x's number of axes."},
     };
     for (const ir::OpInfo& op : ir::all_ops()) {
-        if (op.help.empty() || op.rule == ir::TypeRule::special) continue;
+        if (op.help.empty() || op.rule == ir::TypeRule::special || op.op == Op::round) continue;
         rows.push_back(from_table(op, [&op](Context& cx, const Arguments& arguments) {
             std::vector<Array> operands;
             for (std::size_t i = 0; i < arguments.size(); ++i)

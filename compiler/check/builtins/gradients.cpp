@@ -6,14 +6,31 @@
 namespace gk::check {
 namespace {
 
+/// The name that an argument such as `p` or `p.w` starts with, if it is one of those.
+const dsl::Name* root_name(const dsl::Expr* written) {
+    while (written != nullptr && base_of(*written) != nullptr) written = base_of(*written);
+    return written != nullptr ? std::get_if<dsl::Name>(&written->node) : nullptr;
+}
+
 void require_marks(const Context& cx, const Arguments& a) {
     std::vector<std::string> names;
     for (std::size_t i = 1; i < a.size(); ++i) {
-        const auto* name = std::get_if<dsl::Name>(&a.written(i)->node);
+        const dsl::Name* name = root_name(a.written(i));
         if (name != nullptr && !cx.frame->differentiated.contains(name->text))
             names.push_back(name->text);
     }
     if (!names.empty()) throw UnmarkedNames{std::move(names)};
+}
+
+NodeId mark_of(Context& cx, const Array& x, const dsl::Expr* written) {
+    if (!is_float(x.type.dtype))
+        cx.fail(ErrorKind::type,
+                fmt::format("'grad' takes the derivative by floats, not {}", to_string(x)),
+                "cast it first, as in x = f32(x), or pass a float such as 2.0");
+    if (root_name(written) == nullptr || cx.graph[x.node].kind != ir::NodeKind::mark)
+        cx.fail(ErrorKind::argument, "'grad' takes the derivative by a name of this kernel",
+                "give that array a name before it is used");
+    return x.node;
 }
 
 Value gradient(Context& cx, const Arguments& a) {
@@ -27,32 +44,28 @@ Value gradient(Context& cx, const Arguments& a) {
                 fmt::format("'grad' takes the derivative of a float scalar, not {}", to_string(y)),
                 "sum(...) makes a scalar of an array");
     Nodes marks;
+    Tuple by;
     for (std::size_t i = 1; i < a.size(); ++i) {
-        const Array x = a.array(i);
-        if (!is_float(x.type.dtype))
-            cx.fail(ErrorKind::type,
-                    fmt::format("'grad' takes the derivative by floats, not {}", to_string(x)),
-                    "cast it first, as in x = f32(x), or pass a float such as 2.0");
-        if (!std::holds_alternative<dsl::Name>(a.written(i)->node) ||
-            cx.graph[x.node].kind != ir::NodeKind::mark)
-            cx.fail(ErrorKind::argument, "'grad' takes the derivative by a name of this kernel",
-                    "give that array a name before it is used");
-        marks.push_back(x.node);
+        by.items.push_back(a[i].as<Tuple>() != nullptr ? a[i] : a.array(i));
+        map_arrays(by.items.back(), [&](const Array& x) {
+            marks.push_back(mark_of(cx, x, a.written(i)));
+            return x;
+        });
     }
-    Tuple gradients;
-    for (std::size_t i = 0; i < marks.size(); ++i) {
-        Array result = cx.array(cx.graph.gradient(y.node, marks, i), a.array(1 + i).type);
+    std::size_t next = 0;
+    return map_arrays(by.items.size() == 1 ? by.items[0] : by, [&](const Array& x) {
+        Array result = cx.array(cx.graph.gradient(y.node, marks, next++), x.type);
         if (result.type.origin == Origin::blank) result.type.origin = Origin::plain;
-        gradients.items.emplace_back(result);
-    }
-    return marks.size() == 1 ? gradients.items[0] : Value{gradients};
+        return result;
+    });
 }
 
 Value stop_gradient(Context& cx, const Arguments& a) {
-    const Array x = a.array(0);
-    return cx.has_marks && !x.host && !x.constant && is_float(x.type.dtype)
-               ? cx.array(cx.graph.stop_gradient(x.node), x.type)
-               : x;
+    return map_arrays(a[0].as<Tuple>() != nullptr ? a[0] : a.array(0), [&](const Array& x) {
+        return cx.has_marks && !x.host && !x.constant && !x.whole && is_float(x.type.dtype)
+                   ? cx.array(cx.graph.stop_gradient(x.node), x.type)
+                   : x;
+    });
 }
 
 }  // namespace
@@ -61,7 +74,7 @@ std::vector<Builtin> gradient_builtins() {
     return {
         {"grad", "y, a, ...", Place::arrays, gradient,
          "in a kernel, the derivative of the float scalar y by the float array that a names. "
-         "Several names give a tuple."},
+         "A tuple or record gives one of the same form, and several names give a tuple."},
         {"stop_grad", "x", Place::anywhere, stop_gradient, "x, with the derivative 0."},
     };
 }

@@ -174,6 +174,7 @@ public:
             cx.fail(ErrorKind::type,
                     fmt::format("expected a fn to combine with, found {}", to_string(function)));
         }
+        if (is_tuple_) names_ = x.as<Tuple>()->names;
         for (const Value& item : items_of(x))
             arrays_.push_back(as_array(cx, item, "what is combined"));
         if (arrays_.empty() || (!initial.empty() && initial.size() != arrays_.size())) {
@@ -204,7 +205,7 @@ public:
                   const std::function<Array(NodeId, const Type&)>& finish) {
         const NodeId whole =
             cx_.graph.custom_fold(kind, axes, sources, variables_, combined_, identity_);
-        Tuple parts;
+        Tuple parts{.names = names_};
         for (const Type& type : types) {
             const NodeId part =
                 cx_.graph.result(whole, parts.items.size(), working_type(type.dtype));
@@ -255,6 +256,7 @@ private:
     Context& cx_;
     const Value& function_;
     bool is_tuple_;
+    std::vector<std::string> names_;
     std::vector<Array> arrays_;
     std::vector<Array> identities_;
     Nodes variables_, combined_, identity_;

@@ -29,9 +29,11 @@ std::string unquoted(const std::string& path) {
 }
 
 std::uint64_t device_bytes(const Value& value) {
-    std::uint64_t bytes =
-        value.description.kind == Kind::array ? value.size() * size_of(value.description.dtype) : 0;
-    for (const Value& item : value.items()) bytes += device_bytes(item);
+    std::uint64_t bytes = 0;
+    std::ignore = value.map_arrays([&](const Value& array) {
+        bytes += array.size() * size_of(array.description.dtype);
+        return array;
+    });
     return bytes;
 }
 
@@ -71,10 +73,10 @@ std::span<const Repl::Command> Repl::commands() {
 std::string Repl::type_of(const Value& value) {
     const check::Description& type = value.description;
     if (value.slots.size() != type.slot_count()) return to_string(type);
-    if (type.kind == Kind::tuple) {
+    if (value.is_tuple() && !type.strings) {
         std::vector<std::string> items;
         for (const Value& item : value.items()) items.push_back(type_of(item));
-        return fmt::format("({})", fmt::join(items, ", "));
+        return check::spell_tuple(items, type.names);
     }
     return value.is_numeric() && type.rank > 0 && !type.untyped
                ? fmt::format("{}{}", name_of(type.dtype), value.shape())
