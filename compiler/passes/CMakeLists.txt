@@ -1,5 +1,5 @@
 gk_layer(gk_passes
-  SOURCES gradient.cpp segment.cpp
+  SOURCES gradient.cpp segment.cpp sizes.cpp
           gradient/activity.cpp gradient/adjoints.cpp gradient/folds.cpp gradient/partials.cpp
           gradient/refusals.cpp gradient/region_copier.cpp gradient/replay.cpp gradient/sweep.cpp
           gradient/tangents.cpp gradient/views.cpp gradient/ways.cpp

@@ -13,15 +13,6 @@ namespace {
 
 using dsl::ErrorKind;
 
-/// The call's graph, which an executable does not hold.
-ir::SegmentedProgram graph_of(gk_kernel& kernel, Arguments arguments) {
-    gk_module& module = *kernel.module;
-    const driver::Examples examples = runtime::examples_of(values_of(kernel, arguments));
-    const std::scoped_lock lock(module.mutex);
-    return driver::run_passes(
-        driver::check_call(module.module, kernel.name, examples, module.engine->math).program);
-}
-
 /// For each of the program's arguments.
 std::vector<passes::Split::Argument> split_arguments(const Variant& variant, Arguments arguments,
                                                      const int* axes) {
@@ -61,7 +52,7 @@ gk_status gk_kernel_reach(gk_kernel* kernel, size_t count, const gk_argument* ar
             refuse(ErrorKind::argument, fmt::format("'{}' has no result {}", kernel->name, result));
 
         const passes::Reach found = passes::reach_of(
-            graph_of(*kernel, all),
+            driver::run_passes(checked_call(*kernel, all).program),
             {split_arguments(*variant, all, &given(known.axes, "the list of axes")), known.least,
              known.most == -1 ? std::nullopt : std::optional(known.most), known.may_reduce != 0},
             result);

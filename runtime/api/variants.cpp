@@ -266,6 +266,13 @@ prebuilt::Arguments values_of(const gk_kernel& kernel, Arguments arguments) {
     return values;
 }
 
+check::Checked checked_call(gk_kernel& kernel, Arguments arguments) {
+    gk_module& module = *kernel.module;
+    const driver::Examples examples = runtime::examples_of(values_of(kernel, arguments));
+    const std::scoped_lock lock(module.mutex);
+    return driver::check_call(module.module, kernel.name, examples, module.engine->math);
+}
+
 std::shared_ptr<Variant> variant_for(gk_kernel& kernel, Arguments arguments, Outputs outputs) {
     std::shared_ptr<Variant> plain = find_or_make(kernel, arguments, {});
     if (outputs.size() != plain->result_count() || std::ranges::count(outputs, nullptr) > 0)

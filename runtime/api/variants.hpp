@@ -49,6 +49,9 @@ void fill_slots(const Variant& variant, Arguments arguments, std::vector<runtime
 /// Each with its parameter's name, in the order of the parameters.
 prebuilt::Arguments values_of(const gk_kernel& kernel, Arguments arguments);
 
+/// With the call's graph, which a variant does not hold.
+check::Checked checked_call(gk_kernel& kernel, Arguments arguments);
+
 /// Why that engine cannot use the array, if it cannot.
 const char* unusable(const gk_array* array, const Engine& engine);
 

@@ -307,6 +307,34 @@ gk_status gk_kernel_result_layouts(gk_kernel* kernel, size_t count, const gk_arg
 gk_status gk_kernel_emit(gk_kernel* kernel, size_t count, const gk_argument* arguments,
                          const char* stage, gk_text_callback receive, void* user, gk_error** error);
 
+/* Outlines */
+
+/* A parameter as it is written. The texts have no NUL at their end, and are empty if left out. */
+typedef struct gk_parameter_form {
+    const char* annotation;
+    size_t annotation_length;
+    const char* default_value;
+    size_t default_length;
+    int is_name_only;
+} gk_parameter_form;
+
+/* Past the last parameter, all is empty. */
+gk_parameter_form gk_kernel_parameter_form(const gk_kernel* kernel, size_t index);
+
+/* Describes the results of a call whose sizes may be left open, for a host that traces. It reads no
+ * element and runs nothing. `symbols` is null, or has GK_MAX_RANK numbers for each argument: for
+ * each axis of an array, or first for an integer, the symbol from 0 that stands in its place, or
+ * -1. `receive` gets a JSON object:
+ *
+ *   "terms"   by their names: ["constant", 3], ["symbol", 0], or an operation on earlier terms,
+ *             such as ["add", "t0", "t1"]
+ *   "guards"  the terms that must be true for the sizes to hold
+ *   "result"  a list for a tuple, or {"dtype": "f32", "shape": ["t2", null]}. A size is null where
+ *             elements, or a branch that cannot be told, decide it */
+gk_status gk_kernel_outline(gk_kernel* kernel, size_t count, const gk_argument* arguments,
+                            const int* symbols, gk_text_callback receive, void* user,
+                            gk_error** error);
+
 /* Chunks */
 
 /* Some arrays of a call, cut at the same places along one axis each, for a call on each chunk. */
