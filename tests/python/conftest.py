@@ -17,8 +17,9 @@ if (BUILD / "python").exists():
     os.environ["PYTHONPATH"] = os.pathsep.join(filter(None, [sys.path[0], os.getenv("PYTHONPATH")]))
 else:
     collect_ignore = [
-        f"test_{name}.py"
-        for name in ("array_libraries", "chunks", "dask", "formulas", "package", "values")
+        path.name
+        for path in Path(__file__).parent.glob("test_*.py")
+        if "\nimport gk\n" in path.read_text()
     ]
     warnings.warn("skipped the Python package: the build lacks GK_PYTHON", stacklevel=1)
 os.environ.setdefault("GK_DEVICE", "cpu")

@@ -89,7 +89,7 @@ class Exported:
         lambda x: x.view(Kilometres),
         lambda x: Exported(),
         lambda x: pytest.importorskip("pint").Quantity(x, "km"),
-        lambda x: pytest.importorskip("pandas").Series(x, index=[2, 1, 0]),
+        lambda x: pytest.importorskip("pandas").Index(x, name="km"),
     ],
 )
 def test_units_and_labels_are_never_dropped(make):

@@ -7,6 +7,7 @@ from collections.abc import Callable
 from typing import Any
 
 from . import _native
+from ._contexts import context
 from ._error import Error
 from ._native import DType
 from ._untraced import untraced
@@ -128,6 +129,11 @@ class Array:
             value = next(form for form in forms if _rounded(form, self.dtype) == value)
         return str(value)
 
+    @untraced
+    def __reduce__(self) -> tuple[Any, ...]:
+        elements = bytes(self._native.read(self.dtype))
+        return _unpickled, (self.device, self.dtype.name, self.shape, elements)
+
     def __repr__(self) -> str:
         elements = f": {self.tolist()}" if self.size <= 100 else ""
         return f"<gk.Array {self.dtype.name}{list(self.shape)} on {self.device}{elements}>"
@@ -162,6 +168,17 @@ class Array:
             raise BufferError("gk shares an array on its own device, and makes no copy")
         needs_order = self.device != "cpu" and stream != -1
         return self._native.to_capsule(stream or LEGACY_STREAM if needs_order else 0)
+
+
+def _unpickled(device: str, dtype: str, shape: tuple[int, ...], elements: bytes) -> Array:
+    """On the device that it came from, or on the default one if this process has no such."""
+    try:
+        home = context(device)
+    except Error as error:
+        if error.kind != "unavailable":
+            raise
+        home = context(None)
+    return Array(home.from_bytes(DType[dtype], shape, elements))
 
 
 class _Memory:

@@ -2,25 +2,27 @@
 
 import builtins
 import functools
+import inspect
 import os
 from collections.abc import Callable, Iterable
-from typing import Any, NamedTuple
+from typing import Any
 
 from . import _native
 from ._array import Array
 from ._contexts import context
+from ._derived import Origin
 from ._error import Error
+from ._labels import Unlabelled, columns, has_labels
 from ._libraries import Library, Queue, library_of, library_without_arrays, own_queue
-from ._native import DType
+from ._outline import result_types
+from ._signature import signature
+from ._types import ArrayType
 from ._untraced import untraced
+from ._vjp import Vjp
 
 Texts = tuple[str, ...]
+Arguments = tuple[tuple[Any, ...], dict[str, Any]]
 Resolver = Callable[[str], str | None]
-
-
-class ResultType(NamedTuple):
-    dtype: DType
-    shape: tuple[int, ...] | None  # unless it depends on a branch or on elements
 
 
 def _home(values: tuple[Any, ...], named: dict[str, Any]) -> tuple[Library, Queue]:
@@ -34,21 +36,40 @@ def _home(values: tuple[Any, ...], named: dict[str, Any]) -> tuple[Library, Queu
 
 
 class _Callable:
+    parameters: Texts
     _on: Callable[[str], _native.Kernel]  # by the device's name
     _shortcut: _native.Shortcut | None = None  # to where the last call from PyTorch ran
 
     @untraced
     def __call__(self, /, *args: Any, out: Any = None, **named: Any) -> Any:
         """Gives an array or a tuple of them. With `out`, it writes those and gives them back."""
-        if out is not None:
+        if self._shortcut is not None and out is None and not named:
+            result = self._shortcut.call(args)
+            if result is not None:
+                return result
+        try:
+            if out is None:
+                return self._call(args, named)
             outputs = tuple(out) if isinstance(out, tuple | list) else (out,)
             queue = _home(outputs + args, named)[1]
             queue.native.launch(self._on(queue.device), args, named, outputs)
             return out
-        if self._shortcut is not None and not named:
-            result = self._shortcut.call(args)
-            if result is not None:
-                return result
+        except Error:
+            # Labels are refused before anything runs, so other calls need not look for them.
+            if not has_labels(args, named):
+                raise
+        bare = Unlabelled(self.parameters, args, named)
+        if out is not None:
+            return self(*bare.args, out=out, **bare.named)
+        return bare.labelled(self._on("cpu"), self._call(bare.args, bare.named))
+
+    def _bare(self, args: tuple[Any, ...], named: dict[str, Any]) -> Arguments:
+        if not has_labels(args, named):
+            return args, named
+        bare = Unlabelled(self.parameters, args, named)
+        return bare.args, bare.named
+
+    def _call(self, args: tuple[Any, ...], named: dict[str, Any]) -> Any:
         library, queue = _home(args, named)
         kernel = self._on(queue.device)
         if queue.library is not None:
@@ -68,10 +89,17 @@ class Formula(_Callable):
     """Statements that end in an expression, as a kernel. `gk.formula` makes one."""
 
     def __init__(self, source: str, parameters: Texts, resolver: Resolver | None = None) -> None:
-        self.parameters = parameters
+        self.parameters, self._origin = parameters, (source, parameters, resolver)
         self._on = lambda device: context(device).formula(source, parameters, resolver)
         if resolver is not None:
             self._on = functools.cache(self._on)  # a context keeps only those that import nothing
+
+    @property
+    def __signature__(self) -> inspect.Signature:
+        return signature((name, "", "", False) for name in self.parameters)
+
+    def __reduce__(self) -> tuple[Any, ...]:
+        return Formula, self._origin
 
 
 @functools.lru_cache(maxsize=256)
@@ -89,37 +117,63 @@ class Kernel(_Callable):
     """A kernel or fn. It pickles as its source, with that of its imports."""
 
     def __init__(self, sources: Texts, names: Texts, name: str) -> None:
-        self._origin = (sources, names, name)
+        self._origin = Origin(sources, names, name)
         self._on = functools.cache(functools.partial(_kernel_on, *self._origin))
         native = self._on("cpu")
         self.__name__ = name
         self.__doc__ = f"{native.signature}\n\n{native.help}".strip()
-        self.parameters: Texts = tuple(native.parameters)
+        self.parameters = tuple(native.parameters)
 
     @untraced
     def plan(self, /, *args: Any, **named: Any) -> str:
         """The launches of that call, and why each is there."""
+        args, named = self._bare(args, named)
         queue = _home(args, named)[1]
         return queue.native.emit(self._on(queue.device), args, named, False)
 
     @untraced
     def cuda(self, /, *args: Any, **named: Any) -> str:
         """The CUDA C++ of that call; for arrays on the CPU, as it would be on an sm_90 GPU."""
+        args, named = self._bare(args, named)
         queue = _home(args, named)[1]
         return queue.native.emit(self._on(queue.device), args, named, True)
 
     @untraced
-    def result_types(self, /, *args: Any, **named: Any) -> list[ResultType]:
-        """What that call would give. Nothing is compiled or run."""
-        queue = _home(args, named)[1]
-        types = queue.native.result_types(self._on(queue.device), args, named)
-        return [ResultType(DType[dtype], shape) for dtype, shape in types]
+    def result_types(self, /, *args: Any, **named: Any) -> list[ArrayType]:
+        """What that call would give. Nothing is compiled or run.
+
+        For an array, anything with its `shape` and `dtype` will do, such as an `ArrayType`.
+        """
+        return result_types(self._on("cpu"), *self._bare(args, named))
+
+    def vjp(self, *by: str) -> Vjp:
+        """The backward pass: `kernel.vjp()(*args, cotangent)` gives the gradients.
+
+        They are by the named parameters, or else by every argument that is an array of floats.
+        For several results the cotangent is a tuple, with None where a result has none.
+        """
+        return Vjp(self, by)
+
+    @functools.cached_property
+    def _forms(self) -> list[tuple[str, str, str, bool]]:
+        native = self._on("cpu")
+        return [(name, *native.parameter_form(i)) for i, name in enumerate(self.parameters)]
+
+    @functools.cached_property
+    def _is_elementwise(self) -> bool:
+        """Whether it is a fn that takes no array whole."""
+        is_fn = self._on("cpu").signature.startswith("fn")
+        return is_fn and not any("[" in annotation for _, annotation, _, _ in self._forms)
+
+    @property
+    def __signature__(self) -> inspect.Signature:
+        return signature(self._forms)
 
     def __reduce__(self) -> tuple[Any, ...]:
-        return Kernel, self._origin
+        return Kernel, tuple(self._origin)
 
     def __dask_tokenize__(self) -> object:
-        return self._origin
+        return tuple(self._origin)
 
     def __repr__(self) -> str:
         return f"<gk {self._on('cpu').signature}>"
@@ -172,12 +226,21 @@ def compile_file(path: str | os.PathLike[str]) -> Module:
 
 
 @untraced
-def eval(source: str, /, *, out: Any = None, **variables: Any) -> Any:
+def eval(source: str, table: Any = None, /, *, out: Any = None, **variables: Any) -> Any:
     """Runs statements that end in an expression, as one fused kernel of the variables.
 
-    It reaches no file, so an `import` is an error.
+    Other names are the columns of `table`: a DataFrame, a Dataset or a mapping. It reaches no file,
+    so an `import` is an error.
     """
-    return Formula(source, tuple(variables))(out=out, **variables)
+    if table is not None:
+
+        def names_read(known: list[str]) -> list[str]:
+            others = [name for name in known if name not in variables]
+            read = context("cpu").formula(source, [*others, *variables], None).names_read()
+            return [name for name in read if name not in variables]
+
+        variables = columns(table, names_read) | variables
+    return Formula(source, tuple(variables))(*variables.values(), out=out)
 
 
 @untraced

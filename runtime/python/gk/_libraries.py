@@ -11,7 +11,7 @@ import importlib
 import os
 import sys
 from collections.abc import Callable, Iterable
-from typing import Any
+from typing import Any, cast
 
 from . import _native
 from ._array import CPU, CUDA_HOST, LEGACY_STREAM, LONG_NAMES, Array
@@ -19,6 +19,7 @@ from ._contexts import context, open_devices
 from ._error import Error
 from ._native import DType
 from ._torch_checks import TorchChecks
+from ._types import element_type
 from ._untraced import untraced
 
 Sizes = tuple[int, ...]
@@ -40,11 +41,14 @@ class Queue:
         allocate: Allocate | None = None,
         keep: object = None,
         plain: type | None = None,
+        holds_arguments: bool = True,
     ) -> None:
         """PyTorch's tensors of the type `plain` are read without a look by `export`."""
         self.device, self.library, self._keep = device, library, keep
         self.stream = stream or context(device).stream
-        self.native = _native.Queue(context(device), stream, self._convert, allocate, plain)
+        self.native = _native.Queue(
+            context(device), stream, self._convert, allocate, plain, holds_arguments
+        )
 
     def _convert(self, value: Any, is_output: bool) -> Any:
         if library := library_of(value.__class__):
@@ -53,10 +57,8 @@ class Queue:
             return value
         if hasattr(type(value), "__array__"):
             raise TypeError(_would_lose(value, "numpy.asarray() of it"))
-        name = value.__name__ if isinstance(value, type) else str(value).removeprefix("torch.")
-        for short, long in LONG_NAMES.items():
-            if name.rstrip("_") == long:
-                return DType[short]
+        if dtype := element_type(value):
+            return dtype
         raise TypeError(
             f"it is a {type(value).__name__}, and no array, number, list, string or element type"
         )
@@ -155,6 +157,16 @@ class NumPy(Library):
         return result.__array__() if result.shape else result.__array__()[()]
 
 
+class Labelled(Library):
+    """A kernel's call takes the labels off, but only those of its arguments."""
+
+    def queue(self, array: Any) -> Queue:
+        return own_queue("cpu")
+
+    def export(self, array: Any, queue: Queue, is_output: bool) -> Any:
+        raise TypeError(_would_lose(array, "its to_numpy()"))
+
+
 class Jax(Library):
     def queue(self, array: Any) -> Queue:
         try:
@@ -166,7 +178,7 @@ class Jax(Library):
         if is_output:
             raise TypeError("a JAX array cannot be written")
         if isinstance(array, importlib.import_module("jax.core").Tracer):
-            raise TypeError("it is being traced; call gk outside jax.jit")
+            raise TypeError("it is being traced; make a function with gk.jax.op")
         return super().export(array, queue, is_output)
 
     def adopt(self, result: Array) -> Any:
@@ -200,19 +212,19 @@ class Torch(Library):
         self.checks = TorchChecks()
         self.plain_types = (self.torch.Tensor, self.torch.nn.Parameter)
 
-    def queue(self, array: Any) -> Queue:
+    def queue(self, array: Any, holds_arguments: bool = True) -> Queue:
         if type(array) not in self.plain_types:
             return own_queue("cpu")  # where `export` says why, with the argument's name
-        key = self._key(array.get_device() if array.is_cuda else None)
+        key = self._key(array.get_device() if array.is_cuda else None, holds_arguments)
         return _queues.get(key) or _keep(key, self._new_queue(*key[1:]))
 
-    def _key(self, index: int | None) -> tuple[Library, int | None, int, bool]:
+    def _key(self, index: int | None, holds: bool) -> tuple[Library, int | None, int, bool, bool]:
         stream = (
             0 if index is None else self.private._cuda_getCurrentRawStream(index) or LEGACY_STREAM
         )
-        return self, index, stream, self.checks.is_watched()
+        return self, index, stream, self.checks.is_watched(), holds
 
-    def _new_queue(self, index: int | None, stream: int, is_watched: bool) -> Queue:
+    def _new_queue(self, index: int | None, stream: int, is_watched: bool, holds: bool) -> Queue:
         name = "cpu" if index is None else f"cuda:{index}"
         types = [getattr(self.torch, name, None) for name in TYPE_NAMES]
         maker = "_empty_strided_cpu" if index is None else "_empty_strided_cuda"
@@ -224,8 +236,9 @@ class Torch(Library):
             with self.private._DisableFuncTorch():
                 return self.torch.empty_strided(shape, strides, dtype=types[dtype], device=name)
 
-        queue = Queue(name, self, stream, allocate, plain=None if is_watched else self.torch.Tensor)
-        queue.is_current = lambda: _queues.get(self._key(index)) is queue
+        plain = None if is_watched else self.torch.Tensor
+        queue = Queue(name, self, stream, allocate, plain=plain, holds_arguments=holds)
+        queue.is_current = lambda: _queues.get(self._key(index, holds)) is queue
         return queue
 
     def export(self, array: Any, queue: Queue, is_output: bool) -> Any:
@@ -239,7 +252,7 @@ class Torch(Library):
         if array.requires_grad:
             if self.torch.is_grad_enabled():
                 raise TypeError(
-                    "it requires a gradient; detach() it, or call gk from a torch.autograd.Function"
+                    "it requires a gradient; detach() it, or make an operator with gk.torch.op"
                 )
             array = array.detach()
         self.checks.require_storage(array)
@@ -297,10 +310,16 @@ def _only(kind: type[Library]) -> Library:
     return kind()
 
 
+def torch_library() -> Torch:
+    return cast(Torch, _only(Torch))
+
+
 @functools.lru_cache(maxsize=256)
 def library_of(kind: type) -> Library | None:
     """None for what is no array."""
     packages = [base.__module__.partition(".")[0] for base in kind.__mro__]
+    if hasattr(kind, "to_numpy") and not {"pandas", "xarray"}.isdisjoint(packages):
+        return _only(Labelled)
     if not hasattr(kind, "__dlpack__") and not any(
         "Tracer" in base.__name__ for base in kind.__mro__
     ):

@@ -129,6 +129,7 @@ Array Arguments::array(nb::handle value, bool is_output) {
 
 Array Arguments::held(Tensor tensor) {
     bytes += tensor.bytes();
+    if (!queue_.ledger) borrowed_.push_back(tensor.owner);
     return to_array(queue_.context, std::move(tensor), queue_.ledger);
 }
 

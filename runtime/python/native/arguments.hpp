@@ -34,6 +34,7 @@ private:
 
     const Queue& queue_;
     std::vector<Array> arrays_;
+    std::vector<nb::object> borrowed_;  ///< what the arrays do not keep alive themselves
     std::list<Numbers> lists_;
     TypedArguments typed_;
 };

@@ -1,6 +1,7 @@
 // gk._native: the public API's handles, for the package beside it. _native.pyi describes them.
 #include <dlpack/dlpack.h>
 #include <nanobind/stl/optional.h>
+#include <nanobind/stl/pair.h>
 #include <nanobind/stl/string.h>
 #include <nanobind/stl/vector.h>
 
@@ -109,6 +110,48 @@ nb::tuple reach(const Queue& queue, const Kernel& kernel, const nb::tuple& posit
                           Shape(found.shape, found.shape + found.rank));
 }
 
+std::string outline(const Queue& queue, const Kernel& kernel, const nb::tuple& positional,
+                    const nb::dict& named, std::vector<int> symbols) {
+    const Arguments arguments(queue, kernel, positional, named);
+    symbols.resize(arguments.all.size() * GK_MAX_RANK, -1);
+    const nb::gil_scoped_release unlocked;
+    std::string found;
+    detail::Receiver receiver{[&](const std::string& text) { found = text; }, nullptr};
+    detail::check(gk_kernel_outline, kernel.handle(), arguments.all.size(),
+                  reinterpret_cast<const gk_argument*>(arguments.all.data()), symbols.data(),
+                  detail::Receiver::forward, &receiver);
+    receiver.finish();
+    return found;
+}
+
+/// An array on the CPU whose elements are all one and the same 0.
+Array stand_in(const Context& context, DType type, const Shape& shape) {
+    static constexpr std::uint64_t zero = 0;
+    const Shape strides(shape.size());
+    return Array(detail::make<gk_array>(gk_array_wrap, context.handle(),
+                                        const_cast<std::uint64_t*>(&zero),
+                                        static_cast<gk_dtype>(type), static_cast<int>(shape.size()),
+                                        shape.data(), strides.data(), nullptr, nullptr));
+}
+
+Array from_bytes(const Context& context, DType type, const Shape& shape, const nb::bytes& bytes) {
+    const auto dtype = static_cast<gk_dtype>(type);
+    auto needed = static_cast<double>(gk_dtype_size(dtype));
+    for (const std::int64_t size : shape) needed *= static_cast<double>(size);
+    if (needed != static_cast<double>(bytes.size()))
+        throw Error(ErrorKind::shape, "error: the bytes do not fill the array's shape");
+    const void* const elements = bytes.data();
+    const nb::gil_scoped_release unlocked;
+    return Array(detail::make<gk_array>(gk_array_create, context.handle(), dtype,
+                                        static_cast<int>(shape.size()), shape.data(), elements));
+}
+
+nb::tuple parameter_form(const Kernel& kernel, std::size_t index) {
+    const gk_parameter_form form = gk_kernel_parameter_form(kernel.handle(), index);
+    return nb::make_tuple(nb::str(form.annotation, form.annotation_length),
+                          nb::str(form.default_value, form.default_length), form.is_name_only != 0);
+}
+
 void run(const Module& module, const nb::callable& print, const Texts& params, bool allows_files) {
     const nb::gil_scoped_release unlocked;
     module.run(
@@ -133,6 +176,7 @@ void define_handles(nb::module_& m) {
         .def_prop_ro("signature", &Kernel::signature)
         .def_prop_ro("help", &Kernel::help)
         .def_prop_ro("parameters", &Kernel::parameters)
+        .def("parameter_form", parameter_form)
         .def("names_read", &Kernel::names_read, Unlocked());
     nb::class_<Module>(m, "Module")
         .def_prop_ro("definitions", &Module::definitions)
@@ -171,6 +215,8 @@ void define_handles(nb::module_& m) {
                 return context.compile(source, name, resolver_of(resolver));
             },
             Unlocked())
+        .def("stand_in", stand_in)
+        .def("from_bytes", from_bytes)
         .def("compile_file", &Context::compile_file, Unlocked())
         .def("compile_sources", compile_sources, Unlocked())
         .def(
@@ -196,14 +242,15 @@ NB_MODULE(_native, m) {
         types.value(gk_dtype_name(static_cast<gk_dtype>(type)), static_cast<gk::DType>(type));
     define_handles(m);
     nb::class_<Queue>(m, "Queue")
-        .def(nb::init<gk::Context, std::uintptr_t, nb::object, nb::object, nb::object>(), nb::arg(),
-             nb::arg(), nb::arg(), nb::arg().none(), nb::arg().none())
+        .def(nb::init<gk::Context, std::uintptr_t, nb::object, nb::object, nb::object, bool>(),
+             nb::arg(), nb::arg(), nb::arg(), nb::arg().none(), nb::arg().none(), nb::arg())
         .def("call", &Queue::call)
         .def("launch", &Queue::launch)
         .def("result_types", &Queue::result_types)
         .def("emit", &Queue::emit)
         .def("reach", reach, nb::arg(), nb::arg(), nb::arg(), nb::arg(), nb::arg(),
              nb::arg().none(), nb::arg(), nb::arg())
+        .def("outline", outline)
         .def("synchronize", &Queue::synchronize);
     nb::class_<Shortcut>(m, "Shortcut")
         .def(nb::init<const Queue&, gk::Kernel, nb::object>(), nb::keep_alive<1, 2>())

@@ -44,11 +44,12 @@ std::uint64_t memory_limit_of(const Context& context) {
 }  // namespace
 
 Queue::Queue(Context context, std::uintptr_t stream, nb::object convert, nb::object allocate,
-             nb::object torch_tensor)
+             nb::object torch_tensor, bool holds_arguments)
     : context(std::move(context)),
       device(this->context.device()),
       convert(std::move(convert)),
       torch(std::move(torch_tensor)),
+      ledger(holds_arguments ? std::make_shared<Ledger>() : nullptr),
       stream_(stream == 0 ? Stream() : Stream(reinterpret_cast<void*>(stream))),
       allocate_(std::move(allocate)),
       memory_limit_(memory_limit_of(this->context)) {}
@@ -79,7 +80,7 @@ ResultForms Queue::result_forms(const Kernel& kernel, List<Argument> arguments) 
 }
 
 void Queue::limit_held_memory(std::size_t own_bytes) const {
-    if (ledger->bytes() <= own_bytes + max_held_bytes) return;
+    if (!ledger || ledger->bytes() <= own_bytes + max_held_bytes) return;
     const nb::gil_scoped_release unlocked;
     detail::check(gk_context_wait, context.handle(), stream_.handle());
 }

@@ -19,10 +19,11 @@ struct ResultForms {
 
 /// `convert(value, is_output)` turns any other value into one that `Arguments` takes.
 /// `allocate(shape, strides, dtype)` gives an array for a result. Without it, results are gk's own.
+/// Without `holds_arguments`, the caller sees to it that their memory outlasts the queued work.
 class Queue {
 public:
     Queue(Context context, std::uintptr_t stream, nb::object convert, nb::object allocate,
-          nb::object torch_tensor);
+          nb::object torch_tensor, bool holds_arguments);
 
     /// Gives None, and does nothing, if it must allocate results whose shapes are not known yet.
     nb::object call(const Kernel& kernel, const nb::tuple& positional, const nb::dict& named) const;
@@ -46,7 +47,7 @@ public:
     const std::string device;
     const nb::object convert;
     const TorchReader torch;
-    const std::shared_ptr<Ledger> ledger = std::make_shared<Ledger>();
+    const std::shared_ptr<Ledger> ledger;  ///< null unless it holds arguments
 
 private:
     void run(const Kernel& kernel, List<Argument> arguments, List<Array> outputs) const;
