@@ -31,12 +31,10 @@ class TorchChecks:
         if self.is_tracing() or (proxy and proxy.get_proxy_mode()):
             raise TypeError(
                 "it is being traced, and the trace would keep this call's result as a constant; "
-                "call gk from a torch.library.custom_op"
+                "make an operator with gk.torch.op"
             )
         if self.forward_ad.unpack_dual(array).tangent is not None:
-            raise TypeError(
-                "its tangent would be lost; call gk from a torch.autograd.Function that has a jvp"
-            )
+            raise TypeError("its tangent would be lost; make an operator with gk.torch.op")
 
     def require_storage(self, array: Any) -> None:
         try:
@@ -52,5 +50,5 @@ class TorchChecks:
                 return
         raise TypeError(
             "it has no storage that holds its elements: that was freed, or the tensor is not "
-            "dense, or it belongs to a torch.func transform"
+            "dense, or it belongs to a torch.func transform, which needs gk.torch.op"
         )
