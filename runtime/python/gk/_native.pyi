@@ -108,3 +108,14 @@ class Shortcut:
     def __init__(self, queue: Queue, kernel: Kernel, is_current: Callable[[], bool], /) -> None: ...
     def call(self, args: _Positional, /) -> Any: ...
 
+def register_xla_call(
+    key: str,
+    on_cpu: Queue,
+    devices: Sequence[tuple[Context, Kernel]],
+    args: _Positional,
+    named: _Named,
+    results: Sequence[tuple[DType, int]],
+    is_elementwise: bool,
+    /,
+) -> None: ...
+def xla_handler(is_for_gpu: bool, /) -> object: ...

@@ -7,6 +7,7 @@
 
 #include "arguments.hpp"
 #include "shortcut.hpp"
+#include "xla.hpp"
 
 namespace gk::python {
 namespace {
@@ -255,4 +256,6 @@ NB_MODULE(_native, m) {
     nb::class_<Shortcut>(m, "Shortcut")
         .def(nb::init<const Queue&, gk::Kernel, nb::object>(), nb::keep_alive<1, 2>())
         .def("call", &Shortcut::call);
+    m.def("register_xla_call", register_xla_call);
+    m.def("xla_handler", xla_handler);
 }
