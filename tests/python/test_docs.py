@@ -53,7 +53,7 @@ def test_transcript(code, output):
 def test_python(code, output):
     if not (BUILD / "python").exists():
         pytest.skip("the build lacks GK_PYTHON")
-    for module in re.findall(r"^import (dask)", code, re.M):
+    for module in re.findall(r"^import (dask|jax|pandas|sympy|torch)", code, re.M):
         pytest.importorskip(module)
     assert subprocess.check_output([sys.executable, "-c", code], text=True) == output
 
