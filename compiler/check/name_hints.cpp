@@ -138,6 +138,7 @@ constexpr auto absences = std::to_array<Advice>({
     {"fft ifft rfft irfft fft2 ifft2 rfft2 irfft2 fftn ifftn rfftn irfftn hfft ihfft fftfreq "
      "rfftfreq fftshift ifftshift",
      "; a short transform is a product with a matrix of cosines and one of sines"},
+    {"from_dlpack", "; a host passes its arrays as arguments"},
     {"pinv", "; for independent columns, write lstsq(a, eye(len(a)))"},
     {"polyfit", "; write lstsq(x[:, None] ** arange(degree, -1, -1), y)"},
     {"eig eigh eigvals eigvalsh svd svdvals qr lu matrix_rank expm", ""},
