@@ -73,12 +73,15 @@ std::string to_string(const Description& description) {
     }
 }
 
+std::string spell_name(const std::string& name) {
+    return is_word(name) ? name : fmt::format("{:?}", name);
+}
+
 std::string spell_tuple(std::span<const std::string> items, std::span<const std::string> names) {
     std::string text = "(";
     for (std::size_t i = 0; i < items.size(); ++i) {
         if (i > 0) text += ", ";
-        if (!names.empty())
-            text += (is_word(names[i]) ? names[i] : fmt::format("{:?}", names[i])) + '=';
+        if (!names.empty()) text += spell_name(names[i]) + '=';
         text += items[i];
     }
     return text + (items.size() == 1 && names.empty() ? ",)" : ")");

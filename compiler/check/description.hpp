@@ -83,6 +83,8 @@ struct Description {
 /// In a script's terms, as in "f32[_, _]" or "an untyped integer".
 std::string to_string(const Description& description);
 
+/// An item's name as a script writes it: in quotes, unless it is one word.
+std::string spell_name(const std::string& name);
 /// The items in round brackets, each after its name if there are names: "(a, b)" or "(w=a)".
 std::string spell_tuple(std::span<const std::string> items, std::span<const std::string> names);
 

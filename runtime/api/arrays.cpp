@@ -265,10 +265,3 @@ gk_status gk_array_read(gk_array* array, gk_dtype dtype, void* host, size_t coun
         }
     });
 }
-
-size_t gk_results_count(const gk_results* results) { return results->arrays.size(); }
-int gk_results_is_tuple(const gk_results* results) { return results->is_tuple ? 1 : 0; }
-gk_array* gk_results_get(const gk_results* results, size_t index) {
-    return index < results->arrays.size() ? results->arrays[index].get() : nullptr;
-}
-void gk_results_release(gk_results* results) { delete results; }

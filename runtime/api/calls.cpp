@@ -18,6 +18,10 @@ using dsl::ErrorKind;
 constexpr std::size_t arrays_a_mark = 64;
 constexpr std::int64_t few_elements = 1 << 18;
 
+Arguments list_of(std::size_t count, const gk_argument* arguments) {
+    return {count == 0 ? nullptr : &given(arguments, "the list of arguments"), count};
+}
+
 /// One call, from finding its variant to keeping its arguments. It holds the stream's lock.
 class Call {
 public:
@@ -25,7 +29,7 @@ public:
          Outputs outputs = {})
         : kernel(given(handle, "the kernel")),
           engine(*kernel.module->engine),
-          arguments(count == 0 ? nullptr : &given(given_arguments, "the list of arguments"), count),
+          arguments(list_of(count, given_arguments)),
           variant(variant_for(kernel, arguments, outputs)),
           destination(engine.destination(stream)),
           queue(*destination.queue),
@@ -50,11 +54,10 @@ public:
                 must_mark = hold(array) || must_mark;
             }
         };
-        for (const gk_argument& argument : arguments) {
-            if (argument.kind != GK_ARRAY) continue;
-            use(*argument.as.array);
-            lineage.add(argument.as.array->lineage.get());
-        }
+        for_each_array(arguments, [&](const gk_array& array) {
+            use(array);
+            lineage.add(array.lineage.get());
+        });
         for (const gk_array* output : outputs) {
             use(*output);
             origin.writes_host_memory = origin.writes_host_memory || !output->datum.memory;
@@ -199,7 +202,6 @@ gk_status gk_kernel_call(gk_kernel* kernel, size_t count, const gk_argument* arg
         gk_results*& place = given(results, "the place for the results");
         auto made = std::make_unique<gk_results>();
         Call call(kernel, count, arguments, nullptr);
-        made->is_tuple = call.variant->returns_tuple;
         const Lineage lineage = call.run({}, [&] {
             for (runtime::Datum& result :
                  call.executor.run(call.executable, call.queue.arguments)) {
@@ -213,6 +215,7 @@ gk_status gk_kernel_call(gk_kernel* kernel, size_t count, const gk_argument* arg
             }
         });
         for (const Reference<gk_array>& array : made->arrays) array->lineage.set(lineage);
+        made->nest(call.variant->returned);
         place = made.release();
     });
 }
@@ -247,7 +250,7 @@ gk_status gk_kernel_result_layouts(gk_kernel* kernel, size_t count, const gk_arg
         call.refuse_captured_read_back();
         const auto known = call.executor.known_results(call.executable, call.queue.arguments);
         given(results, "the place for the layouts").count = call.variant->result_count();
-        results->is_tuple = call.variant->returns_tuple ? 1 : 0;
+        results->is_tuple = call.variant->returned->kind == check::Description::Kind::tuple ? 1 : 0;
         results->has_shapes = known ? 1 : 0;
         for (std::size_t i = 0; i < std::min(results->count, results->capacity); ++i) {
             const executable::Slot& form = call.variant->result(i);
@@ -256,6 +259,19 @@ gk_status gk_kernel_result_layouts(gk_kernel* kernel, size_t count, const gk_arg
                       : ir::InputFacts{},
                 form.dtype, form.rank);
         }
+    });
+}
+
+gk_status gk_kernel_result_form(gk_kernel* kernel, size_t count, const gk_argument* arguments,
+                                gk_results** results, gk_error** error) {
+    return guarded(error, [&] {
+        gk_results*& place = given(results, "the place for the results");
+        const std::shared_ptr<Variant> variant =
+            variant_for(given(kernel, "the kernel"), list_of(count, arguments));
+        auto made = std::make_unique<gk_results>();
+        made->arrays.resize(variant->result_count());
+        made->nest(variant->returned);
+        place = made.release();
     });
 }
 

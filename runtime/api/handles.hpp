@@ -101,7 +101,13 @@ struct gk_array : gk::api::Counted {
 
 struct gk_results {
     std::vector<gk::api::Reference<gk_array>> arrays;
-    bool is_tuple = false;
+    gk_argument form{};
+    // What `form` points into.
+    std::shared_ptr<const gk::check::Description> description;
+    std::vector<std::vector<gk_argument>> items;
+
+    /// Gives the arrays, which must all be there, the form of that description.
+    void nest(std::shared_ptr<const gk::check::Description> whole);
 };
 
 struct gk_module : gk::api::Counted {

@@ -4,6 +4,7 @@
 
 #include <algorithm>
 #include <numeric>
+#include <set>
 
 #include "compiler/driver/pipeline.hpp"
 #include "runtime/jit/jit.hpp"
@@ -18,6 +19,8 @@ using ir::Scalar;
 using runtime::Value;
 
 constexpr std::size_t max_variants = 64;
+/// Of tuples and records within each other, so that one which holds itself is refused.
+constexpr int max_nesting = 64;
 
 bool is_list(const gk_argument& argument) {
     return argument.kind == GK_INTEGERS || argument.kind == GK_FLOATS ||
@@ -87,10 +90,38 @@ Value list_value(const gk_argument& argument) {
     return Value::list(type, std::move(shape), std::move(elements));
 }
 
-Value value_of(const gk_argument& argument) {
+/// Thrown for what is wrong with an argument, to be told with its name.
+struct Misfit {
+    std::string problem;
+};
+
+Value value_of(const gk_argument& argument, const Engine& engine, int depth);
+
+Value tuple_value(const gk_argument& argument, const Engine& engine, int depth) {
+    if (depth == max_nesting) throw Misfit{fmt::format("nests more than {} deep", max_nesting)};
+    if (argument.count > 0 && argument.as.items == nullptr) throw Misfit{"has null for its items"};
+    std::vector<Value> items;
+    std::vector<std::string> names;
+    std::set<std::string_view> taken;
+    for (const gk_argument& item : Arguments(argument.as.items, argument.count)) {
+        if ((item.name != nullptr) != (argument.kind == GK_RECORD))
+            throw Misfit{"must name all the items of a record, and none of a tuple"};
+        if (item.name != nullptr && !taken.insert(item.name).second)
+            throw Misfit{fmt::format("has two items named '{}'", item.name)};
+        if (item.name != nullptr) names.emplace_back(item.name);
+        items.push_back(value_of(item, engine, depth + 1));
+    }
+    return Value::tuple(items, std::move(names));
+}
+
+Value value_of(const gk_argument& argument, const Engine& engine, int depth) {
     switch (argument.kind) {
         case GK_NONE: return {};
+        case GK_TUPLE:
+        case GK_RECORD: return tuple_value(argument, engine, depth);
         case GK_ARRAY:
+            if (const char* const problem = unusable(argument.as.array, engine))
+                throw Misfit{fmt::format("{}{}", depth > 0 ? "holds an array that " : "", problem)};
             return {Description::array(element_type(argument.as.array->layout.dtype),
                                        argument.as.array->layout.rank),
                     {argument.as.array->datum}};
@@ -126,6 +157,13 @@ bool fits(const Variant::Expected& expected, const gk_argument& argument,
         return false;
     switch (argument.kind) {
         case GK_NONE: return true;
+        case GK_TUPLE:
+        case GK_RECORD:
+            return (argument.as.items != nullptr || argument.count == 0) &&
+                   std::ranges::equal(expected.items, Arguments(argument.as.items, argument.count),
+                                      [&](const auto& wanted, const gk_argument& item) {
+                                          return fits(wanted, item, pins, engine);
+                                      });
         case GK_ARRAY:
             return unusable(argument.as.array, engine) == nullptr &&
                    argument.as.array->layout.rank == type.rank &&
@@ -160,6 +198,31 @@ void require_arrays(const Description& result, const gk_kernel& kernel) {
                               to_string(result)));
 }
 
+/// `slot` is the argument's first among the program's.
+Variant::Expected expectation(const gk_argument& argument, const Description& description,
+                              std::size_t slot) {
+    Variant::Expected expected{argument.name != nullptr ? argument.name : "", argument.kind,
+                               std::nullopt, description, slot};
+    if (argument.kind == GK_TYPED) expected.given_type = element_type(argument.as.typed->dtype);
+    for (std::size_t i = 0; i < description.items.size(); ++i) {
+        expected.items.push_back(expectation(argument.as.items[i], description.items[i], slot));
+        slot += description.items[i].slot_count();
+    }
+    return expected;
+}
+
+void fill(std::span<const Variant::Expected> expected, const gk_argument* arguments,
+          std::vector<runtime::Datum>& slots) {
+    for (std::size_t i = 0; i < expected.size(); ++i) {
+        const auto& [name, kind, given_type, description, slot, items] = expected[i];
+        if (kind == GK_ARRAY) slots[slot].facts = arguments[i].as.array->datum.facts;
+        if (!items.empty()) fill(items, arguments[i].as.items, slots);
+        for (std::size_t item = 0;
+             description.kind == Description::Kind::host && item < count_of(arguments[i]); ++item)
+            slots[slot + item].facts.bits = number(arguments[i], item).cast(description.dtype).bits;
+    }
+}
+
 DType type_of(const gk_array* output) { return static_cast<DType>(output->layout.dtype); }
 
 std::shared_ptr<Variant> new_variant(gk_kernel& kernel, Arguments arguments, Outputs outputs) {
@@ -176,26 +239,21 @@ std::shared_ptr<Variant> new_variant(gk_kernel& kernel, Arguments arguments, Out
         require_arrays(stored->result, kernel);
         values = std::move(stored->arguments);
         variant = std::make_shared<Variant>(stored->pins, std::move(stored->executable),
-                                            stored->result.kind == Description::Kind::tuple);
+                                            std::move(stored->result));
     } else {
         const check::Checked checked =
             driver::check_call(module.module, kernel.name, runtime::examples_of(values),
                                engine.math, types, engine.home.executor.should_stop);
         require_arrays(checked.results[0], kernel);
         variant = std::make_shared<Variant>(checked.pins, jit::make_executable(checked.program),
-                                            checked.results[0].kind == Description::Kind::tuple);
+                                            checked.results[0]);
     }
     variant->outputs = std::move(types);
     variant->expected.resize(arguments.size());
     std::size_t slot = 0;
     auto value = values.begin();
     for (const std::size_t index : parameter_order(kernel, arguments)) {
-        const gk_argument& argument = arguments[index];
-        variant->expected[index] = {argument.name != nullptr ? argument.name : "", argument.kind,
-                                    argument.kind == GK_TYPED
-                                        ? std::optional(element_type(argument.as.typed->dtype))
-                                        : std::nullopt,
-                                    value->second.description, slot};
+        variant->expected[index] = expectation(arguments[index], value->second.description, slot);
         slot += value++->second.slots.size();
     }
     return variant;
@@ -255,12 +313,12 @@ prebuilt::Arguments values_of(const gk_kernel& kernel, Arguments arguments) {
                                  : parameter != nullptr && !parameter->name_only
                                      ? parameter->name.text
                                      : "";
-        if (const char* const problem = argument.kind == GK_ARRAY
-                                            ? unusable(argument.as.array, *kernel.module->engine)
-                                            : nullptr)
+        try {
+            values.emplace_back(name, value_of(argument, *kernel.module->engine, 0));
+        } catch (const Misfit& misfit) {
             refuse(ErrorKind::argument,
-                   fmt::format("the argument '{}' of '{}' {}", name, kernel.name, problem));
-        values.emplace_back(name, value_of(argument));
+                   fmt::format("the argument '{}' of '{}' {}", name, kernel.name, misfit.problem));
+        }
         if (parameter != nullptr) prebuilt::suit(values.back().second, *parameter);
     }
     return values;
@@ -288,13 +346,7 @@ std::shared_ptr<Variant> variant_for(gk_kernel& kernel, Arguments arguments, Out
 
 void fill_slots(const Variant& variant, Arguments arguments, std::vector<runtime::Datum>& slots) {
     slots.resize(variant.unplanned.program->arguments.size());
-    for (std::size_t i = 0; i < arguments.size(); ++i) {
-        const auto& [name, kind, given_type, description, slot] = variant.expected[i];
-        if (kind == GK_ARRAY) slots[slot].facts = arguments[i].as.array->datum.facts;
-        for (std::size_t item = 0;
-             description.kind == Description::Kind::host && item < count_of(arguments[i]); ++item)
-            slots[slot + item].facts.bits = number(arguments[i], item).cast(description.dtype).bits;
-    }
+    fill(variant.expected, arguments.data(), slots);
 }
 
 }  // namespace gk::api

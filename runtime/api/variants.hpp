@@ -9,10 +9,25 @@ namespace gk::api {
 using Arguments = std::span<const gk_argument>;
 using Outputs = std::span<gk_array* const>;
 
+inline bool has_items(const gk_argument& argument) {
+    return argument.kind == GK_TUPLE || argument.kind == GK_RECORD;
+}
+
+/// Through tuples and records, of arguments that have found a variant.
+template <typename Visit>
+void for_each_array(Arguments arguments, const Visit& visit) {
+    for (const gk_argument& argument : arguments) {
+        if (argument.kind == GK_ARRAY) visit(*argument.as.array);
+        if (has_items(argument)) for_each_array({argument.as.items, argument.count}, visit);
+    }
+}
+
 struct Variant {
     Variant(std::vector<check::Checked::Pin> pins, runtime::Executable unplanned,
-            bool returns_tuple)
-        : pins(std::move(pins)), unplanned(std::move(unplanned)), returns_tuple(returns_tuple) {}
+            check::Description returned)
+        : pins(std::move(pins)),
+          unplanned(std::move(unplanned)),
+          returned(std::make_shared<check::Description>(std::move(returned))) {}
 
     /// What an argument must be like to take this variant.
     struct Expected {
@@ -21,6 +36,7 @@ struct Variant {
         std::optional<ir::DType> given_type;  ///< of a typed number or list
         check::Description description;       ///< as the program takes it
         std::size_t slot = 0;                 ///< its first among the program's arguments
+        std::vector<Expected> items;          ///< of a tuple or record
     };
 
     std::vector<Expected> expected;
@@ -28,7 +44,7 @@ struct Variant {
     std::vector<ir::DType> outputs;
     std::vector<check::Checked::Pin> pins;
     runtime::Executable unplanned;
-    bool returns_tuple = false;
+    std::shared_ptr<const check::Description> returned;
     bool reads_back = unplanned.program->reads_back;
 
     /// It may be used only under that queue's mutex.

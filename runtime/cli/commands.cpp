@@ -92,7 +92,9 @@ runtime::Session& Commands::session() {
 }
 
 std::vector<std::pair<std::string, Value>> Commands::arguments(Arrays arrays) {
-    const auto value_of = [&](const std::string& text) -> Value {
+    const std::function<Value(const std::string&)> value_of =
+        [&](const std::string& text) -> Value {
+        if (std::optional<Value> tuple = runtime::parse_tuple(text, value_of)) return *tuple;
         if (const std::optional<ir::Scalar> number = runtime::parse_scalar(text))
             return Value::number(*number);
         if (const std::optional<ir::DType> type = ir::dtype_named(text))
@@ -127,8 +129,10 @@ void Commands::show_or_save(const Value& value) {
         return;
     }
     std::vector<std::pair<std::string, Value>> arrays;
-    for (Value& item : value.items())
-        arrays.emplace_back(fmt::format("arr_{}", arrays.size()), std::move(item));
+    if (!value.is_record()) {
+        for (Value& item : value.items())
+            arrays.emplace_back(fmt::format("arr_{}", arrays.size()), std::move(item));
+    }
     if (arrays.empty()) arrays.emplace_back("", value);
     session().save(settings_.output, arrays);
 }
@@ -254,20 +258,20 @@ int Commands::bench() {
     auto named = arguments(Arrays::either);
     if (const dsl::Definition* definition = session().module().find(settings_.definition))
         named = runtime::with_annotated_arguments(*definition, named);
+    int seed = 0;
+    const auto filled = [&](Value array) {
+        if (array.slots[0].memory) return array;
+        // Floats from 0 to 1, and integers that are valid indices of any axis.
+        const std::string maker =
+            fmt::format("{}(uniform([{}], seed={}))", name_of(array.description.dtype),
+                        fmt::join(array.shape(), ", "), seed++);
+        session().run(dsl::make_source("<argument>", maker),
+                      {.on_value = [&](const Value& made, bool /*is_last*/) { array = made; },
+                       .use = check::Use::give});
+        return array;
+    };
     std::vector<Value> values;
-    for (auto& argument : named) {
-        Value& value = argument.second;
-        if (value.description.kind == Kind::array && !value.slots[0].memory) {
-            // Floats from 0 to 1, and integers that are valid indices of any axis.
-            const std::string maker =
-                fmt::format("{}(uniform([{}], seed={}))", name_of(value.description.dtype),
-                            fmt::join(value.shape(), ", "), values.size());
-            session().run(dsl::make_source("<argument>", maker),
-                          {.on_value = [&](const Value& made, bool /*is_last*/) { value = made; },
-                           .use = check::Use::give});
-        }
-        values.push_back(value);
-    }
+    for (auto& [name, value] : named) values.push_back(value = value.map_arrays(filled));
     runtime::Call call = session().prepare(settings_.definition, named);
     runtime::Executor& executor = session().executor();
     const double copy_rate = runtime::copy_rate(executor);

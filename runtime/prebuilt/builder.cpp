@@ -49,8 +49,9 @@ constexpr std::int64_t short_axis = 2;
 std::vector<Arguments> resized(const Arguments& arguments, std::int64_t length) {
     std::set<std::int64_t> sizes;
     for (const auto& argument : arguments) {
-        if (argument.second.description.kind != check::Description::Kind::array) continue;
-        for (const std::int64_t size : argument.second.shape()) sizes.insert(size);
+        for (const Value& array : argument.second.arrays()) {
+            for (const std::int64_t size : array.shape()) sizes.insert(size);
+        }
     }
     std::vector<Arguments> all;
     for (const std::int64_t size : sizes) {

@@ -66,6 +66,8 @@ std::string in_keys(const check::Description& type) {
                     is_number ? fmt::to_string(fmt::join(type.shape, ",")) : "", type.text);
     if (is_number && !type.untyped && type.dtype != ir::DType::boolean) text += " typed";
     for (const ir::Scalar& element : type.elements) text += fmt::format(" {}", element.bits);
+    for (const std::string& name : type.names) text += fmt::format(" {}:{}", name.size(), name);
+    for (const check::Description& item : type.items) text += fmt::format(" ({})", in_keys(item));
     return text;
 }
 

@@ -84,20 +84,54 @@ private:
     std::size_t next_ = 0;
 };
 
+std::string indented(const std::string& text) {
+    std::string result = "    ";
+    for (const char c : text) result += c == '\n' ? "\n    " : std::string(1, c);
+    return result;
+}
+
+/// Where a record holds a matrix, each item has lines of its own, so that the rows line up.
+std::string format_record(std::vector<std::string> items, const std::vector<std::string>& names) {
+    const auto has_lines = [](const std::string& text) {
+        return text.find('\n') != std::string::npos;
+    };
+    if (std::ranges::none_of(items, has_lines)) return check::spell_tuple(items, names);
+    std::string text = "(\n";
+    for (std::size_t i = 0; i < items.size(); ++i) {
+        const bool is_matrix = has_lines(items[i]) && items[i].starts_with('[');
+        text += indented(fmt::format("{}={}", check::spell_name(names[i]),
+                                     is_matrix ? '\n' + indented(items[i]) : items[i])) +
+                ",\n";
+    }
+    return text + ')';
+}
+
+std::string format_tuple(Executor& executor, const Value& value) {
+    std::vector<std::string> items;
+    if (const check::SharedStrings& strings = value.description.strings) {
+        items = *strings;
+        if (std::ssize(items) > max_shown) {
+            items.erase(items.begin() + edge + 1, items.end() - edge);
+            items[edge] = "...";
+        }
+    } else {
+        for (const Value& item : value.items()) items.push_back(format_value(executor, item));
+    }
+    return value.is_record() ? format_record(std::move(items), value.description.names)
+                             : check::spell_tuple(items, {});
+}
+
 }  // namespace
 
 std::string format_value(Executor& executor, const Value& value) {
     using enum check::Description::Kind;
     const check::Description& description = value.description;
-    std::vector<std::string> items;
     switch (description.kind) {
         case none: return "None";
         case string:
         case function: return description.text;
         case dtype: return std::string(name_of(description.dtype));
-        case tuple:
-            for (const Value& item : value.items()) items.push_back(format_value(executor, item));
-            return check::spell_tuple(items, description.names);
+        case tuple: return format_tuple(executor, value);
         default: return ArrayFormatter(executor, value).text();
     }
 }

@@ -1,6 +1,8 @@
 #include "runtime/session/value.hpp"
 
+#include <algorithm>
 #include <cstring>
+#include <iterator>
 #include <numeric>
 
 namespace gk::runtime {
@@ -94,6 +96,14 @@ std::vector<Value> Value::items() const {
     std::vector<Value> strings;
     for (const std::string& text : *description.strings) strings.push_back(string(text));
     return strings;
+}
+
+std::vector<Value> Value::arrays() const {
+    if (description.kind == Kind::array) return {*this};
+    std::vector<Value> all;
+    for (const Value& item : values_of(description.items, slots))
+        std::ranges::move(item.arrays(), std::back_inserter(all));
+    return all;
 }
 
 Value Value::map_arrays(const std::function<Value(const Value&)>& change) const {

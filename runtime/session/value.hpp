@@ -37,6 +37,8 @@ struct Value {
     [[nodiscard]] bool is_record() const { return !description.names.empty(); }
     /// Of a tuple.
     [[nodiscard]] std::vector<Value> items() const;
+    /// Those of the device, through tuples.
+    [[nodiscard]] std::vector<Value> arrays() const;
     /// The value with `change` applied to each array of the device's in it, through tuples.
     [[nodiscard]] Value map_arrays(const std::function<Value(const Value&)>& change) const;
 

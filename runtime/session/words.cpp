@@ -7,6 +7,7 @@
 #include <limits>
 
 #include "dsl/literal.hpp"
+#include "dsl/parser.hpp"
 
 namespace gk::runtime {
 namespace {
@@ -98,6 +99,36 @@ std::string nested(std::span<const ir::Scalar> numbers, std::span<const std::int
     return fmt::format("[{}]", fmt::join(items, ","));
 }
 
+/// The text between the separators that stand outside all brackets and quotes, without its spaces.
+std::vector<std::string> split_outside(std::string_view text, char separator) {
+    std::vector<std::string> parts(1);
+    int depth = 0;
+    bool is_quoted = false;
+    for (std::size_t at = 0; at < text.size(); ++at) {
+        const char c = text[at];
+        if (c == separator && depth == 0 && !is_quoted) {
+            parts.emplace_back();
+            continue;
+        }
+        parts.back() += c;
+        if (is_quoted && c == '\\' && at + 1 < text.size()) parts.back() += text[++at];
+        if (c == '"') is_quoted = !is_quoted;
+        if (!is_quoted) depth += c == '(' || c == '[' ? 1 : c == ')' || c == ']' ? -1 : 0;
+        if (depth > dsl::max_nesting) throw std::invalid_argument("an argument nests too deep");
+    }
+    for (std::string& part : parts) {
+        part.erase(0, part.find_first_not_of(' '));
+        part.erase(part.find_last_not_of(' ') + 1);
+    }
+    return parts;
+}
+
+std::string unquoted(const std::string& word) {
+    if (word.size() < 2 || !word.starts_with('"') || !word.ends_with('"')) return word;
+    return dsl::string_literal(
+        {dsl::make_source("<argument>", word), 0, static_cast<std::uint32_t>(word.size())});
+}
+
 }  // namespace
 
 std::pair<std::string, std::string> split_assignment(const std::string& text) {
@@ -152,11 +183,38 @@ std::optional<Value> parse_example(const std::string& text) {
     return value;
 }
 
+std::optional<Value> parse_tuple(const std::string& text,
+                                 const std::function<Value(const std::string&)>& parse_item) {
+    if (!text.starts_with('(') || !text.ends_with(')')) return std::nullopt;
+    std::vector<std::string> parts = split_outside(text.substr(1, text.size() - 2), ',');
+    if (parts.size() == 1 && split_outside(parts[0], '=').size() == 1) return std::nullopt;
+    if (parts.back().empty()) parts.pop_back();
+    std::vector<Value> items;
+    std::vector<std::string> names;
+    for (const std::string& part : parts) {
+        const std::vector<std::string> sides = split_outside(part, '=');
+        if (sides.size() == 2 && std::ranges::count(names, unquoted(sides[0])) == 0)
+            names.push_back(unquoted(sides[0]));
+        items.push_back(parse_item(sides.back()));
+        if (names.size() != (sides.size() == 1 ? 0 : items.size())) {
+            throw std::invalid_argument(fmt::format(
+                "in '{}', either each item has a name of its own, as in (w=1, b=2), or none has",
+                text));
+        }
+    }
+    return Value::tuple(items, std::move(names));
+}
+
 std::string as_example(const Value& value) {
     using Kind = check::Description::Kind;
     const check::Description& type = value.description;
     if (type.kind == Kind::array)
         return fmt::format("{}[{}]", name_of(type.dtype), fmt::join(value.shape(), ","));
+    if (value.is_tuple()) {
+        std::vector<std::string> items;
+        for (const Value& item : value.items()) items.push_back(as_example(item));
+        return check::spell_tuple(items, type.names);
+    }
     if (type.kind == Kind::dtype) return std::string(name_of(type.dtype));
     if (!value.is_numeric()) return type.kind == Kind::none ? "None" : type.text;
     const std::string numbers = nested(value.numbers(), type.shape);

@@ -230,3 +230,13 @@ def test_emit_leaves_nothing_out_silently(stage):
     assert "do not broadcast" in gk(*words, "steps", "u=f32[7]", "count=100", status=1).stderr
     for example in (("steps", "u=f32[7]", "count=0"), ("doubtful", "u=f32[7]")):
         assert re.search("left out.*do not broadcast", gk(*words, *example).stdout)
+
+
+def test_tuples_and_records_are_arguments():
+    path = script("kernel f(p) { return p.w[0] * p.pair[1] }")
+    assert gk("call", path, "f", "p=(w=[2, 3], pair=(text, 4))").stdout == "8\n"
+    example = "p=(w=f32[4,64], pair=(None, f32[64]))"
+    assert "multiply" in gk("emit", path, "f", example, "--stage", "ir").stdout
+    assert "GB/s" in gk("bench", path, "f", example).stdout
+    assert "a name of its own" in gk("call", path, "f", "p=(w=1, w=2)", status=2).stderr
+    assert gk("eval", "s", "s=(plain text)").stdout == "(plain text)\n"

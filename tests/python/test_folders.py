@@ -140,3 +140,16 @@ def test_build_says_what_it_left_out():
     assert "f: left out" in report.stdout
     path = script("kernel f(x: f32[n], k) {\n for t in range(k) { x = x + ones(6) }\n return x\n}")
     assert "none for a part that fails" in build(path, "kernels", "k=2").stdout
+
+
+def test_a_record_is_built_and_called():
+    path = script("kernel affine(p, x) { return (y=p.w * x + p['b 1'], total=sum(p.w)) }")
+    build(path, "folder", 'p=(w=f32[8], "b 1"=0.5)', "x=f32[8]")
+    array("w", [2, 3])
+
+    def call(p, status=0):
+        words = ["call", path, "affine", f"p={p}", array("x", [1, 10])]
+        return gk(*words, status=status, env=using("folder"))
+
+    assert call('(w=w.npy, "b 1"=1.5)').stdout == "(y=[3.5, 31.5], total=5.0)\n"
+    assert """p='("b 1"=1.5, w=f32[2])'""" in call('("b 1"=1.5, w=w.npy)', status=3).stderr

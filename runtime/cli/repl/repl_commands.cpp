@@ -30,10 +30,8 @@ std::string unquoted(const std::string& path) {
 
 std::uint64_t device_bytes(const Value& value) {
     std::uint64_t bytes = 0;
-    std::ignore = value.map_arrays([&](const Value& array) {
+    for (const Value& array : value.arrays())
         bytes += array.size() * size_of(array.description.dtype);
-        return array;
-    });
     return bytes;
 }
 

@@ -182,7 +182,9 @@ typedef enum gk_argument_kind {
     GK_FLOATS,
     GK_BOOLEANS,
     GK_UNSIGNED, /* for 2^63 and up; a constant of the code, so each value compiles again */
-    GK_TYPED     /* a number with an element type if `rank` is 0, or else a list of them */
+    GK_TYPED,    /* a number with an element type if `rank` is 0, or else a list of them */
+    GK_TUPLE,    /* `count` items of any kind */
+    GK_RECORD    /* the same, each with a name */
 } gk_argument_kind;
 
 /* Elements in the host's memory, which are read during the call and travel with the launch. */
@@ -206,17 +208,21 @@ typedef struct gk_argument {
         const int64_t* integers;
         const double* reals;
         const gk_typed* typed;
+        const struct gk_argument* items;
     } as;
-    size_t count;         /* of a list's numbers */
+    size_t count;         /* of a list's numbers, or of a tuple's or record's items */
     int rank;             /* above 1 for a list of lists, whose numbers are in row-major order */
     const int64_t* shape; /* of that list */
 } gk_argument;
 
-/* A tuple's arrays, those of nested tuples in order among them; or else one array. */
+/* The arrays of a tuple or record, with those of nested ones in order among them; or else one. */
 size_t gk_results_count(const gk_results* results);
 int gk_results_is_tuple(const gk_results* results);
 /* Retain it to keep it longer than the results. */
 gk_array* gk_results_get(const gk_results* results, size_t index);
+/* The same arrays as they nest, with their names: a GK_ARRAY, GK_TUPLE or GK_RECORD. It lives as
+ * long as the results, and may be an argument of the next call. */
+const gk_argument* gk_results_form(const gk_results* results);
 void gk_results_release(gk_results* results);
 
 /* Modules */
@@ -303,6 +309,9 @@ typedef struct gk_result_layouts {
 /* Runs and compiles nothing. */
 gk_status gk_kernel_result_layouts(gk_kernel* kernel, size_t count, const gk_argument* arguments,
                                    void* stream, gk_result_layouts* results, gk_error** error);
+/* Runs and compiles nothing. Gives results that say only how they nest: each array is null. */
+gk_status gk_kernel_result_form(gk_kernel* kernel, size_t count, const gk_argument* arguments,
+                                gk_results** results, gk_error** error);
 /* `stage` is "plan", "cuda" or "ir", as for `gk emit`. */
 gk_status gk_kernel_emit(gk_kernel* kernel, size_t count, const gk_argument* arguments,
                          const char* stage, gk_text_callback receive, void* user, gk_error** error);

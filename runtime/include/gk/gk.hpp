@@ -293,17 +293,43 @@ private:
     const gk_layout& layout() const { return *gk_array_layout(filled()); }
 };
 
-/// One array, which it converts to, or a tuple of them.
+/// One array, which it converts to, or a tuple or record of them.
 class Result {
 public:
-    explicit Result(gk_results* results) : results_(results, gk_results_release) {}
+    explicit Result(gk_results* results)
+        : results_(results, gk_results_release),
+          form_(gk_results_form(results)),
+          size_(gk_results_count(results)) {}
 
-    bool is_tuple() const { return gk_results_is_tuple(results_.get()) != 0; }
-    std::size_t size() const { return gk_results_count(results_.get()); }
+    /// A record is a tuple too.
+    bool is_tuple() const { return form_->kind != GK_ARRAY; }
+    bool is_record() const { return form_->kind == GK_RECORD; }
+    /// Of a record's items, in order.
+    std::vector<std::string> names() const {
+        std::vector<std::string> all;
+        for (std::size_t i = 0; is_record() && i < form_->count; ++i)
+            all.emplace_back(form_->as.items[i].name);
+        return all;
+    }
+    /// A record's item, which may be a record itself.
+    Result operator[](std::string_view name) const {
+        Result item = *this;
+        for (std::size_t i = 0; is_record() && i < form_->count; ++i) {
+            item.form_ = &form_->as.items[i];
+            item.size_ = count_arrays(*item.form_);
+            if (name == item.form_->name) return item;
+            item.first_ += item.size_;
+        }
+        throw Error(ErrorKind::name, "the result has no item '" + std::string(name) + "'");
+    }
+    const gk_argument& form() const { return *form_; }
+
+    /// These count arrays, with those of nested tuples in order among them.
+    std::size_t size() const { return size_; }
     Array operator[](std::size_t index) const {
         if (index >= size())
             throw Error(ErrorKind::index, "there are " + std::to_string(size()) + " results");
-        return Array(gk_array_retain(gk_results_get(results_.get(), index)));
+        return Array(gk_array_retain(gk_results_get(results_.get(), first_ + index)));
     }
     template <std::size_t Count>
     std::array<Array, Count> unpack() const {
@@ -326,7 +352,16 @@ public:
     }
 
 private:
+    static std::size_t count_arrays(const gk_argument& form) {
+        std::size_t count = form.kind == GK_ARRAY ? 1 : 0;
+        for (std::size_t i = 0; i < form.count; ++i) count += count_arrays(form.as.items[i]);
+        return count;
+    }
+
     std::shared_ptr<gk_results> results_;
+    const gk_argument* form_;
+    std::size_t first_ = 0;
+    std::size_t size_;
 };
 
 /// A number as an argument that keeps its element type, where a plain number is untyped.
@@ -344,13 +379,17 @@ private:
     gk_typed raw_{static_cast<gk_dtype>(dtype_of<T>()), &value_};
 };
 
-/// An array, a number, a bool, a string, an element type, a list of numbers or `std::nullopt` for
-/// None, with a name or without. It refers to arrays, text, lists and `Typed` numbers, and does
-/// not keep them.
+/// An array, a number, a bool, a string, an element type, a list of numbers, a tuple, a record or
+/// `std::nullopt` for None, with a name or without. It refers to arrays, results, text, lists,
+/// items and `Typed` numbers, and does not keep them.
 class Argument {
 public:
     Argument(const Array& array) : Argument(GK_ARRAY, 0) { raw_.as.array = array.handle(); }
-    Argument(const Result& result) : Argument(result.unpack<1>()[0]) {}
+    Argument(const Result& result)
+        : raw_(result.size() == 1 && !result.is_record() ? Argument(result[0]).raw_
+                                                         : result.form()) {
+        raw_.name = nullptr;
+    }
     template <typename T, std::enable_if_t<std::is_arithmetic_v<T>, int> = 0>
     Argument(T number)
         : Argument(std::is_same_v<T, bool> ? GK_BOOLEAN
@@ -384,9 +423,19 @@ public:
     explicit Argument(const gk_argument& raw) : raw_(raw) {}
     Argument(const char* name, const Argument& value) : raw_(value.raw_) { raw_.name = name; }
 
+    static Argument tuple(List<Argument> items) { return holding(GK_TUPLE, items); }
+    /// Each item has a name, as in `record({{"w", weights}, {"b", 0.5}})`.
+    static Argument record(List<Argument> items) { return holding(GK_RECORD, items); }
+
     const gk_argument* raw() const { return &raw_; }
 
 private:
+    static Argument holding(gk_argument_kind kind, List<Argument> items) {
+        Argument whole(kind, items.size());
+        whole.raw_.as.items = reinterpret_cast<const gk_argument*>(items.data());
+        return whole;
+    }
+
     Argument(gk_argument_kind kind, std::size_t count)
         : raw_{kind, nullptr, {}, count, 0, nullptr} {}
 

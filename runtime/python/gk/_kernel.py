@@ -14,7 +14,8 @@ from ._derived import Origin
 from ._error import Error
 from ._labels import Unlabelled, columns, has_labels
 from ._libraries import Library, Queue, library_of, library_without_arrays, own_queue
-from ._outline import result_types
+from ._outline import OpenCall, result_types
+from ._records import in_order, is_nested, leaves, map_leaves
 from ._signature import signature
 from ._types import ArrayType
 from ._untraced import untraced
@@ -32,6 +33,8 @@ def _home(values: tuple[Any, ...], named: dict[str, Any]) -> tuple[Library, Queu
     for value in values:
         if library := library_of(value.__class__):
             return library, library.queue(value)
+    if is_nested(values):
+        return _home(tuple(leaves(values)), {})
     return library_without_arrays(values), own_queue(context(None).device)
 
 
@@ -42,7 +45,7 @@ class _Callable:
 
     @untraced
     def __call__(self, /, *args: Any, out: Any = None, **named: Any) -> Any:
-        """Gives an array or a tuple of them. With `out`, it writes those and gives them back."""
+        """Gives an array, or a tuple or dict of them. With `out`, it writes those instead."""
         if self._shortcut is not None and out is None and not named:
             result = self._shortcut.call(args)
             if result is not None:
@@ -52,7 +55,11 @@ class _Callable:
                 return self._call(args, named)
             outputs = tuple(out) if isinstance(out, tuple | list) else (out,)
             queue = _home(outputs + args, named)[1]
-            queue.native.launch(self._on(queue.device), args, named, outputs)
+            kernel = self._on(queue.device)
+            if is_nested(outputs):
+                form = queue.native.result_places(kernel, args, named)
+                outputs = tuple(in_order(out, form, "`out`"))
+            queue.native.launch(kernel, args, named, outputs)
             return out
         except Error:
             # Labels are refused before anything runs, so other calls need not look for them.
@@ -80,8 +87,8 @@ class _Callable:
                 return result
             queue = own_queue(queue.device)
         result = queue.native.call(kernel, args, named)
-        if isinstance(result, tuple):
-            return tuple(library.adopt(Array(part)) for part in result)
+        if isinstance(result, tuple | dict):
+            return map_leaves(lambda part: library.adopt(Array(part)), result)
         return library.adopt(Array(result))
 
 
@@ -149,8 +156,9 @@ class Kernel(_Callable):
     def vjp(self, *by: str) -> Vjp:
         """The backward pass: `kernel.vjp()(*args, cotangent)` gives the gradients.
 
-        They are by the named parameters, or else by every argument that is an array of floats.
-        For several results the cotangent is a tuple, with None where a result has none.
+        They are by the named parameters, or else by every argument that is an array of floats, or
+        a dict or tuple of those. For several results the cotangent has their form, with None where
+        a result has none.
         """
         return Vjp(self, by)
 
@@ -168,6 +176,11 @@ class Kernel(_Callable):
     @property
     def __signature__(self) -> inspect.Signature:
         return signature(self._forms)
+
+    def _result_places(self, /, *args: Any, **named: Any) -> Any:
+        """What that call would give, with its position in `result_types` for each array."""
+        call = OpenCall(args, named)
+        return own_queue("cpu").native.result_places(self._on("cpu"), call.args, call.named)
 
     def __reduce__(self) -> tuple[Any, ...]:
         return Kernel, tuple(self._origin)

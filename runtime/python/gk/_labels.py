@@ -12,6 +12,7 @@ from typing import Any
 from . import _native
 from ._error import Error
 from ._outline import MAX_RANK, OpenCall, Outline, likeness
+from ._records import is_nested, map_leaves
 from ._symbols import Algebra
 
 MAX_OUTLINES = 256
@@ -202,10 +203,8 @@ class Unlabelled:
         self.named = dict(zip(named, self._values[len(args) :], strict=True))
 
     def labelled(self, kernel: _native.Kernel, results: Any) -> Any:
-        dims = self._result_dims(kernel)
-        if isinstance(results, tuple):
-            return tuple(map(self._library.labelled, results, dims))
-        return self._library.labelled(results, dims[0])
+        dims = iter(self._result_dims(kernel))
+        return map_leaves(lambda result: self._library.labelled(result, next(dims)), results)
 
     def _result_dims(self, kernel: _native.Kernel) -> list[Dims]:
         lengths: dict[Hashable, _Length] = {}
@@ -230,8 +229,11 @@ class Unlabelled:
         return [tuple(map(_dim_of, shape)) for shape in shapes]
 
 
-def _numbers_in(value: Any) -> str | None:
-    return repr(value) if isinstance(value, int | float | list | tuple) else None
+def _numbers_in(value: Any) -> object:
+    """All that the sizes of results may depend on, beside those of a lone array."""
+    if is_nested([value]):
+        return repr(map_leaves(lambda item: getattr(item, "shape", None) or item, value))
+    return repr(value) if isinstance(value, int | float) else None
 
 
 def columns(table: Any, names_read: Callable[[list[str]], Sequence[str]]) -> dict[str, Any]:

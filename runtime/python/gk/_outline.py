@@ -11,6 +11,7 @@ from ._contexts import context
 from ._error import Error
 from ._libraries import own_queue
 from ._native import DType
+from ._records import is_nested, leaves, map_leaves
 from ._symbols import Algebra, Undecided, algebra_of
 from ._types import ArrayType, is_array, type_of
 
@@ -68,6 +69,22 @@ def _apply(algebra: Algebra, name: str, operands: list[Any]) -> Any:
         return None
 
 
+def _stand_in(dtype: DType, shape: Shape, closed: Sequence[Any]) -> Array:
+    try:
+        sizes = [operator.index(size) for size in closed]
+    except TypeError:
+        raise Error(f"error: {shape} is no shape of integers or symbols", "shape") from None
+    return Array(context("cpu").stand_in(dtype, sizes))
+
+
+def _closed_item(value: Any) -> Any:
+    """Within a tuple or a dict, no size is left open."""
+    if not is_array(value):
+        return value
+    dtype, shape = type_of(value)
+    return _stand_in(dtype, shape, shape)
+
+
 class OpenCall:
     """Arguments that may be mere types of arrays, and may have symbols for sizes and integers."""
 
@@ -81,12 +98,14 @@ class OpenCall:
     def _stand_in(self, value: Any) -> Any:
         if is_array(value):
             dtype, shape = type_of(value)
-            try:
-                sizes = [operator.index(size) for size in self._closed(shape)]
-            except TypeError:
-                raise Error(f"error: {shape} is no shape of integers or symbols", "shape") from None
-            return Array(context("cpu").stand_in(dtype, sizes))
-        return self._closed(value) if isinstance(value, list | tuple) else self._closed([value])[0]
+            return _stand_in(dtype, shape, self._closed(shape))
+        if not is_nested([value]):
+            return self._closed([value])[0]
+        if not any(map(is_array, leaves([value]))) and not isinstance(value, dict):
+            closed = self._closed(value)
+            return tuple(closed) if isinstance(value, tuple) else closed
+        self._closed([])
+        return map_leaves(_closed_item, value)
 
     def _closed(self, numbers: Sequence[Any]) -> list[Any]:
         """One argument's, with an example in place of each symbol."""
@@ -144,6 +163,8 @@ def likeness(value: Any) -> object:
     """A key that is equal for two arguments if the results have the same types and ranks."""
     if is_array(value):
         return value.dtype, len(value.shape)
+    if isinstance(value, dict):
+        return tuple((name, likeness(item)) for name, item in value.items())
     if isinstance(value, list | tuple):
         return tuple(map(likeness, value))
     return (

@@ -11,6 +11,7 @@ from ._error import Error
 from ._kernel import Kernel
 from ._native import DType
 from ._outline import OpenCall, Result, Shape
+from ._records import map_leaves
 from ._symbols import algebra_of
 from ._types import element_type, is_array, is_numpy_scalar, type_of
 
@@ -75,6 +76,10 @@ def _value(source: Source, operands: dict[str, Iterator[Any]]) -> Any:
     )
 
 
+def _likeness(operands: Operands) -> object:
+    return tuple((array.dtype, len(array.shape)) for array in operands.arrays)
+
+
 class Call:
     """`like` has, for a gradient, the array whose type and shape each result has."""
 
@@ -89,6 +94,7 @@ class Call:
         self.keywords, self.sources, self.like = keywords, sources, like
         self.text = json.dumps([origin, keywords, sources, like])
         self._results: dict[object, list[Result]] = {}
+        self._forms: dict[object, Any] = {}
 
     def arguments(self, operands: Operands) -> tuple[tuple[Any, ...], dict[str, Any]]:
         """As the kernel takes them."""
@@ -100,7 +106,7 @@ class Call:
 
     def results(self, operands: Operands) -> list[Result]:
         """Of these, only the places, the element types and the ranks hold for other sizes."""
-        key = tuple((array.dtype, len(array.shape)) for array in operands.arrays)
+        key = _likeness(operands)
         if key not in self._results:
             outline = OpenCall(*self.arguments(operands)).outline(self.kernel._on("cpu"))
             self._results[key] = outline.results
@@ -120,7 +126,11 @@ class Call:
 
     def regrouped(self, results: Sequence[Any], operands: Operands) -> Any:
         """As a plain call gives them."""
-        return tuple(results) if self.results(operands)[0].place else results[0]
+        key = _likeness(operands)
+        if key not in self._forms:
+            args, named = self.arguments(operands)
+            self._forms[key] = self.kernel._result_places(*args, **named)
+        return map_leaves(results.__getitem__, self._forms[key])
 
     def _usage(self, operands: Operands) -> _derived.Usage:
         if self.like is not None:

@@ -6,6 +6,7 @@ from typing import TYPE_CHECKING, Any
 from . import _derived
 from ._error import Error
 from ._outline import OpenCall, likeness
+from ._records import has_dict, in_order, leaves
 from ._types import element_type, is_array, is_float
 from ._untraced import untraced
 
@@ -15,13 +16,19 @@ if TYPE_CHECKING:
 MAX_FORMS = 64  # as many as a kernel keeps variants
 
 
-def flattened(value: Any) -> Iterator[Any]:
-    """The items of nested tuples, in the order of a kernel's results."""
+def _flattened(value: Any) -> Iterator[Any]:
+    """The items of nested tuples. A list is one cotangent."""
     if isinstance(value, tuple):
         for item in value:
-            yield from flattened(item)
+            yield from _flattened(item)
     else:
         yield value
+
+
+def _has_only_floats(value: Any) -> bool:
+    """Whether it is an array of floats, or a dict or tuple of nothing else."""
+    parts = list(leaves([value]))
+    return bool(parts) and all(is_array(x) and is_float(element_type(x.dtype)) for x in parts)
 
 
 class Vjp:
@@ -50,7 +57,12 @@ class Vjp:
     def _bind(self, args: tuple[Any, ...], named: dict[str, Any]) -> tuple["Kernel", list[Any]]:
         if not args:
             raise Error(f"error: the vjp of '{self._kernel.__name__}' needs a cotangent")
-        args, cotangents = args[:-1], list(flattened(args[-1]))
+        args, cotangent = args[:-1], args[-1]
+        cotangents = list(
+            in_order(cotangent, self._kernel._result_places(*args, **named), "the cotangent")
+            if has_dict(cotangent)
+            else _flattened(cotangent)
+        )
         values = [*args, *named.values()]
         key = (*named, *map(likeness, values), tuple(each is None for each in cotangents))
         kernel = self._forms.get(key)
@@ -78,11 +90,7 @@ class Vjp:
                 "type",
             )
         given = dict(zip(kernel.parameters, args, strict=False)) | named
-        by = self._by or [
-            each
-            for each in kernel.parameters
-            if is_array(given.get(each)) and is_float(element_type(given[each].dtype))
-        ]
+        by = self._by or [each for each in kernel.parameters if _has_only_floats(given.get(each))]
         if not by:
             raise Error(
                 f"error: '{name}' is given no array of floats to take a gradient by", "type"

@@ -16,6 +16,7 @@ from ._array import LONG_NAMES, Array
 from ._error import Error
 from ._kernel import Kernel
 from ._reach import Reach, Unsplittable, on_cpu, reach, stand_in
+from ._records import leaves, map_leaves
 
 __all__ = ["elementwise", "reduction", "stencil"]
 
@@ -42,7 +43,7 @@ def _results(kernel: Kernel, fixed: dict[int, Any], named: dict[str, Any], *chun
     rest = iter(chunks)
     args = (fixed[i] if i in fixed else next(rest) for i in range(len(fixed) + len(chunks)))
     found = kernel(*args, **named)
-    parts = found if isinstance(found, tuple) else (found,)
+    parts = leaves([found])
     # A 0-d chunk is a scalar, so such a call may have had no array to say whose the results are.
     return tuple(np.asarray(part) if isinstance(part, Array) else part for part in parts)
 
@@ -79,7 +80,7 @@ def _result(together: Any, index: int, shape: list[int], cuts: dict[int, int], m
 
 
 def elementwise(kernel: Kernel, /, *args: Any, **named: Any) -> Any:
-    """Applies a kernel or fn to each chunk, and gives a Dask array or a tuple of them.
+    """Applies a kernel or fn to each chunk, and gives a Dask array or a tuple or dict of them.
 
     The arrays among `args`, of which one at least is Dask's, are lined up as for broadcasting.
     Numbers and named arguments go to every chunk as they are. Along an axis that has several
@@ -126,7 +127,8 @@ def elementwise(kernel: Kernel, /, *args: Any, **named: Any) -> Any:
         cuts = {axis: place for axis, place in axes.items() if axis >= 0}
         shape = reach_along(None, i).shape
         results.append(_result(together, i, shape, cuts, _meta(like, dtype, len(shape))))
-    return tuple(results) if len(results) > 1 else results[0]
+    form = kernel._result_places(*examples, **constants)
+    return results[0] if form == (0,) else map_leaves(results.__getitem__, form)
 
 
 def _axis_argument(kernel: Kernel, axes: tuple[int, ...]) -> dict[str, Any]:

@@ -21,10 +21,10 @@ from ._kernel import Kernel
 from ._libraries import torch_library
 from ._native import DType
 from ._outline import Shape, is_known
+from ._records import leaves
 from ._traced import MAX_CALLS, Call, Operands, parse, require_kernel, split
 from ._types import ArrayType
 from ._untraced import untraced
-from ._vjp import flattened
 
 __all__ = ["Operator", "op"]
 
@@ -76,13 +76,13 @@ def _run(arrays: Tensors, integers: list[int], reals: list[float], text: str, ba
     if not batch:
         results = queue.native.call(kernel, *call.arguments(operands))
         if results is not None:
-            return list(flattened(results))
+            return list(leaves([results]))
     types = _known_types(call, *map(tuple, _one_example(operands, batch)))
     if not all(is_known(shape) for _, shape in types):
         if batch:
             raise _refuse_ragged(call)
         args, named = call.arguments(operands)
-        return list(flattened(call.kernel(*args, **named)))
+        return list(leaves([call.kernel(*args, **named)]))
     results = _empty(arrays, batch, types)
     for index in itertools.product(*map(range, arrays[0].shape[:batch])):
         example = operands.with_arrays([array[index] for array in operands.arrays])
@@ -311,7 +311,7 @@ def _define_overload(name: str, operator: Operator) -> None:
         given = {
             each: value for each, value in zip(names, values, strict=False) if value is not None
         }
-        return list(flattened(operator(**given)))
+        return list(leaves([operator(**given)]))
 
     # Tensors of the type Any bring no autograd key, so it must also come apart above every mode.
     for key in ("CompositeImplicitAutograd", "PythonTLSSnapshot"):

@@ -25,6 +25,27 @@ bool is_list(nb::handle value) {
     return nb::isinstance<nb::list>(value) || nb::isinstance<nb::tuple>(value);
 }
 
+/// Of tuples and dicts within each other, so that one which holds itself is refused.
+constexpr int max_nesting = 64;
+
+bool is_number(nb::handle value) {
+    return nb::isinstance<nb::int_>(value) || nb::isinstance<nb::float_>(value) ||
+           is_numpy_scalar(value);
+}
+
+/// Whether a list or a tuple is a tuple to gk too. One of numbers alone is a list, and so is a list
+/// of arrays, which gk would have to stack.
+bool is_tuple(nb::handle value, int depth = 0) {
+    if (depth == GK_MAX_RANK) return false;
+    for (const nb::handle item : value) {
+        if (is_list(item) ? is_tuple(item, depth + 1)
+                          : nb::isinstance<nb::dict>(item) ||
+                                (nb::isinstance<nb::tuple>(value) && !is_number(item)))
+            return true;
+    }
+    return false;
+}
+
 /// Does the work, and says in an error what it was about.
 template <typename Subject, typename Work>
 void about(Subject subject, Work work) {
@@ -75,11 +96,32 @@ Argument Arguments::argument(nb::handle value, bool may_convert) {
         return integer(value);
     }
     if (nb::isinstance<nb::float_>(value)) return nb::cast<double>(value);
-    if (is_list(value)) return list(value);
+    if (is_list(value)) return is_tuple(value) ? with_items(value) : list(value);
+    if (nb::isinstance<nb::dict>(value)) return with_items(value);
     if (!may_convert)
         return nb::isinstance<DType>(value) ? Argument(nb::cast<DType>(value))
                                             : Argument(arrays_.emplace_back(array(value, false)));
     return argument(queue_.convert(value, false), false);
+}
+
+Argument Arguments::with_items(nb::handle value) {
+    if (++depth_ > max_nesting) throw Refusal("its tuples and dicts nest too deep");
+    const bool is_record = nb::isinstance<nb::dict>(value);
+    const nb::tuple entries(is_record ? value.attr("items")() : nb::borrow(value));
+    kept_.push_back(entries);
+    if (is_record && entries.empty()) throw Refusal("a record has at least one item");
+    std::vector<Argument>& items = items_.emplace_back();
+    for (const nb::handle entry : entries) {
+        if (!is_record) {
+            items.push_back(argument(entry));
+            continue;
+        }
+        const nb::object name = entry[0];
+        if (!nb::isinstance<nb::str>(name)) throw Refusal("a dict's keys must be strings");
+        items.emplace_back(text(name), argument(nb::object(entry[1])));
+    }
+    --depth_;
+    return is_record ? Argument::record(items) : Argument::tuple(items);
 }
 
 void Arguments::gather(nb::handle value, std::size_t depth, Numbers& numbers) {
@@ -102,7 +144,7 @@ void Arguments::gather(nb::handle value, std::size_t depth, Numbers& numbers) {
     }
     const bool is_float = nb::isinstance<nb::float_>(value);
     if (!is_float && !nb::isinstance<nb::int_>(value))
-        throw Refusal("a list may hold only numbers; pass each array by itself");
+        throw Refusal("a list may hold only numbers; pass arrays by themselves, or in a tuple");
     numbers.integers.push_back(is_float ? 0 : integer(nb::int_(value)));
     numbers.reals.push_back(nb::cast<double>(value));
     numbers.has_floats = numbers.has_floats || is_float;

@@ -1,5 +1,6 @@
 // Python's values as the arguments of one call: None, numbers (NumPy's are typed), strings, lists
-// of numbers, element types, gk's arrays, and what DLPack or the buffer protocol exports.
+// of numbers, element types, gk's arrays, what DLPack or the buffer protocol exports, and tuples
+// and dicts of all these.
 #pragma once
 
 #include <list>
@@ -27,6 +28,7 @@ private:
     };
 
     Argument argument(nb::handle value, bool may_convert = true);
+    Argument with_items(nb::handle value);
     Argument list(nb::handle value);
     static void gather(nb::handle value, std::size_t depth, Numbers& numbers);
     Array array(nb::handle value, bool is_output);
@@ -37,6 +39,9 @@ private:
     std::vector<nb::object> borrowed_;  ///< what the arrays do not keep alive themselves
     std::list<Numbers> lists_;
     TypedArguments typed_;
+    std::list<std::vector<Argument>> items_;
+    std::vector<nb::object> kept_;  ///< what a dict held, for another thread may change it
+    int depth_ = 0;
 };
 
 }  // namespace gk::python

@@ -248,6 +248,7 @@ NB_MODULE(_native, m) {
         .def("call", &Queue::call)
         .def("launch", &Queue::launch)
         .def("result_types", &Queue::result_types)
+        .def("result_places", &Queue::result_places)
         .def("emit", &Queue::emit)
         .def("reach", reach, nb::arg(), nb::arg(), nb::arg(), nb::arg(), nb::arg(),
              nb::arg().none(), nb::arg(), nb::arg())

@@ -1,6 +1,8 @@
 #include "queue.hpp"
 
+#include <algorithm>
 #include <numeric>
+#include <span>
 
 #include "arguments.hpp"
 
@@ -18,8 +20,38 @@ nb::object tuple_of(const std::int64_t* numbers, int count) {
     return all;
 }
 
-nb::object one_or_tuple(const nb::list& results, bool is_tuple) {
-    return is_tuple ? nb::object(nb::tuple(results)) : nb::object(results[0]);
+std::span<const gk_argument> items_of(const gk_argument& form) {
+    return {form.kind == GK_ARRAY ? nullptr : form.as.items, form.count};
+}
+
+bool has_record(const gk_argument& form) {
+    return form.kind == GK_RECORD || std::ranges::any_of(items_of(form), has_record);
+}
+
+/// `next` counts the arrays that have their places.
+nb::object nested(const nb::list& arrays, const gk_argument& form, std::size_t& next) {
+    if (form.kind == GK_ARRAY) return arrays[next++];
+    if (form.kind == GK_TUPLE) {
+        nb::list items;
+        for (const gk_argument& item : items_of(form)) items.append(nested(arrays, item, next));
+        return nb::tuple(items);
+    }
+    nb::dict record;
+    for (const gk_argument& item : items_of(form)) record[item.name] = nested(arrays, item, next);
+    return record;
+}
+
+/// Tuples within tuples become one, unless there is a record among them.
+nb::object in_form(const nb::list& arrays, const gk_argument& form) {
+    if (form.kind == GK_TUPLE && !has_record(form)) return nb::tuple(arrays);
+    std::size_t next = 0;
+    return nested(arrays, form, next);
+}
+
+Result form_of_call(const Kernel& kernel, List<Argument> arguments) {
+    const nb::gil_scoped_release unlocked;
+    return Result(detail::make<gk_results>(gk_kernel_result_form, kernel.handle(), arguments.size(),
+                                           reinterpret_cast<const gk_argument*>(arguments.data())));
 }
 
 /// Python's `join` returns before the thread has quite ended, but after its state is cleared.
@@ -66,7 +98,8 @@ ResultForms Queue::result_forms(const Kernel& kernel, List<Argument> arguments) 
                       &found);
     }
     layouts.resize(found.count);
-    ResultForms forms{{}, found.is_tuple != 0, found.has_shapes != 0};
+    ResultForms forms{.has_shapes = found.has_shapes != 0};
+    if (found.is_tuple != 0) forms.tuple = form_of_call(kernel, arguments);
     for (const gk_layout& layout : layouts) {
         const auto if_known = [&](const std::int64_t* numbers) {
             return forms.has_shapes ? tuple_of(numbers, layout.rank) : nb::none();
@@ -111,7 +144,7 @@ nb::object Queue::run_into_new(const Kernel& kernel, List<Argument> arguments,
             context, plain ? std::move(*plain) : tensor_of(convert(made, false), false), nullptr));
     }
     run(kernel, arguments, outputs);
-    return one_or_tuple(results, forms.is_tuple);
+    return forms.tuple ? in_form(results, forms.tuple->form()) : results[0];
 }
 
 nb::object Queue::call(const Kernel& kernel, const nb::tuple& positional,
@@ -127,7 +160,7 @@ nb::object Queue::call(const Kernel& kernel, const nb::tuple& positional,
     }();
     nb::list results;
     for (std::size_t i = 0; i < result.size(); ++i) results.append(result[i]);
-    return one_or_tuple(results, result.is_tuple());
+    return in_form(results, result.form());
 }
 
 void Queue::launch(const Kernel& kernel, const nb::tuple& positional, const nb::dict& named,
@@ -144,6 +177,14 @@ nb::list Queue::result_types(const Kernel& kernel, const nb::tuple& positional,
     for (const ResultForms::One& form : forms.each)
         types.append(nb::make_tuple(gk_dtype_name(form.dtype), form.shape));
     return types;
+}
+
+nb::object Queue::result_places(const Kernel& kernel, const nb::tuple& positional,
+                                const nb::dict& named) const {
+    const Result result = form_of_call(kernel, Arguments(*this, kernel, positional, named).all);
+    nb::list places;
+    for (std::size_t i = 0; i < result.size(); ++i) places.append(i);
+    return in_form(places, result.form());
 }
 
 std::string Queue::emit(const Kernel& kernel, const nb::tuple& positional, const nb::dict& named,

@@ -12,7 +12,7 @@ struct ResultForms {
         nb::object shape, strides;  ///< tuples, or None
     };
     std::vector<One> each;
-    bool is_tuple;
+    std::optional<Result> tuple;  ///< how they nest, unless there is just one array
     bool has_shapes;
     double bytes = 0;  ///< of them all, which may be more than an integer holds
 };
@@ -32,6 +32,9 @@ public:
     /// The element type and the shape, or None, of each result.
     nb::list result_types(const Kernel& kernel, const nb::tuple& positional,
                           const nb::dict& named) const;
+    /// What that call would give, with its place among the outputs for each array.
+    nb::object result_places(const Kernel& kernel, const nb::tuple& positional,
+                             const nb::dict& named) const;
     std::string emit(const Kernel& kernel, const nb::tuple& positional, const nb::dict& named,
                      bool wants_cuda) const;
     /// For all the work on its device.
