@@ -84,7 +84,7 @@ constexpr auto other_spellings = std::to_array<Advice>({
     {"shuffle", "x[permutation(len(x), seed=1)]"},
     {"choice", "x[integers(0, len(x), shape, seed=1)]"},
     {"multinomial", "categorical(log(p), seed=1)"},
-    {"loadtxt genfromtxt read_csv", "load(path)"},
+    {"loadtxt genfromtxt read_csv", "load(path), or load_table(path) for columns of several types"},
     {"savetxt savez", "save(path, x)"},
     {"imshow", "show"},
 

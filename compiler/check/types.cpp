@@ -169,6 +169,15 @@ Array retype(Context& cx, const Array& x, const Type& type, Change change) {
     return result;
 }
 
+/// For one that stands where an array should.
+const char* hint_for(const Tuple& tuple) {
+    if (tuple.names.empty()) return "an array is written [a, b]; a tuple is unpacked by a, b = ...";
+    if (tuple.names == std::vector<std::string>{"codes", "names"})
+        return "this is a column of text; if it should hold numbers, load(path, name) shows the "
+               "first cell that is none";
+    return "take one item, as in p.name, or work on each with map(f, p)";
+}
+
 }  // namespace
 
 __int128 exact_value(Scalar integer) {
@@ -186,10 +195,7 @@ Array as_array(Context& cx, const Value& value, std::string_view role) {
         cx.fail(
             ErrorKind::type,
             fmt::format("expected a number or an array as {}, found {}", role, to_string(value)),
-            value.as<Tuple>() == nullptr ? ""
-            : value.as<Tuple>()->names.empty()
-                ? "an array is written [a, b]; a tuple is unpacked by a, b = ..."
-                : "take one item, as in p.name, or work on each with map(f, p)");
+            value.as<Tuple>() != nullptr ? hint_for(*value.as<Tuple>()) : "");
     }
     if (array->whole) {
         cx.fail(ErrorKind::rank,

@@ -23,7 +23,7 @@ struct Reader {
     std::uint64_t size = 0;
     /// Returns how many it gave, which is fewer than `count` only at the end.
     std::function<std::size_t(void* to, std::size_t count)> read_some;
-    std::function<void()> rewind;
+    std::function<void(std::uint64_t offset)> seek;
 
     /// Throws if there are fewer.
     void read(void* to, std::size_t count) const;
@@ -31,17 +31,25 @@ struct Reader {
 
 Reader memory_reader(std::string_view bytes);
 
-/// Takes a file's bytes in order.
-using Writer = std::function<void(std::string_view bytes)>;
+/// For a `Writer`.
+inline std::string_view as_text(std::span<const std::byte> bytes) {
+    return {reinterpret_cast<const char*>(bytes.data()), bytes.size()};
+}
 
 void read_npy(const Reader& reader, std::optional<ir::DType> wanted, const Allocator& allocate);
 void write_npy(const ArrayView& array, const Writer& write);
 /// How many `write_npy` writes.
 std::uint64_t npy_bytes(const ArrayView& array);
 
-void read_npz(const std::string& path, const LoadOptions& options, const Allocator& allocate);
+Items read_npz(const std::string& path, const LoadOptions& options, const Allocator& allocate);
 void write_npz(const std::string& path, std::span<const NamedArray> arrays);
 
+Items read_safetensors(const Reader& reader, const LoadOptions& options,
+                       const Destination& destination);
+void write_safetensors(std::span<const NamedArray> arrays, const Writer& write);
+
+std::vector<Item> read_columns(const Reader& reader, const LoadOptions& options,
+                               const Destination& destination);
 void read_table(const Reader& reader, const LoadOptions& options, const Allocator& allocate);
 void write_table(std::span<const NamedArray> columns, char separator, const Writer& write);
 
@@ -51,5 +59,12 @@ void write_png(const ArrayView& image, const Writer& write);
 /// A file's text for a message: its start, with escapes for all that is not printable UTF-8.
 std::string shown(std::string_view text, std::size_t most_bytes = 40);
 std::string listed(std::span<const std::string> names);
+
+/// The position of the archive's member that is asked for by name. Throws if there is none.
+std::size_t find_member(std::span<const std::string> names, const Selector& member);
+/// What an archive calls an array: as in NumPy, one without a name is "arr_0".
+std::string member_name(const NamedArray& array);
+/// Throws for a name that stands twice. `what` is as in "members".
+void require_distinct(std::span<const std::string> names, std::string_view what);
 
 }  // namespace gk::io

@@ -3,6 +3,7 @@
 
 #include <cstddef>
 #include <cstdint>
+#include <optional>
 #include <span>
 #include <string>
 #include <vector>
@@ -33,6 +34,10 @@ struct NamedArray {
     /// The archive member or the column to be written; empty for the `x` of `save(path, x)`.
     std::string name;
     ArrayView array;
+    /// Of a column of text: the strings that the array's integers are positions in.
+    std::optional<std::vector<std::string>> strings;
+    /// Whether a table gets `true` and `false` for a `bool`, and not 1 and 0.
+    bool spells_bools = false;
 };
 
 }  // namespace gk::io

@@ -10,6 +10,7 @@
 #include <memory>
 #include <numeric>
 #include <random>
+#include <set>
 
 #include "runtime/io/formats.hpp"
 
@@ -26,9 +27,17 @@ std::string extension_of(std::string_view path) {
     return extension;
 }
 
+bool is_table(std::string_view extension) {
+    return extension == ".csv" || extension == ".tsv" || extension == ".txt";
+}
+
+bool is_archive(std::string_view extension) {
+    return extension == ".npz" || extension == ".safetensors";
+}
+
 void require_known_extension(const std::string& path) {
     if (!has_known_extension(path))
-        throw Error("the extension must be .npy, .npz, .csv, .tsv, .txt or .png");
+        throw Error("the extension must be .npy, .npz, .safetensors, .csv, .tsv, .txt or .png");
 }
 
 File open(const fs::path& path, const char* mode) {
@@ -44,31 +53,37 @@ Reader file_reader(const std::string& path, std::FILE* file) {
                 if (std::ferror(file) != 0) throw Error(std::strerror(errno));
                 return got;
             },
-            [file] {
-                if (std::fseek(file, 0, SEEK_SET) != 0)
+            [file](std::uint64_t offset) {
+                if (fseeko(file, static_cast<off_t>(offset), SEEK_SET) != 0)
                     throw Error("it must be read twice, which a pipe cannot be");
             }};
 }
 
-void load_by_extension(const std::string& path, const LoadOptions& options,
-                       const Allocator& allocate) {
-    require_known_extension(path);
+Items load_by_extension(const std::string& path, const LoadOptions& options,
+                        const Destination& destination) {
     const std::string extension = extension_of(path);
+    if (options.by_columns && !is_table(extension))
+        throw Error("a table's extension is .csv, .tsv or .txt; 'load' reads other files");
+    require_known_extension(path);
     const File file = open(path, "rbe");
     const Reader reader = file_reader(path, file.get());
-    if (extension != ".npy" && extension != ".npz" && extension != ".png") {
-        read_table(reader, options, allocate);
+    if (options.by_columns) return read_columns(reader, options, destination);
+    if (is_table(extension)) {
+        read_table(reader, options, destination.allocate);
     } else if (options.header || options.empty_rows != EmptyRows::refuse) {
         throw Error("'header' and 'empty_rows' are for tables, and this is none");
     } else if (extension == ".npz") {
-        read_npz(path, options, allocate);
+        return read_npz(path, options, destination.allocate);
+    } else if (extension == ".safetensors") {
+        return read_safetensors(reader, options, destination);
     } else if (options.part.index() != 0) {
         throw Error("this format holds one array, which has no name or number");
     } else if (extension == ".png") {
-        read_png(reader, options.dtype, allocate);
+        read_png(reader, options.dtype, destination.allocate);
     } else {
-        read_npy(reader, options.dtype, allocate);
+        read_npy(reader, options.dtype, destination.allocate);
     }
+    return std::nullopt;
 }
 
 /// A new file beside the target, which takes its place on `commit` and is otherwise removed.
@@ -117,11 +132,21 @@ void save_by_extension(const std::string& path, std::span<const NamedArray> arra
         (arrays.size() != 1 || !arrays[0].name.empty())) {
         throw Error("this format holds one array, without a name; save several to .npz or .csv");
     }
+    if (arrays.empty()) throw Error("there is no array to save");
+    std::vector<std::string> names;
+    for (const NamedArray& array : arrays) {
+        if (array.strings && !is_table(extension))
+            throw Error(fmt::format("'{}' is text, which only a table holds", shown(array.name)));
+        names.push_back(member_name(array));
+    }
+    require_distinct(names, "arrays");
     const Replacement file(path);
     if (extension == ".npy") {
         file.write([&](const Writer& write) { write_npy(arrays[0].array, write); });
     } else if (extension == ".npz") {
         write_npz(file.path(), arrays);
+    } else if (extension == ".safetensors") {
+        file.write([&](const Writer& write) { write_safetensors(arrays, write); });
     } else if (extension == ".png") {
         file.write([&](const Writer& write) { write_png(arrays[0].array, write); });
     } else {
@@ -174,7 +199,7 @@ Reader memory_reader(std::string_view bytes) {
                 rest->remove_prefix(got);
                 return got;
             },
-            [rest, bytes] { *rest = bytes; }};
+            [rest, bytes](std::uint64_t offset) { *rest = bytes.substr(offset); }};
 }
 
 std::string shown(std::string_view text, std::size_t most_bytes) {
@@ -187,9 +212,35 @@ std::string listed(std::span<const std::string> names) {
     return shown(fmt::format("{}", fmt::join(names, ", ")), most_bytes);
 }
 
+std::size_t find_member(std::span<const std::string> names, const Selector& member) {
+    const auto* name = std::get_if<std::string>(&member);
+    if (name != nullptr) {
+        if (const auto found = std::ranges::find(names, *name); found != names.end())
+            return found - names.begin();
+    }
+    if (names.empty()) throw Error("the archive is empty");
+    throw Error(
+        fmt::format("{}; its members are {}",
+                    name != nullptr ? fmt::format("it has no member '{}'", *name) : "name a member",
+                    listed(names)));
+}
+
+std::string member_name(const NamedArray& array) {
+    return array.name.empty() ? "arr_0" : array.name;
+}
+
+void require_distinct(std::span<const std::string> names, std::string_view what) {
+    std::set<std::string_view> seen;
+    for (const std::string& name : names) {
+        if (!seen.insert(name).second)
+            throw Error(fmt::format("two {} are named '{}'", what, shown(name)));
+    }
+}
+
 bool has_known_extension(std::string_view path) {
-    constexpr std::array known{".npy", ".npz", ".csv", ".tsv", ".txt", ".png"};
-    return std::ranges::find(known, extension_of(path)) != known.end();
+    const std::string extension = extension_of(path);
+    return is_table(extension) || is_archive(extension) || extension == ".npy" ||
+           extension == ".png";
 }
 
 Allocator into(HostArray& array) {
@@ -202,13 +253,23 @@ Allocator into(HostArray& array) {
     };
 }
 
-void load(const std::string& path, const LoadOptions& options, const Allocator& allocate) {
-    naming_the_file("load", path, [&] { load_by_extension(path, options, allocate); });
+Destination on_host(const Allocator& allocate) {
+    return {allocate, [allocate](ir::DType dtype, std::span<const std::int64_t> shape) -> Writer {
+                return
+                    [next = reinterpret_cast<char*>(allocate(dtype, shape))](
+                        std::string_view bytes) mutable { next += bytes.copy(next, bytes.size()); };
+            }};
+}
+
+Items load(const std::string& path, const LoadOptions& options, const Destination& destination) {
+    return naming_the_file("load", path,
+                           [&] { return load_by_extension(path, options, destination); });
 }
 
 HostArray load(const std::string& path, const Selector& part) {
     HostArray array;
-    load(path, {part}, into(array));
+    if (load(path, {part}, on_host(into(array))))
+        throw Error(fmt::format("'{}' holds a record, and not one array", path));
     return array;
 }
 

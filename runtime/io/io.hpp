@@ -1,5 +1,6 @@
 // Loading and saving arrays. The extension, in any letter case, chooses the format: .npy, .npz,
-// .csv, .tsv, .txt or .png. Files pass through in blocks, so only the arrays take much memory.
+// .safetensors, .csv, .tsv, .txt or .png. Files pass through in blocks, so only the arrays take
+// much memory.
 #pragma once
 
 #include <cstdint>
@@ -10,6 +11,7 @@
 #include <string>
 #include <string_view>
 #include <variant>
+#include <vector>
 
 #include "runtime/io/host_array.hpp"
 
@@ -34,19 +36,47 @@ struct LoadOptions {
     /// Whether a table's first row names its columns.
     std::optional<bool> header;
     EmptyRows empty_rows = EmptyRows::refuse;
+    /// A table becomes a record of its columns, each with a type of its own.
+    bool by_columns = false;
 };
 
-/// Gives the memory that a load fills. It is called once, and should leave the pages untouched.
+/// Takes bytes in order.
+using Writer = std::function<void(std::string_view bytes)>;
+
+/// Gives the memory for an array, and should leave its pages untouched.
 using Allocator = std::function<std::byte*(ir::DType, std::span<const std::int64_t> shape)>;
 
 /// An allocator that gives `array` its type, its shape and its bytes.
 Allocator into(HostArray& array);
 
-void load(const std::string& path, const LoadOptions& options, const Allocator& allocate);
+/// Where a load puts its arrays. It makes one of these calls for each, and has filled one array
+/// before it asks for the next.
+struct Destination {
+    Allocator allocate;
+    /// For an array whose elements come in order, and so need never be whole on the host.
+    std::function<Writer(ir::DType, std::span<const std::int64_t> shape)> stream;
+};
+
+/// Puts all into the allocator's memory.
+Destination on_host(const Allocator& allocate);
+
+/// What goes with one array of a record.
+struct Item {
+    std::string name;
+    /// Of a column of text: its strings, sorted. The array holds positions in them.
+    std::optional<std::vector<std::string>> strings;
+};
+
+/// An item for each array of a record, with distinct names. Nothing where a load gives one array.
+using Items = std::optional<std::vector<Item>>;
+
+Items load(const std::string& path, const LoadOptions& options, const Destination& destination);
+/// Of one array.
 HostArray load(const std::string& path, const Selector& part = {});
 
 /// Writes one array without a name, or any number with names. The file is replaced in one step, so
-/// that a failure or an interruption leaves the old one whole. `bf16` is written as `f32`.
+/// that a failure or an interruption leaves the old one whole. Only .safetensors keeps `bf16`;
+/// elsewhere it is written as `f32`.
 void save(const std::string& path, std::span<const NamedArray> arrays);
 
 /// The bytes of a file, or at least its first `most_bytes`. An error gives the cause alone.

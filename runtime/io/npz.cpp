@@ -69,29 +69,10 @@ std::vector<std::string> member_names(const std::string& path) {
     return names;
 }
 
-std::size_t choose_member(const std::vector<std::string>& names, const Selector& member) {
-    if (member.index() == 0 && names.size() == 1) return 0;
-    const auto* name = std::get_if<std::string>(&member);
-    if (name != nullptr) {
-        if (const auto found = std::ranges::find(names, *name); found != names.end())
-            return found - names.begin();
-    }
-    if (names.empty()) throw Error("the archive is empty");
-    throw Error(
-        fmt::format("{}; its members are {:.400}",
-                    name != nullptr ? fmt::format("it has no member '{}'", *name) : "name a member",
-                    fmt::format("{}", fmt::join(names, ", "))));
-}
-
-void read_member(const std::string& path, std::size_t index, std::optional<ir::DType> wanted,
+/// Reads the member that the archive stands at.
+void read_member(const Archive& zip, archive_entry* entry, std::optional<ir::DType> wanted,
                  const Allocator& allocate) {
-    const Archive zip = open_archive(path);
-    archive_entry* entry = next_array(zip);
-    for (std::size_t i = 0; entry != nullptr && i < index; ++i) entry = next_array(zip);
-    if (entry == nullptr) throw Error("the file changed while it was read");
     const std::uint64_t size = archive_entry_size(entry);
-    if (size > std::max<std::uint64_t>(max_unpacked_bytes, std::filesystem::file_size(path)))
-        throw Error(fmt::format("it unpacks to more than {} GB", max_unpacked_bytes >> 30));
     const auto read_some = [&](void* to, std::size_t count) {
         const la_ssize_t got = archive_read_data(zip.get(), to, count);
         if (got < 0) throw Error(cause_of(zip));
@@ -105,15 +86,33 @@ void read_member(const std::string& path, std::size_t index, std::optional<ir::D
 
 }  // namespace
 
-void read_npz(const std::string& path, const LoadOptions& options, const Allocator& allocate) {
+Items read_npz(const std::string& path, const LoadOptions& options, const Allocator& allocate) {
     const Utf8Names utf8;
     const std::vector<std::string> names = member_names(path);
-    const std::size_t chosen = choose_member(names, options.part);
-    try {
-        read_member(path, chosen, options.dtype, allocate);
-    } catch (const Error& error) {
-        throw Error(fmt::format("member '{}': {}", shown(names[chosen]), error.what()));
+    const bool reads_all = options.part.index() == 0 && !names.empty();
+    const std::size_t last = reads_all ? names.size() - 1 : find_member(names, options.part);
+    if (reads_all) require_distinct(names, "members");
+
+    const Archive zip = open_archive(path);
+    std::uint64_t room =
+        std::max<std::uint64_t>(max_unpacked_bytes, std::filesystem::file_size(path));
+    std::vector<Item> items;
+    for (std::size_t i = 0; i <= last; ++i) {
+        archive_entry* const entry = next_array(zip);
+        if (entry == nullptr) throw Error("the file changed while it was read");
+        if (!reads_all && i < last) continue;
+        const std::uint64_t size = archive_entry_size(entry);
+        if (size > room)
+            throw Error(fmt::format("it unpacks to more than {} GB", max_unpacked_bytes >> 30));
+        room -= size;
+        try {
+            read_member(zip, entry, options.dtype, allocate);
+        } catch (const Error& error) {
+            throw Error(fmt::format("member '{}': {}", shown(names[i]), error.what()));
+        }
+        items.push_back({names[i]});
     }
+    return items.size() > 1 ? Items(std::move(items)) : std::nullopt;
 }
 
 void write_npz(const std::string& path, std::span<const NamedArray> arrays) {
@@ -131,8 +130,9 @@ void write_npz(const std::string& path, std::span<const NamedArray> arrays) {
     check(archive_write_zip_set_compression_store(zip.get()));
     check(archive_write_set_bytes_per_block(zip.get(), 0));
     check(archive_write_open_filename(zip.get(), path.c_str()));
-    for (const auto& [name, array] : arrays) {
-        const std::string member = (name.empty() ? "arr_0" : name) + std::string(suffix);
+    for (const NamedArray& named : arrays) {
+        const ArrayView& array = named.array;
+        const std::string member = member_name(named) + std::string(suffix);
         archive_entry_copy_pathname(entry.get(), member.c_str());
         archive_entry_set_mode(entry.get(), AE_IFREG | 0644);
         archive_entry_set_size(entry.get(), static_cast<la_int64_t>(npy_bytes(array)));

@@ -3,10 +3,9 @@
 #include <fmt/format.h>
 
 #include <algorithm>
-#include <deque>
 
-#include "runtime/io/io.hpp"
 #include "runtime/session/compare.hpp"
+#include "runtime/session/files.hpp"
 #include "runtime/session/format.hpp"
 #include "runtime/session/sampler.hpp"
 #include "runtime/session/session.hpp"
@@ -23,13 +22,6 @@ std::vector<const dsl::Expr*> expressions_of(const dsl::Call& call) {
         expressions.push_back(argument.value.get());
     return expressions;
 }
-
-/// Whether files can be read into the device's arrays, and written from them, with no copy between.
-bool is_on_host(const Executor& executor) {
-    return executor.device().limits().kind == plan::DeviceLimits::Kind::cpu;
-}
-
-std::size_t bytes_of(const Value& value) { return value.size() * size_of(value.description.dtype); }
 
 }  // namespace
 
@@ -66,63 +58,21 @@ void Session::print(const dsl::Call& call, const dsl::Span& span) {
 
 Value Session::load_file(const std::string& path, const check::FilePart& part,
                          const dsl::Span& blame) {
-    io::LoadOptions options{part.name, part.dtype, part.header};
-    if (part.keeps_empty_rows)
-        options.empty_rows = *part.keeps_empty_rows ? io::EmptyRows::nan : io::EmptyRows::skip;
-    Value value;
-    // Its pages stay untouched until they are filled.
-    std::unique_ptr<std::byte[]> staged;
-    const auto allocate = [&](ir::DType type, std::span<const std::int64_t> shape) {
-        value = Value::uninitialised(executor_, type, shape);
-        if (is_on_host(executor_)) return value.slots[0].data();
-        staged = std::make_unique_for_overwrite<std::byte[]>(bytes_of(value));
-        return staged.get();
-    };
-    try {
-        io::load(path, options, allocate);
-        if (staged) executor_.stream().upload(value.slots[0].data(), staged.get(), bytes_of(value));
-        return value;
-    } catch (const io::Error& error) {
-        dsl::fail(ErrorKind::file, blame, error.what());
-    } catch (const device::OutOfMemory& error) {
-        dsl::fail(ErrorKind::memory, blame, error.what());
-    }
+    return load_value(executor_, path, part, blame);
 }
 
 void Session::save(const std::string& path,
                    const std::vector<std::pair<std::string, Value>>& values,
                    const dsl::Span& blame) {
     require_files(blame);
-    std::vector<io::NamedArray> arrays;
-    std::deque<io::HostArray> copies;
-    for (const auto& [name, value] : values) {
-        if (!value.is_numeric()) {
-            dsl::fail(ErrorKind::type, blame,
-                      fmt::format("only numbers and arrays can be saved, not {}",
-                                  to_string(value.description)),
-                      "save several by name, as in save(\"both.npz\", a=x, b=y)");
-        }
-        const ir::DType type = value.description.dtype;
-        if (value.description.kind == check::Description::Kind::array && is_on_host(executor_)) {
-            arrays.push_back(
-                {name, {type, value.shape(), {value.slots[0].data(), bytes_of(value)}}});
-        } else {
-            arrays.push_back(
-                {name, io::ArrayView::of(copies.emplace_back(value.to_host(executor_)))});
-        }
-    }
-    try {
-        io::save(path, arrays);
-    } catch (const io::Error& error) {
-        dsl::fail(ErrorKind::file, blame, error.what());
-    }
+    save_values(executor_, path, values, blame);
 }
 
 void Session::save(const dsl::Call& call, const dsl::Span& span) {
     const std::vector<dsl::Argument>& arguments = call.arguments;
     if (arguments.size() < 2 || arguments[0].name || (arguments.size() > 2 && !arguments[1].name)) {
         dsl::fail(ErrorKind::argument, span,
-                  "'save' takes a path, and then one array or several by name",
+                  "'save' takes a path, and then one array or record, or several by name",
                   "write save(path, x) or save(path, a=x, b=y)");
     }
     std::vector<Value> values = evaluate(expressions_of(call), Use::store);

@@ -1,12 +1,36 @@
 // Tables, whole and by column, with each option. What is read must survive being written.
 #include <cstdint>
 #include <cstdlib>
+#include <deque>
 #include <string>
 
 #include "runtime/io/formats.hpp"
 
+namespace {
+
+using namespace gk;
+
+/// Writing refuses columns of unequal lengths, and codes that are no positions in their strings.
+void read_by_columns(std::string_view text) {
+    std::deque<io::HostArray> arrays;
+    const auto allocate = [&](ir::DType type, std::span<const std::int64_t> shape) {
+        return io::into(arrays.emplace_back())(type, shape);
+    };
+    std::vector<io::NamedArray> saved;
+    try {
+        for (const auto& [name, strings] :
+             io::read_columns(io::memory_reader(text), {}, io::on_host(allocate)))
+            saved.push_back({name, io::ArrayView::of(arrays[saved.size()]), strings, true});
+    } catch (const io::Error&) {
+        return;
+    }
+    if (!saved.empty()) io::write_table(saved, ',', [](std::string_view /*bytes*/) {});
+}
+
+}  // namespace
+
 extern "C" int LLVMFuzzerTestOneInput(const char* data, std::size_t size) {
-    using namespace gk;
+    read_by_columns({data, size});
     for (const io::LoadOptions& options : std::initializer_list<io::LoadOptions>{
              {},
              {.part = "a"},

@@ -125,7 +125,7 @@ def test_a_table_may_come_through_a_pipe():
     assert gk("eval", "load('x.csv', 'b')", input="a,b\n1,2\n").stdout == "[2.0]\n"
 
 
-@pytest.mark.parametrize("name", ["x.npy", "x.npz", "x.png"])
+@pytest.mark.parametrize("name", ["x.npy", "x.npz", "x.safetensors", "x.png"])
 def test_truncated_file_is_named(name):
     gk("eval", "u8(255 * uniform([64, 64], seed=1))", "-o", name)
     whole = Path(name).read_bytes()
@@ -134,7 +134,7 @@ def test_truncated_file_is_named(name):
         assert f"cannot load '{name}': " in gk("eval", f"load('{name}')", status=1).stderr
 
 
-@pytest.mark.parametrize("name", ["x.npy", "x.npz", "x.png", "x.csv"])
+@pytest.mark.parametrize("name", ["x.npy", "x.npz", "x.safetensors", "x.png", "x.csv"])
 def test_full_disk_leaves_the_old_file(name):
     command = ["eval", "u8(255 * uniform([1000, 1000], seed=1))", "-o"]
     gk(*command, name)

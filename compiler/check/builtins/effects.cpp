@@ -51,6 +51,10 @@ Value load(Context& cx, const Arguments& a) {
     return load_part(cx, a, std::move(part), 3);
 }
 
+Value load_table(Context& cx, const Arguments& a) {
+    return load_part(cx, a, {.by_columns = true}, 1);
+}
+
 }  // namespace
 
 std::vector<Builtin> effect_builtins() {
@@ -59,15 +63,20 @@ std::vector<Builtin> effect_builtins() {
         {"assert", "condition, message=\"\"", arrays, assertion,
          "fails unless all of the condition is true."},
         {"load", "path, name=None, *, dtype=None, header=None, empty_rows=None", top_level, load,
-         "the array in a .npy, .npz, .csv, .tsv, .txt or .png file, or its member or column. A "
-         "table is f64 unless dtype says otherwise; header says whether its first row is one, and "
-         "empty_rows is \"nan\" or \"skip\"."},
+         "the array in a .npy, .npz, .safetensors, .csv, .tsv, .txt or .png file, or its member or "
+         "column. A .safetensors, or an .npz of several, gives a record. A table is f64 unless "
+         "dtype says otherwise; header says whether its first row is one, and empty_rows is "
+         "\"nan\" or \"skip\"."},
+        {"load_table", "path, *, header=None, empty_rows=None", top_level, load_table,
+         "a table as a record of columns: i64, bool or f64, or for text the record (codes=, "
+         "names=) "
+         "of positions in a sorted tuple of strings."},
         {"save",
          "path, x",
          statement,
          {},
-         "writes x in the format of the path's extension. Arrays given by name become members or "
-         "columns."},
+         "writes x in the format of the path's extension. A record's items, or arrays given by "
+         "name, become members or columns."},
         {"print", "value, ...", statement, {}, "writes the values on a line, separated by spaces."},
         {"plot",
          "x, y=None, *, to=None",

@@ -84,6 +84,16 @@ bool respell(std::string_view cell, Number& number, std::string& plain) {
     return letter == 'e' || letter == 'E' || mark != nowhere || !is_digits(exponent);
 }
 
+bool is_formula(std::string_view text) {
+    return text.find_first_of("\t\r") == 0 || trimmed(text).find_first_of("=+-@") == 0;
+}
+
+/// Whether it is apostrophes, and then what one of them could be a mark for.
+bool has_mark(std::string_view cell) {
+    const std::size_t count = std::min(cell.find_first_not_of('\''), cell.size());
+    return count > 0 && (is_formula(cell.substr(count)) || !is_text(cell.substr(count)));
+}
+
 }  // namespace
 
 bool is_missing(std::string_view cell) {
@@ -116,6 +126,19 @@ bool is_text(std::string_view cell) { return !is_missing(cell) && !is_number(cel
 
 bool is_digits(std::string_view text) {
     return !text.empty() && std::ranges::all_of(text, [](char c) { return c >= '0' && c <= '9'; });
+}
+
+std::string marked(const std::string& text, bool among_numbers) {
+    const bool needs_mark =
+        among_numbers || is_formula(text) || has_mark(text) || (!text.empty() && is_missing(text));
+    return needs_mark ? '\'' + text : text;
+}
+
+std::string_view unmarked(std::string_view cell) { return cell.substr(has_mark(cell) ? 1 : 0); }
+
+std::string with_single_quotes(std::string cell) {
+    for (std::size_t at = 0; (at = cell.find("\"\"", at)) != nowhere; ++at) cell.erase(at, 1);
+    return cell;
 }
 
 bool is_year(std::string_view cell) {

@@ -27,6 +27,16 @@ bool is_number(std::string_view cell);
 bool is_text(std::string_view cell);
 bool is_digits(std::string_view text);
 
+// An apostrophe marks text that would otherwise be taken for something else, as in a spreadsheet.
+
+/// The text, with a mark if a spreadsheet would run it, or if it would not be read back as it is.
+/// Numbers get one only `among_numbers`, for other text in their column keeps them text.
+std::string marked(const std::string& text, bool among_numbers = false);
+/// What `marked` was given.
+std::string_view unmarked(std::string_view cell);
+/// With one quote for each two, as a quoted cell doubles them.
+std::string with_single_quotes(std::string cell);
+
 /// Whether the cell is a number that could name a year.
 bool is_year(std::string_view cell);
 /// Whether the cells' numbers are `first`, `first + step` and so on, in digits alone.

@@ -117,10 +117,7 @@ Verdict judge(const Row& row, Rows below, std::size_t width) {
 
 std::vector<std::string> names_in(const Row& row) {
     std::vector<std::string> names(row.cells.begin(), row.cells.end());
-    for (std::string& name : names) {
-        for (std::size_t at = 0; (at = name.find("\"\"", at)) != std::string::npos; ++at)
-            name.erase(at, 1);
-    }
+    for (std::string& name : names) name = with_single_quotes(std::move(name));
     return names;
 }
 

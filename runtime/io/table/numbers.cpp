@@ -6,13 +6,13 @@
 #include <algorithm>
 #include <array>
 #include <bit>
-#include <charconv>
 #include <cmath>
 #include <cstring>
 
 #include "runtime/io/elements.hpp"
-#include "runtime/io/table/cells.hpp"
+#include "runtime/io/table/number_reader.hpp"
 #include "runtime/io/table/table.hpp"
+#include "runtime/io/table/totals.hpp"
 
 namespace gk::io {
 namespace {
@@ -64,56 +64,32 @@ private:
     std::size_t filled_ = block_bytes;  ///< of the last block
 };
 
-/// The integer that `text` spells, if 64 bits hold it.
-std::optional<Scalar> parse_integer(std::string_view text) {
-    const auto parse = [&](auto value, DType type) {
-        const auto [end, error] = std::from_chars(text.data(), text.data() + text.size(), value);
-        const std::string_view rest(end, text.data() + text.size());
-        const bool is_whole = rest.empty() || (rest[0] == '.' && rest.find_first_not_of('0', 1) ==
-                                                                     std::string_view::npos);
-        return error == std::errc{} && is_whole
-                   ? std::optional(Scalar{type, static_cast<std::uint64_t>(value)})
-                   : std::nullopt;
-    };
-    return text.starts_with('-') ? parse(std::int64_t{}, DType::i64)
-                                 : parse(std::uint64_t{}, DType::u64);
-}
-
-/// Every integer below this has an f64 of its own.
-constexpr double exact_integers = 0x1p53;
-
-/// Turns cells into elements, and holds them all to one decimal mark.
+/// Turns cells into elements of one type.
 class CellConverter {
 public:
     CellConverter(const Layout& layout, const LoadOptions& options)
-        : layout_(layout), options_(options), type_(options.dtype.value_or(DType::f64)) {}
+        : layout_(layout),
+          options_(options),
+          type_(options.dtype.value_or(DType::f64)),
+          numbers_(layout) {}
 
     Scalar convert(const Row& row, std::size_t column) {
-        std::optional<Number> number = parse_number(row.cells[column], spare_);
+        const std::optional<Number> number = numbers_.read(row, column);
         if (!number) return missing_value(row, column);
-        if (number->could_be_grouped && number->decimal_mark == layout_.columns[column].group_mark)
-            number = ungrouped(*number);
-        if (number->decimal_mark != 0) note_mark(*number, row, column);
         if (type_ != DType::f64) return narrowed(*number, row, column);
-        if (std::abs(number->value) >= exact_integers && !options_.dtype)
-            refuse_rounding(*number, row, column);
+        if (!options_.dtype && is_rounded(*number)) refuse_rounding(*number, row, column);
         return {DType::f64, std::bit_cast<std::uint64_t>(number->value)};
     }
 
-    /// Throws if no cell has settled what 1.234 means.
-    void finish() const {
-        if (first_doubt_.empty() || is_sure_of_mark_) return;
-        throw Error(fmt::format(
-            "{}, where the {} could mark decimals or thousands; save it without grouping, or with "
-            "commas between cells and points for decimals",
-            first_doubt_, mark_ == ',' ? "comma" : "point"));
-    }
+    void finish() const { numbers_.finish(); }
 
 private:
     [[nodiscard]] Scalar missing_value(const Row& row, std::size_t column) const {
         if (!is_missing(row.cells[column])) {
             throw Error(layout_.place(row, column) + ", which is not a number" +
-                        (options_.part.index() == 0 ? "; load the numeric columns by name" : ""));
+                        (options_.part.index() == 0
+                             ? "; load the numeric columns by name, or all with load_table"
+                             : ""));
         }
         if (!is_float(type_)) {
             throw Error(fmt::format("{}, a missing value, and {} has no NaN for it",
@@ -122,28 +98,8 @@ private:
         return Scalar::of_float(std::nan(""), type_);
     }
 
-    /// The other reading of 1,234, for a column that also has such as 1,234.5.
-    Number ungrouped(const Number& number) {
-        spare_ = std::string(number.plain);
-        std::erase(spare_, '.');
-        return {std::round(1000 * number.value), spare_, number.decimal_mark == '.' ? ',' : '.'};
-    }
-
-    void note_mark(const Number& number, const Row& row, std::size_t column) {
-        if (mark_ != 0 && mark_ != number.decimal_mark)
-            throw Error(layout_.place(row, column) +
-                        ", but other cells have the other decimal mark");
-        mark_ = number.decimal_mark;
-        if (is_sure_of_mark_) return;
-        is_sure_of_mark_ = !number.could_be_grouped || mark_ == layout_.trusted_mark;
-        if (first_doubt_.empty()) first_doubt_ = layout_.place(row, column);
-    }
-
-    void refuse_rounding(const Number& number, const Row& row, std::size_t column) const {
-        const std::string_view digits = number.plain.substr(number.value < 0 ? 1 : 0);
-        if (!is_digits(digits) || fmt::format("{:.0f}", std::abs(number.value)) ==
-                                      digits.substr(digits.find_first_not_of('0')))
-            return;
+    [[noreturn]] void refuse_rounding(const Number& number, const Row& row,
+                                      std::size_t column) const {
         const std::optional<Scalar> integer = parse_integer(number.plain);
         throw Error(fmt::format("{}, which f64 would round; {}", layout_.place(row, column),
                                 !integer
@@ -175,45 +131,7 @@ private:
     const Layout& layout_;
     const LoadOptions& options_;
     DType type_;
-    std::string spare_;
-    char mark_ = 0;
-    bool is_sure_of_mark_ = false;
-    std::string first_doubt_;
-};
-
-/// Finds a last row that is labelled as a total, and holds the sum of those above it or nothing.
-class TotalWatch {
-public:
-    void see(const Row& row, double value) {
-        // A spreadsheet adds the numbers before it rounds them for the file.
-        constexpr double rounding = 1e-3;
-        const bool is_sum = std::isnan(value) || std::abs(sum_ - value) < rounding * std::abs(sum_);
-        line_ = ++rows_ > 2 && is_sum && std::ranges::any_of(row.cells, is_label) ? row.line : 0;
-        sum_ += std::isnan(value) ? 0 : value;
-    }
-
-    void finish() const {
-        if (line_ == 0) return;
-        throw Error(fmt::format(
-            "row {} is the total of those above it; delete it, or its label to load it as data",
-            line_));
-    }
-
-private:
-    static bool is_label(std::string_view cell) {
-        constexpr std::size_t longest = 15;
-        constexpr std::array<std::string_view, 9> words{
-            "sum",    "sum:",           "all",    "grand total", "summe",
-            "gesamt", "gesamtergebnis", "totaal", "somme"};
-        if (cell.size() > longest || cell.empty() || cell[0] < 'A') return false;
-        const std::string word = lower_case(cell);
-        return (word.starts_with("total") && (word.size() < 12 || word[5] == ' ')) ||
-               std::ranges::find(words, word) != words.end();
-    }
-
-    std::size_t rows_ = 0;
-    double sum_ = 0;
-    std::size_t line_ = 0;  ///< of the last row, if it is a total
+    NumberReader numbers_;
 };
 
 /// The shape that `save` wrote down for an array without elements.

@@ -51,9 +51,13 @@ bool Table::read_rows(const std::function<void(const Row&)>& visit) {
     const bool mistook_last_column = layout_.ends_in_separator && progress.fills_last_column;
     if (mistook_last_column) layout_.ends_in_separator = false;
     if (!mistook_hashes && !(mistook_last_column && options_.part.index() == 0)) return true;
-    reader_.rewind();
-    lines_ = Lines(reader_);
+    rewind();
     return false;
+}
+
+void Table::rewind() {
+    reader_.seek(0);
+    lines_ = Lines(reader_);
 }
 
 void Table::take(Row& row, Progress& progress, const std::function<void(const Row&)>& visit) const {

@@ -19,6 +19,8 @@ public:
     /// late row showed the first ones to have misled. Then the layout is corrected, and the caller
     /// must drop what it has seen and call again.
     [[nodiscard]] bool read_rows(const std::function<void(const Row&)>& visit);
+    /// So that the rows can be read again.
+    void rewind();
 
 private:
     /// What has gone by in one reading.
