@@ -149,8 +149,19 @@ Value Context::add_input(const std::string& name, const Description& description
 
 Scalar Context::present_value(NodeId node, const dsl::Expr& written) {
     if (const std::optional<Scalar> fixed = fixed_value(node)) return *fixed;
+    return ahead_of_statement(written).scalar_now(written);
+}
+
+Environment& Context::ahead_of_statement(const dsl::Expr& written) {
+    // It would see the value from before the statement.
+    visit_names(written, [&](const std::string& name, const dsl::Span& /*span*/) {
+        if (std::ranges::count(rebound, name) == 0) return;
+        fail(ErrorKind::context,
+             fmt::format("'{}' chooses an item in the statement that assigns it", name),
+             "assign it in a statement of its own");
+    });
     checked.has_read_data = true;
-    return request.environment.scalar_now(written);
+    return request.environment;
 }
 
 std::optional<Scalar> Context::fixed_value(NodeId node) {

@@ -89,6 +89,9 @@ public:
     /// What `Frame::differentiated` has been found to be, for the next call of each definition.
     std::map<const dsl::Definition*, std::set<std::string>> differentiated;
 
+    /// The names that earlier targets of the top level's statement have bound.
+    std::vector<std::string> rebound;
+
     [[nodiscard]] bool in_fn() const { return frame->kind == Frame::Kind::fn; }
     [[nodiscard]] bool at_top_level() const { return frame == &top; }
     [[nodiscard]] Scopes& scopes() const { return request.module.scopes(); }
@@ -128,6 +131,8 @@ public:
     std::optional<Scalar> fixed_value(NodeId node);
     /// At the top level: the value of a scalar, which is run now if it is not a fixed one.
     Scalar present_value(NodeId node, const dsl::Expr& written);
+    /// The environment, for running this expression ahead of its statement.
+    Environment& ahead_of_statement(const dsl::Expr& written);
 
 private:
     NodeId guard_terms(const std::function<bool(const ir::Node&)>& keep);

@@ -111,8 +111,10 @@ void assign_to(Context& cx, const dsl::Expr& target, std::optional<dsl::BinaryOp
     }
     const std::vector<dsl::Expr>& targets = std::get<dsl::Tuple>(target.node).items;
     const std::vector<Value> items = unpack_into(cx, value, targets.size());
-    for (std::size_t i = 0; i < items.size(); ++i)
+    for (std::size_t i = 0; i < items.size(); ++i) {
         assign_to(cx, targets[i], std::nullopt, items[i]);
+        if (cx.at_top_level()) collect_targets(targets[i], cx.rebound);
+    }
 }
 
 class Executor {

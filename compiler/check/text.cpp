@@ -15,9 +15,10 @@ std::string formatted(Context& cx, const dsl::FormatString& format) {
     }
     std::string text;
     for (const dsl::FormatPart& part : format.parts) {
-        if (part.value) cx.checked.has_read_data = true;
-        text += part.value ? cx.request.environment.text_now(*part.value, formatted(cx, part.spec))
-                           : part.text;
+        text +=
+            part.value
+                ? cx.ahead_of_statement(*part.value).text_now(*part.value, formatted(cx, part.spec))
+                : part.text;
     }
     return text;
 }
