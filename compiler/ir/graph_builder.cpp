@@ -16,6 +16,10 @@ auto identity_of(const Node& node) {
                     node.text);
 }
 
+std::uint32_t key_of(BlockId block, const Node& node) {
+    return Hash(block, node.kind, node.dtype, node.op, node.operands, node.attributes).key();
+}
+
 Attributes first_axes(int count) {
     Attributes axes(count);
     std::iota(axes.begin(), axes.end(), 0);
@@ -49,12 +53,9 @@ bool GraphBuilder::is(NodeId id, double value) const {
 
 NodeId GraphBuilder::add(Node node) {
     Graph& graph = program.graph;
-    const std::uint32_t hash =
-        Hash(block, node.kind, node.dtype, node.op, node.operands, node.attributes).key();
-    // An entry may have outlived a roll-back.
+    const std::uint32_t hash = key_of(block, node);
     const auto is_equal = [&](NodeId id) {
-        return id < graph.size() && program.block_of[id] == block &&
-               identity_of(graph[id]) == identity_of(node);
+        return program.block_of[id] == block && identity_of(graph[id]) == identity_of(node);
     };
     if (const std::optional<NodeId> known = by_hash_.find(hash, is_equal)) return *known;
     if (node.rank > max_rank) {
@@ -72,6 +73,14 @@ NodeId GraphBuilder::add(Node node) {
     program.blocks[block].nodes.push_back(graph.size() - 1);
     by_hash_.add(hash, graph.size() - 1);
     return graph.size() - 1;
+}
+
+void GraphBuilder::remove_last() {
+    const BlockId owner = program.block_of.back();
+    by_hash_.remove(key_of(owner, program.graph.back()), program.graph.size() - 1);
+    program.blocks[owner].nodes.pop_back();
+    program.block_of.pop_back();
+    program.graph.pop_back();
 }
 
 NodeId GraphBuilder::constant(Scalar value) {

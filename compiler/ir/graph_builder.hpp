@@ -136,6 +136,7 @@ public:
     void roll_back(const Checkpoint& checkpoint);
 
 private:
+    void remove_last();
     std::optional<NodeId> simplified(Op op, DType result, const Nodes& operands);
     std::optional<NodeId> simplified_power(NodeId base, NodeId exponent);
     /// A node whose operands broadcast together.

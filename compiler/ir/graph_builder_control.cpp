@@ -130,10 +130,7 @@ GraphBuilder::Checkpoint GraphBuilder::checkpoint() const {
 }
 
 void GraphBuilder::roll_back(const Checkpoint& checkpoint) {
-    for (NodeId id = program.graph.size(); id-- > checkpoint.nodes;)
-        program.blocks[program.block_of[id]].nodes.pop_back();
-    program.graph.resize(checkpoint.nodes);
-    program.block_of.resize(checkpoint.nodes);
+    while (program.graph.size() > checkpoint.nodes) remove_last();
     program.blocks.resize(checkpoint.blocks);
     program.regions.resize(checkpoint.regions);
     program.slots.resize(checkpoint.slots);

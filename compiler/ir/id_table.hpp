@@ -32,6 +32,17 @@ public:
         place({key, id});
     }
 
+    /// The id must be there, under that key.
+    void remove(std::uint32_t key, std::uint32_t id) {
+        std::size_t at = home(key);
+        while (entries_[at].id != id) at = after(at);
+        entries_[at] = {};
+        --count_;
+        // A search stops at the gap, so those beyond it take their places anew.
+        for (at = after(at); entries_[at].id != vacant; at = after(at))
+            place(std::exchange(entries_[at], {}));
+    }
+
 private:
     static constexpr std::uint32_t vacant = UINT32_MAX;
 
