@@ -88,20 +88,26 @@ Array Signature::accept_type(Array x, const dsl::Annotation& annotation, const s
     return convert(cx_, x, {wanted, false, is_float(wanted) ? cx_.here() : dsl::Span{}});
 }
 
-void Signature::accept_shape(const Array& x, const dsl::Annotation& annotation,
-                             const std::string& role, bool is_result) {
+Nodes Signature::accept_shape(const Array& x, const dsl::Annotation& annotation,
+                              const std::string& role, bool is_result) {
     ir::GraphBuilder& g = cx_.graph;
-    const int rank = cx_.in_fn() && !x.whole ? 0 : x.rank - static_cast<int>(x.prefix.size());
+    const int rank = x.rank;
     const int wanted = static_cast<int>(annotation.dimensions.size());
-    if (annotation.leading_axes ? rank < wanted : rank != wanted) {
-        cx_.fail(ErrorKind::rank,
-                 fmt::format("{} must have rank {}{}, and has rank {}", role, wanted,
-                             annotation.leading_axes ? " or more" : "", rank));
+    // Where a function of NumPy's takes more axes, it does not map over them.
+    const bool is_public_in_library =
+        function_.scope->is_library && !function_.name.starts_with('_');
+    const bool maps =
+        definition_.kind == dsl::DefinitionKind::fn && !is_result && !is_public_in_library;
+    const bool takes_more = annotation.leading_axes || maps;
+    if (takes_more ? rank < wanted : rank != wanted) {
+        cx_.fail(ErrorKind::rank, fmt::format("{} must have rank {}{}, and has rank {}", role,
+                                              wanted, takes_more ? " or more" : "", rank));
     }
+    Nodes sizes = g.shape(x.node);
     for (int i = 0; i < wanted; ++i) {
         const dsl::Dimension& dimension = annotation.dimensions[i];
         if (!dimension.size && dimension.name.empty()) continue;
-        const NodeId size = g.dim(x.node, x.rank - wanted + i);
+        NodeId& size = sizes[rank - wanted + i];
         if (!dimension.size && !bound_.contains(dimension.name)) {
             if (is_result) {
                 dsl::fail(ErrorKind::name, dimension.span,
@@ -122,12 +128,16 @@ void Signature::accept_shape(const Array& x, const dsl::Annotation& annotation,
                               dimension.size ? "" : dimension.name + " = ", rank - wanted + i);
         cx_.require(g.apply(Op::equal, {expected, size}), ErrorKind::shape, message,
                     {expected, size});
+        size = expected;
     }
+    if (!annotation.leading_axes) sizes.erase(sizes.begin(), sizes.end() - wanted);
+    return sizes;
 }
 
 std::vector<Value> Signature::accept(std::vector<Value> arguments) {
     refuse_bad_names();
     bind_type_variables(arguments);
+    sizes_.assign(arguments.size(), {});
     const bool is_fn = definition_.kind == dsl::DefinitionKind::fn;
     for (std::size_t i = 0; i < arguments.size(); ++i) {
         const dsl::Parameter& parameter = definition_.parameters[i];
@@ -135,17 +145,14 @@ std::vector<Value> Signature::accept(std::vector<Value> arguments) {
             function_.name.starts_with('_') && function_.scope->is_library
                 ? "an argument"
                 : fmt::format("'{}' of '{}'", parameter.name.text, function_.name);
-        const auto* given = arguments[i].as<Array>();
         const bool is_optional =
             parameter.default_value &&
             std::holds_alternative<dsl::NoneLiteral>(parameter.default_value->node);
         if (!parameter.annotation || (is_optional && arguments[i].as<None>() != nullptr)) continue;
-        const bool whole = is_fn && is_passed_whole(parameter);
-        Array x = whole && given != nullptr ? *given : as_array(cx_, arguments[i], role);
-        if (whole || !is_fn) accept_shape(x, *parameter.annotation, role, false);
-        x = accept_type(x, *parameter.annotation, role);
-        x.whole = whole && x.rank > 0;
-        arguments[i] = x;
+        const Array x = as_array(cx_, arguments[i], role);
+        if (!is_fn || is_passed_whole(parameter))
+            sizes_[i] = accept_shape(x, *parameter.annotation, role, false);
+        arguments[i] = accept_type(x, *parameter.annotation, role);
     }
     return arguments;
 }

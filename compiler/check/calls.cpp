@@ -9,6 +9,7 @@
 #include "compiler/check/builtins/builtin.hpp"
 #include "compiler/check/expressions.hpp"
 #include "compiler/check/joins.hpp"
+#include "compiler/check/mapping/mapping.hpp"
 #include "compiler/check/names.hpp"
 #include "compiler/check/statements.hpp"
 #include "compiler/check/types.hpp"
@@ -65,28 +66,31 @@ public:
           function_(function),
           definition_(*function.definition),
           is_fn_(definition_.kind == dsl::DefinitionKind::fn),
-          frame_{is_fn_ ? Frame::Kind::fn : Frame::Kind::kernel,
+          frame_{is_fn_ || cx.in_fn() ? Frame::Kind::fn : Frame::Kind::kernel,
                  function.scope,
                  &definition_,
                  function.name,
                  cx.graph.site,
-                 cx.frame},
+                 cx.frame,
+                 !is_fn_},
           signature_(cx, function) {}
 
     Value call(const std::vector<Argument>& arguments) {
         refuse_misplaced();
-        std::vector<Value> values = signature_.accept(argument_values(arguments));
-        Value result = run_with_marks(values);
-        if (cx_.in_fn()) return result;
-        return as_named(cx_, is_fn_ ? spread(result, values) : result);
+        const std::vector<Value> values = signature_.accept(argument_values(arguments));
+        if (is_fn_) return as_named(cx_, run_fn(values));
+        if (!values.empty())
+            refuse_single_element(cx_, function_.name, definition_.parameters[0].name.text,
+                                  values[0]);
+        return as_named(cx_, run_with_marks(values));
     }
 
 private:
     void refuse_misplaced() const {
-        if (!is_fn_ && cx_.in_fn()) {
-            cx_.fail(ErrorKind::context,
-                     fmt::format("a fn cannot call the kernel '{}'", function_.name),
-                     "a fn sees one element at a time: make the caller a kernel too");
+        if (!is_fn_ && cx_.in_fn() && !function_.scope->is_library) {
+            cx_.fail(
+                ErrorKind::context, fmt::format("a fn cannot call the kernel '{}'", function_.name),
+                "make it a fn, with shapes in its annotations; or make the caller a kernel too");
         }
         for (const Frame* open = cx_.frame; open != nullptr; open = open->caller) {
             if (open->origin != &definition_) continue;
@@ -114,10 +118,7 @@ private:
         for (const Argument* given : match_arguments(cx_, function_.name, parameters, arguments)) {
             const dsl::Parameter& parameter = definition_.parameters[values.size()];
             if (given == nullptr) {
-                values.push_back(map_arrays(default_value(parameter), [&](Array x) {
-                    x.whole = cx_.in_fn() && x.rank > 0;
-                    return x;
-                }));
+                values.push_back(default_value(parameter));
             } else {
                 values.push_back(as_passed(cx_, given->value));
             }
@@ -132,7 +133,7 @@ private:
         for (const Frame fresh = frame_;; frame_ = fresh) {
             frame_.differentiated = names;
             try {
-                return run_body(values);
+                return run_body(values, cx_.scalar_guard());
             } catch (const UnmarkedNames& unmarked) {
                 names.insert(unmarked.names.begin(), unmarked.names.end());
                 cx_.graph.roll_back(start);
@@ -140,8 +141,73 @@ private:
         }
     }
 
-    Value run_body(const std::vector<Value>& values) {
-        frame_.outer_guard = is_fn_ ? cx_.guard : cx_.scalar_guard();
+    /// A fn may hand an array on to a parameter without an annotation. The callee is mapped over it
+    /// if it can work on its elements, and otherwise gets it whole.
+    Value run_fn(const std::vector<Value>& values) {
+        bool hands_on = false;
+        for (std::size_t i = 0; i < values.size(); ++i) {
+            map_arrays(values[i], [&](const Array& x) {
+                hands_on = hands_on || (x.rank > 0 && !definition_.parameters[i].annotation);
+                return x;
+            });
+        }
+        if (!hands_on || !cx_.in_fn() || function_.scope->is_library)
+            return run_mapped(values, false).result;
+
+        const ir::GraphBuilder::Checkpoint start = cx_.graph.checkpoint();
+        const std::optional<Value> mapped = try_on_elements(values);
+        if (mapped && cx_.findings == nullptr) return *mapped;
+        cx_.graph.roll_back(start);
+        return run_mapped(values, !mapped).result;
+    }
+
+    /// Notes no findings, since a mistake here may be none.
+    std::optional<Value> try_on_elements(const std::vector<Value>& values) {
+        const Setting<Findings*> quiet(cx_.findings, nullptr);
+        const Setting<Frame> fresh(frame_, frame_);
+        try {
+            Mapped mapped = run_mapped(values, false);
+            if (mapped.uses_elements) return std::move(mapped.result);
+        } catch (const dsl::ScriptError& error) {
+            if (error.kind() == ErrorKind::limit) throw;
+        }
+        return std::nullopt;
+    }
+
+    struct Mapped {
+        Value result;
+        bool uses_elements = false;  ///< of an array that has no annotation
+    };
+
+    Mapped run_mapped(const std::vector<Value>& values, bool passes_whole) {
+        ir::GraphBuilder& g = cx_.graph;
+        std::vector<Mapping::Argument> arguments;
+        std::vector<std::size_t> plain;
+        bool needs_mapping = is_outermost_fn_call(cx_) || g.rank(cx_.guard) > 0;
+        for (std::size_t i = 0; i < values.size(); ++i) {
+            map_arrays(values[i], [&](const Array& x) {
+                const bool is_plain = !definition_.parameters[i].annotation;
+                if (is_plain && x.rank > 0) plain.push_back(arguments.size());
+                arguments.push_back({x, is_plain && passes_whole ? g.shape(x.node)
+                                                                 : signature_.annotated_sizes(i)});
+                needs_mapping = needs_mapping || x.rank > std::ssize(arguments.back().own_sizes);
+                return x;
+            });
+        }
+        if (!needs_mapping) return {run_body(values, cx_.guard)};
+
+        Mapping mapping(cx_, std::move(arguments));
+        std::vector<Value> seen;
+        auto next = mapping.seen().begin();
+        for (const Value& value : values)
+            seen.push_back(map_arrays(value, [&](const Array& /*given*/) { return *next++; }));
+        Value result = mapping.finish(run_body(seen, mapping.guard()));
+        return {std::move(result),
+                std::ranges::any_of(plain, [&](std::size_t i) { return mapping.has_used(i); })};
+    }
+
+    Value run_body(const std::vector<Value>& values, NodeId outer_guard) {
+        frame_.outer_guard = outer_guard;
         frame_.path = {signature_.bound_names(), cx_.graph.boolean(true)};
         const ir::BlockId start = cx_.graph.block;
         const Setting<Frame*> inside(cx_.frame, &frame_);
@@ -160,29 +226,7 @@ private:
         const auto place = cx_.at(frame_.returns.back().span);
         const Value result = signature_.accept_result(join_returns(cx_, start, frame_.returns));
         return map_arrays(result, [&](const Array& x) {
-            if (x.whole) as_array(cx_, x, "the result");
             return function_.scope->is_library ? x : round_half(cx_, x);
-        });
-    }
-
-    /// A fn's results have the shape of all its elementwise arguments, used or not.
-    Value spread(const Value& result, const std::vector<Value>& values) {
-        Nodes arrays;
-        bool constant = true;
-        for (const Value& value : values) {
-            map_arrays(value, [&](const Array& x) {
-                if (x.rank > 0 && !x.whole) arrays.push_back(x.node);
-                constant = constant && x.constant;
-                return x;
-            });
-        }
-        return map_arrays(result, [&](Array x) {
-            if (arrays.size() > 1 || x.rank == 0) {
-                const NodeId stretched = cx_.graph.stretch(x.node, arrays);
-                if (stretched != x.node) x = cx_.array(stretched, x.type);
-            }
-            x.constant = x.constant || constant;
-            return x;
         });
     }
 
@@ -253,6 +297,18 @@ std::vector<const Argument*> match_arguments(Context& cx, std::string_view calle
     return matched;
 }
 
+void refuse_single_element(const Context& cx, std::string_view callee, std::string_view parameter,
+                           const Value& given) {
+    const auto* x = given.as<Array>();
+    if (!cx.in_fn() || cx.frame->scope->is_library || parameter != "x" || x == nullptr ||
+        x->rank > 0)
+        return;
+    cx.fail(
+        ErrorKind::context,
+        fmt::format("a fn sees one element of this, so it cannot call '{}' on it", callee),
+        "annotate the parameter with its shape, as in x: f32[n], or make the definition a kernel");
+}
+
 Value evaluate_call(Context& cx, const dsl::Call& written) {
     const Value callee = read_callee(cx, written.callee.text);
     const auto* function = callee.as<const Function*>();
@@ -262,7 +318,7 @@ Value evaluate_call(Context& cx, const dsl::Call& written) {
         std::ranges::count_if(written.arguments, [](const dsl::Argument& a) { return !a.name; });
     refuse_habits(cx, builtin, by_position);
     const bool reduces = (builtin == "min" || builtin == "max") && by_position < 2;
-    const bool keeps_guard = cx.in_fn() || (is_elementwise(callee) && !reduces);
+    const bool keeps_guard = is_elementwise(callee) && !reduces;
 
     std::vector<Argument> arguments;
     for (const dsl::Argument& argument : written.arguments) {
@@ -282,17 +338,19 @@ Value evaluate_call(Context& cx, const dsl::Call& written) {
              lists_parts ? evaluate_each(cx, list->items) : evaluate(cx, *argument.value),
              argument.value.get()});
     }
-    return call(cx, callee, arguments);
+    try {
+        return call(cx, callee, arguments);
+    } catch (const GuardMisaligned&) {
+        const Setting<NodeId> outside(cx.guard, cx.scalar_guard());
+        return evaluate_call(cx, written);
+    }
 }
 
 Value call(Context& cx, const Value& callee, const std::vector<Argument>& arguments) {
     if (const auto* type = callee.as<DType>()) {
         constexpr Parameter only{"x"};
         const Value& x = match_arguments(cx, name_of(*type), {&only, 1}, arguments)[0]->value;
-        const auto* list = x.as<Array>();
-        const Array given =
-            list != nullptr && list->constant ? *list : as_array(cx, x, "what is cast");
-        return as_chosen(cx, cast(cx, given, *type));
+        return as_chosen(cx, cast(cx, as_array(cx, x, "what is cast"), *type));
     }
     const Function& function = **callee.as<const Function*>();
     if (function.builtin != nullptr) return call_builtin(cx, *function.builtin, arguments);

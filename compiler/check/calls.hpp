@@ -22,6 +22,11 @@ std::vector<const Argument*> match_arguments(Context& cx, std::string_view calle
                                              std::span<const Parameter> parameters,
                                              std::span<const Argument> arguments);
 
+/// In a script's fn, fails if a function of whole arrays gets a scalar as its first parameter, `x`.
+/// Its author most likely meant the array that the fn is mapped over.
+void refuse_single_element(const Context& cx, std::string_view callee, std::string_view parameter,
+                           const Value& given);
+
 Value evaluate_call(Context& cx, const dsl::Call& written);
 /// `callee` is a function or an element type.
 Value call(Context& cx, const Value& callee, const std::vector<Argument>& arguments);

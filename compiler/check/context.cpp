@@ -114,6 +114,15 @@ NodeId Context::scalar_guard() {
     return guard_terms([](const ir::Node& term) { return term.rank == 0; });
 }
 
+NodeId Context::on_host(NodeId scalar) {
+    if (in_fn() && !graph[scalar].host) {
+        fail(ErrorKind::context,
+             "in a fn, sizes and bounds come from constants and other sizes, and this one varies",
+             "choose with where(...), index with i + arange(n), or make the definition a kernel");
+    }
+    return graph.to_host(scalar);
+}
+
 NodeId Context::guard_terms(const std::function<bool(const ir::Node&)>& keep) {
     NodeId kept = graph.boolean(true);
     for (Nodes pending{guard}; !pending.empty();) {

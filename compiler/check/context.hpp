@@ -18,6 +18,9 @@
 
 namespace gk::check {
 
+/// The most elements of an array that a fn makes.
+inline constexpr std::int64_t max_fn_elements = 4096;
+
 /// One way through a definition's statements, up to some point.
 struct Path {
     Variables variables;
@@ -41,6 +44,8 @@ struct Frame {
     std::string name;
     ir::SiteId call = ir::no_site;
     Frame* caller = nullptr;
+    /// Within a fn, a kernel of the library runs as a fn does, but still unrolls its loops.
+    bool unrolls_loops = false;
 
     Path path;
     NodeId outer_guard = 0;  ///< what holds wherever `path.reached` is even asked
@@ -117,6 +122,8 @@ public:
     /// The conditions in `guard` that are scalars, and so also hold through work that is not
     /// elementwise.
     NodeId scalar_guard();
+    /// The scalar as a size or a bound needs it. A fn cannot wait for the device.
+    NodeId on_host(NodeId scalar);
 
     [[nodiscard]] Array array(NodeId node, Type type) const;
     [[nodiscard]] Array typed(NodeId node) const { return array(node, {graph.dtype(node)}); }

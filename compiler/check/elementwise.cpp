@@ -5,6 +5,7 @@
 #include <cmath>
 
 #include "compiler/check/lists.hpp"
+#include "compiler/check/mapping/body.hpp"
 #include "compiler/check/twins.hpp"
 #include "compiler/check/types.hpp"
 #include "compiler/check/untyped_integers.hpp"
@@ -32,7 +33,7 @@ std::optional<Array> apply_to_sizes(Context& cx, Op op, const std::vector<Array>
                                     const Type& type, bool may_wrap) {
     std::size_t length = 0;
     for (const Array& operand : operands) {
-        if (operand.type.dtype != DType::i64 || cx.in_fn()) return std::nullopt;
+        if (operand.type.dtype != DType::i64) return std::nullopt;
         if (operand.host) continue;
         if (operand.rank != 1 || !operand.elements) return std::nullopt;
         if (length != 0 && length != operand.elements->items.size()) return std::nullopt;
@@ -138,9 +139,8 @@ Array as_shift_count(Context& cx, const Array& count) {
 
 /// Whether the untyped array is, or comes from, a list. A choice among numbers is not.
 bool is_list(const Context& cx, const Array& x) {
-    if (!x.type.untyped || x.rank == 0) return false;
-    if (cx.in_fn()) return x.elements != nullptr;
-    for (Nodes pending{x.node}; !pending.empty();) {
+    if (!x.type.untyped) return false;
+    for (Nodes pending{mapped_argument(cx.graph, x.node).value_or(x.node)}; !pending.empty();) {
         const ir::Node& node = cx.graph[pending.back()];
         pending.pop_back();
         if (node.rank == 0) continue;
@@ -161,7 +161,7 @@ Type operand_type(Context& cx, Op op, const std::vector<Array>& operands) {
     if (type.untyped) {
         const bool has_array =
             std::ranges::any_of(operands, [](const Array& x) { return x.rank > 0; });
-        if (has_array && !cx.in_fn()) type = settled_type(cx, type);
+        if (has_array) type = settled_type(cx, type);
         if (type.dtype == DType::u64) type.dtype = DType::i64;
     }
     if (rule == TypeRule::floating || rule == TypeRule::predicate) return float_type(cx, type);

@@ -64,6 +64,23 @@ bool has_format_string(const dsl::Expr& expression) {
     return found;
 }
 
+/// A name, a part or a view makes no array, and so may be of any size.
+void limit_size_in_fn(Context& cx, const dsl::Expr& expression, const Value& value) {
+    ir::GraphBuilder& g = cx.graph;
+    const auto* x = value.as<Array>();
+    if (!cx.in_fn() || cx.frame->scope->is_library || x == nullptr || x->rank == 0 || x->constant ||
+        std::holds_alternative<dsl::Name>(expression.node) || base_of(expression) != nullptr)
+        return;
+    const ir::NodeKind kind = g[x->node].kind;
+    if (is_view(kind) && kind != ir::NodeKind::broadcast) return;
+    const NodeId size = g.product(g.shape(x->node));
+    cx.require(g.apply(Op::less_equal, {size, g.integer(max_fn_elements)}), ErrorKind::limit,
+               fmt::format("a fn makes arrays of at most {} elements, and this has {{}}; index a "
+                           "larger one, or make the definition a kernel",
+                           max_fn_elements),
+               {size});
+}
+
 class Evaluator {
 public:
     explicit Evaluator(Context& cx) : cx_(cx), g_(cx.graph) {}
@@ -96,22 +113,11 @@ public:
     }
 
     Value operator()(const dsl::List& list) {
-        const Setting<NodeId> outside(cx_.guard, cx_.in_fn() ? cx_.guard : cx_.scalar_guard());
+        const Setting<NodeId> outside(cx_.guard, cx_.scalar_guard());
         std::vector<Array> parts;
-        for (const dsl::Expr& item : list.items) {
-            Value value = evaluate(cx_, item);
-            if (auto* row = std::get_if<Array>(&value); row != nullptr && cx_.in_fn()) {
-                if (!row->constant || row->whole != (row->rank > 0)) {
-                    cx_.fail(ErrorKind::context, "in a fn, a list holds constants only",
-                             "use a tuple: (a, b)");
-                }
-                row->whole = false;
-            }
-            parts.push_back(as_array(cx_, value, "a list's item"));
-        }
-        Array result = stack(cx_, parts);
-        result.whole = cx_.in_fn();
-        return result;
+        for (const dsl::Expr& item : list.items)
+            parts.push_back(as_array(cx_, evaluate(cx_, item), "a list's item"));
+        return stack(cx_, parts);
     }
 
     Value operator()(const dsl::Unary& unary) {
@@ -198,7 +204,7 @@ public:
 private:
     /// What a part is taken from, whose elements do not line up with the guard's.
     Value evaluate_base(const dsl::Expr& base) {
-        const Setting<NodeId> outside(cx_.guard, cx_.in_fn() ? cx_.guard : cx_.scalar_guard());
+        const Setting<NodeId> outside(cx_.guard, cx_.scalar_guard());
         return evaluate(cx_, base);
     }
 
@@ -227,6 +233,7 @@ Value evaluate(Context& cx, const dsl::Expr& expression) {
     const auto deeper = cx.descend();
     Value value = std::visit(Evaluator(cx), expression.node);
     if (value.as<Strings>() != nullptr) value = Tuple{items_of(value)};
+    limit_size_in_fn(cx, expression, value);
     if (cx.findings != nullptr && !expression.span.in_library())
         cx.findings->note_type(expression.span, to_string(value));
     return value;
@@ -246,14 +253,13 @@ Value evaluate_where(Context& cx, NodeId condition, const dsl::Expr& expression)
 
 Selectors evaluate_selectors(Context& cx, const dsl::Index& index, const Array& base) {
     // A guard lines up with the indices only if they alone make the result's axes.
-    const bool lines_up =
-        cx.in_fn() || (std::ssize(index.subscripts) == base.rank &&
-                       std::ranges::all_of(index.subscripts, [](const dsl::Subscript& s) {
-                           return std::holds_alternative<dsl::ExprPtr>(s.node);
-                       }));
+    const bool lines_up = std::ssize(index.subscripts) == base.rank &&
+                          std::ranges::all_of(index.subscripts, [](const dsl::Subscript& s) {
+                              return std::holds_alternative<dsl::ExprPtr>(s.node);
+                          });
     const Setting<NodeId> guard(cx.guard, lines_up ? cx.guard : cx.scalar_guard());
     const auto bound = [&](const dsl::ExprPtr& written) -> std::optional<NodeId> {
-        const Value value = written && !cx.in_fn() ? evaluate(cx, *written) : None{};
+        const Value value = written ? evaluate(cx, *written) : None{};
         if (value.as<None>() != nullptr) return std::nullopt;
         return integer_argument(cx, value, "a slice's bound");
     };

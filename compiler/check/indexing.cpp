@@ -56,7 +56,7 @@ NodeId as_i64(Context& cx, const Array& index) {
 
 NodeId host_position(Context& cx, const Array& index, NodeId size) {
     ir::GraphBuilder& g = cx.graph;
-    const NodeId given = g.to_host(as_i64(cx, index));
+    const NodeId given = cx.on_host(as_i64(cx, index));
     const NodeId zero = g.integer(0);
     const NodeId position =
         g.select(g.apply(Op::less, {given, zero}), g.apply(Op::add, {given, size}), given);
@@ -155,30 +155,6 @@ std::optional<Array> read_list(Context& cx, const Array& list, const Selectors& 
     return list_of(cx, std::move(elements), list.type);
 }
 
-/// In a fn: fixes more axes of a whole array, and reads the element once none is left.
-Array read_in_fn(Context& cx, Array whole, const Selectors& selectors) {
-    if (!whole.whole) {
-        cx.fail(ErrorKind::rank, "a fn sees one element of this, which cannot be indexed",
-                "annotate the parameter with its shape, as in table: T[n], to pass it whole");
-    }
-    for_every_axis(cx, selectors, whole.rank - static_cast<int>(whole.prefix.size()));
-    if (std::ranges::any_of(selectors, [](const Selector& s) { return s.kind != Kind::index; })) {
-        cx.fail(ErrorKind::context, "a fn indexes by integers only", "slices belong in a kernel");
-    }
-    if (whole.elements && whole.prefix.empty()) {
-        if (std::optional<Array> part = read_list(cx, whole, selectors)) {
-            part->whole = part->rank > 0;
-            return *part;
-        }
-    }
-    for (const Selector& selector : selectors) {
-        const NodeId size = cx.graph.dim(whole.node, static_cast<int>(whole.prefix.size()));
-        whole.prefix.push_back(checked_position(cx, selector.index, size));
-    }
-    if (std::ssize(whole.prefix) < whole.rank) return whole;
-    return cx.array(cx.graph.gather(whole.node, whole.prefix), whole.type);
-}
-
 void require_mask_shape(Context& cx, const Array& base, const Array& mask) {
     ir::GraphBuilder& g = cx.graph;
     if (mask.rank > base.rank) {
@@ -203,7 +179,7 @@ Array read_masked(Context& cx, const Array& base, const Array& mask) {
     sizes.insert(sizes.begin(), rows);
     const NodeId chosen = g.reshape(mask.node, {rows});
     const NodeId values = g.reshape(base.node, sizes);
-    sizes[0] = g.to_host(g.reduce(g.cast(chosen, DType::i64), ir::Combiner::sum, {0}));
+    sizes[0] = cx.on_host(g.reduce(g.cast(chosen, DType::i64), ir::Combiner::sum, {0}));
 
     const NodeId counted = g.scan(g.cast(chosen, DType::i64), ir::Combiner::sum, 0);
     const NodeId places =
@@ -254,7 +230,7 @@ NodeId read_gathered(Context& cx, NodeId x, const Selectors& selectors) {
 NodeId read_view(Context& cx, NodeId x, const Selectors& selectors) {
     ir::GraphBuilder& g = cx.graph;
     const bool gathers = std::ranges::any_of(selectors, [&](const Selector& s) {
-        return s.kind == Kind::index && (!s.index.host || !g.is(cx.guard, 1));
+        return s.kind == Kind::index && (!s.index.host || !g.is(cx.guard, 1) || cx.in_fn());
     });
     const Nodes sizes = g.shape(x);
     ir::Attributes axes;
@@ -303,6 +279,7 @@ NodeId replaced(Context& cx, const Array& base, const Selectors& selectors, cons
 
     std::vector<Range> ranges;
     ir::Attributes value_axes;
+    std::optional<NodeId> is_chosen;
     for (const Selector& selector : all) {
         if (selector.kind == Kind::new_axis) require_single(value_axis++);
         if (!takes_axis(selector)) continue;
@@ -311,12 +288,20 @@ NodeId replaced(Context& cx, const Array& base, const Selectors& selectors, cons
                     "an assignment takes integers and slices, or one mask, but no index array",
                     "use scatter_add, scatter_min or scatter_max");
         }
-        const NodeId size = g.dim(base.node, static_cast<int>(value_axes.size()));
+        const auto axis = static_cast<int>(value_axes.size());
+        const NodeId size = g.dim(base.node, axis);
         const bool is_slice = selector.kind == Kind::slice;
-        const Range range =
-            is_slice ? range_of(cx, selector, size)
-                     : Range{host_position(cx, selector.index, size), g.integer(1), g.integer(1)};
-        ranges.push_back(range);
+        if (is_slice) {
+            ranges.push_back(range_of(cx, selector, size));
+        } else if (!cx.in_fn()) {
+            ranges.push_back({host_position(cx, selector.index, size), g.integer(1), g.integer(1)});
+        } else {
+            // Each element of a call has its own position, so it chooses among all.
+            ranges.push_back({g.integer(0), g.integer(1), size});
+            const NodeId is_here = g.apply(Op::equal, {g.along(g.iota(size), axis, base.rank),
+                                                       checked_position(cx, selector.index, size)});
+            is_chosen = is_chosen ? g.both(*is_chosen, is_here) : is_here;
+        }
         value_axes.push_back(is_slice ? std::max(value_axis++, -1) : -1);
     }
     const NodeId aligned = g.rearrange(part, value_axes);
@@ -324,7 +309,15 @@ NodeId replaced(Context& cx, const Array& base, const Selectors& selectors, cons
     const bool as_stored = round_half(cx, base).node == base.node;
     const DType type = as_stored ? base.type.dtype : g.dtype(base.node);
     const NodeId kept = g.cast(base.node, type);
-    return g.cast(g.update(kept, g.cast(aligned, type), ranges), working_type(type));
+    const NodeId updated =
+        g.cast(g.update(kept, g.cast(aligned, type), ranges), working_type(type));
+    return is_chosen ? g.select(*is_chosen, updated, base.node) : updated;
+}
+
+void refuse_single_element(const Context& cx, const Array& base, const Selectors& selectors) {
+    if (!cx.in_fn() || base.rank > 0 || std::ranges::none_of(selectors, takes_axis)) return;
+    cx.fail(ErrorKind::rank, "a fn sees one element of this, which cannot be indexed",
+            "annotate the parameter with its shape, as in table: T[n], to pass it whole");
 }
 
 }  // namespace
@@ -344,7 +337,7 @@ Nodes row_positions(Context& cx, NodeId base, NodeId rows) {
 }
 
 Array read_part(Context& cx, const Array& base, const Selectors& selectors) {
-    if (cx.in_fn()) return read_in_fn(cx, base, selectors);
+    refuse_single_element(cx, base, selectors);
     if (selectors.size() == 1 && is_mask(selectors[0]))
         return read_masked(cx, settle(cx, base), selectors[0].index);
 
@@ -364,9 +357,7 @@ Array read_part(Context& cx, const Array& base, const Selectors& selectors) {
 
 Array replace_part(Context& cx, const Array& given, const Selectors& selectors,
                    const Array& value) {
-    if (cx.in_fn())
-        cx.fail(ErrorKind::context, "a fn cannot assign to a part of an array",
-                "do that in a kernel");
+    refuse_single_element(cx, given, selectors);
     return store_into(cx, given, value, [&](const Array& base, const Array& part) {
         return replaced(cx, base, selectors, part);
     });

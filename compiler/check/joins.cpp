@@ -12,12 +12,7 @@ namespace gk::check {
 namespace {
 
 Value common_array_form(Context& cx, const Array& a, const Array& b) {
-    if (a.whole || b.whole) {
-        if (identical(a, b)) return a;
-        return Unreadable{ErrorKind::context,
-                          "is a whole array that differs between the paths of a fn"};
-    }
-    if (!cx.in_fn() && a.rank != b.rank) {
+    if (a.rank != b.rank) {
         return Unreadable{
             ErrorKind::rank,
             fmt::format("has rank {} on one path and rank {} on another", a.rank, b.rank),
@@ -31,7 +26,7 @@ Value common_array_form(Context& cx, const Array& a, const Array& b) {
                           "has no one type where paths join: " + error.diagnostic().message,
                           error.diagnostic().hint};
     }
-    if (form.rank > 0 && !cx.in_fn()) form.type = settled_type(cx, form.type);
+    if (form.rank > 0) form.type = settled_type(cx, form.type);
     return form;
 }
 
@@ -68,7 +63,7 @@ public:
             Nodes nodes;
             for (const std::vector<Array>& of_path : arrays) nodes.push_back(of_path[next].node);
             ++next;
-            return leaf.whole ? leaf : cx_.array(merge(nodes), leaf.type);
+            return cx_.array(merge(nodes), leaf.type);
         });
     }
 

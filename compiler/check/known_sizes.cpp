@@ -27,9 +27,10 @@ std::optional<std::int64_t> search(const GraphBuilder& g, NodeId x, int axis, in
         const auto source_axis = static_cast<int>(RearrangeParts(node).axes[axis]);
         return source_axis < 0 ? 1 : search(g, source_of(node), source_axis, depth + 1);
     }
-    if (node.kind != elementwise && node.kind != stretch) return std::nullopt;
+    if (node.kind != elementwise && node.kind != stretch && node.kind != gather)
+        return std::nullopt;
     std::optional<std::int64_t> common = 1;
-    for (const NodeId operand : node.operands) {
+    for (const NodeId operand : node.kind == gather ? GatherParts(node).positions : node.operands) {
         const int own_axis = axis - (node.rank - g.rank(operand));
         const auto size = own_axis < 0 ? 1 : search(g, operand, own_axis, depth + 1);
         if (size.value_or(1) != 1) return size;

@@ -84,16 +84,14 @@ Array stack(Context& cx, const std::vector<Array>& parts, int axis) {
 
 std::vector<Value> unpack(Context& cx, const Value& value) {
     const auto* list = value.as<Array>();
-    if (list == nullptr || !list->elements || (cx.in_fn() && !list->whole)) return items_of(value);
+    if (list == nullptr || !list->elements) return items_of(value);
     const auto& [shape, items] = *list->elements;
     std::vector<Value> rows;
     for (std::int64_t row = 0; row < shape[0]; ++row) {
         const std::int64_t length = std::ssize(items) / shape[0];
         const auto first = items.begin() + row * length;
-        Array item =
-            list_of(cx, {{shape.begin() + 1, shape.end()}, {first, first + length}}, list->type);
-        item.whole = list->whole && item.rank > 0;
-        rows.emplace_back(std::move(item));
+        rows.emplace_back(
+            list_of(cx, {{shape.begin() + 1, shape.end()}, {first, first + length}}, list->type));
     }
     return rows;
 }
@@ -111,7 +109,7 @@ NodeId integer_argument(Context& cx, const Value& value, std::string_view role) 
     if (number->type.dtype == DType::u64) {
         node = cx.graph.apply(Op::minimum, {node, cx.graph.constant({DType::u64, INT64_MAX})});
     }
-    return cx.graph.to_host(cx.graph.cast(node, DType::i64));
+    return cx.on_host(cx.graph.cast(node, DType::i64));
 }
 
 Nodes integers_argument(Context& cx, const Value& value, std::string_view role) {

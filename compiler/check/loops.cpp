@@ -7,6 +7,7 @@
 #include "compiler/check/expressions.hpp"
 #include "compiler/check/joins.hpp"
 #include "compiler/check/lists.hpp"
+#include "compiler/check/mapping/body.hpp"
 #include "compiler/check/statements.hpp"
 #include "compiler/check/types.hpp"
 
@@ -86,9 +87,9 @@ public:
             if (found != entry.variables.end()) head_[name] = widened(found->second, found->second);
         }
         while (true) {
-            const std::optional<bool> goes_on = cx_.in_fn() && !loop_.item_name ? per_element()
-                                                : loop_.unrolled_passes         ? unrolled()
-                                                                                : on_host();
+            const std::optional<bool> goes_on = is_unrolled() ? unrolled()
+                                                : cx_.in_fn() ? per_element()
+                                                              : on_host();
             const bool is_last_try = !std::exchange(has_kept_a_blank_, false);
             if (goes_on && is_last_try) return *goes_on;
             if (goes_on) {
@@ -106,6 +107,10 @@ public:
     }
 
 private:
+    [[nodiscard]] bool is_unrolled() const {
+        return loop_.unrolled_passes && (!cx_.in_fn() || frame_.unrolls_loops || loop_.item_name);
+    }
+
     [[nodiscard]] bool exceeds_budget() const {
         return loop_.unrolled_passes &&
                cx_.unrolling.exceeded_by.contains({&loop_.body, *loop_.unrolled_passes});
@@ -294,14 +299,21 @@ private:
     /// The operands of a `loop` node, gathered one variable at a time.
     struct State {
         Nodes initial, variables, next;
+        std::vector<Nodes> shapes;
 
-        /// A value that is only wanted as the last pass leaves it.
+        /// A variable for arrays of the type and shape of `like`.
+        void add(ir::GraphBuilder& g, NodeId first, NodeId like) {
+            initial.push_back(first);
+            variables.push_back(g.variable(g.dtype(like)));
+            shapes.push_back(g.shape(like));
+        }
+
+        /// A value that is only wanted as the last pass leaves it. Each node becomes its place
+        /// here.
         Value add_outcome(ir::GraphBuilder& g, const Value& value) {
-            return map_arrays(value, [&](Array x) {
-                if (x.whole) return x;
-                initial.push_back(g.number(0, g.dtype(x.node)));
-                variables.push_back(g.variable(g.dtype(x.node)));
-                next.push_back(x.node);
+            return map_arrays(value, [&](const Array& x) {
+                add(g, g.number(0, g.dtype(x.node)), x.node);
+                next.push_back(packed(g, x.node));
                 return Array{static_cast<NodeId>(next.size() - 1), x.type};
             });
         }
@@ -317,15 +329,13 @@ private:
             is_short ? cx_.unstoppable_passes * std::max<std::int64_t>(passes, 1) : 1);
         const Path entry = current_path(cx_);
         const NodeId at_entry = loop_.condition();
-        State state{{g_.both(cx_.guard, at_entry)}, {g_.variable(DType::boolean)}, {0}};
-        for (const Array& x : carried()) {
-            if (x.whole) continue;
-            state.initial.push_back(x.node);
-            state.variables.push_back(g_.variable(g_.dtype(x.node)));
-        }
-        std::size_t bound = 1;
+        State state{.next = {0}};
+        state.add(g_, g_.both(cx_.guard, at_entry), at_entry);
+        for (const Array& x : carried()) state.add(g_, packed(g_, x.node), x.node);
+        std::size_t bound = 0;
         bind_carried([&](const Array& form) {
-            return form.whole ? form : cx_.array(state.variables[bound++], form.type);
+            ++bound;
+            return cx_.array(unpacked(g_, state.variables[bound], state.shapes[bound]), form.type);
         });
 
         // Guarded by the loop's own flag, no index in the body is checked outside the loop.
@@ -359,9 +369,7 @@ private:
         if (g_.is(at_entry, 1) && join(cx_, start_, std::move(ways_out)))
             late = frame_.path.variables;
         if (!join_exits(std::move(ends))) resume(cx_, {at_head, g_.boolean(true)});
-        for (const Array& x : carried()) {
-            if (!x.whole) state.next.push_back(x.node);
-        }
+        for (const Array& x : carried()) state.next.push_back(packed(g_, x.node));
         std::erase_if(
             late, [&](const auto& variable) { return entry.variables.contains(variable.first); });
         for (auto& variable : late) variable.second = state.add_outcome(g_, variable.second);
@@ -377,8 +385,8 @@ private:
         const NodeId loop =
             g_.loop(state.initial, state.variables, state.next, state.variables[0], is_stoppable);
         const auto result = [&](const Array& x, std::size_t index) {
-            return x.whole ? x
-                           : cx_.array(g_.result(loop, index, working_type(x.type.dtype)), x.type);
+            const NodeId last = g_.result(loop, index, working_type(x.type.dtype));
+            return cx_.array(unpacked(g_, last, state.shapes[index]), x.type);
         };
         const auto outcome_of = [&](const Array& x) { return result(x, x.node); };
 
@@ -393,7 +401,7 @@ private:
                                  "give it a value before the loop"});
         }
         bound = 1;
-        bind_carried([&](const Array& form) { return result(form, form.whole ? 0 : bound++); });
+        bind_carried([&](const Array& form) { return result(form, bound++); });
         if (!returns.empty()) {
             const std::vector<Value> parts = items_of(map_arrays(outcome, outcome_of));
             auto [left, stayed] = fork(cx_, parts[0].as<Array>()->node);
@@ -424,7 +432,7 @@ NodeId range_bound(Context& cx, const dsl::ExprPtr& written, std::int64_t missin
     const auto place = cx.at(written->span);
     const Value value = evaluate(cx, *written);
     const auto* number = value.as<Array>();
-    if (!cx.in_fn() || number == nullptr || number->whole || !is_integer(number->type.dtype)) {
+    if (!cx.in_fn() || number == nullptr || number->rank > 0 || !is_integer(number->type.dtype)) {
         return integer_argument(cx, value, "a bound of 'range'");
     }
     return cx.graph.cast(number->node, DType::i64);
@@ -510,12 +518,9 @@ bool over_items(Context& cx, const dsl::For& loop) {
     const Value items = as_named(cx, evaluate(cx, *loop.items));
     if (const auto* tuple = items.as<Tuple>()) return over_tuple(cx, loop, *tuple);
     const auto* rows = items.as<Array>();
-    const int axis = rows != nullptr ? static_cast<int>(rows->prefix.size()) : 0;
-    if (rows == nullptr || rows->rank == axis || (cx.in_fn() && !rows->whole))
-        refuse_to_go_over(loop,
-                          cx.in_fn() && rows != nullptr ? to_string(rows->type) : to_string(items));
+    if (rows == nullptr || rows->rank == 0) refuse_to_go_over(loop, to_string(items));
     const NodeId length =
-        rows->elements && axis == 0 ? g.integer(rows->elements->shape[0]) : g.dim(rows->node, axis);
+        rows->elements ? g.integer(rows->elements->shape[0]) : g.dim(rows->node, 0);
     return over_range(cx, loop, {g.integer(0), length, g.integer(1)}, [&](NodeId position) {
         return read_part(cx, *rows, {{Selector::Kind::index, cx.untyped(position)}});
     });

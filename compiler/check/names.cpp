@@ -78,14 +78,12 @@ std::optional<Value> read_constant(Context& cx, const std::string& name,
         return std::nullopt;
     }
     const Value& value = frame.path.variables.at(name);
-    if (!is_constant(value)) {
+    // The work of a fn stays in one block.
+    if (!is_constant(value) || (cx.in_fn() && cx.graph.block != before.block)) {
         cx.graph.roll_back(before);
         return std::nullopt;
     }
-    return map_arrays(value, [&](Array array) {
-        array.whole = cx.in_fn() && array.rank > 0;
-        return array;
-    });
+    return value;
 }
 
 std::optional<double> builtin_number(std::string_view name) {

@@ -21,7 +21,7 @@ namespace {
 std::vector<Value> unpack_into(Context& cx, const Value& value, std::size_t count) {
     const auto* array = value.as<Array>();
     std::vector<Value> items;
-    if (array != nullptr && array->rank > 0 && !array->elements && !cx.in_fn()) {
+    if (array != nullptr && array->rank > 0 && !array->elements) {
         ir::GraphBuilder& g = cx.graph;
         const NodeId rows = g.dim(array->node, 0);
         cx.require(g.apply(Op::equal, {rows, g.integer(count)}), ErrorKind::shape,
@@ -268,7 +268,7 @@ void bind_name(Context& cx, const std::string& name, const Value& value) {
 NodeId evaluate_condition(Context& cx, const dsl::Expr& condition) {
     const auto place = cx.at(condition.span);
     const Array value = as_condition(cx, evaluate(cx, condition), "a condition");
-    if (value.rank > 0 && !cx.in_fn()) {
+    if (value.rank > 0) {
         cx.fail(ErrorKind::rank,
                 fmt::format("a condition must be a scalar here, and this has rank {}", value.rank),
                 "use any(...) or all(...); or choose per element, with where(...) or in a fn");

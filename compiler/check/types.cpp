@@ -5,6 +5,7 @@
 #include <utility>
 
 #include "compiler/check/lists.hpp"
+#include "compiler/check/mapping/body.hpp"
 #include "compiler/check/twins.hpp"
 
 namespace gk::check {
@@ -135,6 +136,12 @@ NodeId cast_untyped(Context& cx, NodeId id, DType type, Fit fit, int depth = 0) 
     ir::GraphBuilder& g = cx.graph;
     const ir::Node node = g[id];
     if (node.dtype == type) return id;
+    // Each number of a list that a fn is mapped over must fit, as if it were passed alone.
+    if (const std::optional<NodeId> list = mapped_argument(g, id);
+        list && is_table_lookup(g, id) && fit == Fit::check && is_integer(type)) {
+        for (const Scalar element : ir::TableParts(g[*list]).elements())
+            check_fit(cx, g.constant(element), type);
+    }
     if (cx.in_fn() && !node.host) fit = Fit::wrap;
     if (is_select(node) && !node.host && depth < max_choice_depth) {
         return g.select(node.operands[0], cast_untyped(cx, node.operands[1], type, fit, depth + 1),
@@ -164,8 +171,6 @@ Array retype(Context& cx, const Array& x, const Type& type, Change change) {
         if (result.node == x.node) result.elements = x.elements;
     }
     result.constant = x.constant;
-    result.whole = x.whole;
-    result.prefix = x.prefix;
     return result;
 }
 
@@ -196,11 +201,6 @@ Array as_array(Context& cx, const Value& value, std::string_view role) {
             ErrorKind::type,
             fmt::format("expected a number or an array as {}, found {}", role, to_string(value)),
             value.as<Tuple>() != nullptr ? hint_for(*value.as<Tuple>()) : "");
-    }
-    if (array->whole) {
-        cx.fail(ErrorKind::rank,
-                fmt::format("a fn works on single elements, but {} is a whole array", role),
-                "index it down to one element, or make the definition a kernel");
     }
     return *array;
 }
@@ -258,10 +258,7 @@ Array convert(Context& cx, const Array& x, const Type& type, Fit fit) {
     const DType working = working_type(type.dtype);
     if (x.type.stray && working == DType::f64) {
         if (const std::optional<NodeId> precise = precise_twin(cx, x)) {
-            Array result = cx.array(*precise, type);
-            result.whole = x.whole;
-            result.prefix = x.prefix;
-            return result;
+            return cx.array(*precise, type);
         }
         if (type.origin != Origin::yielding) refuse_stray(cx, x.type.stray);
     }

@@ -42,8 +42,7 @@ bool identical(const Value& a, const Value& b) {
             if constexpr (std::is_same_v<T, Array>) {
                 return first.node == second.node && first.type.dtype == second.type.dtype &&
                        first.type.untyped == second.type.untyped &&
-                       first.type.origin == second.type.origin && first.prefix == second.prefix &&
-                       first.defined == second.defined;
+                       first.type.origin == second.type.origin && first.defined == second.defined;
             } else if constexpr (std::is_same_v<T, Tuple>) {
                 return first.names == second.names &&
                        std::ranges::equal(first.items, second.items, identical);

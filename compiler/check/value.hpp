@@ -42,7 +42,7 @@ struct Elements {
     Nodes items;  ///< scalars, row-major
 };
 
-/// A number or an array. In a fn it is one element, whose node spans all the elements of the call.
+/// A number or an array. In a fn it is what one element of the call sees.
 struct Array {
     NodeId node = 0;
     Type type;
@@ -50,9 +50,6 @@ struct Array {
     bool host = false;
     bool constant = false;
     std::shared_ptr<const Elements> elements;
-    /// In a fn: an array that may only be indexed, and the positions given for its first axes.
-    bool whole = false;
-    Nodes prefix;
     /// A host `bool` that must hold to read the value: the loop that made it an array had a pass.
     std::optional<NodeId> defined;
 };

@@ -83,8 +83,8 @@ std::string library_reference() {
     };
     std::string text =
         "# The library\n\nEvery function that needs no import, as `gk manual library` prints it. "
-        "`:help NAME` shows one in the\nREPL. A fn works on elements, so other fns can call it; a "
-        "kernel works on whole arrays.\n\n## Built in\n\n";
+        "`:help NAME` shows one in the\nREPL. A fn applies to each element, and a "
+        "kernel works on whole arrays. Your own fns may call both.\n\n## Built in\n\n";
     for (const std::string& name : module.names()) {
         if (module.find(name) == nullptr && module.help(name)) text += entry(name);
     }

@@ -49,11 +49,9 @@ void refuse_misplaced(Context& cx, const Builtin& builtin) {
                 builtin.place == Place::top_level ? "pass its result as an argument"
                                                   : "return the value, and use it there");
     }
-    if (builtin.place == Place::arrays && cx.in_fn() && !cx.frame->scope->is_library) {
-        cx.fail(
-            ErrorKind::context,
-            fmt::format("a fn sees one element at a time, so it cannot call '{}'", builtin.name),
-            "make the definition a kernel");
+    if (builtin.place == Place::kernels && cx.in_fn() && !cx.frame->scope->is_library) {
+        cx.fail(ErrorKind::context, fmt::format("a fn cannot call '{}'", builtin.name),
+                "make the definition a kernel");
     }
 }
 
@@ -71,11 +69,6 @@ std::string Arguments::role(std::size_t i) const {
 }
 
 Array Arguments::array(std::size_t i) const { return as_array(cx_, (*this)[i], role(i)); }
-
-Array Arguments::queried(std::size_t i) const {
-    const auto* x = (*this)[i].as<Array>();
-    return x != nullptr ? *x : array(i);
-}
 
 Array Arguments::data(std::size_t i) const {
     const Array x = array(i);
@@ -125,8 +118,11 @@ Value call_builtin(Context& cx, const Builtin& builtin, const std::vector<Argume
     refuse_misplaced(cx, builtin);
     const Setting<NodeId> guard(cx.guard,
                                 builtin.place == Place::anywhere ? cx.guard : cx.scalar_guard());
-    return builtin.check(
-        cx, Arguments(cx, builtin.name, parameters_of(builtin, arguments.size()), arguments));
+    const std::vector<Parameter> parameters = parameters_of(builtin, arguments.size());
+    const Arguments matched(cx, builtin.name, parameters, arguments);
+    if (builtin.place == Place::arrays)
+        refuse_single_element(cx, builtin.name, parameters[0].name, matched[0]);
+    return builtin.check(cx, matched);
 }
 
 }  // namespace gk::check

@@ -11,8 +11,9 @@
 namespace gk::check {
 
 enum class Place : std::uint8_t {
-    anywhere,   ///< elementwise work and queries of types, which a fn may call
-    arrays,     ///< in kernels and at the top level
+    anywhere,   ///< elementwise work, and queries of types
+    arrays,     ///< anywhere too, but it works on whole arrays
+    kernels,    ///< not in a script's fn
     top_level,  ///< in an expression of the top level
     statement,  ///< a whole statement of the top level, which the checker leaves to its caller
 };
@@ -31,8 +32,6 @@ public:
     [[nodiscard]] std::size_t size() const { return matched_.size(); }
 
     [[nodiscard]] Array array(std::size_t i) const;
-    /// Also a fn's whole array, for asking about its type.
-    [[nodiscard]] Array queried(std::size_t i) const;
     /// An array whose untyped numbers have met no type.
     [[nodiscard]] Array data(std::size_t i) const;
     [[nodiscard]] NodeId integer(std::size_t i) const;

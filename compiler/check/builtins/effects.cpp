@@ -60,7 +60,7 @@ Value load_table(Context& cx, const Arguments& a) {
 std::vector<Builtin> effect_builtins() {
     using enum Place;
     return {
-        {"assert", "condition, message=\"\"", arrays, assertion,
+        {"assert", "condition, message=\"\"", kernels, assertion,
          "fails unless all of the condition is true."},
         {"load", "path, name=None, *, dtype=None, header=None, empty_rows=None", top_level, load,
          "the array in a .npy, .npz, .safetensors, .csv, .tsv, .txt or .png file, or its member or "

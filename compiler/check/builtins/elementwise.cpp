@@ -60,8 +60,7 @@ Value round(Context& cx, const Arguments& a) {
 }
 
 Value rank_of(Context& cx, const Arguments& arguments) {
-    const Array x = arguments.queried(0);
-    return cx.untyped(cx.graph.integer(cx.in_fn() && !x.whole ? 0 : x.rank - std::ssize(x.prefix)));
+    return cx.untyped(cx.graph.integer(arguments.array(0).rank));
 }
 
 }  // namespace
@@ -105,7 +104,7 @@ std::vector<Builtin> elementwise_builtins() {
         {"round", "x, decimals=0", anywhere, round,
          "x to that many decimal places, which may be negative; halves go to the even digit."},
         {"dtype", "x", anywhere,
-         [](Context& cx, const Arguments& a) { return settled_type(cx, a.queried(0).type).dtype; },
+         [](Context& cx, const Arguments& a) { return settled_type(cx, a.array(0).type).dtype; },
          "x's element type."},
         {"ndim", "x", anywhere, rank_of, "x's number of axes."},
     };

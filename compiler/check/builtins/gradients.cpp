@@ -62,7 +62,7 @@ Value gradient(Context& cx, const Arguments& a) {
 
 Value stop_gradient(Context& cx, const Arguments& a) {
     return map_arrays(a[0].as<Tuple>() != nullptr ? a[0] : a.array(0), [&](const Array& x) {
-        return cx.has_marks && !x.host && !x.constant && !x.whole && is_float(x.type.dtype)
+        return cx.has_marks && !x.host && !x.constant && is_float(x.type.dtype)
                    ? cx.array(cx.graph.stop_gradient(x.node), x.type)
                    : x;
     });
@@ -72,7 +72,7 @@ Value stop_gradient(Context& cx, const Arguments& a) {
 
 std::vector<Builtin> gradient_builtins() {
     return {
-        {"grad", "y, a, ...", Place::arrays, gradient,
+        {"grad", "y, a, ...", Place::kernels, gradient,
          "in a kernel, the derivative of the float scalar y by the float array that a names. "
          "A tuple or record gives one of the same form, and several names give a tuple."},
         {"stop_grad", "x", Place::anywhere, stop_gradient, "x, with the derivative 0."},

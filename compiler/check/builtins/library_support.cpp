@@ -8,7 +8,7 @@ namespace gk::check {
 namespace {
 
 Value firm_type(Context& cx, const Arguments& a) {
-    const Type type = settled_type(cx, a.queried(0).type);
+    const Type type = settled_type(cx, a.array(0).type);
     return type.origin == Origin::yielding ? DType::f32 : type.dtype;
 }
 

@@ -87,7 +87,7 @@ Value arange(Context& cx, const Arguments& a) {
         if ((i == 0 || a.has(i)) && is_float(scalar_argument(cx, a, i).type.dtype))
             working = DType::f64;
     }
-    const auto bound = [&](std::size_t i) { return g.to_host(g.cast(a.array(i).node, working)); };
+    const auto bound = [&](std::size_t i) { return cx.on_host(g.cast(a.array(i).node, working)); };
     const NodeId start = a.has(1) ? bound(0) : g.number(0, working);
     const NodeId stop = bound(a.has(1) ? 1 : 0);
     const NodeId step = a.has(2) ? bound(2) : g.number(1, working);

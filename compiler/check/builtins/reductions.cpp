@@ -288,19 +288,14 @@ auto extreme(Combiner combiner, Op op) {
     return [=](Context& cx, const Arguments& a) -> Value {
         const std::string_view name = op == Op::maximum ? "max" : "min";
         if (!a.has(1)) {
-            if (cx.in_fn()) {
-                cx.fail(ErrorKind::context,
-                        fmt::format("a fn sees one element at a time, so '{}' needs two arguments",
-                                    name),
-                        "to reduce an array, make the definition a kernel");
-            }
+            refuse_single_element(cx, name, "x", a[0]);
             return reduce(cx, a.data(0), a[2], a[3], combiner, name);
         }
         if (a.has(2) || a.has(3))
             cx.fail(ErrorKind::argument, fmt::format("'{}' of two arrays takes no axis", name));
         const Array x = a.array(0);
         const Array y = a.array(1);
-        if (!cx.in_fn() && is_integer_literal(a.written(1))) {
+        if (is_integer_literal(a.written(1))) {
             const __int128 value = exact_value(*cx.graph.constant_of(y.node));
             if (-x.rank <= value && value < x.rank) {
                 cx.fail(ErrorKind::argument,

@@ -75,7 +75,7 @@ Value histogram(Context& cx, const Arguments& a) {
     const auto bound = [&](std::size_t i) {
         if (a.array(i).rank != 0)
             cx.fail(ErrorKind::rank, "the bounds of 'histogram' must be scalars");
-        return g.to_host(g.cast(a.array(i).node, DType::f64));
+        return cx.on_host(g.cast(a.array(i).node, DType::f64));
     };
     const NodeId low = bound(2);
     const NodeId high = bound(3);
