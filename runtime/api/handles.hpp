@@ -127,6 +127,8 @@ struct gk_kernel : gk::api::Counted {
     const gk::dsl::Definition* definition = nullptr;
     gk::device::LongMutex mutex;
     std::vector<std::shared_ptr<gk::api::Variant>> variants;  ///< the latest used first
+    /// It is a part of the definition's call, and has no other variant than its first.
+    bool is_stage = false;
 };
 
 struct gk_context : gk::api::Counted {

@@ -301,6 +301,11 @@ runtime::Executable& Variant::executable_on(const std::shared_ptr<Queue>& queue)
 }
 
 prebuilt::Arguments values_of(const gk_kernel& kernel, Arguments arguments) {
+    if (kernel.is_stage)
+        refuse(ErrorKind::argument,
+               fmt::format("a stage of '{}' can only be called, with arrays on its device of the "
+                           "types and ranks that it was made for",
+                           kernel.name));
     const std::vector<dsl::Parameter>& parameters = kernel.definition->parameters;
     prebuilt::Arguments values;
     for (const std::size_t index : parameter_order(kernel, arguments)) {
@@ -322,6 +327,15 @@ prebuilt::Arguments values_of(const gk_kernel& kernel, Arguments arguments) {
         if (parameter != nullptr) prebuilt::suit(values.back().second, *parameter);
     }
     return values;
+}
+
+Value variable_value(const gk_argument& variable, const Engine& engine) {
+    try {
+        return value_of(variable, engine, 0);
+    } catch (const Misfit& misfit) {
+        refuse(ErrorKind::argument,
+               fmt::format("the variable '{}' {}", variable.name, misfit.problem));
+    }
 }
 
 check::Checked checked_call(gk_kernel& kernel, Arguments arguments) {

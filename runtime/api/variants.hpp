@@ -65,6 +65,9 @@ void fill_slots(const Variant& variant, Arguments arguments, std::vector<runtime
 /// Each with its parameter's name, in the order of the parameters.
 prebuilt::Arguments values_of(const gk_kernel& kernel, Arguments arguments);
 
+/// Of an argument that has a name. It shares the argument's arrays.
+runtime::Value variable_value(const gk_argument& variable, const Engine& engine);
+
 /// With the call's graph, which a variant does not hold.
 check::Checked checked_call(gk_kernel& kernel, Arguments arguments);
 

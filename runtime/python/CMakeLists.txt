@@ -6,7 +6,7 @@ find_package(nanobind CONFIG REQUIRED)
 
 nanobind_add_module(_native NB_SUPPRESS_WARNINGS NOMINSIZE
   native/arguments.cpp native/module.cpp native/plain_values.cpp native/queue.cpp
-  native/shortcut.cpp native/tensors.cpp native/xla.cpp)
+  native/session.cpp native/shortcut.cpp native/tensors.cpp native/xla.cpp)
 target_compile_features(_native PRIVATE cxx_std_20)
 target_compile_options(_native PRIVATE ${gk_warnings})
 target_link_libraries(_native PRIVATE gk dlpack::dlpack)

@@ -117,14 +117,16 @@ void Session::draw(const dsl::Call& call, const dsl::Span& span) {
                  !path->description.text.ends_with(".png")))
         dsl::fail(ErrorKind::argument, span, "'to' is the path of a .png file");
     Sampler sampler(executor_, span);
-    const picture::Size room = path    ? picture::png_room
-                               : plots ? picture::terminal_plot_room
-                                       : picture::terminal_image_room;
+    const picture::Size room = path || options_.draw ? picture::png_room
+                               : plots               ? picture::terminal_plot_room
+                                                     : picture::terminal_image_room;
     const picture::Figure figure =
         plots ? sampler.plot(*given[0], given[1], room) : sampler.image(*given[0], room);
     if (path) {
         save(path->description.text, {{"", Value::array(executor_, picture::to_pixels(figure))}},
              span);
+    } else if (options_.draw) {
+        options_.draw(picture::to_pixels(figure));
     } else {
         options_.print(picture::to_text(figure, options_.has_colours));
     }

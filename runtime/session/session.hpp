@@ -16,6 +16,8 @@ struct SessionOptions {
     ir::MathMode math = ir::MathMode::standard;
     /// Gets each line that a script prints, without its newline.
     std::function<void(const std::string&)> print = [](const std::string& /*line*/) {};
+    /// Gets the pixels of each picture that goes to no file. Without it, pictures are printed.
+    std::function<void(const io::HostArray&)> draw;
     const std::atomic<bool>* interrupt = nullptr;
     jit::PlanWatcher on_plan;
     /// Hears of each statement, outside any block, as it starts.

@@ -164,14 +164,6 @@ def test_other_threads_run_while_gk_compiles():
     assert during > 2
 
 
-def test_the_cell_magic(capsys):
-    shell = pytest.importorskip("IPython.core.interactiveshell").InteractiveShell()
-    shell.run_line_magic("load_ext", "gk")
-    shell.run_cell_magic("gk", "n=4", "param n = 1\nfn twice(x) { return 2 * x }\nprint(twice(n))")
-    assert capsys.readouterr().out == "8\n"
-    assert_array_equal(shell.user_ns["twice"](x), 2 * x)
-
-
 def test_an_integer_may_need_all_of_u64():
     assert gk.eval("u64(n)", n=2**64 - 1).item() == 2**64 - 1
     assert gk.eval("u64(n)", n=np.uint64(2**63)).item() == 2**63

@@ -316,6 +316,36 @@ gk_status gk_kernel_result_form(gk_kernel* kernel, size_t count, const gk_argume
 gk_status gk_kernel_emit(gk_kernel* kernel, size_t count, const gk_argument* arguments,
                          const char* stage, gk_text_callback receive, void* user, gk_error** error);
 
+/* Sessions: a top level whose definitions and variables last from one entry to the next. */
+
+typedef struct gk_session gk_session;
+
+/* Set `size` to its sizeof. What a null callback would get is dropped. */
+typedef struct gk_session_output {
+    size_t size;
+    gk_text_callback print; /* each line */
+    gk_text_callback show;  /* the value of an expression that ends the entry, as it would print */
+    void (*draw)(const void* png, size_t size, void* user); /* a picture that goes to no file */
+    gk_text_callback define; /* the name of each kernel and fn of an entry that has succeeded */
+    void* user;
+} gk_session_output;
+
+gk_status gk_session_create(gk_context* context, gk_session** session, gk_error** error);
+void gk_session_release(gk_session* session);
+/* Runs an entry, with `params` as for gk_module_run. A failure leaves every name as it was. */
+gk_status gk_session_run(gk_session* session, const char* source, const char* name, size_t count,
+                         const char* const* params, const gk_session_output* output,
+                         gk_error** error);
+/* Gives the variable of the argument's name a copy of its value. */
+gk_status gk_session_set(gk_session* session, const gk_argument* variable, gk_error** error);
+/* `receive` gets a copy of the variable. To keep an array of it, retain that. */
+gk_status gk_session_get(gk_session* session, const char* name,
+                         void (*receive)(const gk_argument* value, void* user), void* user,
+                         gk_error** error);
+/* `receive` gets the imports, constants and definitions that stand now, as a module's source. */
+gk_status gk_session_definitions(gk_session* session, gk_text_callback receive, void* user,
+                                 gk_error** error);
+
 /* Outlines */
 
 /* A parameter as it is written. The texts have no NUL at their end, and are empty if left out. */

@@ -50,12 +50,6 @@ def __getattr__(name: str) -> Any:
 
 def load_ipython_extension(shell: Any) -> None:
     """`%load_ext gk` gives the cell magic `%%gk`."""
+    from ._notebook import Notebook
 
-    def gk(line: str, cell: str) -> None:
-        """Runs the cell, and binds its kernels and fns. Words after `%%gk` set its `param`s."""
-        module = compile(cell, "<cell>")
-        params: dict[str, Any] = dict(word.partition("=")[::2] for word in line.split())
-        run(module, **params)
-        shell.push({name: module[name] for name in dir(module)})
-
-    shell.register_magic_function(gk, "cell")
+    shell.register_magic_function(Notebook(shell).cell, "cell", "gk")

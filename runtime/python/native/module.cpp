@@ -6,6 +6,7 @@
 #include <nanobind/stl/vector.h>
 
 #include "arguments.hpp"
+#include "session.hpp"
 #include "shortcut.hpp"
 #include "xla.hpp"
 
@@ -254,6 +255,12 @@ NB_MODULE(_native, m) {
              nb::arg().none(), nb::arg(), nb::arg())
         .def("outline", outline)
         .def("synchronize", &Queue::synchronize);
+    nb::class_<Session>(m, "Session")
+        .def(nb::init<const gk::Context&>())
+        .def("run", &Session::run)
+        .def("set", &Session::set)
+        .def("get", &Session::get)
+        .def("definitions", &Session::definitions);
     nb::class_<Shortcut>(m, "Shortcut")
         .def(nb::init<const Queue&, gk::Kernel, nb::object>(), nb::keep_alive<1, 2>())
         .def("call", &Shortcut::call);
