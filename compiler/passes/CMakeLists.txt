@@ -4,4 +4,5 @@ gk_layer(gk_passes
           gradient/refusals.cpp gradient/region_copier.cpp gradient/replay.cpp gradient/sweep.cpp
           gradient/tangents.cpp gradient/views.cpp gradient/ways.cpp
           reach.cpp reach/numbers.cpp reach/values.cpp
+          stages.cpp stages/cuts.cpp stages/partials.cpp stages/piece.cpp
   PUBLIC gk_ir)

@@ -38,6 +38,7 @@ bool widen(std::optional<Value>& known, const std::optional<Value>& other) {
     const Value before = *known;
     Value& value = *known;
     value.inherit_obstacles(*other);
+    value.ends.take_in(other->ends);
     value.number = either(value.number, other->number);
     for (std::size_t axis = 0; axis < value.shape.size(); ++axis)
         value.shape[axis] = either(value.shape[axis], other->shape[axis]);
@@ -45,7 +46,8 @@ bool widen(std::optional<Value>& known, const std::optional<Value>& other) {
     if (value.run != other->run || varies) value.block(unbounded);
     if (value.run != other->run || varies || value.shift != other->shift) value.shift.reset();
     return value.number != before.number || value.shape != before.shape ||
-           value.shift != before.shift ||
+           value.shift != before.shift || value.ends.wraps != before.ends.wraps ||
+           value.ends.obstacle.has_value() != before.ends.obstacle.has_value() ||
            value.obstacle.has_value() != before.obstacle.has_value() ||
            value.reduction.has_value() != before.reduction.has_value();
 }
@@ -81,6 +83,7 @@ public:
     void require_unblocked(const Value& value) const {
         if (value.reduction && !(split_.may_reduce && value.obstacle)) refuse(*value.reduction);
         if (value.obstacle) refuse(*value.obstacle);
+        if (value.ends.obstacle && split_.has_ends) refuse(*value.ends.obstacle);
     }
 
     [[noreturn]] void refuse(const Obstacle& obstacle) const {
@@ -94,13 +97,13 @@ private:
         Slots slots(program_.slots.size());
         for (std::size_t i = 0; i < program_.arguments.size(); ++i) {
             const ir::Slot& form = program_.slots[program_.arguments[i]];
-            const auto& [facts, cut] = split_.arguments[i];
+            const auto& [facts, cut, growth] = split_.arguments[i];
             Value& value = slots[program_.arguments[i]].emplace();
             if (form.host) value.number = Number::of({form.dtype, facts.bits});
             for (int axis = 0; axis < form.rank; ++axis)
-                value.shape.push_back(axis == cut ? Number::length()
+                value.shape.push_back(axis == cut ? Number::length(growth)
                                                   : Number::of(facts.sizes[axis]));
-            if (cut) value.run = {0, 0};
+            if (cut) value.run = {0, growth};
         }
         return slots;
     }
@@ -179,7 +182,8 @@ std::int64_t clamped(reach::Exact count) {
 Reach reach_of(const ir::SegmentedProgram& program, const Split& split, std::size_t result) {
     Follower follower(program, split);
     const Value value = follower.result(result);
-    Reach found{.axis = value.cut_axis()};
+    Reach found{
+        .axis = value.cut_axis(), .depth = clamped(value.ends.depth), .wraps = value.ends.wraps};
     for (const Number& size : value.shape)
         found.shape.push_back(size.is_known() ? std::optional(size.offset()) : std::nullopt);
     found.is_reduced = split.may_reduce && value.reduction && !value.obstacle && !found.axis;

@@ -20,12 +20,15 @@ struct Split {
     struct Argument {
         ir::InputFacts facts;  ///< only the sizes that are not cut, and a host scalar's bits
         std::optional<int> axis;
+        std::int64_t growth = 0;  ///< the length of that axis, less the chunk's
     };
 
     std::vector<Argument> arguments;   ///< one for each of the program's
     std::int64_t least = 0;            ///< the length of the shortest chunk
     std::optional<std::int64_t> most;  ///< that of the whole axis
     bool may_reduce = false;           ///< a result that is reduced over the axis is no error
+    /// The elements at the ends of the whole result must be right too, as `Reach::depth` says.
+    bool has_ends = false;
 };
 
 /// Along `axis`, element i of the result for a chunk that starts at s is element s + i of the whole
@@ -36,6 +39,10 @@ struct Reach {
     std::int64_t growth = 0;  ///< the length of that axis, less the chunk's
     std::int64_t front = 0;
     std::int64_t back = 0;
+    /// With `Split::has_ends`: the `front` first and the `back` last elements of the whole result
+    /// need no more than this many from their own end, and if it `wraps`, from the other end too.
+    std::int64_t depth = 0;
+    bool wraps = false;
     /// None for the cut axis, and where elements decide a size.
     std::vector<std::optional<std::int64_t>> shape;
 };

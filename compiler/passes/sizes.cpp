@@ -253,6 +253,19 @@ public:
         return formulas_of(at_end);
     }
 
+    std::vector<NodeSizes> node_sizes(std::span<const OpenArgument> arguments) && {
+        merges_ = true;
+        Slots slots = slots_of(arguments);
+        std::vector<NodeSizes> all;
+        for (const Value& value : run(program_.segments[0], slots)) {
+            NodeSizes& sizes = all.emplace_back();
+            if (value.number) sizes.number = tracer_.peek(*value.number);
+            for (const Formula& size : value.shape)
+                sizes.shape.push_back(constant_of(size).value_or(0));
+        }
+        return all;
+    }
+
 private:
     [[nodiscard]] Value unknown(ir::SlotId slot) const {
         return {.shape = Shape(program_.slots[slot].rank)};
@@ -277,7 +290,8 @@ private:
         return slots;
     }
 
-    void run(const ir::Segment& segment, Slots& slots) {
+    /// Gives the value of each node.
+    std::vector<Value> run(const ir::Segment& segment, Slots& slots) {
         std::vector<Value> values;
         values.reserve(segment.graph.size());
         for (const ir::Node& node : segment.graph) {
@@ -293,6 +307,7 @@ private:
             if (!program_.slots[slot].host) value.number.reset();
         }
         followed_nodes_ += segment.graph.size() + 1;
+        return values;
     }
 
     void leave(const ir::Exit& exit, ir::BlockId next, const Slots& slots) {
@@ -378,6 +393,13 @@ SizeFormulas size_formulas(const ir::SegmentedProgram& program,
         }
     }
     return Follower(program, symbol_count).follow(arguments);
+}
+
+std::vector<NodeSizes> node_sizes(const ir::SegmentedProgram& program,
+                                  std::span<const ir::InputFacts> arguments) {
+    std::vector<OpenArgument> closed;
+    for (const ir::InputFacts& facts : arguments) closed.push_back({facts});
+    return Follower(program, 0).node_sizes(closed);
 }
 
 }  // namespace gk::passes

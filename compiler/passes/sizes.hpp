@@ -32,4 +32,13 @@ struct SizeFormulas {
 SizeFormulas size_formulas(const ir::SegmentedProgram& program,
                            std::span<const OpenArgument> arguments);
 
+struct NodeSizes {
+    ir::Scalar number;  ///< of a host scalar
+    std::vector<std::int64_t> shape;
+};
+
+/// For each node of a program that has one segment. It checks no requirement.
+std::vector<NodeSizes> node_sizes(const ir::SegmentedProgram& program,
+                                  std::span<const ir::InputFacts> arguments);
+
 }  // namespace gk::passes

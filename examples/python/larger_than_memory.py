@@ -1,7 +1,8 @@
-"""The mean roughness of a 4 GB surface, on two Dask workers of 600 MB each."""
+"""The roughness of a 4 GB surface, on two Dask workers of 600 MB each."""
 
 import sys
 
+import dask
 import dask.array as da
 import gk
 import gk.dask
@@ -9,11 +10,11 @@ from distributed import Client, LocalCluster
 
 module = gk.compile("""
 fn height(noise) { return sqrt(12) * (noise - 0.5) }
-kernel laplacian(h) {
-    return h[:-2, 1:-1] + h[2:, 1:-1] + h[1:-1, :-2] + h[1:-1, 2:] - 4 * h[1:-1, 1:-1]
+kernel roughness(noise) {
+    h = height(noise)
+    curvature = h[:-2, 1:-1] + h[2:, 1:-1] + h[1:-1, :-2] + h[1:-1, 2:] - 4 * h[1:-1, 1:-1]
+    return mean(curvature), var(curvature)
 }
-kernel squares(x) { return sum(f64(x) ** 2) }
-kernel total(x) { return sum(x) }
 """)
 
 if __name__ == "__main__":
@@ -25,11 +26,5 @@ if __name__ == "__main__":
         Client(cluster),
     ):
         noise = da.random.default_rng(1).random((rows, 2000), chunks=(2000, 2000), dtype="float32")
-        curvature = gk.dask.stencil(
-            module.laplacian,
-            gk.dask.elementwise(module.height, noise),
-            depth=1,
-            boundary="periodic",
-        )
-        mean = gk.dask.reduction(module.squares, module.total, curvature).compute() / noise.size
-    print(f"mean squared curvature {mean:.1f}, and in theory 20")
+        mean, variance = dask.compute(*gk.dask.apply(module.roughness, noise))
+    print(f"mean curvature {abs(mean):.1f} and variance {variance:.1f}; in theory 0 and 20")

@@ -1,5 +1,5 @@
 add_library(gk SHARED arrays.cpp calls.cpp chunks.cpp context.cpp engine.cpp errors.cpp
-  late_errors.cpp modules.cpp outlines.cpp results.cpp sessions.cpp variants.cpp)
+  late_errors.cpp modules.cpp outlines.cpp results.cpp sessions.cpp stages.cpp variants.cpp)
 add_library(gk::gk ALIAS gk)
 target_include_directories(gk PUBLIC
   $<BUILD_INTERFACE:${gk_SOURCE_DIR}/runtime/include> $<INSTALL_INTERFACE:${CMAKE_INSTALL_INCLUDEDIR}>)

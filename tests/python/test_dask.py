@@ -23,6 +23,10 @@ kernel squares(x, axis) { return sum(x * x, axis=axis) }
 kernel total(x, axis) { return sum(x, axis=axis) }
 kernel greatest(x) { return max(x) }
 kernel valid(x) { return x[:-2, 1:-1] - x[1:-1, 2:] }
+kernel summary(x) {
+    z = (x - mean(x, axis=0)) / std(x, axis=0)
+    return z[1:] - z[:-1], argmax(x), bincount(sum(x > 0, axis=1), 42)
+}
 kernel same(x, *, by) { return roll(x, by, axis=0) }
 """)
 x = np.random.default_rng(1).standard_normal((61, 41), "f4")
@@ -66,6 +70,13 @@ def test_stencil(client):
         chunked.stencil(module.valid, parts, depth=2)
 
 
+def test_apply(client):
+    scores, best, counts = client.gather(client.compute(chunked.apply(module.summary, parts)))
+    assert_allclose(scores, np.diff((x - x.mean(0)) / x.std(0), axis=0), atol=1e-5)
+    assert best == x.argmax()
+    assert_array_equal(counts, np.bincount((x > 0).sum(1), minlength=42))
+
+
 def test_each_worker_compiles_once(client):
     def loads():
         counters = gk.stats().get("cpu", {})
@@ -94,7 +105,7 @@ def test_a_worker_is_killed_in_mid_run(client):
 
 def test_data_larger_than_a_workers_memory():
     example = ROOT / "examples/python/larger_than_memory.py"
-    assert b"curvature 20.0" in subprocess.check_output([sys.executable, example, "100000"])
+    assert b"0.0 and variance 20.0" in subprocess.check_output([sys.executable, example, "100000"])
 
 
 def test_chunks_on_a_gpu(client):

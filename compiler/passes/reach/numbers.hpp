@@ -25,7 +25,9 @@ struct Number {
 
     static Number of(ir::Scalar value) { return {Kind::linear, value}; }
     static Number of(std::int64_t value) { return of(ir::Scalar::of_int(value)); }
-    static Number length() { return {Kind::linear, ir::Scalar::of_int(0), 1}; }
+    static Number length(std::int64_t growth = 0) {
+        return {Kind::linear, ir::Scalar::of_int(growth), 1};
+    }
     static Number varying() { return {Kind::varying}; }
 
     [[nodiscard]] bool has_slope(std::int64_t wanted) const {

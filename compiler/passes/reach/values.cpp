@@ -38,6 +38,7 @@ public:
         } else {
             array();
             settle();
+            follow_ends();
         }
         return std::move(own_);
     }
@@ -143,6 +144,46 @@ private:
             own_.shift.reset();
         }
         own_.run.keep_within({0, size.offset()});
+    }
+
+    /// The depth grows by every count that the node has along the cut axis, which is ample.
+    void follow_ends() {
+        Ends& ends = own_.ends;
+        for (const NodeId id : node_.operands) ends.take_in(earlier_[id].ends);
+        const std::optional<int> cut = own_.cut_axis();
+        const auto deepen = [&](const Shape& counts) {
+            for (const Number& count : counts)
+                ends.depth += std::max(Exact{count.offset()}, -Exact{count.offset()});
+        };
+        const auto lies_at_an_end = [&](const Value& part) {
+            if (!ends.obstacle) ends.obstacle = part.reduction ? part.reduction : part.obstacle;
+        };
+        if (own_.shift && !is_view(node_.kind)) {
+            deepen(numbers(node_.operands));
+            ends.wraps = ends.wraps || node_.kind == NodeKind::position || node_.op == Op::modulo;
+        } else if (node_.kind == NodeKind::slice && ir::SliceParts(node_).axis == cut) {
+            const ir::SliceParts parts(node_);
+            deepen({number(parts.range.start), number(parts.range.count)});
+        } else if (node_.kind == NodeKind::windows && ir::WindowsParts(node_).axis == cut) {
+            deepen({number(ir::WindowsParts(node_).length)});
+        } else if (node_.kind == NodeKind::pad && ir::PadParts(node_).axis == cut) {
+            const ir::PadParts parts(node_);
+            deepen({number(parts.before), number(parts.after)});
+            ends.wraps = ends.wraps || parts.mode == ir::PadMode::wrap;
+            if (parts.filler) lies_at_an_end(earlier_[*parts.filler]);
+        } else if (node_.kind == NodeKind::update && cut) {
+            const ir::UpdateParts parts(node_);
+            deepen({number(parts.ranges[*cut].start), number(parts.ranges[*cut].count)});
+            lies_at_an_end(earlier_[parts.value]);
+        } else if (node_.kind == NodeKind::concat && ir::ConcatParts(node_).axis == cut) {
+            int long_parts = 0;
+            for (const NodeId id : ir::ConcatParts(node_).pieces) {
+                deepen({earlier_[id].shape[*cut]});
+                lies_at_an_end(earlier_[id]);
+                long_parts += earlier_[id].shape[*cut].is_common() ? 0 : 1;
+            }
+            ends.wraps = ends.wraps || long_parts > 1;
+        }
     }
 
     void start_from(const Value& x) {
@@ -399,6 +440,12 @@ private:
 void Run::keep_within(const Run& other) {
     first = std::max(first, other.first);
     end = std::min(end, other.end);
+}
+
+void Ends::take_in(const Ends& other) {
+    depth = std::max(depth, other.depth);
+    wraps = wraps || other.wraps;
+    if (!obstacle) obstacle = other.obstacle;
 }
 
 std::optional<int> Value::cut_axis() const {

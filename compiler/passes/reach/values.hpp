@@ -27,11 +27,21 @@ struct Run {
     bool operator==(const Run&) const = default;
 };
 
+/// What the elements outside the run need, where the chunk ends with the whole axis.
+struct Ends {
+    Exact depth = 0;     ///< no fewer than the elements from an end that they depend on
+    bool wraps = false;  ///< some of them are at the other end
+    std::optional<Obstacle> obstacle;
+
+    void take_in(const Ends& other);
+};
+
 /// With no obstacle and no reduction, it is the same for every chunk, or else has one cut axis.
 struct Value {
     Number number;  ///< of a host scalar
     std::vector<Number> shape;
     Run run;
+    Ends ends;
     std::optional<Obstacle> obstacle;
     /// A plain reduction over the whole cut axis, which chunks can share out.
     std::optional<Obstacle> reduction;

@@ -405,6 +405,34 @@ typedef struct gk_reach {
 gk_status gk_kernel_reach(gk_kernel* kernel, size_t count, const gk_argument* arguments,
                           const gk_split* split, size_t result, gk_reach* reach, gk_error** error);
 
+/* Gets one stage. To keep a kernel, retain it. `work` takes a window of each input, and gives the
+ * parts of the stage's value as a tuple; where it is null, the whole kernel's `result` serves.
+ * `combine` is null unless the stage reduces. The work then takes three more integers for each cut:
+ * where in its window the elements to reduce start, their count, and where they start in the whole.
+ * `combine` takes each part of several runs, stacked along a new first axis. The description is a
+ * JSON object:
+ *
+ *   "inputs"  each an "array" of the call, a "part" of an earlier "stage", or that many
+ *             "positions" from 0; "pick" is null or [axis, start, step, count]; "cuts" has the cut
+ *             of each axis, or null. Along a cut, an input may be longer than the cut's "length",
+ *             and its window is then as much longer
+ *   "cuts"    each with its "id", the [array, axis] that it is "like", the value's "axis" or null,
+ *             and "growth", "front" and "back" as in gk_reach. A window has at "least" that many
+ *             elements, or all. If it "wraps", one at an end needs that many of the other end too.
+ *             Unless it "is_used", any one window will do
+ *   "types", "shape"  of the parts
+ *   "result"  the call's that the stage gives, or null */
+typedef void (*gk_stage_callback)(const char* description, gk_kernel* work, gk_kernel* combine,
+                                  void* user);
+
+/* Splits a call into stages that each run once for every chunk, and gives each after those that it
+ * needs. It reads no element. `chunks` has GK_MAX_RANK numbers for each array, those in tuples and
+ * records among them: the longest chunk along each axis, or 0 for one piece. The sizes must be fit
+ * for the call. What cannot be split fails with GK_ERROR_CONTEXT. */
+gk_status gk_kernel_stages(gk_kernel* kernel, size_t count, const gk_argument* arguments,
+                           const int64_t* chunks, gk_stage_callback receive, void* user,
+                           gk_error** error);
+
 #ifdef __cplusplus
 }
 #endif

@@ -1,6 +1,7 @@
 """Whether a kernel's results for chunks are the chunks of its result, from its checked program."""
 
-from collections.abc import Sequence
+import contextlib
+from collections.abc import Iterator, Sequence
 from typing import Any, NamedTuple
 
 import dask.array as da
@@ -13,6 +14,19 @@ from ._libraries import CuPy, library_of, own_queue
 
 class Unsplittable(Error, ValueError):
     """The result would depend on the chunks."""
+
+
+@contextlib.contextmanager
+def as_refusal() -> Iterator[None]:
+    """Makes gk's word that a kernel cannot be split an `Unsplittable`."""
+    try:
+        yield
+    except Error as error:
+        if error.kind != "context":
+            raise
+        refusal = Unsplittable(*error.args)
+        vars(refusal).update(vars(error))
+        raise refusal from None
 
 
 class Reach(NamedTuple):
@@ -54,15 +68,9 @@ def reach(
     """
     is_known = all(length == length for length in lengths)
     least, most = (int(min(lengths)), int(max(lengths))) if is_known else (0, None)
-    try:
+    with as_refusal():
         return Reach(
             *own_queue("cpu").native.reach(
                 kernel._on("cpu"), tuple(args), named, axes, least, most, may_reduce, result
             )
         )
-    except Error as error:
-        if error.kind != "context":
-            raise
-        refusal = Unsplittable(*error.args)
-        vars(refusal).update(vars(error))
-        raise refusal from None

@@ -15,14 +15,37 @@ import numpy as np
 from ._array import LONG_NAMES, Array
 from ._error import Error
 from ._kernel import Kernel
-from ._reach import Reach, Unsplittable, on_cpu, reach, stand_in
+from ._labels import has_labels
+from ._reach import Reach, Unsplittable, as_refusal, on_cpu, reach, stand_in
 from ._records import leaves, map_leaves
+from ._stage_graph import StageGraph
+from ._stages import plan_of
+from ._types import is_array
 
-__all__ = ["elementwise", "reduction", "stencil"]
+__all__ = ["apply", "elementwise", "reduction", "stencil"]
 
 
 def _refusal(problem: str, kind: str = "context") -> Unsplittable:
     return Unsplittable(f"error: {problem}", kind)
+
+
+def apply(kernel: Kernel, /, *args: Any, **named: Any) -> Any:
+    """What the kernel gives for the whole arrays, as Dask arrays that are made chunk by chunk.
+
+    One of the arrays at least is Dask's. The kernel itself shows which of their axes line up, how
+    many neighbours a chunk needs, and how the chunks of its reductions combine.
+    """
+    arrays = [value for value in leaves([args, named]) if is_array(value)]
+    if not any(isinstance(array, da.Array) for array in arrays):
+        raise Error("error: gk.dask.apply needs a Dask array among its arguments")
+    if has_labels(arrays, {}):
+        raise Error("error: gk.dask.apply would lose labels; pass a DataArray's data", "type")
+    if any(math.isnan(size) for array in arrays for size in array.shape):
+        raise _refusal("an array's size is unknown; call its compute_chunk_sizes()", "shape")
+    kernel.result_types(*args, **named)  # which checks the sizes
+    with as_refusal():
+        results = StageGraph(kernel.__name__, plan_of(kernel, args, named), arrays).results
+    return map_leaves(results.__getitem__, kernel._result_places(*args, **named))
 
 
 def _meta(like: Any, dtype: Any, rank: int) -> Any:

@@ -3,6 +3,7 @@
 #include <nanobind/stl/optional.h>
 #include <nanobind/stl/pair.h>
 #include <nanobind/stl/string.h>
+#include <nanobind/stl/tuple.h>
 #include <nanobind/stl/vector.h>
 
 #include "arguments.hpp"
@@ -126,14 +127,37 @@ std::string outline(const Queue& queue, const Kernel& kernel, const nb::tuple& p
     return found;
 }
 
-/// An array on the CPU whose elements are all one and the same 0.
+using Stage = std::tuple<std::string, std::optional<Kernel>, std::optional<Kernel>>;
+
+/// `chunks` has as many numbers as gk.h wants.
+std::vector<Stage> stages(const Queue& queue, const Kernel& kernel, const nb::tuple& positional,
+                          const nb::dict& named, const std::vector<std::int64_t>& chunks) {
+    const Arguments arguments(queue, kernel, positional, named);
+    const nb::gil_scoped_release unlocked;
+    std::vector<Stage> found;
+    const gk_stage_callback keep = [](const char* text, gk_kernel* work, gk_kernel* combine,
+                                      void* user) {
+        const auto kept = [](gk_kernel* handle) {
+            return handle != nullptr ? std::optional(Kernel(gk_kernel_retain(handle)))
+                                     : std::nullopt;
+        };
+        static_cast<std::vector<Stage>*>(user)->emplace_back(text, kept(work), kept(combine));
+    };
+    detail::check(gk_kernel_stages, kernel.handle(), arguments.all.size(),
+                  reinterpret_cast<const gk_argument*>(arguments.all.data()), chunks.data(), keep,
+                  &found);
+    return found;
+}
+
+/// An array of that type and shape, whose elements all lie at one place and are not to be read.
 Array stand_in(const Context& context, DType type, const Shape& shape) {
-    static constexpr std::uint64_t zero = 0;
+    const Array element = context.empty(type, {});
     const Shape strides(shape.size());
-    return Array(detail::make<gk_array>(gk_array_wrap, context.handle(),
-                                        const_cast<std::uint64_t*>(&zero),
-                                        static_cast<gk_dtype>(type), static_cast<int>(shape.size()),
-                                        shape.data(), strides.data(), nullptr, nullptr));
+    return Array(detail::make<gk_array>(
+        gk_array_wrap, context.handle(), element.data(), static_cast<gk_dtype>(type),
+        static_cast<int>(shape.size()), shape.data(), strides.data(),
+        [](void* owner) { gk_array_release(static_cast<gk_array*>(owner)); },
+        gk_array_retain(element.handle())));
 }
 
 Array from_bytes(const Context& context, DType type, const Shape& shape, const nb::bytes& bytes) {
@@ -254,6 +278,7 @@ NB_MODULE(_native, m) {
         .def("reach", reach, nb::arg(), nb::arg(), nb::arg(), nb::arg(), nb::arg(),
              nb::arg().none(), nb::arg(), nb::arg())
         .def("outline", outline)
+        .def("stages", stages)
         .def("synchronize", &Queue::synchronize);
     nb::class_<Session>(m, "Session")
         .def(nb::init<const gk::Context&>())
