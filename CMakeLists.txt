@@ -18,6 +18,7 @@ add_subdirectory(support)
 add_subdirectory(dsl)
 add_subdirectory(stdlib)
 add_subdirectory(compiler)
+add_subdirectory(tools)
 add_subdirectory(runtime)
 
 if(PROJECT_IS_TOP_LEVEL AND NOT SKBUILD)

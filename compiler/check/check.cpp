@@ -2,6 +2,7 @@
 
 #include <algorithm>
 #include <exception>
+#include <iterator>
 
 #include "compiler/check/builtins/builtin.hpp"
 #include "compiler/check/calls.hpp"
@@ -157,6 +158,16 @@ Value widened(Context& cx, const Value& value, const Description& wider) {
     return convert(cx, *x, promote(cx, x->type, {.dtype = wider.dtype, .origin = wider.origin}));
 }
 
+void add_watched_results(Context& cx) {
+    ir::Program& program = cx.graph.program;
+    // The pass of a loop that gave them may have been taken back.
+    if (!cx.watched_slots.empty() && cx.watched_slots.back() >= program.slots.size()) {
+        cx.checked.watched.reset();
+    } else {
+        std::ranges::copy(cx.watched_slots, std::back_inserter(program.results));
+    }
+}
+
 using Builder = std::function<void(Context&)>;
 
 /// One try at building a program.
@@ -175,6 +186,7 @@ Attempt attempt(const Request& request, const Builder& add, bool has_budget) {
     if (request.findings != nullptr) cx.findings = &made.findings;
     try {
         add(cx);
+        add_watched_results(cx);
         cx.checked.program = passes::expand_gradients(std::move(cx.graph.program));
         made.checked = std::move(cx.checked);
     } catch (const dsl::ScriptError& error) {
@@ -201,6 +213,20 @@ Checked build(const Request& request, const Builder& add) {
 }
 
 }  // namespace
+
+void note_value(Context& cx, const dsl::Span& span, const Value& value) {
+    if (cx.findings == nullptr || span.in_library()) return;
+    const auto* array = value.as<Array>();
+    const bool is_element = cx.in_fn() && array != nullptr && !array->whole;
+    cx.findings->note_type(span, is_element ? to_string(array->type) : to_string(value));
+    if (span != cx.request.watched || cx.in_fn()) return;
+    std::vector<ir::SlotId>& results = cx.graph.program.results;
+    const std::size_t others = results.size();
+    cx.checked.watched = export_value(cx, value, Use::compare);
+    cx.watched_slots.assign(results.begin() + others, results.end());
+    results.resize(others);
+    cx.graph.next_block();  // as a block's assignments come at its end
+}
 
 Checked check_expressions(const Request& request, std::span<const dsl::Expr* const> expressions,
                           Use use) {

@@ -79,6 +79,8 @@ struct Checked {
     /// `program.results` are their slots, likewise. Only what is `host` here has host slots.
     std::vector<Description> results;
     std::vector<std::string> targets;  ///< of an assignment: the name that each result is bound to
+    /// The last value of `Request::watched` outside a fn. Its slots follow those of `results`.
+    std::optional<Description> watched;
 
     // The program can run again while `inputs` have the same descriptions, and these hold.
     bool has_read_data = false;  ///< must be false: a file or an array may have changed
@@ -94,6 +96,8 @@ struct Request {
     /// If set, it gets the type of each expression, and the checking of a definition goes on after
     /// a mistake. It gets each error that does not follow from another, and one of them is thrown.
     Findings* findings = nullptr;
+    /// With `findings`: an expression or an assigned name whose value is to be `Checked::watched`.
+    dsl::Span watched;
 };
 
 /// One result for each expression.

@@ -78,6 +78,7 @@ public:
     ir::GraphBuilder graph;
     Checked checked;
     Findings* findings = nullptr;  ///< as `Request::findings`
+    std::vector<ir::SlotId> watched_slots;
     Frame top;
     Frame* frame = &top;
     /// Where the expression being checked is needed, by the conditions around it.
@@ -147,5 +148,8 @@ private:
     std::size_t steps_ = 0;
     StopSignal stop_{request.should_stop};
 };
+
+/// Tells the findings, if there are any, what the expression or the assigned name holds.
+void note_value(Context& cx, const dsl::Span& span, const Value& value);
 
 }  // namespace gk::check

@@ -234,8 +234,7 @@ Value evaluate(Context& cx, const dsl::Expr& expression) {
     Value value = std::visit(Evaluator(cx), expression.node);
     if (value.as<Strings>() != nullptr) value = Tuple{items_of(value)};
     limit_size_in_fn(cx, expression, value);
-    if (cx.findings != nullptr && !expression.span.in_library())
-        cx.findings->note_type(expression.span, to_string(value));
+    note_value(cx, expression.span, value);
     return value;
 }
 

@@ -3,6 +3,7 @@
 
 #include <cstdint>
 #include <map>
+#include <optional>
 #include <string>
 #include <tuple>
 #include <vector>
@@ -11,14 +12,19 @@
 
 namespace gk::check {
 
+struct Typed {
+    dsl::Span span;
+    std::string type;  ///< in a script's terms
+};
+
 class Findings {
 public:
     /// In the order found, and at most one for a place.
     [[nodiscard]] const std::vector<dsl::Diagnostic>& errors() const { return errors_; }
-    /// The type of the innermost expression at that byte, in a script's terms, or null. A
-    /// definition has the types of its latest call.
-    [[nodiscard]] const std::string* type_at(const dsl::SourcePtr& source,
-                                             std::uint32_t offset) const;
+    /// The innermost expression or assigned name at that byte that has a type. A definition has
+    /// the types of its latest call.
+    [[nodiscard]] std::optional<Typed> type_at(const dsl::SourcePtr& source,
+                                               std::uint32_t offset) const;
 
     void note_error(const dsl::Diagnostic& error);
     void note_type(const dsl::Span& expression, std::string type);

@@ -102,6 +102,7 @@ void assign_to(Context& cx, const dsl::Expr& target, std::optional<dsl::BinaryOp
                const Value& value) {
     if (const auto* name = std::get_if<dsl::Name>(&target.node)) {
         bind_name(cx, name->text, op ? operate(cx, *op, read_name(cx, name->text), value) : value);
+        if (name->text != "_") note_value(cx, target.span, cx.frame->path.variables.at(name->text));
         return;
     }
     const auto place = cx.at(target.span);

@@ -19,32 +19,11 @@ std::vector<Example> without_sizes(const check::Checked& checked) {
     return values;
 }
 
-/// Blanks each line that has one, and parses again, for as long as that keeps the brackets paired.
-std::vector<dsl::Diagnostic> syntax_errors(const dsl::SourcePtr& source) {
-    constexpr std::size_t most = 20;
-    std::vector<dsl::Diagnostic> errors;
-    for (std::string text = source->text(); errors.size() < most;) {
-        try {
-            dsl::parse(dsl::make_source(source->name(), text));
-            break;
-        } catch (const dsl::ScriptError& error) {
-            const dsl::Span& span = errors.emplace_back(error.diagnostic()).span;
-            if (error.kind() != dsl::ErrorKind::syntax || !span) break;
-            const std::string_view line = span.source->line(span.line());
-            const auto is_paired = [&](const char* pair) {
-                return std::ranges::count(line, pair[0]) == std::ranges::count(line, pair[1]);
-            };
-            if (line.empty() || !is_paired("{}") || !is_paired("()") || !is_paired("[]")) break;
-            text.erase(line.data() - span.source->text().data(), line.size());
-        }
-    }
-    return errors;
-}
-
 class ScriptChecker {
 public:
-    ScriptChecker(const check::Module& module, ir::MathMode math, check::Findings& findings)
-        : request_{module, variables_, math, {}, &findings} {}
+    ScriptChecker(const check::Module& module, const Inquiry& inquiry, check::Findings& findings)
+        : inquiry_(inquiry), request_{module,    variables_,     inquiry.math, inquiry.should_stop,
+                                      &findings, inquiry.watched} {}
 
     /// Notes the error that `work` may end in.
     bool attempt(const std::function<void()>& work) const {
@@ -61,14 +40,17 @@ public:
 
     /// Its types are checked only if annotations or defaults give those of all its parameters.
     void check(const dsl::Definition& definition) {
-        if (!check::check_names(request_.module, definition, *request_.findings)) return;
+        check::check_names(request_.module, definition, *request_.findings);
         attempt([&] {
             const Examples arguments = annotated_examples(definition, {});
             const auto needed = std::ranges::count_if(
                 definition.parameters,
                 [](const dsl::Parameter& parameter) { return !parameter.default_value; });
-            if (std::ssize(arguments) == needed)
+            if (std::ssize(arguments) != needed) return;
+            const check::Checked checked =
                 check::check_call(request_, definition.name.text, variables_.pass(arguments));
+            if (inquiry_.on_checked)
+                inquiry_.on_checked({&definition, definition.span, checked, slots_of(arguments)});
         });
     }
 
@@ -79,9 +61,10 @@ public:
 
 private:
     /// Only what is sure to run is held to its sizes.
-    std::vector<Example> results_of(const check::Checked& checked) const {
+    std::vector<Example> results_of(const check::Checked& checked, const dsl::Span& span) const {
         const std::optional<std::vector<ir::InputFacts>> arguments =
             variables_.arguments_of(checked);
+        if (inquiry_.on_checked) inquiry_.on_checked({nullptr, span, checked, arguments});
         return arguments && depth_ == 0 ? describe_results(checked, *arguments)
                                         : without_sizes(checked);
     }
@@ -98,7 +81,8 @@ private:
     std::optional<Example> check(const dsl::Expr& expression, Use use) {
         std::optional<Example> value;
         attempt(expression, [&] {
-            value = results_of(check::check_expressions(request_, std::array{&expression}, use))[0];
+            value = results_of(check::check_expressions(request_, std::array{&expression}, use),
+                               expression.span)[0];
         });
         return value;
     }
@@ -130,7 +114,8 @@ private:
     void check(const dsl::Assign& assignment) {
         if (attempt(assignment.value, [&] {
                 const check::Checked checked = check::check_assignment(request_, assignment);
-                const std::vector<Example> values = results_of(checked);
+                const std::vector<Example> values =
+                    results_of(checked, assignment.target.span.to(assignment.value.span));
                 for (std::size_t i = 0; i < values.size(); ++i)
                     variables_.all[checked.targets[i]] = values[i];
             }))
@@ -173,6 +158,7 @@ private:
     void check(const dsl::Continue& /*statement*/) {}
     void check(const dsl::Return& /*statement*/) {}
 
+    const Inquiry& inquiry_;
     Variables variables_;
     check::Request request_;
     int depth_ = 0;
@@ -180,25 +166,26 @@ private:
 
 }  // namespace
 
-check::Findings analyse(const dsl::SourcePtr& source, ir::MathMode math, check::Module module) {
+check::Findings analyse(const check::Module& module, const dsl::Script& script,
+                        const Inquiry& inquiry) {
     check::Findings findings;
-    for (const dsl::Diagnostic& error : syntax_errors(source)) findings.note_error(error);
-    if (!findings.errors().empty()) return findings;
-    ScriptChecker checker(module, math, findings);
-    const dsl::Script* script = nullptr;
-    if (checker.attempt([&] { script = &module.add(dsl::parse(source)); })) {
-        for (const dsl::Definition& definition : script->definitions) checker.check(definition);
-        checker.check(script->statements);
-    }
+    ScriptChecker checker(module, inquiry, findings);
+    for (const dsl::Definition& definition : script.definitions) checker.check(definition);
+    checker.check(script.statements);
     return findings;
 }
 
-std::vector<dsl::Diagnostic> check_script(const dsl::SourcePtr& source, ir::MathMode math,
-                                          check::Module module) {
-    std::vector<dsl::Diagnostic> errors = analyse(source, math, std::move(module)).errors();
-    std::ranges::stable_sort(errors, {}, [](const dsl::Diagnostic& error) {
-        return std::pair(error.span.line(), error.span.column());
-    });
+std::vector<dsl::Diagnostic> check_script(const dsl::SourcePtr& source, ir::MathMode math) {
+    check::Module module;
+    const dsl::Script* script = nullptr;
+    try {
+        script = &module.add(dsl::parse(source));
+    } catch (const dsl::ScriptError& error) {
+        return {error.diagnostic()};
+    }
+    std::vector<dsl::Diagnostic> errors = analyse(module, *script, {math}).errors();
+    std::ranges::stable_sort(errors, {},
+                             [](const dsl::Diagnostic& error) { return error.span.begin; });
     return errors;
 }
 

@@ -9,7 +9,6 @@
 #include <iostream>
 #include <sstream>
 
-#include "compiler/driver/check_script.hpp"
 #include "compiler/driver/dry_run.hpp"
 #include "compiler/ir/listing.hpp"
 #include "dsl/parser.hpp"
@@ -207,22 +206,6 @@ int Commands::repl() {
     const bool worked = repl.run();
     session_ = repl.release_session();
     return worked ? success : script_error;
-}
-
-int Commands::check() {
-    int status = success;
-    for (const std::string& path : settings_.rest) {
-        std::vector<dsl::Diagnostic> errors;
-        try {
-            errors =
-                driver::check_script(runtime::read_source(path), math(), runtime::make_module());
-        } catch (const dsl::ScriptError& error) {
-            errors = {error.diagnostic()};
-        }
-        std::ranges::for_each(errors, report);
-        if (!errors.empty()) status = script_error;
-    }
-    return status;
 }
 
 int Commands::emit() {

@@ -35,6 +35,7 @@ struct Settings {
     std::string output;
     std::string stage = "plan";
     std::string architecture = "sm_90";
+    bool only_checks = false;
 };
 
 class Commands {
@@ -46,6 +47,7 @@ public:
     int call();
     int repl();
     int check();
+    int format();
     int emit();
     int bench();
     int build();

@@ -131,6 +131,13 @@ private:
             ->add_option("files", settings.rest)
             ->required();
 
+        CLI::App* format = add("fmt", "Rewrite scripts in gk's one style",
+                               "gk fmt --check examples", &Commands::format);
+        format->add_option("paths", settings.rest, "scripts, folders, or - for standard input")
+            ->required();
+        format->add_flag("--check", settings.only_checks,
+                         "change nothing, and list the scripts that would change");
+
         CLI::App* emit =
             add("emit", "Show a stage of compiling; needs no GPU",
                 "gk emit model.gk softmax x='f32[4096,512]' --stage cuda", &Commands::emit);

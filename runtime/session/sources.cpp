@@ -10,14 +10,18 @@
 
 namespace gk::runtime {
 
-dsl::SourcePtr read_source(const std::string& path, const dsl::Span& blame) {
+std::string read_script(const std::string& path, const dsl::Span& blame) {
     try {
-        return dsl::make_source(
-            path, io::read_file(path == "-" ? "/dev/stdin" : path, dsl::max_source_bytes + 1));
+        // With CRLF, a script that is just small enough has up to twice the bytes.
+        return io::read_file(path == "-" ? "/dev/stdin" : path, 2 * dsl::max_source_bytes + 4);
     } catch (const io::Error& error) {
         dsl::fail(dsl::ErrorKind::file, blame,
                   fmt::format("cannot read '{}': {}", path, error.what()));
     }
+}
+
+dsl::SourcePtr read_source(const std::string& path, const dsl::Span& blame) {
+    return dsl::make_source(path, read_script(path, blame));
 }
 
 std::string imported_name(const dsl::Import& import) {
@@ -25,10 +29,11 @@ std::string imported_name(const dsl::Import& import) {
     return (importer.parent_path() / import.path).lexically_normal();
 }
 
-check::Module make_module() {
-    return check::Module(
-        [](const dsl::Import& import) { return read_source(imported_name(import), import.span); });
+dsl::SourcePtr read_import(const dsl::Import& import) {
+    return read_source(imported_name(import), import.span);
 }
+
+check::Module make_module() { return check::Module(read_import); }
 
 std::string make_formula(dsl::Script& script, const std::vector<std::string>& parameters) {
     auto* last = script.statements.empty()

@@ -5,10 +5,16 @@
 
 namespace gk::runtime {
 
-/// Throws a script error, which stands at `blame`, if the file cannot be read.
+/// The file's bytes, as they are. Throws a script error, which stands at `blame`, if it cannot be
+/// read.
+std::string read_script(const std::string& path, const dsl::Span& blame = {});
+/// The same, as a source.
 dsl::SourcePtr read_source(const std::string& path, const dsl::Span& blame = {});
 
-/// A module whose imports are files, relative to the importing one.
+/// The file that an import names, relative to the importing one.
+dsl::SourcePtr read_import(const dsl::Import& import);
+
+/// A module whose imports are those files.
 check::Module make_module();
 
 /// The name of the source that an import stands for.

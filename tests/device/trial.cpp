@@ -164,9 +164,11 @@ std::string Trial::source() const {
                        fmt::join(parameters, ", "), body, fmt::join(results, ", "));
 }
 
-ir::Program Trial::checked() const {
+ir::Program Trial::checked() const { return checked(dsl::make_source("trial.gk", source())); }
+
+ir::Program Trial::checked(const dsl::SourcePtr& text) const {
     check::Module module;
-    module.add(dsl::parse(dsl::make_source("trial.gk", source())));
+    module.add(dsl::parse(text));
     driver::Examples described;
     for (const Input& input : inputs)
         described.push_back(

@@ -35,6 +35,8 @@ struct Trial {
 
     /// The kernel `f`, which holds all the programs, and the fns that they may call.
     [[nodiscard]] std::string source() const;
+    /// `text` is that source, perhaps laid out in another way.
+    [[nodiscard]] ir::Program checked(const dsl::SourcePtr& text) const;
     [[nodiscard]] ir::Program checked() const;
     [[nodiscard]] std::vector<reference::Tensor> arguments() const;
 };

@@ -57,6 +57,11 @@ TEST_CASE("each unknown name of a definition is reported once") {
           Lines{2, 4});
 }
 
+TEST_CASE("an unknown name hides no other error of its definition") {
+    CHECK(lines_with_errors("kernel k(x: f32[n]) {\n y = lost(x)\n z = x[0, 0]\n return y }") ==
+          Lines{2, 3});
+}
+
 TEST_CASE("an expression has the type that a loop settles on") {
     const std::string text = R"(kernel k(x: f64[n]) {
         total = 0
@@ -64,10 +69,11 @@ TEST_CASE("an expression has the type that a loop settles on") {
         return total
     })";
     const dsl::SourcePtr source = dsl::make_source("test.gk", text);
-    const check::Findings findings = driver::analyse(source, {});
+    check::Module module;
+    const check::Findings findings = driver::analyse(module, module.add(dsl::parse(source)));
     const auto type_at = [&](const char* words) -> std::string {
-        const std::string* type = findings.type_at(source, text.find(words));
-        return type != nullptr ? *type : "none";
+        const std::optional<check::Typed> typed = findings.type_at(source, text.find(words));
+        return typed ? typed->type : "none";
     };
     CHECK(type_at("total +") == "f64");
     CHECK(type_at("x[i]") == "f64 of rank 1");
