@@ -6,7 +6,8 @@ import re
 from conftest import ROOT, gk
 
 FOLDER = ROOT / "editors/vscode"
-PARTS = json.loads((FOLDER / "package.json").read_text())["contributes"]
+PACKAGE = json.loads((FOLDER / "package.json").read_text())
+PARTS = PACKAGE["contributes"]
 GRAMMAR = json.loads((FOLDER / PARTS["grammars"][0]["path"]).read_text())
 
 
@@ -20,11 +21,15 @@ def test_the_package_names_its_files():
     assert "comments" in json.loads((FOLDER / PARTS["languages"][0]["configuration"]).read_text())
 
 
-def test_reserved_words():
+def reserved_words():
     rule = re.search(r"struct reserved.*?\{\};", (ROOT / "dsl/grammar.cpp").read_text(), re.DOTALL)
     words = re.findall(r'"(\w+)"', rule[0])
     assert len(words) > 15
-    for word in words:
+    return words
+
+
+def test_reserved_words():
+    for word in reserved_words():
         assert scope_of(word).startswith(("keyword", "storage", "constant")), word
         assert scope_of(word + "_1") == ""
 
