@@ -1,7 +1,7 @@
 gk_layer(gk_commands
   SOURCES commands.cpp progress.cpp terminal.cpp timing.cpp tool_commands.cpp
           repl/line_editor.cpp repl/repl.cpp repl/repl_commands.cpp repl/transcript.cpp repl/versions.cpp
-  PUBLIC gk_prebuilt PRIVATE gk_analysis gk_format gk_libedit)
+  PUBLIC gk_prebuilt PRIVATE gk_format gk_libedit gk_lsp)
 
 add_executable(gk_program main.cpp manuals.cpp)
 target_compile_definitions(gk_program PRIVATE GK_VERSION="${gk_VERSION}")

@@ -48,6 +48,7 @@ public:
     int repl();
     int check();
     int format();
+    int serve_editor();
     int emit();
     int bench();
     int build();

@@ -138,6 +138,11 @@ private:
         format->add_flag("--check", settings.only_checks,
                          "change nothing, and list the scripts that would change");
 
+        add("lsp", "Be an editor's language server, on standard input and output", "gk lsp",
+            &Commands::serve_editor)
+            ->add_flag("--stdio")
+            ->description("changes nothing; some editors pass it");
+
         CLI::App* emit =
             add("emit", "Show a stage of compiling; needs no GPU",
                 "gk emit model.gk softmax x='f32[4096,512]' --stage cuda", &Commands::emit);

@@ -5,12 +5,15 @@
 #include <filesystem>
 #include <iostream>
 
+#include "compiler/driver/version.hpp"
 #include "runtime/cli/commands.hpp"
 #include "runtime/cli/terminal.hpp"
+#include "runtime/device/system.hpp"
 #include "runtime/io/io.hpp"
 #include "runtime/session/sources.hpp"
 #include "tools/analysis/analysis.hpp"
 #include "tools/format/format.hpp"
+#include "tools/lsp/serve.hpp"
 #include "tools/text/folders.hpp"
 
 namespace gk::cli {
@@ -78,6 +81,12 @@ int Commands::format() {
         status = script_error;
     }
     return status;
+}
+
+int Commands::serve_editor() {
+    std::filesystem::path cache = device::environment("XDG_CACHE_HOME");
+    if (cache.empty()) cache = device::environment("HOME") + "/.cache";
+    return tools::lsp::serve(std::filesystem::absolute(cache) / "gk-library" / driver::version());
 }
 
 }  // namespace gk::cli

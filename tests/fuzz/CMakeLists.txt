@@ -1,5 +1,5 @@
-foreach(name cache_entry npy safetensors script table)
+foreach(name cache_entry edits npy safetensors script table)
   add_executable(fuzz_${name} ${name}.cpp)
-  target_link_libraries(fuzz_${name} PRIVATE gk_session)
+  target_link_libraries(fuzz_${name} PRIVATE gk_lsp gk_session)
   target_link_options(fuzz_${name} PRIVATE -fsanitize=fuzzer)
 endforeach()

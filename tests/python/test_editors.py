@@ -19,6 +19,7 @@ def scope_of(text):
 def test_the_package_names_its_files():
     assert GRAMMAR["scopeName"] == PARTS["grammars"][0]["scopeName"]
     assert "comments" in json.loads((FOLDER / PARTS["languages"][0]["configuration"]).read_text())
+    assert (FOLDER / PACKAGE["main"]).exists()
 
 
 def reserved_words():
