@@ -156,6 +156,9 @@ private:
     }
 
     FormatString format_string(const Node& node) {
+        if (text(node).find('\n') != std::string_view::npos)
+            fail(ErrorKind::syntax, span(node), "an f-string stands on one line",
+                 "join several with '+'");
         FormatString format;
         for (const Node* part : children(node)) {
             if (part->kind == Kind::format_text) {

@@ -253,6 +253,17 @@ def test_rename_refuses_to_change_the_meaning(editor, place, name, reason):
         editor.open(MODEL).rename(place, name)
 
 
+def test_records_and_f_strings(editor):
+    text = 'w = 2\np = (w=ones(w), b=1.5)\nq = p.w\nprint(f"w {w:{w}} {p.w}")\n'
+    buffer = editor.open(text)
+    assert "p: (w=f32[2], b=an untyped float)" in buffer.hover("|p = ")
+    assert "f32[2]" in buffer.hover("p.|w")
+    assert edited(text, buffer.rename("|w = 2", "n")[buffer.uri]) == (
+        'n = 2\np = (w=ones(n), b=1.5)\nq = p.w\nprint(f"w {n:{n}} {p.w}")\n'
+    )
+    assert set(editor.open(text + "y = p.", "other.gk").completions("y = p.|")) == {"w", "b"}
+
+
 def test_formatting(editor):
     buffer = editor.open(MODEL)
     assert list(buffer.formatting()) == []

@@ -28,6 +28,16 @@ TEST_CASE("the formatter spaces operators, arguments, slices and signatures") {
           "import 'a  b.gk'\nparam größe = 0xe - 1\nprint('#', \"\\\" ;\")\n");
 }
 
+TEST_CASE("the formatter carries records, members, f-strings and imaginary numbers") {
+    CHECK(formatted("p=( w = 2j,'a b' = -1 )\np.w [0].if+=p.in-1") ==
+          "p = (w=2j, 'a b'=-1)\np.w[0].if += p.in - 1\n");
+    CHECK(formatted("fn f(p=(w = 1)){for x in(p.w,2){}}") ==
+          "fn f(p = (w=1)) { for x in (p.w, 2) { } }\n");
+    const std::string text = R"(f"{p["#}"]+1:{w}.2f}  {{ ; {f"{p["}  "]}  "}\" '")";
+    CHECK(formatted("s=" + text + "#c") == "s = " + text + "  #c\n");
+    CHECK(error_of([] { formatted("print(f'{1 +\n2}  a')"); }).hint == "join several with '+'");
+}
+
 TEST_CASE("a block stays on one line if it was, holds one statement and fits") {
     CHECK(formatted("if a{b=1}else{}x=2") == "if a { b = 1 } else { }\nx = 2\n");
     CHECK(formatted("while a { b = 1; break; }") == "while a {\n    b = 1\n    break\n}\n");

@@ -62,7 +62,7 @@ public:
         std::vector<std::string> parts;
         if (value.kind == Kind::tuple && !value.items.empty()) {
             for (const check::Description& item : value.items) parts.push_back(spell(item));
-            return fmt::format("({})", fmt::join(parts, ", "));
+            return check::spell_tuple(parts, value.names);
         }
         const std::size_t slot = std::exchange(next_slot_, next_slot_ + value.slot_count());
         if (value.rank == 0) return to_string(value);

@@ -28,9 +28,7 @@ bool has_space(const Token& before, const Token& token, const Place& place) {
     if (before.opens() || token.closes() || token.is(",") || place.after_prefix) return false;
     if (before.is(",")) return true;
     if (token.is(":")) return false;
-    // A point that touched a number would become part of it.
-    if (token.is(".")) return before.kind == Token::Kind::number;
-    if (before.is(".")) return false;
+    if (token.is(".") || before.is(".")) return false;
     const bool is_parameter = place.in_signature && place.depth == 1;
     if (before.is(":")) return is_parameter;
     if (before.is("=") || token.is("=")) return place.depth == 0 || is_parameter;

@@ -7,6 +7,8 @@
 #include <utility>
 
 #include "compiler/ir/dtype.hpp"
+#include "dsl/parser.hpp"
+#include "support/setting.hpp"
 #include "tools/text/gap.hpp"
 
 namespace gk::tools {
@@ -148,7 +150,8 @@ private:
                 calls.push_back(is_call ? std::optional(file_.mentions.size() - 1) : std::nullopt);
             } else if (token.closes() && !calls.empty()) {
                 calls.pop_back();
-            } else if (token.kind == Token::Kind::string) {
+            } else if (token.kind == Token::Kind::string && strings_ < dsl::max_nesting) {
+                const Setting deeper(strings_, strings_ + 1);
                 for (const std::vector<Token>& field : fields_of(token))
                     add_words(field, 0, field.size());
             } else if (!is_mention) {
@@ -174,6 +177,7 @@ private:
     const Outline& outline_;
     const std::vector<Token>& tokens_;
     Definition* within_ = nullptr;
+    int strings_ = 0;  ///< the f-strings around the words that are being added
 };
 
 }  // namespace

@@ -77,8 +77,8 @@ std::string header_stand_in(const Outline& outline, const Clause& clause, bool f
     if (word.is("if")) return fmt::format("{}if {}", follows_block ? "else " : "", unusable);
     if (follows_block || !word.is_any({"while", "for"})) return {};
     const std::string_view counter = outline.tokens[clause.first + 1].text;
-    return fmt::format("for {} in range({})",
-                       word.is("for") && is_valid_name(counter) ? counter : "_", unusable);
+    return fmt::format("for {} in {}", word.is("for") && is_valid_name(counter) ? counter : "_",
+                       unusable);
 }
 
 }  // namespace

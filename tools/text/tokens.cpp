@@ -53,27 +53,36 @@ std::size_t quoted_length(std::string_view text) {
     return at(text, i) == '\n' ? i : i + 1;
 }
 
+bool starts_f_string(std::string_view text) { return at(text, 0) == 'f' && is_quote(at(text, 1)); }
+
+using Fields = std::vector<std::string_view>;
+
+std::size_t f_string_length(std::string_view text, Fields& fields, int nesting = 0);
+
 /// Of an expression in an f-string, up to its format or its closing brace.
-std::size_t field_length(std::string_view text) {
+std::size_t field_length(std::string_view text, int nesting) {
     int depth = 0;
     std::size_t i = 0;
     for (char c = at(text, i); c != '\n' && c != '}' && (c != ':' || depth > 0); c = at(text, i)) {
+        const std::string_view rest = text.substr(i);
         depth += c == '(' || c == '[' ? 1 : c == ')' || c == ']' ? -1 : 0;
-        i += is_quote(c) ? quoted_length(text.substr(i)) : 1;
+        if (Fields inner; starts_f_string(rest) && nesting < dsl::max_nesting) {
+            i += f_string_length(rest, inner, nesting + 1);
+        } else {
+            i += is_quote(c) ? quoted_length(rest) : std::max<std::size_t>(word_length(rest), 1);
+        }
     }
     return i;
 }
 
-bool starts_f_string(std::string_view text) { return at(text, 0) == 'f' && is_quote(at(text, 1)); }
-
 /// It also lists the expressions.
-std::size_t f_string_length(std::string_view text, std::vector<std::string_view>& fields) {
+std::size_t f_string_length(std::string_view text, Fields& fields, int nesting) {
     std::size_t i = 2;
     while (at(text, i) != '\n' && text[i] != text[1]) {
         if (text.substr(i, 2) == "{{" || (text[i] == '\\' && at(text, i + 1) != '\n')) {
             i += 2;
         } else if (text[i++] == '{') {
-            i += fields.emplace_back(text.substr(i, field_length(text.substr(i)))).size();
+            i += fields.emplace_back(text.substr(i, field_length(text.substr(i), nesting))).size();
         }
     }
     return at(text, i) == '\n' ? i : i + 1;
@@ -93,7 +102,7 @@ std::pair<Kind, std::size_t> first_token(std::string_view text) {
         return {Kind::number, number_length(text)};
     if (is_quote(text[0])) return {Kind::string, quoted_length(text)};
     if (starts_f_string(text)) {
-        std::vector<std::string_view> fields;
+        Fields fields;
         return {Kind::string, f_string_length(text, fields)};
     }
     const std::size_t length = word_length(text);
@@ -132,7 +141,10 @@ std::vector<Token> tokenise(std::string_view text) {
             if (next.starts_line) ++next.indent;
             ++i;
         } else {
-            const auto [kind, length] = first_token(text.substr(i));
+            auto [kind, length] = first_token(text.substr(i));
+            const bool is_member =
+                !tokens.empty() && tokens.back().is(".") && tokens.back().end() == i;
+            if (is_member && kind == Kind::keyword) kind = Kind::name;
             tokens.push_back({kind, text.substr(i, length), static_cast<std::uint32_t>(i),
                               next.indent, std::exchange(next.starts_line, false)});
             i += length;
@@ -143,7 +155,7 @@ std::vector<Token> tokenise(std::string_view text) {
 }
 
 std::vector<std::vector<Token>> fields_of(const Token& string) {
-    std::vector<std::string_view> texts;
+    Fields texts;
     if (starts_f_string(string.text)) f_string_length(string.text, texts);
     std::vector<std::vector<Token>> fields;
     for (const std::string_view text : texts) {

@@ -24,8 +24,8 @@ constexpr Topic all_topics[] = {
      "As a statement, it takes one bool, and runs one block. As an expression, it chooses for each\n"
      "element, as where does."},
     {"for in range", "for i in range(0, 10, 2) { print(i) }",
-     "Counts from a start up to a stop, which is left out. In a kernel, a short loop over a constant\n"
-     "range is unrolled and fused."},
+     "Counts from a start up to a stop, which is left out, or goes over a tuple's items or an array's\n"
+     "first axis. In a kernel, a short loop over a constant range is unrolled and fused."},
     {"while", "n = 1\nwhile n < 100 { n *= 2 }",
      "Repeats its block for as long as one bool is true. In a fn, each element loops by itself."},
     {"break continue", "for i in range(10) {\n    if i == 2 { continue }\n    if i == 5 { break }\n}",
@@ -54,6 +54,10 @@ constexpr Topic all_topics[] = {
     {"indexing slices", "x = reshape(arange(12), [3, 4])\nprint(x[1:, ::2], x[-1], x[[0, 2]], x[x > 5])",
      "Integers, slices, None, ..., integer arrays and a mask work as in NumPy. An index out of range\n"
      "is an error. x[0] = y binds x to a copy with that part replaced."},
+    {"records tuples", "p = (w=ones(3), b=0.5)\np.b += 1\nw, b = p",
+     "A tuple holds any values. A record is one whose items have names, which p.w and p[\"w\"] read."},
+    {"strings", "print(f\"{pi:8.2f}\" + \" m\")",
+     "An f-string takes Python's format specs, and + joins strings. Both are for the top level."},
     {"broadcasting", "table = arange(3)[:, None] * arange(4)",
      "Shapes are compared from their last axes. A size of 1, or a missing axis, is repeated to match\n"
      "the other operand, and nothing is stored for it."},
