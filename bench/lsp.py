@@ -39,6 +39,7 @@ def long_script() -> list[str]:
 class Connection:
     def __init__(self, to_server: IO[bytes], from_server: IO[bytes]) -> None:
         self.to_server, self.from_server = to_server, from_server
+        self.edits = 0
 
     def exchange(self, method: str, params: dict[str, Any], **more: int) -> Any:
         """Sends a message, and returns the next that comes."""
@@ -50,6 +51,8 @@ class Connection:
         return json.loads(self.from_server.read(length))
 
     def set_line(self, line: int, text: str, errors: int) -> None:
+        self.edits += 1
+        text = text.replace("y = ", f"y = {self.edits} * ")  # so that each text is new
         span = {"start": {"line": line, "character": 0}, "end": {"line": line + 1, "character": 0}}
         change = {
             "textDocument": DOCUMENT,
@@ -81,13 +84,15 @@ def main() -> None:
         gk = Connection(server.stdin, server.stdout)
         gk.exchange("initialize", {"capabilities": {}}, id=1)
         item = {**DOCUMENT, "text": "".join(lines) + EDITED}
+        start = time.perf_counter()
         gk.exchange("textDocument/didOpen", {"textDocument": item})
-        print(f"{len(lines) + EDITED.count(chr(10))} lines")
+        count = len(item["text"].splitlines())
+        print(f"opening {count} lines: {(time.perf_counter() - start) * 1e3:.1f} ms")
         report("diagnostics, of a half-written line", gk.set_line, line, "    y = x - mean(x,", 1)
         report("diagnostics, of a wrong rank", gk.set_line, line, "    y = x[0, 0, 0]", 1)
         report("diagnostics, of no error", gk.set_line, line, "    y = x - mean(x, axis=0)", 0)
         for method in ("hover", "completion", "signatureHelp", "references"):
-            report(method, gk.ask, method, {"position": {"line": line, "character": 17}})
+            report(method, gk.ask, method, {"position": {"line": line, "character": 22}})
         first, last = ({"line": line + more, "character": 0} for more in (-60, 3))
         report(
             "inlay hints for 60 lines",

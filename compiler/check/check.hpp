@@ -136,6 +136,8 @@ using NameVisit = std::function<void(const std::string& name, const dsl::Span& s
 
 /// Each name that is read or called.
 void visit_names(const dsl::Expr& expression, const NameVisit& visit);
+/// The same in a definition's body and its parameters' defaults.
+void visit_names(const dsl::Definition& definition, const NameVisit& visit);
 /// Each that a definition's body does not bind itself.
 void visit_outer_names(const dsl::Definition& definition, const NameVisit& visit);
 

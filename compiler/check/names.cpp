@@ -210,6 +210,13 @@ void visit_names(const dsl::Expr& expression, const NameVisit& visit) {
     walk(expression, name_finder(visit));
 }
 
+void visit_names(const dsl::Definition& definition, const NameVisit& visit) {
+    for (const dsl::Parameter& parameter : definition.parameters) {
+        if (parameter.default_value) visit_names(*parameter.default_value, visit);
+    }
+    walk(definition.body, name_finder(visit));
+}
+
 void visit_outer_names(const dsl::Definition& definition, const NameVisit& visit) {
     const std::vector<std::string> local = local_names(definition);
     const std::set<std::string> own(local.begin(), local.end());

@@ -1,5 +1,5 @@
 gk_layer(gk_driver SOURCES check_script.cpp dry_run.cpp examples.cpp explain.cpp pipeline.cpp
-          variables.cpp
+          precedents.cpp variables.cpp
   PUBLIC gk_check gk_plan PRIVATE gk_codegen gk_passes)
 
 # The version ends in a digest of all that decides which code is generated.

@@ -1,5 +1,7 @@
 #include "compiler/driver/check_script.hpp"
 
+#include <fmt/core.h>
+
 #include <algorithm>
 #include <utility>
 
@@ -21,9 +23,12 @@ std::vector<Example> without_sizes(const check::Checked& checked) {
 
 class ScriptChecker {
 public:
-    ScriptChecker(const check::Module& module, const Inquiry& inquiry, check::Findings& findings)
-        : inquiry_(inquiry), request_{module,    variables_,     inquiry.math, inquiry.should_stop,
-                                      &findings, inquiry.watched} {}
+    /// `recall` may be null.
+    ScriptChecker(const check::Module& module, const Inquiry& inquiry, Recall* recall,
+                  check::Findings& findings)
+        : inquiry_(inquiry), recall_(recall), request_{module,       variables_,
+                                                       inquiry.math, inquiry.should_stop,
+                                                       &findings,    inquiry.watched} {}
 
     /// Notes the error that `work` may end in.
     bool attempt(const std::function<void()>& work) const {
@@ -38,20 +43,14 @@ public:
         }
     }
 
-    /// Its types are checked only if annotations or defaults give those of all its parameters.
     void check(const dsl::Definition& definition) {
-        check::check_names(request_.module, definition, *request_.findings);
-        attempt([&] {
-            const Examples arguments = annotated_examples(definition, {});
-            const auto needed = std::ranges::count_if(
-                definition.parameters,
-                [](const dsl::Parameter& parameter) { return !parameter.default_value; });
-            if (std::ssize(arguments) != needed) return;
-            const check::Checked checked =
-                check::check_call(request_, definition.name.text, variables_.pass(arguments));
-            if (inquiry_.on_checked)
-                inquiry_.on_checked({&definition, definition.span, checked, slots_of(arguments)});
-        });
+        const auto work = [&] {
+            const bool knows_names =
+                check::check_names(request_.module, definition, *request_.findings);
+            return attempt([&] { check_types(definition); }) && knows_names;
+        };
+        if (recall_ != nullptr) return recall_->check(definition, work);
+        work();
     }
 
     void check(const dsl::Block& block) {
@@ -60,31 +59,56 @@ public:
     }
 
 private:
+    /// Only if annotations or defaults give the types of all its parameters.
+    void check_types(const dsl::Definition& definition) {
+        const Examples arguments = annotated_examples(definition, {});
+        const auto needed = std::ranges::count_if(
+            definition.parameters,
+            [](const dsl::Parameter& parameter) { return !parameter.default_value; });
+        if (std::ssize(arguments) != needed) return;
+        const check::Checked checked =
+            check::check_call(request_, definition.name.text, variables_.pass(arguments));
+        if (inquiry_.on_checked)
+            inquiry_.on_checked({&definition, definition.span, checked, slots_of(arguments)});
+    }
+
     /// Only what is sure to run is held to its sizes.
-    std::vector<Example> results_of(const check::Checked& checked, const dsl::Span& span) const {
+    Outcome results_of(const check::Checked& checked, const dsl::Span& span) const {
         const std::optional<std::vector<ir::InputFacts>> arguments =
             variables_.arguments_of(checked);
         if (inquiry_.on_checked) inquiry_.on_checked({nullptr, span, checked, arguments});
-        return arguments && depth_ == 0 ? describe_results(checked, *arguments)
-                                        : without_sizes(checked);
+        Outcome outcome;
+        for (Example& value : arguments&& depth_ == 0 ? describe_results(checked, *arguments)
+                                                      : without_sizes(checked))
+            outcome.emplace_back(checked.targets.empty() ? "" : checked.targets[outcome.size()],
+                                 std::move(value));
+        return outcome;
     }
 
-    /// Where loaded data stops the checking of an expression, its names can still be checked.
-    bool attempt(const dsl::Expr& expression, const std::function<void()>& work) const {
-        const std::size_t before = request_.findings->errors().size();
-        if (attempt(work)) return true;
-        if (request_.findings->errors().size() == before)
-            check::check_names(request_, expression, *request_.findings);
-        return false;
+    /// Of a part of the top level, whose last expression is its value. Where loaded data stops the
+    /// checking, that value's names can still be checked.
+    std::optional<Outcome> outcome_of(std::span<const dsl::Expr* const> expressions, Use use,
+                                      const std::function<check::Checked()>& check) const {
+        const dsl::Span span = expressions.front()->span.to(expressions.back()->span);
+        const auto work = [&] {
+            std::optional<Outcome> outcome;
+            const std::size_t before = request_.findings->errors().size();
+            attempt([&] { outcome = results_of(check(), span); });
+            if (!outcome && request_.findings->errors().size() == before)
+                check::check_names(request_, *expressions.back(), *request_.findings);
+            return outcome;
+        };
+        if (recall_ == nullptr) return work();
+        return recall_->outcome_of(span, expressions,
+                                   fmt::format("{} {}", static_cast<int>(use), depth_), variables_,
+                                   work);
     }
 
     std::optional<Example> check(const dsl::Expr& expression, Use use) {
-        std::optional<Example> value;
-        attempt(expression, [&] {
-            value = results_of(check::check_expressions(request_, std::array{&expression}, use),
-                               expression.span)[0];
-        });
-        return value;
+        const std::array only{&expression};
+        const std::optional<Outcome> outcome =
+            outcome_of(only, use, [&] { return check::check_expressions(request_, only, use); });
+        return outcome ? std::optional(outcome->at(0).second) : std::nullopt;
     }
 
     void forget(const std::vector<std::string>& names) {
@@ -112,14 +136,12 @@ private:
     }
 
     void check(const dsl::Assign& assignment) {
-        if (attempt(assignment.value, [&] {
-                const check::Checked checked = check::check_assignment(request_, assignment);
-                const std::vector<Example> values =
-                    results_of(checked, assignment.target.span.to(assignment.value.span));
-                for (std::size_t i = 0; i < values.size(); ++i)
-                    variables_.all[checked.targets[i]] = values[i];
-            }))
+        if (const auto outcome =
+                outcome_of(std::array{&assignment.target, &assignment.value}, Use::bind,
+                           [&] { return check::check_assignment(request_, assignment); })) {
+            for (const auto& [name, value] : *outcome) variables_.all[name] = value;
             return;
+        }
         std::vector<std::string> targets;
         check::collect_targets(assignment.target, targets);
         forget(targets);
@@ -159,19 +181,41 @@ private:
     void check(const dsl::Return& /*statement*/) {}
 
     const Inquiry& inquiry_;
+    Recall* recall_;
     Variables variables_;
     check::Request request_;
     int depth_ = 0;
 };
+
+/// As one does that says where a default f32 arose, if a precedent gave the variable.
+bool cites_earlier_text(const check::Findings& findings, const check::Module& module) {
+    const std::vector<dsl::SourcePtr> sources = module.sources();
+    const auto is_earlier = [&](const dsl::Note& note) {
+        return note.span && !note.span.in_library() &&
+               std::ranges::count(sources, note.span.source) == 0;
+    };
+    return std::ranges::any_of(findings.errors(), [&](const dsl::Diagnostic& error) {
+        return std::ranges::any_of(error.notes, is_earlier);
+    });
+}
 
 }  // namespace
 
 check::Findings analyse(const check::Module& module, const dsl::Script& script,
                         const Inquiry& inquiry) {
     check::Findings findings;
-    ScriptChecker checker(module, inquiry, findings);
+    std::optional<Recall> recall;
+    if (inquiry.precedents != nullptr)
+        recall.emplace(*inquiry.precedents, module, script, inquiry.focus);
+    ScriptChecker checker(module, inquiry, recall ? &*recall : nullptr, findings);
     for (const dsl::Definition& definition : script.definitions) checker.check(definition);
     checker.check(script.statements);
+    if (!recall || inquiry.focus) return findings;
+    if (cites_earlier_text(findings, module)) {
+        *inquiry.precedents = {};
+        return analyse(module, script, inquiry);
+    }
+    *inquiry.precedents = std::move(*recall).take();
     return findings;
 }
 

@@ -6,6 +6,7 @@
 #include <vector>
 
 #include "compiler/check/check.hpp"
+#include "compiler/driver/precedents.hpp"
 #include "compiler/ir/tape.hpp"
 #include "dsl/diagnostic.hpp"
 
@@ -27,6 +28,12 @@ struct Inquiry {
     dsl::Span watched;
     /// Gets each part that has no error: first the definitions, and then the top level in order.
     std::function<void(const CheckedPart&)> on_checked;
+    /// If set, a part is passed over where these show its outcome. It then gives no types, and
+    /// `on_checked` does not get it. They must have been made in the same math mode.
+    Precedents* precedents = nullptr;
+    /// With precedents: each part that reaches into this is checked, and they stay as they are.
+    /// Without a focus, they become those of this script.
+    dsl::Span focus;
 };
 
 /// The errors that show without running the script or reading its data, and that do not follow from

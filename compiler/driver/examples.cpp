@@ -5,6 +5,7 @@
 #include <algorithm>
 #include <map>
 #include <optional>
+#include <tuple>
 
 #include "compiler/ir/dense.hpp"
 #include "dsl/diagnostic.hpp"
@@ -50,6 +51,14 @@ std::vector<std::int64_t> shape_for(const dsl::Annotation& annotation, dsl::Defi
 }
 
 }  // namespace
+
+bool Example::operator==(const Example& other) const {
+    const auto values = [](const ir::InputFacts& facts) {
+        return std::tie(facts.sizes, facts.strides, facts.bits);
+    };
+    return description == other.description &&
+           std::ranges::equal(slots, other.slots, {}, values, values);
+}
 
 std::vector<ir::InputFacts> slots_of(const Examples& arguments) {
     std::vector<ir::InputFacts> all;

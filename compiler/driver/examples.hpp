@@ -15,6 +15,8 @@ struct Example {
     check::Description description;
     /// The sizes of each array in it and the bits of each number. Empty where they are unknown.
     std::vector<ir::InputFacts> slots;
+
+    bool operator==(const Example& other) const;
 };
 
 /// A call's arguments, each with its parameter's name. One without a name goes by position.

@@ -2,10 +2,13 @@
 #include "tools/analysis/analysis.hpp"
 
 #include <doctest/doctest.h>
+#include <fmt/format.h>
 
+#include <random>
 #include <string>
 #include <vector>
 
+#include "tests/support/devices.hpp"
 #include "tests/support/scripts.hpp"
 
 namespace gk::test {
@@ -121,6 +124,60 @@ TEST_CASE("a syntax error keeps its place and its hint") {
     CHECK(errors[1].hint == "write 'and'");
     CHECK(errors[2].span.text() == "x");
     CHECK(errors[3].span.text() == "wo");
+}
+
+TEST_CASE("after any edits, precedents change no error") {
+    // An edit picks another form of one line, or none.
+    const std::vector<std::vector<std::string>> forms{
+        {"import 'a.gk'", "import 'b.gk'"},
+        {"AXIS = 0", "AXIS = 1", "param AXIS = 0", "AXIS = OTHER"},
+        {"OTHER = 0", "OTHER = 2", "OTHER = 0; OTHER += 0"},
+        {"fn scale(v) { return 2 * v }", "fn scale(v) { return v & 1 }",
+         "fn scale(v) { return v +"},
+        {"kernel total(v, axis = AXIS) { return sum(scale(v), axis=axis) }",
+         "kernel total(v) { return lent(v) }"},
+        {"kernel whole(v: f32[n]) { return relu(total(v)) }",
+         "kernel whole(v: f32[n]) { AXIS += 0; return sum(v, axis=AXIS) }"},
+        {"fn relu(v) { return not v }", "relu = 1"},
+        {"n = 3", "n = 4", "n = 3.5"},
+        {"x = linspace(0, 1, n)", "x = ones([n, 2], f32)", "x = load('x.npy')"},
+        {"x = x + 1", "x[0] += 1", "if true { x = x + ones(4) }"},
+        {"f = scale", "f = relu", "f = 2"},
+        {"y = total(f(x))", "y = whole(x)", "y = lent(x)"},
+        {"x = x + 1", "x = x + ones(4)"},
+        {"print(y + ones(2), x + ones(3, f64))", "print(x + ones(3))"},
+    };
+    std::mt19937_64 random(setting("GK_TEST_SEED", 1));
+    std::string lent = "x";
+    const auto loader = [&](const dsl::Import& import) {
+        return dsl::make_source(import.path, fmt::format("kernel lent(x) {{ return {} }}",
+                                                         import.path == "a.gk" ? lent : "x[0]"));
+    };
+    std::vector<std::string> lines;
+    for (const auto& choices : forms) lines.push_back(choices[0]);
+    driver::Precedents precedents;
+    std::array<int, 2> parts_checked{};
+    for (std::int64_t edit = 0; edit < setting("GK_TEST_PROGRAMS", 200); ++edit) {
+        const std::size_t line = random() % forms.size();
+        const std::size_t form = random() % (2 * forms[line].size());
+        lines[line] =
+            form == forms[line].size() ? "" : forms[line][form < forms[line].size() ? form : 0];
+        if (random() % 16 == 0) lent = lent == "x" ? "x[0, 0]" : "x";
+        const tools::Outline outline(
+            dsl::make_source("test.gk", fmt::format("{}", fmt::join(lines, "\n"))));
+        const auto report = [&](driver::Precedents* known, int& parts) {
+            const tools::Analysis analysis(
+                outline, loader,
+                {.on_checked = [&](const auto& /*part*/) { ++parts; }, .precedents = known});
+            std::string text;
+            for (const dsl::Diagnostic& error : analysis.errors())
+                text += dsl::render(error) + '\n';
+            return text;
+        };
+        CAPTURE(outline.source->text());
+        REQUIRE(report(&precedents, parts_checked[0]) == report(nullptr, parts_checked[1]));
+    }
+    CHECK(parts_checked[0] < parts_checked[1] * 3 / 4);
 }
 
 TEST_CASE("a text that is no script at all has one error") {

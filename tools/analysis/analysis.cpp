@@ -24,10 +24,10 @@ bool is_about_the_file(const dsl::ScriptError& error) {
 
 Analysis::Analysis(const Outline& outline, const check::ImportLoader& loader,
                    const driver::Inquiry& inquiry)
-    : outline_(outline), mending_(outline) {
+    : outline_(outline), mending_(outline), precedents_(inquiry.precedents) {
     enter(loader, StopSignal(inquiry.should_stop));
-    if (script_ != nullptr) findings_ = driver::analyse(module_, *script_, inquiry);
-    for (const dsl::Diagnostic& error : findings_.errors()) {
+    const check::Findings findings = inquire(inquiry);
+    for (const dsl::Diagnostic& error : findings.errors()) {
         // The import may have been meant to bring that name.
         if (!lacks_import_ || error.kind != dsl::ErrorKind::name) report(error);
     }
@@ -90,8 +90,9 @@ dsl::Span Analysis::cause_of(const dsl::Diagnostic& error) const {
     return import != outline_.tokens.end() ? outline_.span(*import) : dsl::Span{outline_.source};
 }
 
-void Analysis::inquire(const driver::Inquiry& inquiry) const {
-    if (script_ != nullptr) driver::analyse(module_, *script_, inquiry);
+check::Findings Analysis::inquire(driver::Inquiry inquiry) const {
+    inquiry.precedents = precedents_;
+    return script_ != nullptr ? driver::analyse(module_, *script_, inquiry) : check::Findings();
 }
 
 }  // namespace gk::tools

@@ -10,7 +10,8 @@ namespace gk::tools {
 
 class Analysis {
 public:
-    /// The outline must outlive this. Throws `Interrupted` if the inquiry asks to stop.
+    /// The outline and the inquiry's precedents must outlive this. Throws `Interrupted` if the
+    /// inquiry asks to stop.
     Analysis(const Outline& outline, const check::ImportLoader& loader,
              const driver::Inquiry& inquiry);
 
@@ -22,9 +23,8 @@ public:
     [[nodiscard]] const Outline& outline() const { return outline_; }
     /// The checker saw the mended text, so the spans that it gives are that text's.
     [[nodiscard]] const Mending& mending() const { return mending_; }
-    [[nodiscard]] const check::Findings& findings() const { return findings_; }
-    /// Checks the script again, to learn more.
-    void inquire(const driver::Inquiry& inquiry) const;
+    /// Checks again what reaches the inquiry's focus, to learn more of it.
+    check::Findings inquire(driver::Inquiry inquiry) const;
 
 private:
     void enter(const check::ImportLoader& loader, const StopSignal& stop);
@@ -34,7 +34,7 @@ private:
     Mending mending_;
     check::Module module_;
     const dsl::Script* script_ = nullptr;  ///< null if the text is beyond mending
-    check::Findings findings_;
+    driver::Precedents* precedents_;
     std::vector<dsl::Diagnostic> errors_;
     bool lacks_import_ = false;
 };

@@ -177,8 +177,11 @@ private:
 std::vector<LaunchHint> launch_hints(const Analysis& analysis, std::uint32_t begin,
                                      std::uint32_t end, const std::function<bool()>& should_stop) {
     HintFinder finder(analysis, begin, end);
+    const Mending& mending = analysis.mending();
     analysis.inquire({.should_stop = should_stop,
-                      .on_checked = [&](const driver::CheckedPart& part) { finder.add(part); }});
+                      .on_checked = [&](const driver::CheckedPart& part) { finder.add(part); },
+                      .focus = {mending.mended(), mending.to_mended(begin).value_or(0),
+                                mending.to_mended(end).value_or(mending.mended()->text().size())}});
     return finder.hints();
 }
 

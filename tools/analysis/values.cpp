@@ -127,8 +127,10 @@ private:
 std::optional<check::Typed> value_at(const Analysis& analysis, std::uint32_t offset) {
     const Mending& mending = analysis.mending();
     const std::optional<std::uint32_t> place = mending.to_mended(offset);
+    if (!place) return std::nullopt;
+    const dsl::Span focus{mending.mended(), *place, *place};
     std::optional<check::Typed> typed =
-        place ? analysis.findings().type_at(mending.mended(), *place) : std::nullopt;
+        analysis.inquire({.focus = focus}).type_at(mending.mended(), *place);
     if (!typed) return std::nullopt;
 
     std::optional<Witness> best;
@@ -138,7 +140,7 @@ std::optional<check::Typed> value_at(const Analysis& analysis, std::uint32_t off
         if (!best || (best->definition == nullptr && (part.arguments || !best->arguments)))
             best = {part.checked, part.arguments, part.definition};
     };
-    analysis.inquire({.watched = typed->span, .on_checked = consider});
+    analysis.inquire({.watched = typed->span, .on_checked = consider, .focus = focus});
     if (best) typed->type = Speller(*best).spell(*best->checked.watched);
     typed->span = mending.to_original(typed->span);
     return typed->span ? typed : std::nullopt;

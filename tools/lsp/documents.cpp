@@ -86,8 +86,9 @@ const Analysis& Documents::analysis_of(Document& document,
                                 import.span);
     };
     if (!document.analysis)
-        document.analysis = std::make_unique<Analysis>(document.file->outline, load,
-                                                       driver::Inquiry{.should_stop = should_stop});
+        document.analysis = std::make_unique<Analysis>(
+            document.file->outline, load,
+            driver::Inquiry{.should_stop = should_stop, .precedents = &document.precedents});
     return *document.analysis;
 }
 

@@ -20,6 +20,7 @@ struct Document {
     ScriptFilePtr file;
     /// The editor's text starts with a byte-order mark, which counts in its first line's columns.
     bool has_mark = false;
+    driver::Precedents precedents;
     std::unique_ptr<Analysis> analysis;  ///< null until it is needed
     bool is_reported = false;            ///< the editor has its present errors
 };
