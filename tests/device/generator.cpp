@@ -60,8 +60,8 @@ const std::vector<Choices>& templates() {
         // A bound that a size decides is not unrolled.
         {"$x; for i in range(size($x) % 3 + $K) { $v = $v * 0.5 + $y * i }",
          "$x; for _ in range(size($x) % 2 + 1) { $v = $v - $R($v, axis=$A, keepdims=true) * 0.25 }",
-         "$x; for i in range(size($x) % 2 + 3) { if i == $K { continue }; $v = $v + roll($v, i); "
-         "if i > $K { break } }",
+         ("$x; for i in range(size($x) % 2 + 3) { if i == $K { continue }; $v = $v + roll($v, i); "
+          "if i > $K { break } }"),
          "$x; for i in range(size($x) % 2 + 2) { for j in range(i) { $v = $v * 0.5 - $y * j } }",
          "$x; for i in range(4) { if i > size($x) % 3 { break }; $v[$J] += $y[$J] }",
          "$x; $v_left = size($x) % 3; while $v_left > 0 { $v = $v[1:] - $v[:-1]; $v_left -= 1 }",

@@ -12,8 +12,6 @@ namespace {
 
 constexpr std::size_t page = std::size_t{1} << SimulatorHooks::page_bits;
 constexpr std::size_t arena_bytes = std::size_t{8} << 30;
-/// Wide enough to catch an index that has gone negative.
-constexpr std::size_t margin = std::size_t{64} << 20;
 
 std::size_t room_for(std::size_t bytes) { return std::bit_ceil(std::max(bytes, page)) + page; }
 
@@ -22,7 +20,6 @@ std::size_t room_for(std::size_t bytes) { return std::bit_ceil(std::max(bytes, p
 Arena::Arena()
     : base_(static_cast<std::byte*>(mmap(nullptr, arena_bytes, PROT_READ | PROT_WRITE,
                                          MAP_PRIVATE | MAP_ANONYMOUS | MAP_NORESERVE, -1, 0))),
-      used_(margin),
       ends_(arena_bytes / page) {
     if (base_ == MAP_FAILED) throw std::bad_alloc();
 }

@@ -29,7 +29,8 @@ private:
     void set_ends(std::size_t offset, std::size_t bytes, std::size_t end);
 
     std::byte* base_;
-    std::size_t used_;
+    /// The arena starts with a margin, wide enough to catch an index that has gone negative.
+    std::size_t used_ = std::size_t{64} << 20;
     std::size_t live_bytes_ = 0;
     std::vector<unsigned long> ends_;
     std::map<const std::byte*, std::size_t> sizes_;

@@ -154,9 +154,7 @@ TEST_CASE("a cell may be missing, true or false, or a number of any locale") {
     CHECK(outcome("a\n#N/A\n#NV\n2\n", {"a"}) == "3: nan nan 2");
     CHECK(outcome("ok\nTrue\nFALSE\n", {.dtype = boolean}) == "2 1: true false");
     for (const std::string text : {"a;b\n1.234,5;0\n2.000;0\n", "a,b\n\"1,234.5\",0\n\"2,000\",0\n",
-                                   "a;b\n1'234.5;0\n2'000;0\n",
-                                   "a;b\n1\u202F234,5;0\n2\xA0"
-                                   "000;0\n",
+                                   "a;b\n1'234.5;0\n2'000;0\n", "a;b\n1\u202F234,5;0\n2\240000;0\n",
                                    "a\tb\n1 234,5\t0\n2 000\t0\n"})
         CHECK_MESSAGE(outcome(text, {"a"}) == "2: 1234.5 2000", text);
     for (const std::string cell :
