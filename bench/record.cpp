@@ -29,6 +29,7 @@ constexpr std::array devices{
            {.architecture = 75,
             .processors = 40,
             .threads_per_processor = 1024,
+            .most_shared_bytes = 64 * 1024,
             .blocks_per_cluster = 1}},
     Device{"cpu", {.kind = Kind::cpu}},
 };

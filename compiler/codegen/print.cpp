@@ -74,6 +74,11 @@ private:
         for (const auto& buffer : routine_.shared_memory.buffers()) {
             e_.headers.insert("primitives.cuh");
             const Array& array = routine_[buffer.array];
+            if (routine_.shared_memory.bytes_at_launch() > 0) {
+                head.line("auto* const {} = shared_part<{}, {}, {}>();", name(buffer.array),
+                          type(buffer.array), array.count, buffer.offset);
+                continue;
+            }
             head.line("auto* const {} = shared_array<{}, {}, {}{}>();", name(buffer.array),
                       type(buffer.array), array.count, number++,
                       array.alignment > 0 ? fmt::format(", {}", array.alignment) : "");

@@ -38,8 +38,7 @@ plan::DeviceLimits limits_of(const std::string& architecture) {
         throw std::invalid_argument(
             fmt::format("'{}' is not an architecture such as sm_90", architecture));
     }
-    return {.architecture = static_cast<int>(number->as_int()),
-            .blocks_per_cluster = number->as_int() >= 90 ? 8 : 1};
+    return plan::limits_of(static_cast<int>(number->as_int()));
 }
 
 }  // namespace

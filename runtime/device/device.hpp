@@ -26,6 +26,13 @@ public:
     virtual ~Kernel() = default;
 };
 
+/// On the CPU `blocks` counts tasks, and the rest means nothing.
+struct LaunchSize {
+    std::int64_t blocks = 1;
+    int threads = 1;
+    int shared_bytes = 0;  ///< beyond what the kernel declares; the same in all its launches
+};
+
 /// A point in a stream's work.
 class Mark {
 public:
@@ -56,10 +63,9 @@ public:
     virtual void copy(std::byte* to, const std::byte* from, std::size_t bytes) = 0;
 
     /// `arguments` is the kernel's one struct, aligned to 8 bytes, and is copied or used before
-    /// this returns. On the CPU `blocks` counts tasks, and `threads` means nothing. There it
-    /// throws `Interrupted` once `stop` is raised, with the work half done.
-    virtual void launch(const Kernel& kernel, std::int64_t blocks, int threads,
-                        std::span<const std::byte> arguments, const StopSignal& stop) = 0;
+    /// this returns. The CPU throws `Interrupted` once `stop` is raised, with the work half done.
+    virtual void launch(const Kernel& kernel, LaunchSize size, std::span<const std::byte> arguments,
+                        const StopSignal& stop) = 0;
 
     virtual void synchronize() = 0;
     /// The seconds that the device spends on what `work` queues. Waits for it.

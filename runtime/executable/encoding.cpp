@@ -203,6 +203,7 @@ private:
         field("arguments", x.arguments);
         field("blocks", x.blocks);
         field("threads", x.threads);
+        field("shared_bytes", x.shared_bytes);
         field("indirect", x.indirect);
         field("sites", x.sites);
         field("layout", x.layout);

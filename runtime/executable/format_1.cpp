@@ -192,7 +192,7 @@ private:
         };
         json launch{{"arguments", list(argument)}, {"blocks", number()}, {"threads", number()},
                     {"indirect", flag()},          {"sites", numbers()}, {"layout", text()},
-                    {"transfers", transfers}};
+                    {"transfers", transfers},      {"shared_bytes", 0}};
         text();  // why its results are stored
         return launch;
     }

@@ -73,6 +73,7 @@ struct Launch {
     std::vector<Argument> arguments;
     ir::ExprId blocks = 0;  ///< CUDA blocks or CPU tasks
     int threads = 1;
+    int shared_bytes = 0;  ///< that each block gets, beyond what its code declares
     /// The arguments are more than a launch takes, so it gets their address in device memory.
     bool indirect = false;
 

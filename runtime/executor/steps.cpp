@@ -50,7 +50,8 @@ void Executor::launch(const LoadedPlan& loaded, const executable::Launch& launch
             if (recording == nullptr) stream_.upload(spilled->data(), bytes.data(), bytes.size());
             arguments_ = {reinterpret_cast<std::uint64_t>(spilled->data())};
         }
-        stream_.launch(kernel, std::min(per_turn, blocks - first), launch.threads,
+        stream_.launch(kernel,
+                       {std::min(per_turn, blocks - first), launch.threads, launch.shared_bytes},
                        std::as_bytes(std::span(arguments_)), *stop_);
         usage_->launches.fetch_add(1, std::memory_order_relaxed);
     }

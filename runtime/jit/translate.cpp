@@ -69,6 +69,7 @@ struct StepTranslator {
     executable::Step operator()(const plan::Launch& step) const {
         executable::Launch launch{.blocks = step.blocks,
                                   .threads = step.threads,
+                                  .shared_bytes = step.routine.shared_memory.bytes_at_launch(),
                                   .indirect = step.indirect,
                                   .sites = step.sites,
                                   .layout = step.layout};

@@ -282,7 +282,9 @@ std::vector<std::string> build(const std::vector<dsl::SourcePtr>& scripts, const
             const std::vector<Arguments> examples =
                 examples_for(definition, request.examples, used);
             Outcome all;
-            for (const plan::DeviceLimits& limits : request.targets) {
+            for (plan::DeviceLimits limits : request.targets) {
+                limits.is_portable = true;
+                limits.most_shared_bytes = plan::portable_shared_bytes(limits.architecture);
                 const Outcome one =
                     DefinitionBuilder(module, definition, request, limits).build(examples);
                 all = {all.plans + one.plans, one.failure};

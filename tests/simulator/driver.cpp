@@ -134,6 +134,7 @@ void note_pool_use(Handle handle, bool is_pending) {
 
 struct Module {
     std::shared_ptr<const Entry> entry;  ///< expires when the module is unloaded
+    unsigned most_shared_bytes = 48 * 1024;
 };
 
 struct Event {
@@ -208,6 +209,7 @@ EXPORT cuDeviceGetAttribute(int* value, Attribute which, int /*device*/) {
             std::map<Attribute, int>{{Attribute::threads_per_block, s.threads_per_block},
                                      {Attribute::blocks_per_grid, s.blocks_per_grid},
                                      {Attribute::shared_bytes_per_block, 48 * 1024},
+                                     {Attribute::most_shared_bytes, s.most_shared_bytes},
                                      {Attribute::processors, s.processors},
                                      {Attribute::threads_per_processor, s.threads_per_processor},
                                      {Attribute::capability_major, s.architecture / 10},
@@ -564,22 +566,33 @@ EXPORT cuModuleGetFunction(Module** function, Module* module, const char* /*name
     return call(Kind::needs_context, [&](Machine&) { *function = module; });
 }
 
+EXPORT cuFuncSetAttribute(Module* function, int attribute, int bytes) {
+    return call(Kind::needs_context, [&](Machine& m) {
+        if (attribute != device::cuda::function_shared_bytes ||
+            bytes > m.settings.most_shared_bytes)
+            return invalid_value;
+        function->most_shared_bytes = bytes;
+        return 0;
+    });
+}
+
 EXPORT cuLaunchKernel(Module* function, unsigned blocks, unsigned /*y*/, unsigned /*z*/,
                       unsigned threads, unsigned /*thread_y*/, unsigned /*thread_z*/,
-                      unsigned /*shared*/, Handle handle, const std::byte* const* parameters,
+                      unsigned shared_bytes, Handle handle, const std::byte* const* parameters,
                       void** /*extra*/) {
     return on_stream(handle, [&](Machine& m, Stream& stream) {
         const Entry& entry = *function->entry;
         if (blocks == 0 || blocks > unsigned(m.settings.blocks_per_grid) ||
             blocks % entry.cluster != 0 || threads == 0 ||
             threads > std::min<unsigned>(entry.most_threads, m.settings.threads_per_block) ||
-            entry.parameter_bytes > 4096) {
+            entry.parameter_bytes > 4096 || shared_bytes > function->most_shared_bytes) {
             return invalid_value;
         }
         m.enqueue(stream, Launch{function->entry,
                                  {parameters[0], parameters[0] + entry.parameter_bytes},
                                  blocks,
-                                 threads});
+                                 threads,
+                                 shared_bytes});
         return 0;
     });
 }

@@ -76,6 +76,7 @@ public:
         : entry_(*launch.entry.lock()),
           parameter_(launch.parameter.data()),
           threads_(launch.threads),
+          asked_shared_bytes_(launch.shared_bytes),
           arena_(arena),
           random_(seed),
           waiting_(launch.blocks / entry_.cluster) {
@@ -107,6 +108,7 @@ public:
 
     void take_turn() {
         running = this;
+        hooks_.asked_shared_bytes = asked_shared_bytes_;
         for (; !waiting_.empty() && resident_.size() < resident_clusters; waiting_.pop_back())
             start(waiting_.back());
         run_some();
@@ -235,7 +237,8 @@ private:
             return known->second.memory;
         std::size_t total = bytes;
         for (const auto& array : block.shared) total += array.second.bytes;
-        if (total > shared_limit) violate("more shared memory than a block has");
+        if (total > std::max<std::size_t>(shared_limit, asked_shared_bytes_))
+            violate("more shared memory than a block has");
         return (block.shared[name] = {arena_.allocate(bytes), bytes}).memory;
     }
 
@@ -269,6 +272,7 @@ private:
     const Entry& entry_;
     const void* parameter_;
     unsigned threads_;
+    unsigned asked_shared_bytes_;
     Arena& arena_;
     std::minstd_rand random_;
     std::vector<unsigned> waiting_;  ///< the clusters that have not started

@@ -24,6 +24,7 @@ struct Launch {
     std::vector<std::byte> parameter;
     unsigned blocks;
     unsigned threads;
+    unsigned shared_bytes;
 };
 
 /// Runs them side by side. Returns the first thing that a thread did wrong, or nothing.

@@ -8,6 +8,7 @@ struct SimulatorHooks {
     Place thread, block;
     unsigned long arena, arena_bytes;
     const unsigned long* ends;  // for each page of the arena, where its allocation ends
+    unsigned long asked_shared_bytes;
 
     void (*violation)(const char* what);
     void (*yield)();

@@ -90,6 +90,12 @@ static T* shared_array() {
     static char name;
     return static_cast<T*>(hooks->shared(&name, sizeof(T) * Count));
 }
+template <typename T, int Count, int Offset>
+static T* shared_part() {
+    if (Offset + sizeof(T) * Count > hooks->asked_shared_bytes)
+        hooks->violation("more shared memory than the launch asked for");
+    return shared_array<T, Count, Offset>();
+}
 template <typename T>
 T load_coherent(const T* place) {
     hooks->yield();

@@ -19,6 +19,7 @@ struct Settings {
     int processors = 2;
     int threads_per_block = 64;
     int threads_per_processor = 128;
+    int most_shared_bytes = 227 * 1024;
     int blocks_per_grid = 1 << 20;
     bool has_pools = true;
     std::uint64_t memory_bytes = std::uint64_t{4} << 30;

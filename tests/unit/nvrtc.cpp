@@ -31,9 +31,7 @@ struct Target {
 constexpr std::array targets{Target{90, false}, Target{75, false}, Target{121, false},
                              Target{70, true},  Target{80, true},  Target{90, true}};
 
-plan::DeviceLimits limits_of(int architecture) {
-    return {.architecture = architecture, .blocks_per_cluster = architecture >= 90 ? 8 : 1};
-}
+using plan::limits_of;
 
 using Sources = std::map<Target, std::set<std::string>>;
 

@@ -10,6 +10,13 @@ GK_INLINE T* shared_array() {
     return array;
 }
 
+// An array that many bytes into the shared memory that the launch asked for.
+template <typename T, int Count, int Offset>
+GK_INLINE T* shared_part() {
+    extern __shared__ __align__(1024) u8 whole[];
+    return reinterpret_cast<T*>(whole + Offset);
+}
+
 template <typename T>
 GK_INLINE T load_coherent(const T* place) {
     return *static_cast<const volatile T*>(place);

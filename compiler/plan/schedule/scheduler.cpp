@@ -52,7 +52,7 @@ Launch schedule(const Kernel& kernel, const Target& target) {
     Launch launch = target.limits.kind == DeviceLimits::Kind::cpu
                         ? schedule_by_first(cpu::strategies(), cpu::Work(normal, target))
                         : schedule_on_gpu(cuda::Work(normal, target));
-    program::verify(launch.routine, target.limits.shared_bytes_per_block);
+    program::verify(launch.routine, target.limits.most_shared_bytes);
     return launch;
 }
 

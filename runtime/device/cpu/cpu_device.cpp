@@ -115,15 +115,15 @@ public:
         std::copy_n(from, bytes, to);
     }
 
-    void launch(const Kernel& kernel, std::int64_t blocks, int /*threads*/,
-                std::span<const std::byte> arguments, const StopSignal& stop) override {
+    void launch(const Kernel& kernel, LaunchSize size, std::span<const std::byte> arguments,
+                const StopSignal& stop) override {
         const auto poll = [](const void* signal) {
             return static_cast<const StopSignal*>(signal)->poll();
         };
         const auto run_task = [&](std::int64_t task) {
             static_cast<const CpuKernel&>(kernel).entry(arguments.data(), task, poll, &stop);
         };
-        workers_.run(blocks, std::cref(run_task), stop);
+        workers_.run(size.blocks, std::cref(run_task), stop);
         if (stop.is_raised()) throw Interrupted{};
     }
 

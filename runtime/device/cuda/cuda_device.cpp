@@ -39,6 +39,7 @@ struct Gpu {
                   .threads_per_block = attribute(Attribute::threads_per_block),
                   .threads_per_processor = attribute(Attribute::threads_per_processor),
                   .shared_bytes_per_block = attribute(Attribute::shared_bytes_per_block),
+                  .most_shared_bytes = attribute(Attribute::most_shared_bytes),
                   .blocks_per_grid = attribute(Attribute::blocks_per_grid)};
         if (limits.architecture < 90) limits.blocks_per_cluster = 1;
         has_pools = attribute(Attribute::memory_pools) != 0;

@@ -122,13 +122,19 @@ public:
         if (bytes > 0) context_.call("copy on the GPU", driver_.copy, to, from, bytes, handle_);
     }
 
-    void launch(const Kernel& kernel, std::int64_t blocks, int threads,
-                std::span<const std::byte> arguments, const StopSignal& /*stop*/) override {
+    void launch(const Kernel& kernel, LaunchSize size, std::span<const std::byte> arguments,
+                const StopSignal& /*stop*/) override {
+        const auto& own = static_cast<const CudaKernel&>(kernel);
+        if (size.shared_bytes > 0 && !own.has_opted_in) {
+            context_.call("give a kernel its shared memory", driver_.function_set, own.function,
+                          function_shared_bytes, size.shared_bytes);
+            own.has_opted_in = true;
+        }
         void* parameter = const_cast<std::byte*>(arguments.data());
-        driver_.check(context_.attempt_directly(
-                          driver_.launch, static_cast<const CudaKernel&>(kernel).function, blocks,
-                          1, 1, threads, 1, 1, 0, handle_, &parameter, nullptr),
-                      "launch a kernel");
+        driver_.check(
+            context_.attempt_directly(driver_.launch, own.function, size.blocks, 1, 1, size.threads,
+                                      1, 1, size.shared_bytes, handle_, &parameter, nullptr),
+            "launch a kernel");
     }
 
     void synchronize() override { wait("finish its work", driver_.stream_synchronize, handle_); }

@@ -1,6 +1,8 @@
 // A CUDA stream as a device's stream.
 #pragma once
 
+#include <atomic>
+
 #include "runtime/device/cuda/context.hpp"
 #include "runtime/device/device.hpp"
 
@@ -9,6 +11,8 @@ namespace gk::device::cuda {
 struct CudaKernel final : Kernel {
     Owned module;
     Handle function = nullptr;
+    /// The driver has been told how much shared memory its launches ask for.
+    mutable std::atomic<bool> has_opted_in = false;
 };
 
 /// `pool` is the device's, and null on a GPU that has none.

@@ -80,6 +80,7 @@ Driver::Driver(std::string path) {
     library.find(module_load, "cuModuleLoadData");
     library.find(module_unload, "cuModuleUnload");
     library.find(module_function, "cuModuleGetFunction");
+    library.find(function_set, "cuFuncSetAttribute");
     library.find(launch, "cuLaunchKernel");
 }
 

@@ -27,6 +27,7 @@ enum class Attribute : int {
     threads_per_processor = 39,
     capability_major = 75,
     capability_minor = 76,
+    most_shared_bytes = 97,
     memory_pools = 115,
 };
 
@@ -38,6 +39,7 @@ struct PoolProperties {
     unsigned char rest[72] = {};
 };
 
+inline constexpr int function_shared_bytes = 8;
 inline constexpr int pool_release_threshold = 4;
 inline constexpr std::uintptr_t legacy_stream = 1;
 inline constexpr std::uintptr_t per_thread_stream = 2;
@@ -105,6 +107,7 @@ struct Driver {
     Status (*module_load)(Handle*, const void*) = nullptr;
     Status (*module_unload)(Handle) = nullptr;
     Status (*module_function)(Handle*, Handle, const char*) = nullptr;
+    Status (*function_set)(Handle, int, int) = nullptr;
     Status (*launch)(Handle, unsigned, unsigned, unsigned, unsigned, unsigned, unsigned, unsigned,
                      Handle, void**, void**) = nullptr;
 };
