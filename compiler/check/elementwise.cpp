@@ -9,6 +9,7 @@
 #include "compiler/check/twins.hpp"
 #include "compiler/check/types.hpp"
 #include "compiler/check/untyped_integers.hpp"
+#include "support/setting.hpp"
 
 namespace gk::check {
 namespace {
@@ -51,10 +52,17 @@ std::optional<Array> apply_to_sizes(Context& cx, Op op, const std::vector<Array>
     return list_of(cx, std::move(elements), type);
 }
 
+/// The graph holds halves as `f32`, so a product keeps their type in its mode.
+ir::MathMode math_of(Op op, const Type& type, ir::MathMode around) {
+    if (op != Op::multiply || !is_half(type.dtype) || around == ir::MathMode::exact) return around;
+    return type.dtype == DType::f16 ? ir::MathMode::of_f16 : ir::MathMode::of_bf16;
+}
+
 Array apply(Context& cx, Op op, const std::vector<Array>& operands, const Type& type,
             bool may_wrap = true) {
     Nodes nodes;
     for (const Array& operand : operands) nodes.push_back(operand.node);
+    const Setting<ir::MathMode> math(cx.graph.math, math_of(op, type, cx.graph.math));
     Array result = cx.array(cx.graph.apply(op, hide_literals(cx, op, nodes)), type);
     if (const std::optional<Array> sizes = apply_to_sizes(cx, op, operands, type, may_wrap)) {
         // The device's own operation serves wherever the list is used as an array.

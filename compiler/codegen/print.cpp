@@ -1,11 +1,15 @@
 // Spells a routine's statements, one for one. The collectives are calls into headers/.
 #include "compiler/codegen/print.hpp"
 
+#include <fmt/ranges.h>
+
 #include <array>
+#include <set>
 #include <variant>
 
 #include "compiler/codegen/dialect.hpp"
 #include "compiler/codegen/expression_printer.hpp"
+#include "compiler/codegen/group_instruction.hpp"
 #include "compiler/codegen/paste.hpp"
 #include "compiler/codegen/writer.hpp"
 #include "compiler/program/footprint.hpp"
@@ -29,10 +33,11 @@ public:
         declare_shared_memory(head);
         if (e_.headers.contains("stop.cuh")) head.line("{}", dialect_.stop_counter);
         return fmt::format(
-            "namespace gk {{\n\n{}\nstruct Args {{\n{}}};\n\nextern \"C\" {} {{\n{}{}}}\n\n}}  // "
+            "namespace gk {{\n\n{}{}\nstruct Args {{\n{}}};\n\nextern \"C\" {} {{\n{}{}}}\n\n}}  "
+            "// "
             "namespace gk\n",
-            pasted(e_.headers), fields.text(), dialect_.signature(routine_), head.text(),
-            out_.text());
+            pasted(e_.headers), fmt::join(instructions_, ""), fields.text(),
+            dialect_.signature(routine_), head.text(), out_.text());
     }
 
 private:
@@ -96,7 +101,7 @@ private:
     }
 
     void print(const Let& s) {
-        const bool varies = std::get<Local>(routine_[s.local].form).role == Local::Role::variable;
+        const bool varies = std::get<Local>(routine_[s.local].form).is_variable();
         out_.line("{}{} {} = {};", varies ? "" : "const ", type(s.local), name(s.local),
                   e_.text(s.value));
     }
@@ -245,6 +250,43 @@ private:
                   e_.text(s.blocks), buffers(s.shared));
     }
 
+    void print(const CopyRun& s) {
+        out_.line("copy_run({}, {}, {});", e_.place(s.to, s.to_offset),
+                  e_.place(s.from, s.from_offset), e_.text(s.is_wanted));
+    }
+
+    void print(const CloseBatch& /*s*/) {
+        e_.headers.insert("tile_copy.cuh");
+        out_.line("close_batch();");
+    }
+
+    void print(const AwaitBatches& s) {
+        out_.line("await_batches<{}>();", s.pending);
+        if (s.reader == MatrixUnit::group) out_.line("show_to_groups();");
+    }
+
+    std::string tile(ArrayId array, const TileLayout& layout) {
+        return fmt::format("Tile<{}, {}, {}, {}>{{{}}}", type(array), layout.side, layout.depth,
+                           layout.runs_across, name(array));
+    }
+
+    void print(const MultiplyTiles& s) {
+        constexpr std::array headers{"thread_product.cuh", "warp_product.cuh", "group_product.cuh"};
+        e_.headers.insert(headers.at(static_cast<std::size_t>(s.unit)));
+        const bool by_group = s.unit == MatrixUnit::group;
+        if (by_group) instructions_.insert(group_instruction(s));
+        const std::string left = s.left_layout ? tile(s.left, *s.left_layout)
+                                               : fmt::format("Fragments<{}, {}>{{{}}}",
+                                                             type(s.left), s.terms, name(s.left));
+        out_.line("{}<{}, {}, {}{}>({}, {}, {}, {});", name_of(s.unit), routine_.threads, s.slabs,
+                  s.terms, by_group ? fmt::format(", {}", s.starts) : "", name(s.sums), left,
+                  tile(s.right, s.right_layout), e_.text(s.first));
+    }
+
+    void print(const AwaitProducts& s) {
+        out_.line("await_products<{}>({});", s.pending, name(s.sums));
+    }
+
     void print(const PrefetchLine& s) {
         out_.line("__builtin_prefetch(reinterpret_cast<const u8*>({}) + {});",
                   e_.place(s.array, s.offset), s.bytes_ahead);
@@ -259,6 +301,7 @@ private:
     const Dialect& dialect_;
     ExpressionPrinter e_;
     Writer out_;
+    std::set<std::string> instructions_;  ///< definitions that follow the headers
 };
 
 }  // namespace

@@ -56,6 +56,7 @@ std::string_view intrinsic(Op op, MathMode math, DType type) {
     switch (op) {
         case Op::divide: return "__fdividef";
         case Op::exp: return "__expf";
+        case Op::exp2: return "fast_exp2";
         case Op::log: return "__logf";
         case Op::sin: return "__sinf";
         case Op::cos: return "__cosf";
@@ -110,6 +111,9 @@ std::string plain_operation(const Operation& value, const Names& operands, Heade
             return fmt::format("{}({}) {} {}", function_name(Op::abs, from, headers), a,
                                value.op == Op::isinf ? "==" : "<", literal(Scalar::highest(from)));
         case Op::quotient: return fmt::format("{0}({1}({2}) / {1}({3}))", type, bits, a, b);
+        case Op::exchange:
+            headers.insert("exchange.cuh");
+            return fmt::format("exchange({}, {})", a, b);
         case Op::scaled_product:
             return fmt::format("i32(u64(u32({})) * u32({}) >> {})", a, operands[1], b);
         default: break;

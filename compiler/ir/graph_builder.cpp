@@ -123,7 +123,8 @@ NodeId GraphBuilder::apply(Op op, DType result, Nodes operands) {
         return constant(evaluate(op, result, constants));
     }
     if (const auto simpler = simplified(op, result, operands)) return *simpler;
-    if (is_float(result) && op > Op::select) node.math = math;
+    if (is_float(result) && op > Op::select && (op == Op::multiply || !factor_type(math)))
+        node.math = math;
     node.operands = std::move(operands);
     return add(std::move(node));
 }

@@ -44,6 +44,8 @@ enum class ValueKind : std::uint8_t {
     /// A serial number: bound by a `loop`, a `nest` or a Fold. Copies of a loop share their
     /// variables.
     variable,
+    /// A serial number: once scheduled, a value that the strategy's own statements supply.
+    given,
     /// (k initial values, k variables, k next values, condition) 1 if it heeds a request to stop.
     /// It is used only by `result`.
     loop,

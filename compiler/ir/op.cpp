@@ -122,13 +122,14 @@ constexpr std::array table{
     OpInfo{Op::normal_sin, "normal_sin", 1, special, 6, ""},
     OpInfo{Op::scaled_product, "scaled_product", 3, special, 2, ""},
     OpInfo{Op::quotient, "quotient", 2, special, 4, ""},
+    OpInfo{Op::exchange, "exchange", 2, special, 2, ""},
 };
 
 constexpr bool has_every_op_in_order() {
     for (std::size_t i = 0; i < table.size(); ++i) {
         if (table[i].op != static_cast<Op>(i)) return false;
     }
-    return table.back().op == Op::quotient;
+    return table.back().op == Op::exchange;
 }
 static_assert(has_every_op_in_order());
 

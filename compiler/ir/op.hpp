@@ -13,7 +13,21 @@
 
 namespace gk::ir {
 
-enum class MathMode : std::uint8_t { standard, exact, fast };
+enum class MathMode : std::uint8_t {
+    standard,
+    exact,
+    fast,
+    // Of a `multiply` alone, whose type in the language is that half. It is done in `f32`, but
+    // where such products are added up, their factors may first be rounded to the half.
+    of_f16,
+    of_bf16,
+};
+
+/// The half that a product's factors may be rounded to, if there is one.
+inline std::optional<DType> factor_type(MathMode mode) {
+    if (mode == MathMode::of_f16) return DType::f16;
+    return mode == MathMode::of_bf16 ? std::optional(DType::bf16) : std::nullopt;
+}
 
 /// From "default", "exact" or "fast". Throws std::invalid_argument for any other name.
 MathMode math_mode_named(std::string_view name);
@@ -38,6 +52,9 @@ enum class Op : std::uint8_t {
     // Kernels only: (x, multiplier, shift) to the i32 `(x * multiplier) >> shift`, taking 64 bits of
     // the unsigned product; and `/` of an i32 or i64 that is not negative by one that is positive.
     scaled_product, quotient,
+    // Scheduled kernels only: (x, i32 bits) to the x of the thread in this warp whose number differs
+    // in those bits. All of the warp's threads must come to it.
+    exchange,
 };
 // clang-format on
 
@@ -69,7 +86,8 @@ struct OpInfo {
 const OpInfo& info(Op op);
 std::span<const OpInfo> all_ops();
 
-/// Whether `evaluate` knows the operation: all do but the random ones and `scaled_product`.
+/// Whether `evaluate` knows the operation: all do but the random ones, `scaled_product` and
+/// `exchange`.
 bool is_foldable(Op op);
 
 /// The operation on the host, with the language's meaning: it wraps, and never traps.

@@ -38,11 +38,16 @@ struct Local {
     enum class Role : std::uint8_t {
         constant,
         variable,  ///< it may be assigned
+        agreed,    ///< a variable that is always the same in all the threads of a block
         merger,    ///< a function of two states, which gives a third of the same type
     };
 
     std::string name;
     Role role = Role::constant;
+
+    [[nodiscard]] bool is_variable() const {
+        return role == Role::variable || role == Role::agreed;
+    }
 };
 
 /// A `u32` on a GPU. On the CPU a block is a task, its number is an `i64`, and there is no thread.

@@ -132,6 +132,32 @@ Footprint of(const TakeTicket& s) {
                       s.shared);
 }
 
+Footprint of(const CopyRun& s) {
+    return {.name = "copy_run",
+            .operands = {s.to_offset, s.from_offset, s.is_wanted},
+            .arrays = {{s.to, copied_to}, {s.from, read}},
+            .only_on = Machine::gpu};
+}
+
+Footprint of(const CloseBatch& /*s*/) { return collective({"close_batch"}); }
+
+Footprint of(const AwaitBatches& s) {
+    return collective({.name = "await_batches", .numbers = {{"pending", s.pending}}});
+}
+
+Footprint of(const MultiplyTiles& s) {
+    return collective({.name = name_of(s.unit),
+                       .operands = {s.first},
+                       .arrays = {{s.sums, written}, {s.left, read}, {s.right, read}},
+                       .numbers = {{"terms", s.terms}, {"starts", s.starts}}});
+}
+
+Footprint of(const AwaitProducts& s) {
+    return collective({.name = "await_products",
+                       .arrays = {{s.sums, written}},
+                       .numbers = {{"pending", s.pending}}});
+}
+
 Footprint of(const PrefetchLine& s) {
     return {.name = "prefetch_line",
             .operands = {s.offset},
@@ -157,6 +183,11 @@ Footprint footprint(const Statement& statement) {
 std::string_view keyword_of(Jump jump) {
     constexpr std::array keywords{"break", "continue", "return"};
     return keywords.at(static_cast<std::size_t>(jump));
+}
+
+std::string_view name_of(MatrixUnit unit) {
+    constexpr std::array names{"multiply_by_threads", "multiply_by_warps", "multiply_by_groups"};
+    return names.at(static_cast<std::size_t>(unit));
 }
 
 std::string_view combiner_of(const Scatter& scatter) {

@@ -40,6 +40,8 @@ Footprint footprint(const Statement& statement);
 
 /// "break", "continue" or "return".
 std::string_view keyword_of(Jump jump);
+/// Of a MultiplyTiles by that unit, such as "multiply_by_warps".
+std::string_view name_of(MatrixUnit unit);
 /// "sum", "minimum" or "maximum".
 std::string_view combiner_of(const Scatter& scatter);
 

@@ -163,7 +163,7 @@ private:
     }
 
     [[nodiscard]] std::string head(const Let& s, const Footprint& /*own*/) const {
-        const bool varies = std::get<Local>(routine_[s.local].form).role == Local::Role::variable;
+        const bool varies = std::get<Local>(routine_[s.local].form).is_variable();
         return fmt::format("{}{} = {}", varies ? "variable " : "", declared(s.local),
                            text(s.value));
     }

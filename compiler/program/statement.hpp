@@ -9,6 +9,7 @@
 
 #include "compiler/ir/node.hpp"
 #include "compiler/program/expression.hpp"
+#include "compiler/program/matrix.hpp"
 
 namespace gk::program {
 
@@ -194,6 +195,45 @@ struct TakeTicket {
     std::vector<ArrayId> shared;
 };
 
+// Products of tiles. Tiles take turns in their rooms, so they are Views, and the strategy answers
+// for the waits between their uses. The simulator checks those.
+
+/// Starts to copy 16 bytes into shared memory, or as many zeros if they are not wanted.
+struct CopyRun {
+    ArrayId to{}, from{};
+    Expression to_offset{}, from_offset{}, is_wanted{};
+};
+
+/// Makes a batch of the CopyRuns since the last one.
+struct CloseBatch {};
+
+/// Waits until at most `pending` of the thread's latest batches are still under way. After a
+/// Barrier, that unit can then read the others, and all that the thread has stored.
+struct AwaitBatches {
+    int pending = 0;
+    MatrixUnit reader = MatrixUnit::thread;
+};
+
+/// Adds `terms` products, from term `first` on, to each of the thread's sums. A group only starts
+/// to do so.
+struct MultiplyTiles {
+    MatrixUnit unit = MatrixUnit::thread;
+    ArrayId sums{}, left{}, right{};
+    /// Without it, `left` is the thread's own array, laid out as sums are, and all of it is used.
+    std::optional<TileLayout> left_layout;
+    TileLayout right_layout;
+    int slabs = 1;
+    Expression first{};
+    int terms = 0;
+    bool starts = false;  ///< for a group alone: what the sums held is left out
+};
+
+/// Waits until at most `pending` of a group's latest MultiplyTiles are still under way.
+struct AwaitProducts {
+    ArrayId sums{};
+    int pending = 0;
+};
+
 // For the CPU alone.
 
 /// Asks the cache for the line that lies that many bytes after an element.
@@ -214,8 +254,8 @@ struct Arrive {
 struct Statement {
     std::variant<Let, Assign, Declare, View, Window, Store, Scatter, ReportFault, If, For, While,
                  Jump, DefineMerger, Barrier, Copy, AwaitCopies, PrefetchShare, ReduceTeam,
-                 JoinCluster, ReduceCluster, ReduceParts, ScanTeam, LookBack, TakeTicket,
-                 PrefetchLine, Arrive>
+                 JoinCluster, ReduceCluster, ReduceParts, ScanTeam, LookBack, TakeTicket, CopyRun,
+                 CloseBatch, AwaitBatches, MultiplyTiles, AwaitProducts, PrefetchLine, Arrive>
         form;
 };
 

@@ -265,6 +265,27 @@ private:
             expect(value, is_rounded ? Type{DType::f32} : element);
     }
 
+    void check(const CopyRun& copy) {
+        expect_offset(copy.to_offset);
+        expect_offset(copy.from_offset);
+        expect(copy.is_wanted, {DType::boolean});
+        rule(routine_[copy.to].element == routine_[copy.from].element, "a copy keeps its type");
+    }
+
+    void check(const MultiplyTiles& product) {
+        const TileLayout& right = product.right_layout;
+        const int warps = routine_.threads / warp;
+        rule(routine_[product.sums].count == product.slabs * right.side / 2 &&
+                 (!product.left_layout ||
+                  product.left_layout->side == product.slabs * warps * rows_a_warp),
+             "the sums have the tiles' rows and columns");
+        rule(right.side % tile_multiple == 0 && product.terms % tile_multiple == 0 &&
+                 (product.left_layout || product.terms == right.depth),
+             "the matrix instructions fit the tiles");
+        rule(product.unit == MatrixUnit::group ? warps % warps_a_group == 0 : !product.starts,
+             "a group has four warps, and only a group can start its sums");
+    }
+
     void check(const Scatter& scatter) {
         expect_offset(scatter.offset);
         expect(scatter.value, routine_[scatter.array].element);
@@ -297,8 +318,11 @@ private:
         rule(own.only_on.value_or(routine_.machine) == routine_.machine, "the machine has it");
         const bool has_varying_operand = any_varies(own.operands);
         for (const auto& [array, use] : own.arrays) touch(array, use);
-        rule(!own.assigned || has_role(*own.assigned, Local::Role::variable),
-             "only a variable is assigned");
+        if (own.assigned && has_role(*own.assigned, Local::Role::agreed)) {
+            rule(!has_varying_operand && !is_divided_, "the threads agree about what it assigns");
+        } else if (own.assigned) {
+            rule(has_role(*own.assigned, Local::Role::variable), "only a variable is assigned");
+        }
         if (own.is_collective) {
             expect_all_threads(!is_divided_ && !some_have_left_);
             for (Loop& loop : loops_) loop.has_collective = true;

@@ -8,6 +8,11 @@ GK_INLINE f32 fast_sqrt(f32 x) {
     return x;
 }
 
+GK_INLINE f32 fast_exp2(f32 x) {
+    asm("ex2.approx.ftz.f32 %0, %0;" : "+f"(x));
+    return x;
+}
+
 GK_INLINE f32 fast_tanh(f32 x) {
 #if __CUDA_ARCH__ >= 750
     asm("tanh.approx.f32 %0, %0;" : "+f"(x));
@@ -91,6 +96,7 @@ GK_INLINE f32 erfinvf(f32 y) { return f32(erfinv(y)); }
 #define __sinf sinf
 #define __cosf cosf
 #define __powf powf
+#define fast_exp2 exp2f
 #define fast_sqrt sqrtf
 #define fast_tanh tanhf
 

@@ -1,0 +1,33 @@
+// Copies into a tile that run beside the thread, from sm_80 on. They are awaited in batches.
+#include "primitives.cuh"
+#include "vector.cuh"
+
+#ifdef __CUDA_ARCH__
+
+// 16 bytes, or as many zeros.
+GK_INLINE void copy_run(void* shared, const void* global, bool is_wanted) {
+#if __CUDA_ARCH__ >= 800
+    asm volatile(
+        "cp.async.cg.shared.global.L2::128B [%0], [%1], 16, %2;" ::"r"(shared_address(shared)),
+        "l"(__cvta_generic_to_global(global)), "r"(is_wanted ? 16 : 0)
+        : "memory");
+#else
+    *static_cast<Run<16>*>(shared) = is_wanted ? *static_cast<const Run<16>*>(global) : Run<16>{};
+#endif
+}
+
+GK_INLINE void close_batch() {
+#if __CUDA_ARCH__ >= 800
+    asm volatile("cp.async.commit_group;" ::: "memory");
+#endif
+}
+
+// Waits until at most `Pending` of the latest batches are still under way.
+template <int Pending>
+GK_INLINE void await_batches() {
+#if __CUDA_ARCH__ >= 800
+    asm volatile("cp.async.wait_group %0;" ::"n"(Pending) : "memory");
+#endif
+}
+
+#endif
