@@ -80,6 +80,7 @@ bool is_undecided(Op op, DType result, std::span<const Element> operands) {
     if (op == Op::pow || op == Op::lgamma) {
         if (a.number() < 0) return true;
     }
+    if (op == Op::divide) return b.radius > 1e-2 * std::abs(b.number());
     const bool is_periodic = op == Op::sin || op == Op::cos || op == Op::tan;
     if (op == Op::tan && std::abs(std::cos(a.number())) <= 4 * a.radius) return true;
     return !is_monotonic(op) && std::ranges::any_of(operands, [&](const Element& x) {
@@ -133,6 +134,15 @@ bool Element::admits(Scalar found) const {
     if (!is_float(value.dtype)) return false;
     if (std::isnan(number())) return std::isnan(found.as_float());
     return radius > 0 && std::abs(found.as_float() - number()) <= radius;
+}
+
+Element perhaps_rounded(Element x, DType half) {
+    const bool is_kept = x.radius == 0 && x.value.cast(half).cast(DType::f32) == x.value;
+    if (is_kept || !std::isfinite(x.number())) return x;
+    const double most = std::abs(x.number()) + x.radius;
+    const bool may_overflow = std::isinf(Scalar::of_float(most, half).as_float());
+    x.radius = may_overflow ? anything : x.radius + ulp(most, half) / 2;
+    return x;
 }
 
 Element apply(Op op, DType result, std::span<const Element> operands) {

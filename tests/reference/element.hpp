@@ -28,6 +28,9 @@ double epsilon(ir::DType type);
 double largest(ir::DType type);
 double smallest(ir::DType type);
 
+/// An `f32` that may also have been rounded to that half, at any scale up to its own.
+Element perhaps_rounded(Element x, ir::DType half);
+
 /// The operation, with its own rounding and its operands' radii carried through.
 Element apply(ir::Op op, ir::DType result, std::span<const Element> operands);
 

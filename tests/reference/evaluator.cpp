@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <array>
 #include <map>
+#include <set>
 
 namespace gk::reference {
 namespace {
@@ -17,6 +18,7 @@ public:
         : program_(program),
           graph_(program.graph),
           variables_(free_variables(graph_)),
+          terms_(terms_in(graph_)),
           values_(graph_.size()),
           slots_(program.slots.size()) {}
 
@@ -151,11 +153,33 @@ private:
         return {Scalar::of_int(is_inside ? place : 0), index.radius};
     }
 
-    static Tensor per_element(const Node& node, const Tensors& operands) {
+    /// The multiplications of halves that a sum adds up.
+    static std::set<const Node*> terms_in(const Graph& graph) {
+        std::set<const Node*> summed;
+        for (NodeId id = graph.size(); id-- > 0;) {
+            const Node& node = graph[id];
+            const bool sums =
+                node.kind == NodeKind::reduce && FoldParts(node).combiner == Combiner::sum;
+            const bool multiplies = node.kind == NodeKind::elementwise &&
+                                    (node.op == Op::multiply || node.op == Op::divide);
+            if (!sums && !(summed.contains(&node) && (multiplies || is_marker(node.kind))))
+                continue;
+            for (const NodeId operand : node.operands) summed.insert(&graph[operand]);
+        }
+        std::erase_if(summed, [](const Node* node) { return !factor_type(node->math); });
+        return summed;
+    }
+
+    [[nodiscard]] Tensor per_element(const Node& node, const Tensors& operands) const {
+        const std::optional<DType> half =
+            terms_.contains(&node) ? factor_type(node.math) : std::nullopt;
         std::vector<Element> arguments(operands.size());
         return Tensor::make(common_shape(operands), [&](const Index& index) {
             for (std::size_t i = 0; i < operands.size(); ++i) arguments[i] = operands[i]->at(index);
             if (node.kind == NodeKind::stretch) return arguments[0];
+            if (half) {
+                for (Element& factor : arguments) factor = perhaps_rounded(factor, *half);
+            }
             if (node.kind == NodeKind::elementwise) return apply(node.op, node.dtype, arguments);
             return position(arguments[0], arguments[1].value.as_int(), arguments[2],
                             PositionParts(node).counts_from_end);
@@ -222,6 +246,7 @@ private:
     const Program& program_;
     const Graph& graph_;
     std::vector<std::vector<NodeId>> variables_;
+    std::set<const Node*> terms_;
     std::vector<Tensor> values_;
     std::vector<Tensor> slots_;
     int passes_ = 0;                               ///< of all the host's loops together

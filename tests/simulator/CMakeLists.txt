@@ -1,7 +1,8 @@
 find_package(Boost 1.74 REQUIRED COMPONENTS context)
 
 add_library(gk_simulator SHARED arena.cpp driver.cpp grid.cpp machine.cpp nvrtc.cpp)
-gk_embed(gk_simulator FUNCTION gk::simulator::embedded_shim FILES hooks.cuh shim.cuh)
+gk_embed(gk_simulator FUNCTION gk::simulator::embedded_shim FILES hooks.cuh shim.cuh
+  matrix_shim.cuh)
 target_include_directories(gk_simulator PUBLIC ${gk_SOURCE_DIR})
 target_link_libraries(gk_simulator PRIVATE gk_device gk_fmt Boost::context)
 target_link_options(gk_simulator PRIVATE -Wl,--exclude-libs,ALL)

@@ -6,6 +6,7 @@
 #include <array>
 #include <boost/context/fiber.hpp>
 #include <boost/context/pooled_fixedsize_stack.hpp>
+#include <cstring>
 #include <functional>
 #include <list>
 #include <memory>
@@ -20,17 +21,22 @@ using boost::context::fiber;
 constexpr unsigned warp_size = 32;
 constexpr std::size_t resident_clusters = 3;
 constexpr std::size_t shared_limit = 48 * 1024;
+constexpr std::size_t most_alignment = 1024;
 constexpr std::size_t stack_bytes = 256 * 1024 + 320;  // off a power of two, to spread over caches
 /// So many yields in a row, with no thread ending, are taken for an endless wait.
 constexpr std::uint64_t patience = 50'000'000;
 
 struct Block;
 
+/// Work that runs beside a thread, in batches of which the last is still open.
+using Batches = std::vector<std::vector<std::function<void()>>>;
+
 struct Thread {
     Block* block = nullptr;
     unsigned index = 0;
     unsigned cluster_arrivals = 0;
     fiber paused;
+    std::array<Batches, 2> queues{Batches(1), Batches(1)};
 };
 
 /// Where a number of threads wait for each other.
@@ -42,12 +48,14 @@ struct Meeting {
 
 struct Warp {
     Meeting meeting;
-    std::array<std::array<unsigned, warp_size>, 2> words{};  ///< by the parity of the round
+    using Given = std::array<std::byte, warp_size * SimulatorHooks::shared_bytes_a_lane>;
+    alignas(16) std::array<Given, 2> given{};  ///< by the parity of the round
 };
 
 struct SharedArray {
     std::byte* memory;
     std::size_t bytes;
+    unsigned address;  ///< as the matrix instructions name it
 };
 
 struct Cluster;
@@ -86,7 +94,25 @@ public:
         hooks_.violation = [](const char* what) { running->violate(what); };
         hooks_.yield = [] { running->yield(); };
         hooks_.barrier = [](int line, bool vote) { return running->barrier(line, vote); };
-        hooks_.shuffle = [](unsigned word, unsigned lane) { return running->shuffle(word, lane); };
+        hooks_.share = [](const void* own, unsigned long bytes) {
+            return running->share(own, bytes);
+        };
+        hooks_.defer = [](SimulatorHooks::Queue queue, void (*work)(const void*), const void* state,
+                          unsigned long bytes) {
+            const auto* const first = static_cast<const std::byte*>(state);
+            running->current_->queues.at(queue).back().emplace_back(
+                [work, copy = std::vector(first, first + bytes)] { work(copy.data()); });
+        };
+        hooks_.close = [](SimulatorHooks::Queue queue) {
+            running->current_->queues.at(queue).emplace_back();
+        };
+        hooks_.await = [](SimulatorHooks::Queue queue, unsigned pending) {
+            await(running->current_->queues.at(queue), pending);
+        };
+        hooks_.shared_address = [](const void* place) {
+            return running->shared_address(static_cast<const std::byte*>(place));
+        };
+        hooks_.shared_place = [](unsigned address) { return running->shared_place(address); };
         hooks_.shared = [](const void* name, unsigned long bytes) -> void* {
             return running->shared(*running->current_->block, name, bytes);
         };
@@ -226,20 +252,49 @@ private:
         return block.votes[meet(block.barrier, threads_)];
     }
 
-    unsigned shuffle(unsigned word, unsigned lane) {
+    const void* share(const void* own, std::size_t bytes) {
         Warp& warp = current_->block->warps[current_->index / warp_size];
-        warp.words[warp.meeting.round % 2][current_->index % warp_size] = word;
-        return warp.words[meet(warp.meeting, warp_size)][lane];
+        const std::size_t place = current_->index % warp_size * SimulatorHooks::shared_bytes_a_lane;
+        std::memcpy(&warp.given[warp.meeting.round % 2][place], own, bytes);
+        return warp.given[meet(warp.meeting, warp_size)].data();
+    }
+
+    static void await(Batches& batches, std::size_t pending) {
+        for (; batches.size() > pending + 1; batches.erase(batches.begin())) {
+            for (const auto& work : batches.front()) work();
+        }
+    }
+
+    unsigned shared_address(const std::byte* place) {
+        for (const auto& [name, array] : current_->block->shared) {
+            if (place >= array.memory && place < array.memory + array.bytes)
+                return array.address + (place - array.memory);
+        }
+        violate("the address in shared memory of a place outside it");
+        return 0;
+    }
+
+    const void* shared_place(unsigned address) {
+        for (const auto& [name, array] : current_->block->shared) {
+            if (address - array.address < array.bytes)
+                return array.memory + address - array.address;
+        }
+        violate("an address outside shared memory");
+        return nullptr;
     }
 
     std::byte* shared(Block& block, const void* name, std::size_t bytes) {
         if (const auto known = block.shared.find(name); known != block.shared.end())
             return known->second.memory;
         std::size_t total = bytes;
-        for (const auto& array : block.shared) total += array.second.bytes;
+        unsigned address = 0;
+        for (const auto& array : block.shared) {
+            total += array.second.bytes;
+            address += (array.second.bytes / most_alignment + 1) * most_alignment;
+        }
         if (total > std::max<std::size_t>(shared_limit, asked_shared_bytes_))
             violate("more shared memory than a block has");
-        return (block.shared[name] = {arena_.allocate(bytes), bytes}).memory;
+        return (block.shared[name] = {arena_.allocate(bytes), bytes, address}).memory;
     }
 
     std::byte* in_block(const std::byte* place, unsigned rank) {

@@ -47,7 +47,12 @@ inline bool __syncthreads_or(bool vote, int line = __builtin_LINE()) {
 inline void __threadfence() { hooks->yield(); }
 
 inline unsigned __shfl_sync(unsigned, unsigned word, int lane, int width) {
-    return hooks->shuffle(word, threadIdx.x % 32 / width * width + lane % width);
+    const int from = threadIdx.x % 32 / width * width + lane % width;
+    const auto* all = static_cast<const unsigned*>(hooks->share(&word, sizeof word));
+    return all[from * SimulatorHooks::shared_bytes_a_lane / sizeof word];
+}
+inline unsigned __shfl_xor_sync(unsigned mask, unsigned word, int bits, int width) {
+    return __shfl_sync(mask, word, threadIdx.x % width ^ bits, width);
 }
 inline unsigned __shfl_down_sync(unsigned mask, unsigned word, int distance, int width) {
     const int own = threadIdx.x % width;
@@ -106,12 +111,25 @@ void store_coherent(T* place, T value) {
     hooks->yield();
     *place = value;
 }
-template <typename T>
-void start_copy(T* shared, const T* global) {
-    *shared = *global;
+template <typename Work>
+void defer(SimulatorHooks::Queue queue, Work work) {
+    hooks->defer(
+        queue, [](const void* own) { (*static_cast<const Work*>(own))(); }, &work, sizeof work);
 }
 
-inline void finish_copies() {}
+// It spoils the place at once and fills it only when it is awaited, so any use in between shows.
+template <typename T>
+void start_copy(T* shared, const T* global) {
+    T spoiled;
+    __builtin_memset(&spoiled, 0xff, sizeof spoiled);
+    *shared = spoiled;
+    defer(SimulatorHooks::copies, [=] { *shared = *global; });
+}
+
+inline void finish_copies() {
+    hooks->close(SimulatorHooks::copies);
+    hooks->await(SimulatorHooks::copies, 0);
+}
 
 inline void prefetch(const unsigned char* first, unsigned bytes) {
     __asan_loadN_noabort(reinterpret_cast<unsigned long>(first), bytes);
