@@ -5,8 +5,8 @@ file(GLOB_RECURSE device_schedules CONFIGURE_DEPENDS schedule/cpu/*.cpp schedule
 gk_layer(gk_plan
   SOURCES explain.cpp planner.cpp
           fuse/cuts.cpp fuse/lower_folds.cpp fuse/lower_rescaled.cpp fuse/lower_views.cpp
-          fuse/lowering.cpp fuse/merge_siblings.cpp fuse/rescaling.cpp fuse/shapes.cpp
-          fuse/storage.cpp fuse/tasks.cpp
+          fuse/lowering.cpp fuse/merge_siblings.cpp fuse/products.cpp fuse/rescaling.cpp
+          fuse/shapes.cpp fuse/storage.cpp fuse/tasks.cpp
           schedule/accesses.cpp schedule/normalise.cpp schedule/placer.cpp schedule/scheduler.cpp
           schedule/spread.cpp schedule/transfers.cpp ${device_schedules}
   PUBLIC gk_device_limits gk_ir gk_routine)

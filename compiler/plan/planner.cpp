@@ -100,6 +100,22 @@ std::vector<ExprId> expressions_used(const Plan& plan) {
     return used;
 }
 
+/// A strategy may put launches of its own before the one that it gives.
+void add_launches(Task& task, const Target& target) {
+    std::vector<Step>& steps = target.plan.steps;
+    const std::size_t first = steps.size();
+    Launch last = schedule(task.kernel, target);
+    if (last.transfers.empty()) last.transfers = transfers_of(task.kernel, last, target);
+    last.reason = std::move(task.reason);
+    steps.emplace_back(std::move(last));
+    for (Step& step : std::span(steps).subspan(first)) {
+        if (auto* launch = std::get_if<Launch>(&step)) {
+            launch->folds = task.kernel.folds.size();
+            launch->sites.assign(task.sites.begin(), task.sites.end());
+        }
+    }
+}
+
 Plan plan_segment(const SegmentedProgram& program, const Segment& segment,
                   std::span<const InputFacts> inputs, const DeviceLimits& limits,
                   const StopSignal& stop) {
@@ -108,7 +124,8 @@ Plan plan_segment(const SegmentedProgram& program, const Segment& segment,
     const Size zero = tracer.size(0);
     const Shapes shapes(segment.graph, program.sites, tracer);
     Cuts cuts(segment, program.sites, shapes, stop);
-    const Rescaling rescaling(segment.graph, shapes, limits, cuts);
+    const Products products(segment, shapes, limits, cuts);
+    const Rescaling rescaling(segment.graph, shapes, limits, products, cuts);
     Storage storage(segment, shapes, cuts, tracer, plan);
 
     for (const auto& [slot, node] : segment.outputs) {
@@ -120,24 +137,19 @@ Plan plan_segment(const SegmentedProgram& program, const Segment& segment,
         result.buffer = storage.place(node).buffer;
         for (const Size size : shapes[node]) result.shape.push_back(size.id);
     }
-    std::set<NodeId> unshared;
+    Refusals refusals;
     const Target target{tracer, limits, plan};
     std::vector<Task> tasks =
-        merge_siblings(make_tasks({segment.graph, shapes, cuts, storage, tracer, limits, rescaling,
-                                   unshared, target, stop}),
-                       limits, tracer);
+        merge_siblings(make_tasks({segment.graph, shapes, cuts, storage, tracer, limits, products,
+                                   rescaling, refusals, target, stop}),
+                       target);
     for (Task& task : tasks) {
         stop.throw_if_stopped();
         if (task.fill) {
             plan.steps.emplace_back(*task.fill);
             continue;
         }
-        Launch launch = schedule(task.kernel, target);
-        launch.folds = task.kernel.folds.size();
-        launch.transfers = transfers_of(task.kernel, launch, target);
-        launch.sites.assign(task.sites.begin(), task.sites.end());
-        launch.reason = std::move(task.reason);
-        plan.steps.emplace_back(std::move(launch));
+        add_launches(task, target);
     }
     if (!tasks.empty() && !tasks.back().fill) note_replaceable_inputs(plan, tasks.back());
     add_lifetimes(plan);

@@ -41,6 +41,8 @@ int number_in_keys(ir::MathMode math) {
         case ir::MathMode::standard: return 0;
         case ir::MathMode::exact: return 1;
         case ir::MathMode::fast: return 2;
+        case ir::MathMode::of_f16:
+        case ir::MathMode::of_bf16: break;
     }
     throw std::logic_error("a math mode without a number");
 }

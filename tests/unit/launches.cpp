@@ -19,6 +19,48 @@ TEST_CASE("a softmax is one launch") {
         CHECK(count("run_softmax", {described(f32, {4096, columns})}) == 1);
 }
 
+TEST_CASE("attention is one launch that stores only its result, however it is varied") {
+    const std::string source = R"(
+        kernel f(q: T[h, n, d], k, v, variant) {
+            i, j = arange(n)[:, None], arange(n)
+            if variant == "grouped" { k, v = k[arange(h) // 2], v[arange(h) // 2] }
+            s = q @ matrix_transpose(k) / sqrt(d)
+            if variant == "bias" { s = s + k[:, None, :, 0] - abs(i - j) / 16 }
+            if variant == "capped" { s = 30 * tanh(s / 30) }
+            if variant == "window" { s = where((j <= i) & (i - j < 512), s, -inf) }
+            p = softmax(s)
+            if variant == "summed" { return sum(p[..., None] * v[:, None], axis=-2) }
+            return p @ v
+        })";
+    for (const std::string variant : {"plain", "grouped", "bias", "capped", "window", "summed"}) {
+        for (const ir::DType type : {bf16, f32}) {
+            for (const std::vector<std::int64_t>& shape :
+                 {std::vector<std::int64_t>{2, 65536, 64}, {512, 100, 80}}) {
+                CAPTURE(variant);
+                const auto x = described(type, shape);
+                const auto launches = launches_of(
+                    source + "\nkernel g(q, k, v) { return f(q, k, v, '" + variant + "') }", "g",
+                    {x, x, x});
+                REQUIRE(launches.size() == 1);
+                CHECK(std::ranges::count(launches[0].transfers, true,
+                                         &plan::Transfer::is_written) == 1);
+                CHECK(contains(launches[0].layout, "skipping") == (variant == "window"));
+            }
+        }
+    }
+}
+
+TEST_CASE("a hidden layer of halves is stored once, as halves") {
+    const auto launches = launches_of(io::read_file("bench/products.gk"), "two_layers",
+                                      {described(bf16, {8192, 1024}), described(bf16, {1024, 4096}),
+                                       described(bf16, {4096, 1024})});
+    REQUIRE(launches.size() == 2);
+    for (const plan::Launch& launch : launches) {
+        CHECK(launch.layout.starts_with("tiled products:"));
+        for (const plan::Transfer& transfer : launch.transfers) CHECK(transfer.dtype == bf16);
+    }
+}
+
 TEST_CASE("a softmax reads rows that are too long for the chip twice, also through a fn") {
     const std::string source = R"(
         fn less(a, b) { return a - b }

@@ -212,6 +212,15 @@ bool Cuts::is_expanding(NodeId id) const {
     return true;
 }
 
+/// Whether it is a gather whose positions each serve so many elements that they cost nothing.
+bool Cuts::picks_long_rows(NodeId id) const {
+    const Node& node = graph_[id];
+    return node.kind == NodeKind::gather &&
+           std::ranges::all_of(std::span(node.operands).subspan(1), [&](NodeId position) {
+               return prefers(shapes_.elements(position) * round_trip_cost <= shapes_.elements(id));
+           });
+}
+
 /// Cuts the costly operands that `user` would compute many times over, by a broadcast or a gather.
 void Cuts::cut_repeated(NodeId user) {
     if (graph_[user].host || has_effect(graph_[user].kind) || is_view(graph_[user].kind)) return;
@@ -220,7 +229,8 @@ void Cuts::cut_repeated(NodeId user) {
         if (!can_cut(operand) ||
             std::ranges::equal(shapes_[operand], shapes_[user], {}, &Size::id, &Size::id))
             continue;
-        const Cone work = cone(operand, round_trip_cost);
+        const Cone work =
+            cone(picks_long_rows(operand) ? graph_[operand].operands[0] : operand, round_trip_cost);
         // Work on a scalar is done once a thread, and lowering places the results of folds.
         if (work.folds || work.cost < (graph_[operand].rank == 0 ? loop_cost : round_trip_cost / 4))
             continue;

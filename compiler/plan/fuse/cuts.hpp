@@ -26,6 +26,12 @@ public:
         if (!is_cut(id)) reasons_[id] = reason;
     }
 
+    /// The type in which a node is stored, which may be narrower than its own.
+    [[nodiscard]] ir::DType stored_type(ir::NodeId id) const {
+        return narrowed_.contains(id) ? narrowed_.at(id) : graph_[id].dtype;
+    }
+    void narrow(ir::NodeId id, ir::DType type) { narrowed_[id] = type; }
+
     /// Whether the node is much larger than all that it is made from, as a table of all pairs is.
     [[nodiscard]] bool is_expanding(ir::NodeId id) const;
 
@@ -40,6 +46,7 @@ private:
     [[nodiscard]] bool is_leaf(ir::NodeId id) const;
     /// What computing the node takes, counted up to `limit` operations.
     [[nodiscard]] Cone cone(ir::NodeId id, int limit) const;
+    [[nodiscard]] bool picks_long_rows(ir::NodeId id) const;
     void cut_repeated(ir::NodeId user);
     void cut_shifted(const ir::Segment& segment);
     [[nodiscard]] bool ends_round(ir::NodeId id) const;
@@ -51,6 +58,7 @@ private:
     const StopSignal& stop_;
     std::vector<std::vector<ir::NodeId>> variables_;
     std::vector<std::string_view> reasons_;
+    std::map<ir::NodeId, ir::DType> narrowed_;
 };
 
 }  // namespace gk::plan

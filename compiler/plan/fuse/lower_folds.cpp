@@ -7,6 +7,7 @@
 #include "compiler/ir/product_folds.hpp"
 #include "compiler/plan/fuse/lowering.hpp"
 #include "compiler/plan/schedule/cuda/on_chip.hpp"
+#include "support/setting.hpp"
 
 namespace gk::plan {
 
@@ -47,7 +48,7 @@ Fold Lowering::fold_of(NodeId id) {
     KernelBuilder& b = builder;
     const Node& node = graph_[id];
     const FoldParts parts(node);
-    if (const RescaledGroup* group = fusion_.rescaling.group_of(id))
+    if (const RescaledGroup* group = group_of(id))
         return exponentials_of(*group).fold(b, node.dtype, node.dtype);
     const bool is_scan = node.kind == NodeKind::scan;
     Fold fold;
@@ -104,8 +105,7 @@ Values Lowering::point_state(const Node& node, const Index& index, const Affine&
 Values Lowering::state_at(const Reduction& reduction, const Index& inner) {
     Index index = reduction.row;
     for (std::size_t i = 0; i < inner.size(); ++i) index[reduction.axes[i]] = inner[i];
-    if (const RescaledGroup* group = fusion_.rescaling.group_of(reduction.id))
-        return rescaled_point(*group, index);
+    if (const RescaledGroup* group = group_of(reduction.id)) return rescaled_point(*group, index);
     return point_state(graph_[reduction.id], index, builder.flatten(inner, reduction.extents),
                        reduction.row);
 }
@@ -156,6 +156,11 @@ Values Lowering::reduce_across_kernel(const Reduction& reduction) {
     Index inner;
     for (const Axis& axis : builder.kernel.inner) inner.push_back(builder.coordinate(axis));
     Fold fold = reduction.fold;
+    const RescaledGroup* const group = group_of(reduction.id);
+    const bool is_chained = group != nullptr && group->chain;
+    if (is_chained) hopes.tiled.push_back(reduction.id);
+    const Setting chained(in_chained_sum_, in_chained_sum_ || is_chained);
+    const Setting depth(in_folds_, in_folds_ + 1);
     fold.inputs = state_at(reduction, inner);
     Values read = fold.inputs;
     for (const Values* part : {&fold.identity, &fold.combined})
@@ -239,6 +244,55 @@ Values Lowering::reduce_for_tiles(const Reduction& reduction) {
     return nest_runs(reduction, runs, add_nest(b, b.value(length), point, points));
 }
 
+Size Lowering::points_along(AxisSet axes) const {
+    Size points = tracer_.size(1);
+    for (const auto* group : {&builder.kernel.parallel, &builder.kernel.inner}) {
+        for (const Axis& axis : *group) {
+            if ((axes >> axis.id & 1) != 0) points = points * builder.extent(axis);
+        }
+    }
+    return points;
+}
+
+/// Whether one of the kernel's axes runs over several of the index's.
+bool Lowering::is_reshaped(const Index& index) {
+    return std::ranges::any_of(index, [&](const Affine& coordinate) {
+        return std::ranges::any_of(coordinate.terms, [&](const Affine::Term& term) {
+            return builder[term.first].kind == ValueKind::apply &&
+                   builder[term.first].op == Op::quotient;
+        });
+    });
+}
+
+/// Whether the reduction is a product that a fold takes point by point. Where the kernel has
+/// further axes, that fold would have to be a second product.
+bool Lowering::may_be_table(const Reduction& reduction, const Dependence& varies) {
+    const Kernel& kernel = builder.kernel;
+    const NodeId id = reduction.id;
+    if (in_folds_ == 0 || nested_ > 0 || inner_is_in_domain_ || !varies.variables.empty() ||
+        (varies.axes & axis_set(kernel.inner)) == 0 ||
+        (varies.axes & axis_set(kernel.parallel)) == 0 || fusion_.refusals.tiled.contains(id) ||
+        !fusion_.products.contains(id) || !holds(points_along(varies.axes) <= shapes_.elements(id)))
+        return false;
+    const Size count = product(tracer_, reduction.extents);
+    const Size features = points_along(axis_set(kernel.parallel) & ~varies.axes);
+    const bool is_of_halves = fusion_.products.half_of(id) && holds(count >= max_pinned_size);
+    if (features.is(1)) return is_of_halves;
+    return (is_of_halves || in_chained_sum_ || holds(features > max_redundancy)) &&
+           holds(count <= cuda::longest_chained_depth(fusion_.limits));
+}
+
+Values Lowering::reduce_as_table(const Reduction& reduction) {
+    KernelBuilder& b = builder;
+    hopes.tiled.push_back(reduction.id);
+    const ValueId term = position_of(reduction, 0);
+    const Setting depth(nested_, nested_ + 1);
+    Fold terms = reduction.fold;
+    terms.inputs = state_at(reduction, b.unflatten(b.affine(term), reduction.extents));
+    return add_nest(b, b.argument(product(tracer_, reduction.extents), b.kernel.index_type), term,
+                    terms);
+}
+
 std::optional<Values> Lowering::reduce(NodeId unit, NodeId id, const Index& index) {
     const Kernel& kernel = builder.kernel;
     const Shape& operand = shapes_[graph_[id].operands[0]];
@@ -259,18 +313,36 @@ std::optional<Values> Lowering::reduce(NodeId unit, NodeId id, const Index& inde
 
     const Dependence varies = builder.dependence(index);
     const bool per_row = varies.variables.empty() && (varies.axes & axis_set(kernel.inner)) == 0;
-    const auto rows = [&] { return product(tracer_, extents_of(tracer_, kernel.parallel)); };
+    const RescaledGroup* const group = group_of(id);
+    const bool is_chained = group != nullptr && group->chain;
+    if (is_chained && is_reshaped(index)) return std::nullopt;
+    // A strategy for products does a row's work once for all of its features.
+    const AxisSet repeating =
+        !hopes.tiled.empty() && in_folds_ == 0 ? varies.axes : axis_set(kernel.parallel);
     if (per_row && nested_ == 0 && !scans_ && kernel.folds.size() < max_folds &&
         (kernel.inner.empty() ? claim_inner_axes(reduction, varies.axes)
                               : same_shape(extents_of(tracer_, kernel.inner), reduction.extents) &&
-                                    prefers(rows() <= shapes_.elements(id)))) {
+                                    prefers(points_along(repeating) <= shapes_.elements(id)))) {
+        if (id != root_ && is_reshaped(index) && fusion_.products.contains(id) &&
+            prefers(points_along(varies.axes) >= shapes_.elements(id)))
+            hopes.reshaped = id;
         Values state = reduce_across_kernel(reduction);
         fold_units_.emplace(fold_index(builder[state[0]]), unit);
         return state;
     }
+    if (is_chained) return std::nullopt;
+    return may_be_table(reduction, varies) ? reduce_as_table(reduction)
+                                           : reduce_within_point(reduction, varies);
+}
 
+std::optional<Values> Lowering::reduce_within_point(const Reduction& reduction,
+                                                    const Dependence& varies) {
+    const Kernel& kernel = builder.kernel;
+    const NodeId id = reduction.id;
+    const Size count = product(tracer_, reduction.extents);
+    const bool per_row = (varies.axes & axis_set(kernel.inner)) == 0;
     const Size times =
-        rows() * (per_row ? tracer_.size(1) : product(tracer_, extents_of(tracer_, kernel.inner))) *
+        points_along(axis_set(kernel.parallel) | (per_row ? 0 : axis_set(kernel.inner))) *
         unrolled_;
     if (!varies.variables.empty() || kernel.values.size() > max_values_to_unroll ||
         !prefers(times <= shapes_.elements(id) * max_redundancy)) {
@@ -282,9 +354,9 @@ std::optional<Values> Lowering::reduce(NodeId unit, NodeId id, const Index& inde
     // a strategy can share its operands among the pairs.
     if (fusion_.limits.kind == DeviceLimits::Kind::cuda && !fusion_.limits.is_generic && !per_row &&
         unrolled_ == 1 && !inner_is_in_domain_ && !kernel.parallel.empty() &&
-        !fusion_.unshared.contains(id) &&
+        !fusion_.refusals.shared.contains(id) &&
         fusion_.cuts.is_expanding(FoldParts(graph_[id]).arrays[0])) {
-        tentative.push_back(id);
+        hopes.shared.push_back(id);
         return holds(count <= std::max(cuda::longest_unrolled_nest(fusion_.limits), points_a_tile))
                    ? reduce_unrolled(reduction, pin(count))
                    : reduce_for_tiles(reduction);
@@ -346,7 +418,7 @@ ValueId Lowering::folded(NodeId unit, NodeId fold, std::size_t part, const Index
                                    : "a reduction is used over other axes than its own");
         return load(unit, index);
     }
-    if (const RescaledGroup* group = fusion_.rescaling.group_of(fold))
+    if (const RescaledGroup* group = group_of(fold))
         return rescaled_result(*group, fold, *state, index);
     if (is_float_product(graph_[fold])) return product_result(builder, *state);
     switch (FoldParts(graph_[fold]).combiner) {

@@ -8,6 +8,27 @@ namespace gk::plan {
 
 using namespace ir;
 
+namespace {
+
+/// An index of a sum's terms as one of x.
+Index index_of_x(const RescaledGroup& group, const Index& index, const Graph& graph,
+                 const KernelBuilder& builder) {
+    if (!group.chain) return index;
+    Index own(graph[group.x].rank, builder.fixed(0));
+    for (std::size_t axis = 0; axis < index.size(); ++axis) {
+        if (group.chain->axes[axis] >= 0) own[group.chain->axes[axis]] = index[axis];
+    }
+    return own;
+}
+
+}  // namespace
+
+const RescaledGroup* Lowering::group_of(NodeId reduction) const {
+    const RescaledGroup* const group = fusion_.rescaling.group_of(reduction);
+    return group != nullptr && group->chain && fusion_.refusals.tiled.contains(reduction) ? nullptr
+                                                                                          : group;
+}
+
 Exponentials Lowering::exponentials_of(const RescaledGroup& group) {
     std::optional<ValueId> rate;
     if (group.rate && !group.rate->constant()) {
@@ -30,10 +51,16 @@ ValueId Lowering::multiplied(std::optional<ValueId> first, const Product& factor
 }
 
 Values Lowering::rescaled_point(const RescaledGroup& group, const Index& index) {
-    const ValueId x = value(group.x, index);
+    const DType type = graph_[group.x].dtype;
+    const Index own = index_of_x(group, index, graph_, builder);
+    const ValueId x = broadcast_value(group.x, own);
     Values weights;
     for (const Product& weight : group.weights)
-        weights.push_back(multiplied(std::nullopt, weight, index, graph_[group.x].dtype));
+        weights.push_back(multiplied(std::nullopt, weight, own, type));
+    if (const std::optional<Chain>& chain = group.chain) {
+        weights[0] = builder.apply(
+            Op::multiply, type, {weights[0], broadcast_value(chain->factor, index)}, chain->math);
+    }
     return exponentials_of(group).point(builder, x, weights);
 }
 
@@ -43,6 +70,7 @@ ValueId Lowering::rescaled_result(const RescaledGroup& group, NodeId id, const V
     if (sum == group.sums.end()) return state[0];
     for (const std::int64_t axis : FoldParts(graph_[id]).axes)
         index.insert(index.begin() + axis, builder.fixed(0));
+    index = index_of_x(group, index, graph_, builder);
     const Exponentials parts = exponentials_of(group);
     // The top's shares come first, so that they cancel before the small terms join them.
     std::optional<ValueId> total;

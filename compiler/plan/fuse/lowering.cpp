@@ -40,7 +40,9 @@ Affine Lowering::offset(NodeId id, const Index& index) {
 }
 
 ValueId Lowering::load(NodeId id, const Index& index) {
-    return builder.load(fusion_.storage.place(id).buffer, graph_[id].dtype, offset(id, index));
+    const BufferId buffer = fusion_.storage.place(id).buffer;
+    return builder.cast(builder.load(buffer, fusion_.cuts.stored_type(id), offset(id, index)),
+                        graph_[id].dtype);
 }
 
 ValueId Lowering::value(NodeId id, const Index& index) {

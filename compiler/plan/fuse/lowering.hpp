@@ -8,12 +8,27 @@
 #include "compiler/ir/exponential_folds.hpp"
 #include "compiler/ir/folds.hpp"
 #include "compiler/plan/device_limits.hpp"
+#include "compiler/plan/fuse/products.hpp"
 #include "compiler/plan/fuse/rescaling.hpp"
 #include "compiler/plan/fuse/storage.hpp"
 #include "compiler/plan/schedule/scheduler.hpp"
 #include "support/stop_signal.hpp"
 
 namespace gk::plan {
+
+/// The reductions that a kernel holds only in the hope of a strategy that suits them.
+struct Hopes {
+    std::vector<ir::NodeId> shared;  ///< their operands are to be shared among pairs
+    std::vector<ir::NodeId> tiled;   ///< they are to be products of tiles
+    /// A product whose axes the kernel's own cut across. It may need a kernel to itself.
+    std::optional<ir::NodeId> reshaped;
+};
+
+/// The reductions for which each of those hopes has come to nothing.
+struct Refusals {
+    std::set<ir::NodeId> shared;
+    std::set<ir::NodeId> tiled;
+};
 
 /// What all the kernels of one segment are lowered from.
 struct Fusion {
@@ -23,9 +38,9 @@ struct Fusion {
     Storage& storage;
     ir::Tracer& tracer;
     const DeviceLimits& limits;
+    const Products& products;
     const Rescaling& rescaling;
-    /// The reductions whose operands no strategy would share among pairs.
-    std::set<ir::NodeId>& unshared;
+    Refusals& refusals;
     const Target& target;
     const StopSignal& stop;
 };
@@ -42,8 +57,7 @@ public:
     bool needs_wide_index = false;
     /// A node has been cut that this kernel has already computed, so it must be lowered again.
     bool is_stale = false;
-    /// Reductions that it holds only in the hope of a strategy that shares their operands.
-    std::vector<ir::NodeId> tentative;
+    Hopes hopes;
 
     ir::ValueId value(ir::NodeId id, const ir::Index& index);
     /// The node's element at an index of a shape that it broadcasts to.
@@ -98,9 +112,16 @@ private:
     ir::Values nest_runs(const Reduction& reduction, ir::Size count, const ir::Values& run);
     ir::Values reduce_nested(const Reduction& reduction);
     ir::Values reduce_for_tiles(const Reduction& reduction);
+    std::optional<ir::Values> reduce_within_point(const Reduction& reduction,
+                                                  const ir::Dependence& varies);
+    [[nodiscard]] ir::Size points_along(ir::AxisSet axes) const;
+    bool is_reshaped(const ir::Index& index);
+    bool may_be_table(const Reduction& reduction, const ir::Dependence& varies);
+    ir::Values reduce_as_table(const Reduction& reduction);
     std::optional<ir::Values> scan(ir::NodeId id, const ir::Index& index);
 
     // lower_rescaled.cpp
+    [[nodiscard]] const RescaledGroup* group_of(ir::NodeId reduction) const;
     ir::Exponentials exponentials_of(const RescaledGroup& group);
     ir::ValueId multiplied(std::optional<ir::ValueId> first, const Product& factors,
                            const ir::Index& index, ir::DType type);
@@ -118,8 +139,10 @@ private:
     bool inner_is_in_domain_ = false;  ///< so that sinks happen at each inner point
     bool inner_is_last_ = false;       ///< among the axes of what is reduced
     bool scans_ = false;
-    std::int64_t unrolled_ = 1;  ///< how often the present work is repeated by unrolling
-    int nested_ = 0;             ///< in how many reductions of a single thread it lies
+    std::int64_t unrolled_ = 1;    ///< how often the present work is repeated by unrolling
+    int nested_ = 0;               ///< in how many reductions of a single thread it lies
+    int in_folds_ = 0;             ///< in how many of the kernel's folds' inputs
+    bool in_chained_sum_ = false;  ///< one of those is a rescaled sum with features
     std::multimap<std::size_t, ir::NodeId> fold_units_;
 };
 

@@ -134,7 +134,7 @@ bool keeps_rows(const Task& group, const DeviceLimits& limits, Tracer& tracer) {
                    cuda::longest_row_on_chip(limits, group.reduces_last_axes));
 }
 
-std::vector<Task> merge_once(std::vector<Task> tasks, const DeviceLimits& limits, Tracer& tracer) {
+std::vector<Task> merge_once(std::vector<Task> tasks, const Target& target) {
     std::vector<Task> groups;
     std::map<BufferId, std::size_t> ready_at;  // the first group that may read each buffer
     for (Task& task : tasks) {
@@ -149,11 +149,14 @@ std::vector<Task> merge_once(std::vector<Task> tasks, const DeviceLimits& limits
             Task& group = groups[at];
             if (group.fill || group.overwrites) continue;
             const bool must_wait = at < first && reads_from(task.kernel, group.kernel) &&
-                                   !keeps_rows(group, limits, tracer);
+                                   !keeps_rows(group, target.limits, target.tracer);
             if (must_wait && (task.kernel.folds.empty() || has_point_sinks(task.kernel))) continue;
-            std::optional<Kernel> both = merged(group.kernel, task.kernel, tracer);
+            std::optional<Kernel> both = merged(group.kernel, task.kernel, target.tracer);
             // Where the group already has all of the task's folds, there is no further pass.
             if (!both || (must_wait && both->folds.size() > group.kernel.folds.size())) continue;
+            const bool multiplies = group.multiplies_tiles || task.multiplies_tiles;
+            if (multiplies && !cuda::multiplies_tiles(*both, target)) continue;
+            group.multiplies_tiles = multiplies;
             group.reduces_last_axes = group.reduces_last_axes || task.reduces_last_axes;
             group.kernel = std::move(*both);
             group.sites.merge(task.sites);
@@ -169,12 +172,11 @@ std::vector<Task> merge_once(std::vector<Task> tasks, const DeviceLimits& limits
 
 }  // namespace
 
-std::vector<Task> merge_siblings(std::vector<Task> tasks, const DeviceLimits& limits,
-                                 Tracer& tracer) {
+std::vector<Task> merge_siblings(std::vector<Task> tasks, const Target& target) {
     const std::size_t before = tasks.size();
-    tasks = merge_once(std::move(tasks), limits, tracer);
+    tasks = merge_once(std::move(tasks), target);
     // Two groups may have come to share what their first members did not.
-    return tasks.size() < before ? merge_once(std::move(tasks), limits, tracer) : std::move(tasks);
+    return tasks.size() < before ? merge_once(std::move(tasks), target) : std::move(tasks);
 }
 
 }  // namespace gk::plan

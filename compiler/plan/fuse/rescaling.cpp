@@ -54,11 +54,8 @@ using Terms = std::vector<Term>;
 /// Reads what a sum adds up as terms of the rule's form.
 class TermReader {
 public:
-    TermReader(const Graph& graph, const Shapes& shapes, NodeId sum)
-        : graph_(graph),
-          shapes_(shapes),
-          axes_(FoldParts(graph[sum]).axes),
-          added_(FoldParts(graph[sum]).arrays[0]) {}
+    TermReader(const Graph& graph, const Shapes& shapes, NodeId added, AxisSpan axes)
+        : graph_(graph), shapes_(shapes), axes_(axes), added_(added) {}
 
     /// None if it has another form.
     [[nodiscard]] Terms read() const { return terms(added_, 0); }
@@ -219,6 +216,48 @@ std::optional<RescaledGroup> joined(RescaledGroup group, NodeId sum, const TermR
     return group;
 }
 
+/// The sum as one of `weights` times the chain's factor, if the weights have the rule's form once
+/// their new axes are taken away.
+std::optional<RescaledGroup> chained(NodeId sum, NodeId weights, Chain chain, const Graph& graph,
+                                     const Shapes& shapes, const Products& products) {
+    const FoldParts parts(graph[sum]);
+    const NodeId added = parts.arrays[0];
+    for (int axis = graph[weights].rank - graph[added].rank; axis < graph[weights].rank; ++axis)
+        chain.axes.push_back(std::max(axis, -1));
+    for (; is_marker(graph[weights].kind) || graph[weights].kind == NodeKind::rearrange;
+         weights = source_of(graph[weights])) {
+        for (std::int64_t& axis : chain.axes) {
+            if (axis >= 0 && !is_marker(graph[weights].kind))
+                axis = RearrangeParts(graph[weights]).axes[axis];
+        }
+    }
+    if (shapes.elements(weights).id == shapes.elements(added).id) return std::nullopt;
+    std::vector<std::int64_t> summed;
+    for (const std::int64_t axis : parts.axes) {
+        if (chain.axes[axis] < 0 || shapes[weights][chain.axes[axis]].is(1)) return std::nullopt;
+        summed.push_back(chain.axes[axis]);
+    }
+    const TermReader reader(graph, shapes, weights, summed);
+    const Terms terms = reader.read();
+    if (terms.size() != 1 || terms[0].counts_top) return std::nullopt;
+    const NodeId maximum = terms[0].gap.maximum;
+    const NodeId x = FoldParts(graph[maximum]).arrays[0];
+    if (needs(graph, chain.factor, maximum) || !products.underlies(x)) return std::nullopt;
+    return joined({.x = x, .chain = std::move(chain)}, sum, reader, terms, graph, shapes);
+}
+
+std::optional<RescaledGroup> chained(NodeId sum, const Graph& graph, const Shapes& shapes,
+                                     const Products& products) {
+    const Node& term = graph[FoldParts(graph[sum]).arrays[0]];
+    if (term.kind != NodeKind::elementwise || term.op != Op::multiply) return std::nullopt;
+    for (const int side : {0, 1}) {
+        const Chain chain{.factor = term.operands[1 - side], .math = term.math};
+        if (auto group = chained(sum, term.operands[side], chain, graph, shapes, products))
+            return group;
+    }
+    return std::nullopt;
+}
+
 /// Cuts what is worked out for each row from the maximum and the sums, where that meets the row's
 /// elements again. So a softmax stores the reciprocal of its sum, and not the sum.
 void cut_row_results(NodeId maximum, const RescaledGroup& group, const Graph& graph,
@@ -247,16 +286,28 @@ void cut_row_results(NodeId maximum, const RescaledGroup& group, const Graph& gr
 }  // namespace
 
 Rescaling::Rescaling(const Graph& graph, const Shapes& shapes, const DeviceLimits& limits,
-                     Cuts& cuts) {
+                     const Products& products, Cuts& cuts) {
     // The CPU takes one point at a time, and would pay a second exponential for each.
     if (limits.kind == DeviceLimits::Kind::cpu) return;
-    std::set<NodeId> off_chip;
+    Nodes sums;
+    std::set<NodeId> in_chains;
     for (NodeId id = 0; id < graph.size(); ++id) {
-        if (!is_reduction(graph[id], Combiner::sum) || !is_float(graph[id].dtype)) continue;
-        const TermReader reader(graph, shapes, id);
-        const Terms terms = reader.read();
+        if (!is_reduction(graph[id], Combiner::sum) || !is_float(graph[id].dtype) ||
+            FoldParts(graph[id]).axes.empty() || shapes.is_empty(id))
+            continue;
+        if (std::optional<RescaledGroup> group = chained(id, graph, shapes, products)) {
+            in_chains.insert(group->x);
+            groups_.emplace(id, std::move(*group));
+        } else {
+            sums.push_back(id);
+        }
+    }
+    std::set<NodeId> off_chip;
+    for (const NodeId id : sums) {
         const AxisSpan axes = FoldParts(graph[id]).axes;
-        if (terms.empty() || axes.empty() || shapes.is_empty(id)) continue;
+        const TermReader reader(graph, shapes, FoldParts(graph[id]).arrays[0], axes);
+        const Terms terms = reader.read();
+        if (terms.empty()) continue;
 
         const NodeId maximum = terms[0].gap.maximum;
         const NodeId x = FoldParts(graph[maximum]).arrays[0];
@@ -265,7 +316,7 @@ Rescaling::Rescaling(const Graph& graph, const Shapes& shapes, const DeviceLimit
         };
         const bool is_along = prefers(product(*shapes.elements(x).tracer,
                                               std::span(shapes[x]).subspan(axes.back() + 1)) <= 4);
-        const bool is_computed = cuts.is_expanding(x);
+        const bool is_computed = in_chains.contains(x) || cuts.is_expanding(x);
         if (!is_longer_than(is_computed ? max_pinned_size
                                         : cuda::longest_row_on_chip(limits, is_along)))
             continue;

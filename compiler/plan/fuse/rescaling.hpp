@@ -10,7 +10,7 @@
 #include <vector>
 
 #include "compiler/plan/device_limits.hpp"
-#include "compiler/plan/fuse/cuts.hpp"
+#include "compiler/plan/fuse/products.hpp"
 
 namespace gk::plan {
 
@@ -33,6 +33,14 @@ struct RescaledTerm {
     Product per_row;         ///< the factors that are the same all along a row
 };
 
+/// Makes a sum of weighted exponentials into a product, as attention's values do.
+struct Chain {
+    ir::NodeId factor = 0;  ///< it has axes that x lacks
+    /// For each axis of the sum's terms, which of x's it is, or -1.
+    std::vector<std::int64_t> axes;
+    ir::MathMode math = ir::MathMode::standard;
+};
+
 /// A maximum, and the sums that share its pass.
 struct RescaledGroup {
     ir::NodeId x = 0;
@@ -40,18 +48,21 @@ struct RescaledGroup {
     std::vector<Product> weights;  ///< none of which needs the maximum
     bool keeps_top_apart = false;  ///< some term counts the top
     std::map<ir::NodeId, std::vector<RescaledTerm>> sums;
+    /// With it there is just one sum, and the maximum is found again for that alone.
+    std::optional<Chain> chain;
 };
 
 class Rescaling {
 public:
     /// Finds the groups. Where rows are too long for the chip, it also cuts their results.
-    Rescaling(const ir::Graph& graph, const Shapes& shapes, const DeviceLimits& limits, Cuts& cuts);
+    Rescaling(const ir::Graph& graph, const Shapes& shapes, const DeviceLimits& limits,
+              const Products& products, Cuts& cuts);
 
     /// The group that has this reduction as its maximum or as a sum, if there is one.
     [[nodiscard]] const RescaledGroup* group_of(ir::NodeId reduction) const;
 
 private:
-    std::map<ir::NodeId, RescaledGroup> groups_;  ///< by their maxima
+    std::map<ir::NodeId, RescaledGroup> groups_;  ///< by their maxima, or by their chained sums
     std::map<ir::NodeId, ir::NodeId> maxima_;     ///< of the sums
 };
 

@@ -23,7 +23,7 @@ Storage::Storage(const Segment& segment, const Shapes& shapes, Cuts& cuts, Trace
 
 Placement Storage::add_dense(NodeId id, Buffer buffer) {
     const Size elements = shapes_.elements(id);
-    buffer.dtype = graph_[id].dtype;
+    buffer.dtype = cuts_.stored_type(id);
     buffer.elements = elements.id;
     buffer.site = graph_[id].site;
     plan_.buffers.push_back(std::move(buffer));

@@ -49,6 +49,23 @@ public:
 private:
     using Body = std::function<void(Lowering&)>;
 
+    /// Whether the kernel was lowered in a hope that no strategy fulfils. It will not be again.
+    bool is_refused(const Hopes& hopes, const Kernel& kernel, bool multiplies) {
+        if (!multiplies && !hopes.tiled.empty()) {
+            fusion_.refusals.tiled.insert(hopes.tiled.begin(), hopes.tiled.end());
+            return true;
+        }
+        if (!multiplies && hopes.reshaped) {
+            fusion_.cuts.cut(*hopes.reshaped, "a product's axes are merged by a reshape");
+            return true;
+        }
+        if (hopes.shared.empty() ||
+            (hopes.tiled.empty() && cuda::shares_among_pairs(kernel, fusion_.target)))
+            return false;
+        fusion_.refusals.shared.insert(hopes.shared.begin(), hopes.shared.end());
+        return true;
+    }
+
     /// `computed` is not loaded, even if it is stored.
     void add_kernel(NodeId root, NodeId computed, const Shape& domain, const Body& body,
                     bool overwrites = false) {
@@ -64,10 +81,8 @@ private:
             if (lowering.needs_wide_index) index_type = DType::i64;
             if (lowering.needs_wide_index || lowering.is_stale) continue;
             Kernel kernel = pruned(lowering.builder.kernel, fusion_.tracer);
-            if (!lowering.tentative.empty() && !cuda::shares_among_pairs(kernel, fusion_.target)) {
-                fusion_.unshared.insert(lowering.tentative.begin(), lowering.tentative.end());
-                continue;
-            }
+            const bool multiplies = cuda::multiplies_tiles(kernel, fusion_.target);
+            if (is_refused(lowering.hopes, kernel, multiplies)) continue;
             lowering.sites.insert(graph_[root].site);
             std::string_view reason = fusion_.cuts.reason(root);
             if (reason.empty())
@@ -79,7 +94,8 @@ private:
                               std::move(lowering.sites),
                               std::string(reason),
                               overwrites,
-                              lowering.reduces_last_axes()});
+                              lowering.reduces_last_axes(),
+                              multiplies});
             return;
         }
     }
@@ -114,7 +130,9 @@ private:
             }
         }
         add_kernel(target, target, shapes_[target], [&](Lowering& l) {
-            l.add_sink(store(l, target, l.point, l.value(source, l.point)));
+            const ValueId value =
+                l.builder.cast(l.value(source, l.point), fusion_.cuts.stored_type(target));
+            l.add_sink(store(l, target, l.point, value));
         });
     }
 

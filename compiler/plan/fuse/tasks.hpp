@@ -16,6 +16,7 @@ struct Task {
     std::string reason;
     bool overwrites = false;  ///< it changes a buffer that earlier work has written or read
     bool reduces_last_axes = false;
+    bool multiplies_tiles = false;  ///< which must stay true of whatever it is merged into
 };
 
 /// Computes the placed nodes, all that they need, and the segment's assertions.
@@ -23,8 +24,7 @@ std::vector<Task> make_tasks(const Fusion& fusion);
 
 /// Merges kernels over one domain, so that they share their loads and their launch. They are
 /// independent, or one needs of the other only what that finds for the same row.
-std::vector<Task> merge_siblings(std::vector<Task> tasks, const DeviceLimits& limits,
-                                 ir::Tracer& tracer);
+std::vector<Task> merge_siblings(std::vector<Task> tasks, const Target& target);
 
 std::set<ir::BufferId> buffers_read(const ir::Kernel& kernel);
 std::set<ir::BufferId> buffers_written(const ir::Kernel& kernel);

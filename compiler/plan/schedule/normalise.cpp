@@ -157,7 +157,10 @@ Kernel normalise(Kernel kernel, const Target& target) {
             for (Fold& fold : kernel.folds) fold.appended = fold.combined;
         }
     }
-    kernel = merge_axes(kernel, target.tracer);
+    return merge_axes(kernel, target.tracer);
+}
+
+Kernel unroll_short_axes(Kernel kernel, const Target& target) {
     if (target.is_small(kernel)) return kernel;
     if (std::optional<Kernel> flat = unroll_inner(kernel, target))
         kernel = merge_axes(*flat, target.tracer);

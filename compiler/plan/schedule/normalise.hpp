@@ -5,8 +5,10 @@
 
 namespace gk::plan {
 
-/// The axis along which memory is contiguous comes last in its group, axes that walk through memory
-/// as one are merged, and short axes are unrolled into the body.
+/// The axis along which memory is contiguous comes last in its group, and axes that walk through
+/// memory as one are merged.
 ir::Kernel normalise(ir::Kernel kernel, const Target& target);
+/// Unrolls the short axes of such a kernel into its body.
+ir::Kernel unroll_short_axes(ir::Kernel kernel, const Target& target);
 
 }  // namespace gk::plan

@@ -133,6 +133,7 @@ Values Placer::placeable(Ids roots) const {
         const Value& value = kernel.values[id];
         const bool is_blocked =
             value.kind == ValueKind::axis || value.kind == ValueKind::folded ||
+            value.kind == ValueKind::given ||
             std::ranges::any_of(value.operands, [&](ValueId operand) { return blocked[operand]; });
         blocked[id] = is_blocked;
         // What depends on a loop's variables is defined inside that loop.
@@ -226,6 +227,7 @@ Expression Placer::define(ValueId id) {
         case ValueKind::argument:
         case ValueKind::axis:
         case ValueKind::variable:
+        case ValueKind::given:
         case ValueKind::loop:
         case ValueKind::nest:
         case ValueKind::folded: break;
@@ -324,7 +326,6 @@ void Placer::define_nests(Values nests) {
     }
 }
 
-/// A value may be another of the variables, so all are read before any is written.
 void Placer::assign(const Expressions& variables, Expressions values) {
     for (Expression& value : values) value = let("next", value);
     for (std::size_t i = 0; i < values.size(); ++i) add(program::Assign{variables[i], values[i]});
@@ -340,16 +341,20 @@ Expressions Placer::merged(const ir::Fold& fold, Ids results, const Expressions&
     return state;
 }
 
+void Placer::store(ArrayId array, ValueId offset, const Values& values) {
+    add(program::Store{array, place(offset), place(before_rounding(kernel, values))});
+}
+
 void Placer::add_sink(const Sink& sink) {
     if (sink.kind == Sink::Kind::fault) {
         add(program::ReportFault{sink.site});
         return;
     }
     const ArrayId to = array_of(sink.buffer);
-    const Expression offset = place(sink.offset);
     if (sink.combiner == ir::Combiner::replace) {
-        add(program::Store{to, offset, place(before_rounding(kernel, sink.values))});
+        store(to, sink.offset, sink.values);
     } else {
+        const Expression offset = place(sink.offset);
         const DType element = routine[to].element.element;
         add(program::Scatter{to, offset, cast(place(sink.values[0]), element), sink.combiner});
     }

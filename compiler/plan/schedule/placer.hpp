@@ -38,12 +38,16 @@ public:
     /// Each load from these has the L2 cache fetch the bytes around it.
     std::vector<ir::BufferId> fetched_widely;
 
-    /// Defines what the value needs. Every axis, `folded` value and fold's variable on the way must
-    /// be bound.
+    /// Defines what the value needs. Every axis, `given` or `folded` value and fold's variable on
+    /// the way must be bound.
     Expression place(ir::ValueId id) { return place(Ids(&id, 1))[0]; }
     Expressions place(Ids ids);
     void place(const ir::Sink& sink);
     void place_sinks(const Pass& pass);
+    /// One element, or an aligned run.
+    void store(ArrayId array, ir::ValueId offset, const ir::Values& values);
+    /// All the values are read before any variable is written.
+    void assign(const Expressions& variables, Expressions values);
     /// Defines all that `roots` need and that depends on nothing unbound: a loop's invariants.
     void hoist(Ids roots);
     /// Of that, only the loads, so that they are in flight together.
@@ -54,6 +58,7 @@ public:
 
     // These hold to the end of the block.
     void bind(const ir::Axis& axis, Expression coordinate);
+    void bind_given(ir::ValueId given, Expression meaning) { set(given, meaning); }
     void bind_folded(std::size_t fold, const Expressions& state);
 
     [[nodiscard]] ArrayId array_of(ir::BufferId buffer) const { return arrays_.at(buffer); }
@@ -93,7 +98,6 @@ private:
     [[nodiscard]] bool needs_any(ir::ValueId id, const std::vector<bool>& marked) const;
     Expression define_loop(ir::ValueId id);
     void define_nests(ir::Values nests);
-    void assign(const Expressions& variables, Expressions values);
     /// How many passes a GPU makes between two counts towards a look for a request to stop.
     [[nodiscard]] int passes_in_a_row(ir::ValueId loop) const;
     void add_sink(const ir::Sink& sink);

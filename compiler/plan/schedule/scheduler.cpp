@@ -4,6 +4,7 @@
 #include <set>
 
 #include "compiler/plan/schedule/cpu/strategies.hpp"
+#include "compiler/plan/schedule/cuda/on_chip.hpp"
 #include "compiler/plan/schedule/cuda/strategies.hpp"
 #include "compiler/plan/schedule/normalise.hpp"
 #include "compiler/program/verify.hpp"
@@ -48,10 +49,16 @@ bool Target::is_small(const Kernel& kernel) const {
 }
 
 Launch schedule(const Kernel& kernel, const Target& target) {
-    const Kernel normal = normalise(kernel, target);
-    Launch launch = target.limits.kind == DeviceLimits::Kind::cpu
-                        ? schedule_by_first(cpu::strategies(), cpu::Work(normal, target))
-                        : schedule_on_gpu(cuda::Work(normal, target));
+    Kernel normal = normalise(kernel, target);
+    Launch launch;
+    if (cuda::multiplies_tiles(kernel, target)) {
+        launch = schedule_by_first(cuda::strategies(), cuda::Work(normal, target));
+    } else {
+        normal = unroll_short_axes(std::move(normal), target);
+        launch = target.limits.kind == DeviceLimits::Kind::cpu
+                     ? schedule_by_first(cpu::strategies(), cpu::Work(normal, target))
+                     : schedule_on_gpu(cuda::Work(normal, target));
+    }
     program::verify(launch.routine, target.limits.most_shared_bytes);
     return launch;
 }

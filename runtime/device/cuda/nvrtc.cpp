@@ -177,6 +177,8 @@ cache::Module Nvrtc::compile(const std::string& source, const StopSignal& /*stop
                                                                                   nvrtc.destroy);
     std::vector<const char*> options;
     for (const std::string& option : nvrtc.options) options.push_back(option.c_str());
+    // Code for the architecture "90a" runs on sm_90 alone, so only what needs that is built for it.
+    if (source.find("wgmma.") != std::string::npos) options[0] = "--gpu-architecture=sm_90a";
     const int status = with_ample_stack(
         [&] { return nvrtc.compile(program, static_cast<int>(options.size()), options.data()); });
     if (status != 0) {

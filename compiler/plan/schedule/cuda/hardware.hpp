@@ -16,6 +16,11 @@ inline constexpr int word_bytes = 4;
 /// The first architecture that can prefetch a range of bytes into its L2 cache.
 inline constexpr int prefetching_architecture = 90;
 
+/// The first architecture with matrix instructions for `bf16` and `f64`, and the only one whose
+/// groups of warps have their own.
+inline constexpr int first_matrix_architecture = 80;
+inline constexpr int group_product_architecture = 90;
+
 /// NVIDIA's GPUs for data centres have a minor version of 0. The others do `f64` at a 64th of the
 /// rate.
 constexpr bool has_fast_f64(int architecture) {

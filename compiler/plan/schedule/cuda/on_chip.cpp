@@ -21,9 +21,26 @@ std::int64_t longest_row_on_chip(const DeviceLimits& limits, bool is_along) {
                     : longest_row_across(limits, threads, tuning.column_reductions.runs);
 }
 
+bool multiplies_tiles(const ir::Kernel& kernel, const Target& target) {
+    if (target.limits.kind != DeviceLimits::Kind::cuda || kernel.folds.empty() ||
+        kernel.parallel.empty() || target.is_small(kernel))
+        return false;
+    const ir::Kernel normal = normalise(kernel, target);
+    const Work work(normal, target);
+    return tiled_products().applies(work) || folded_products().applies(work);
+}
+
+int longest_chained_depth(const DeviceLimits& limits) {
+    return tuning_for(limits).products.folded.most_whole_depth;
+}
+
+int most_chained_features(const DeviceLimits& limits) {
+    return tuning_for(limits).products.folded.most_features;
+}
+
 bool shares_among_pairs(const ir::Kernel& kernel, const Target& target) {
     if (target.is_small(kernel)) return false;
-    const ir::Kernel normal = normalise(kernel, target);
+    const ir::Kernel normal = unroll_short_axes(normalise(kernel, target), target);
     const Work work(normal, target);
     return (work.accesses.has_nest ? tiled_pairs() : all_pairs()).applies(work);
 }

@@ -18,6 +18,13 @@ std::int64_t longest_row_across(const DeviceLimits& limits, int threads, int poi
 /// last axes of its array, or across them.
 std::int64_t longest_row_on_chip(const DeviceLimits& limits, bool is_along);
 
+/// Whether a strategy for products takes the kernel.
+bool multiplies_tiles(const ir::Kernel& kernel, const Target& target);
+/// The most terms of a table that a second product can take as it is made, and the most features of
+/// that product.
+int longest_chained_depth(const DeviceLimits& limits);
+int most_chained_features(const DeviceLimits& limits);
+
 /// Whether a strategy shares the operands of the kernel's nests, or of its unrolled reductions,
 /// among its pairs of rows and points. If none does, their results are better stored.
 bool shares_among_pairs(const ir::Kernel& kernel, const Target& target);

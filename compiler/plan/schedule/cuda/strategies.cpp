@@ -14,6 +14,8 @@ std::span<const Strategy> strategies() {
         shared_bins(),
         elementwise(),
         // Reductions and scans.
+        tiled_products(),
+        folded_products(),
         small_rows(),
         tiled_pairs(),
         all_pairs(),

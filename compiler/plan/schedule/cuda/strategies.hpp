@@ -18,6 +18,8 @@ Strategy transposing_tiles();
 Strategy stencil_tiles();
 Strategy shared_bins();
 Strategy elementwise();
+Strategy tiled_products();
+Strategy folded_products();
 Strategy small_rows();
 Strategy tiled_pairs();
 Strategy all_pairs();

@@ -334,6 +334,94 @@ struct Tuning {
         int waves = 8;
         int least_steps = 4;
     } tiled_pairs;
+
+    /// Shapes: the workloads of bench/products.tsv.
+    struct Products {
+        struct Tiling {
+            int warps = 1;
+            int slabs = 1;
+            int columns = 16;
+            int depth = 16;  ///< of a step
+            int stages = 2;
+            int resident_blocks = 1;
+
+            [[nodiscard]] int rows() const { return warps * slabs * 16; }
+        };
+
+        /// Halves on Hopper. Derived: the widest instruction gives each thread 128 sums, half of
+        /// its registers, and four stages then fill shared memory.
+        Tiling wide_groups{.warps = 8, .columns = 256, .depth = 64, .stages = 4};
+        /// Where the product is narrow or shallow, or wide blocks would leave more than this
+        /// fraction of the multiprocessors idle. Derived: two such blocks fit on each, so one
+        /// multiplies while the other loads or stores.
+        Tiling groups{.warps = 8, .columns = 128, .depth = 64, .stages = 3, .resident_blocks = 2};
+        int least_wide_depth = 1024;
+        int wide_filling = 2;
+        /// Halves on other GPUs. Derived: 128 sums a thread, and stages that fit twice on each.
+        Tiling warps{
+            .warps = 4, .slabs = 2, .columns = 128, .depth = 32, .stages = 3, .resident_blocks = 2};
+        /// `f32` and `f64`. Derived: the sums take 128 registers with their totals, and a line of a
+        /// tile is 128 bytes.
+        Tiling threads{
+            .warps = 4, .slabs = 2, .columns = 64, .depth = 32, .stages = 3, .resident_blocks = 2};
+        Tiling doubles{
+            .warps = 4, .slabs = 2, .columns = 64, .depth = 16, .stages = 3, .resident_blocks = 2};
+
+        /// Smaller products go to the strategies for other reductions. Derived: a warp's two slabs
+        /// are then full, or half of its narrowest instruction.
+        int least_side = 32;
+        int least_half_columns = 8;
+        /// Of one kernel. Derived: each then has at least 16 columns.
+        int most_products = 4;
+        /// Axes join a side until it is this long. Derived: the last tile then wastes at most a
+        /// fifth.
+        int long_side = 512;
+        /// Tiles of rows whose blocks run side by side. Derived: 128 wide blocks then make about a
+        /// square.
+        int band = 16;
+        /// A part of a split sum has at least this many steps. Derived: as many as the most stages.
+        int least_steps = 4;
+        /// The rounds of results whose loads are under way together. Chosen.
+        int result_unrolling = 2;
+
+        /// Derived from the bound of `sum`, 2e-7 (1 + log2 n): a run of r terms may lose r halves
+        /// of a unit, and so may be this long in any sum, and that long in a long one.
+        struct Accuracy {
+            int short_run = 16;
+            int long_run = 32;
+            int long_sum = 1024;
+            /// Tensor cores round each sum of 16 products towards zero. Derived: over this many
+            /// terms that loses at most half a unit of an `f16`.
+            int half_run = 1 << 16;
+            /// By how much the exponent must rise before earlier sums are scaled down. Derived:
+            /// only the last 17 such scalings can show in an `f32`.
+            double leap = 1;
+        } accuracy;
+
+        /// The columns of these tilings are points.
+        struct Folded {
+            /// Halves on Hopper. Derived: as `wide_groups`, with the sums shared between a table
+            /// and a second product.
+            Tiling groups{.warps = 8, .columns = 128, .depth = 64, .stages = 3};
+            /// With no more than so many features. Derived: two blocks then fit on each
+            /// multiprocessor, and one takes exponentials while the other multiplies.
+            Tiling lean_groups{
+                .warps = 8, .columns = 64, .depth = 64, .stages = 3, .resident_blocks = 2};
+            int few_features = 64;
+            /// Halves on other GPUs, and wider types. Derived: a table takes 32 registers.
+            Tiling warps{.warps = 4, .columns = 64, .depth = 64, .stages = 3, .resident_blocks = 2};
+            Tiling threads{
+                .warps = 4, .columns = 32, .depth = 32, .stages = 3, .resident_blocks = 2};
+            /// Of halves, or half as many of wider types. Derived: their sums take 128 registers.
+            int most_features = 256;
+            /// Derived: 128 rows of so many halves leave room for two stages.
+            int most_whole_depth = 256;
+            /// Of a row's folds. Derived: a thread's two rows then take 64 registers.
+            int most_row_bytes = 128;
+            /// A split stores each feature's state, which pays only for this many parts. Chosen.
+            int least_chained_parts = 4;
+        } folded;
+    } products;
 };
 
 /// Only the H100 has been measured, so every architecture has its numbers. To tune another, return

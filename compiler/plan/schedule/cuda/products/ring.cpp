@@ -1,0 +1,206 @@
+#include "compiler/plan/schedule/cuda/products/ring.hpp"
+
+#include <algorithm>
+
+namespace gk::plan::cuda {
+
+using namespace ir;
+using Count = program::Count::Op;
+
+namespace {
+
+/// Runs change places by the number of the 128 bytes that they lie in, modulo 8 at most.
+constexpr int runs_a_shift = 8;
+constexpr int runs_a_period = 64;
+
+/// A gather's element keeps the checks of its positions alive. Where its load needs them anyway,
+/// it can be that load alone.
+std::optional<ValueId> without_kept_checks(const KernelBuilder& b, const Value& value) {
+    if (value.kind != ValueKind::after) return std::nullopt;
+    const Values needed = needed_for(b.kernel, std::span(value.operands).first(1));
+    const auto is_needed = [&](ValueId check) { return std::ranges::binary_search(needed, check); };
+    return std::ranges::all_of(value.operands, is_needed) ? std::optional(value.operands[0])
+                                                          : std::nullopt;
+}
+
+}  // namespace
+
+int room_for(const program::TileLayout& layout) {
+    using program::tile_alignment;
+    return (layout.bytes() + tile_alignment - 1) / tile_alignment * tile_alignment;
+}
+
+Ring::Ring(MatrixGrid& grid, MatrixUnit reader, int lag)
+    : filled_step(grid.builder.affine(grid.given_index())),
+      grid_(grid),
+      reader_(reader),
+      ahead_(grid.tiling.stages - 1 - lag) {}
+
+Ring::TileId Ring::add(const Factor& factor, DType element, const Stretch& side,
+                       const Stretch& depth, bool is_once) {
+    int& bytes = is_once ? once_bytes_ : stage_bytes_;
+    Tile tile{factor, {element, side.length, depth.length, factor.runs_across}, is_once, bytes};
+    const int threads = grid_.tiling.warps * warp;
+    for (int round = 0; round * threads * vector_bytes < tile.layout.bytes(); ++round)
+        tile.runs.push_back(run_of(tile, side, depth, round));
+    const auto known = std::ranges::find_if(tiles_, [&](const Tile& other) {
+        return other.layout == tile.layout && other.is_once == is_once &&
+               std::ranges::equal(other.runs, tile.runs, {}, &Run::masked, &Run::masked);
+    });
+    if (known != tiles_.end()) return known - tiles_.begin();
+    bytes += room_for(tile.layout);
+    tiles_.push_back(std::move(tile));
+    return tiles_.size() - 1;
+}
+
+/// The runs are numbered as they would lie if none changed places, and the threads take them in
+/// turns.
+Ring::Run Ring::run_of(const Tile& tile, const Stretch& side, const Stretch& depth, int round) {
+    KernelBuilder& b = grid_.builder;
+    const program::TileLayout& layout = tile.layout;
+    const auto over = [&](const Affine& x, int divisor) {
+        return b.quotient(x, b.tracer.size(divisor));
+    };
+    const int threads = grid_.tiling.warps * warp;
+    const int lanes = vector_bytes / size_of(layout.element);
+    const int runs_a_line = layout.panel_bytes() / vector_bytes;
+    const int before = round * threads;
+    const int left = layout.bytes() / vector_bytes - before;
+
+    Run run;
+    Affine thread = grid_.thread;
+    if (left < threads) {
+        run.is_own = grid_.keep(b.less(thread, left));
+        thread = b.at_most(thread, left - 1);
+    }
+    const Affine near = thread + before % runs_a_period;
+    const ValueId shift = b.apply(
+        Op::bit_and, {b.value(over(near, runs_a_shift)), b.value(b.fixed(runs_a_line - 1))});
+    const Affine moved = b.affine(b.apply(Op::bit_xor, {b.value(near), shift}));
+    run.offset = grid_.keep(b.value((moved + before / runs_a_period * runs_a_period) * lanes));
+
+    const Affine panel = over(thread + before, runs_a_line * layout.lines());
+    const Affine line = over(thread, runs_a_line) + before / runs_a_line - panel * layout.lines();
+    const Affine along =
+        (panel * runs_a_line + b.remainder(thread, b.tracer.size(runs_a_line))) * lanes;
+    const Place across = grid_.run(layout.runs_across ? depth : side, line, 1)[0];
+    std::vector<std::optional<ValueId>> valid;
+    for (const Place& place : grid_.run(layout.runs_across ? side : depth, along, lanes)) {
+        const Place& on_side = layout.runs_across ? place : across;
+        const Place& in_depth = layout.runs_across ? across : place;
+        Copier copy =
+            grid_.copier(grid_.with(grid_.with(grid_.of_batch, side.side, on_side.position),
+                                    depth.side, in_depth.position),
+                         [&](ValueId, const Value& own) { return without_kept_checks(b, own); });
+        const ValueId value = grid_.multiplied(copy, tile.factor, layout.element);
+        const ValueId zero = b.number(0, b.dtype(value));
+        valid.push_back(in_depth.valid);
+        run.values.push_back(b.cast(value, layout.element));
+        run.masked.push_back(
+            b.cast(valid.back() ? b.select(*valid.back(), value, zero) : value, layout.element));
+    }
+    if (std::ranges::count(valid, valid[0]) < lanes) {
+        run.values = run.masked;
+    } else if (valid[0]) {
+        run.valid = grid_.keep(*valid[0]);
+    }
+    grid_.keep(run.values);
+    grid_.keep(run.masked);
+    return run;
+}
+
+const Value* Ring::load_of(const MatrixWriter& writer, const Run& run) {
+    const std::vector<Value>& values = writer.block.kernel.values;
+    const Values& whole = values[writer.renumbered(run.values[0])].operands;
+    for (std::size_t i = 0; i < run.values.size(); ++i) {
+        const Value& lane = values[writer.renumbered(run.values[i])];
+        if (lane.kind != ValueKind::lane || lane.immediate != i || lane.operands != whole)
+            return nullptr;
+    }
+    return &values[whole[0]];
+}
+
+FilledTile Ring::tile(MatrixWriter& writer, TileId id, Expression step) const {
+    const Tile& own = tiles_[id];
+    Expression offset = writer.number(own.offset);
+    if (!own.is_once) {
+        const Expression stage = writer.count(step, Count::modulo, grid_.tiling.stages);
+        offset = writer.count(writer.count(stage, Count::multiply, stage_bytes_), Count::add,
+                              once_bytes_ + own.offset);
+    }
+    return {writer.block.view("tile", own.layout.element, room_, offset), own.layout};
+}
+
+void Ring::fill(MatrixWriter& writer, Expression step, bool is_once, Path path) const {
+    BlockWriter& block = writer.block;
+    for (TileId id = 0; id < tiles_.size(); ++id) {
+        std::optional<ArrayId> to;
+        for (const Run& run : tiles_[id].runs) {
+            const Value* const load = load_of(writer, run);
+            if (tiles_[id].is_once != is_once || (load != nullptr) != (path == Path::copied))
+                continue;
+            if (!to) to = tile(writer, id, step).array;
+            const auto write = [&] {
+                if (load == nullptr) {
+                    block.store(*to, writer.renumbered(run.offset), writer.renumbered(run.masked));
+                    return;
+                }
+                const Expression is_wanted =
+                    run.valid ? writer.place(*run.valid) : block.literal(Scalar::of_bool(true));
+                block.add(program::CopyRun{*to, block.array_of(load->immediate),
+                                           writer.place(run.offset), block.place(load->operands[0]),
+                                           is_wanted});
+            };
+            if (run.is_own) {
+                block.when(writer.place(*run.is_own), write);
+            } else {
+                write();
+            }
+        }
+    }
+}
+
+ArrayId Ring::start(MatrixWriter& writer, Expression first, Expression end, int least_bytes) {
+    BlockWriter& block = writer.block;
+    end_ = end;
+    room_ = block.shared("room", {DType::u8},
+                         std::max(once_bytes_ + grid_.tiling.stages * stage_bytes_, least_bytes),
+                         program::tile_alignment);
+    for (const Tile& own : tiles_) {
+        for (const Run& run : own.runs) {
+            // The loads that are under way need registers, which a limit would spill.
+            if (!own.is_once && load_of(writer, run) == nullptr) block.routine.resident_blocks = 0;
+        }
+    }
+    const auto fill_all = [&](Expression step, bool is_once) {
+        for (const Path path : {Path::copied, Path::through_registers})
+            fill(writer, step, is_once, path);
+    };
+    fill_all(first, true);
+    block.repeat("ahead", writer.number(ahead_), {.unroll = 1}, [&](Expression ahead) {
+        const Expression step = block.let("filled", block.count(first, Count::add, ahead));
+        writer.bind(filled_step.terms[0].first, step);
+        block.when(block.apply(Op::less, {step, end}), [&] { fill_all(step, false); });
+        block.add(program::CloseBatch{});
+    });
+    return room_;
+}
+
+/// The barrier says both that this step's tiles are full, and that the stage to be filled is free.
+void Ring::step(MatrixWriter& writer, Expression number, const std::function<void()>& work) {
+    BlockWriter& block = writer.block;
+    const Expression later = block.let("filled", writer.count(number, Count::add, ahead_));
+    const Expression is_needed = block.let("is_needed", block.apply(Op::less, {later, end_}));
+    const auto fill_later = [&](Path path) {
+        block.when(is_needed, [&] { fill(writer, later, false, path); });
+    };
+    writer.bind(filled_step.terms[0].first, later);
+    block.add(program::AwaitBatches{ahead_ - 1, reader_});
+    block.add(program::Barrier{});
+    fill_later(Path::copied);
+    block.add(program::CloseBatch{});
+    work();
+    fill_later(Path::through_registers);
+}
+
+}  // namespace gk::plan::cuda

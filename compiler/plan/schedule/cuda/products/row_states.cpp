@@ -1,0 +1,179 @@
+#include "compiler/plan/schedule/cuda/products/row_states.hpp"
+
+#include <algorithm>
+#include <numbers>
+
+#include "compiler/ir/folds.hpp"
+
+namespace gk::plan::cuda {
+
+using namespace ir;
+
+ValueId RowStates::carry(ValueId initial) {
+    carried_.push_back({grid_.given(b_.dtype(initial)), grid_.keep(initial)});
+    return carried_.back().state;
+}
+
+void RowStates::set_next(ValueId state, ValueId next) {
+    std::ranges::find(carried_, state, &Carried::state)->next = grid_.keep(next);
+}
+
+Values RowStates::of_quad(Fold fold, Values state) {
+    fold.appended = fold.combined;
+    for (int bit = 1; bit < program::quad; bit *= 2) {
+        const ValueId bits = b_.constant(Scalar::of_int(bit, DType::i32));
+        Values theirs;
+        for (const ValueId part : state)
+            theirs.push_back(b_.apply(Op::exchange, b_.dtype(part), {part, bits}));
+        state = append(b_, fold, state, theirs);
+    }
+    return state;
+}
+
+Values RowStates::add_plain(const Fold& original, Copier& copy, std::deque<Point>& points) {
+    const Fold narrow = copy.without_inputs(original);
+    const Fold fold = widened(b_, narrow).value_or(narrow);
+    std::vector<PointState> states;
+    for (Point& point : points) states.push_back({point.copy(original.inputs), point.valid});
+    Values state;
+    for (const ValueId part : fold.identity) state.push_back(carry(part));
+    const Values next =
+        append(b_, fold, state, cast_like(b_, fold_points(b_, narrow, states), fold.identity));
+    for (std::size_t part = 0; part < state.size(); ++part) set_next(state[part], next[part]);
+    return cast_like(b_, of_quad(fold, state), narrow.identity);
+}
+
+/// The exponentials are relative to a *base*. For halves it is the top so far. Wider types would
+/// show the roundings of many small rises, so their base follows the top only in leaps.
+RowStates::Weights RowStates::weights_of(const Fold& fold, DType element, Copier& copy,
+                                         std::deque<Point>& points) {
+    const DType type = grid_.work.kernel.values[fold.inputs[0]].dtype;
+    const ValueId lowest = b_.constant(Scalar::lowest(type));
+    const ValueId rate = fold.rate ? copy(*fold.rate) : b_.number(1, type);
+    // While all is -inf, a finite base keeps the gap from being NaN.
+    const auto exponential = [&](ValueId x, ValueId base) {
+        const ValueId least_finite = b_.constant({type, Scalar::lowest(type).bits - 1});
+        const ValueId gap =
+            b_.apply(Op::subtract, {x, b_.apply(Op::maximum, {base, least_finite})});
+        if (!is_half(element)) return b_.apply(Op::exp, {b_.apply(Op::multiply, {gap, rate})});
+        const ValueId in_bits =
+            b_.apply(Op::multiply, {rate, b_.number(std::numbers::log2e, type)});
+        return b_.apply(Op::exp2, type, {b_.apply(Op::multiply, {gap, in_bits})}, MathMode::fast);
+    };
+
+    std::vector<PointState> xs;
+    for (Point& point : points) {
+        const ValueId x = point.copy(fold.inputs[0]);
+        xs.push_back({{point.valid ? b_.select(*point.valid, x, lowest) : x}});
+    }
+    const Fold maximum = standard_fold(b_, Combiner::maximum, type);
+    Weights weights{fold.inputs[0], fold.rate, carry(lowest)};
+    const ValueId next_top =
+        append(b_, maximum, {weights.top}, of_quad(maximum, fold_points(b_, maximum, xs)))[0];
+    set_next(weights.top, next_top);
+    ValueId base = weights.top;
+    ValueId next_base = next_top;
+    weights.last_scaling = b_.number(1, type);
+    if (!is_half(element)) {
+        base = carry(lowest);
+        const ValueId rise =
+            b_.apply(Op::multiply, {b_.apply(Op::subtract, {next_top, base}), rate});
+        const ValueId leap = b_.number(grid_.work.tuning.products.accuracy.leap, type);
+        next_base = b_.select(b_.apply(Op::greater, {rise, leap}), next_top, base);
+        set_next(base, next_base);
+        weights.last_scaling = exponential(base, weights.top);
+    }
+    weights.scaling = exponential(base, next_base);
+    for (const PointState& x : xs) weights.of_points.push_back(exponential(x.state[0], next_base));
+    return weights;
+}
+
+ValueId RowStates::add_weighted_sum(ValueId weight, const Weights& weights,
+                                    std::deque<Point>& points) {
+    const DType type = b_.dtype(weights.top);
+    const bool is_constant = grid_.work.kernel.values[weight].kind == ValueKind::constant;
+    std::vector<PointState> terms;
+    for (Point& point : points) {
+        const ValueId term =
+            b_.apply(Op::multiply, {weights.of_points[terms.size()], point.copy(weight)});
+        terms.push_back({{term}, is_constant ? std::nullopt : point.valid});
+    }
+    const Fold narrow = standard_fold(b_, Combiner::sum, type);
+    const Fold sum = widened(b_, narrow).value_or(narrow);
+    const ValueId total = carry(sum.identity[0]);
+    const Values step =
+        cast_like(b_, {weights.scaling, fold_points(b_, narrow, terms)[0]}, sum.identity);
+    set_next(total, b_.apply(Op::fma, {total, step[0], step[1]}));
+    return b_.apply(Op::multiply, {b_.cast(of_quad(sum, {total})[0], type), weights.last_scaling});
+}
+
+RowStates::Share RowStates::share_of(const Product& product, const Weights* weights,
+                                     std::deque<Point>& points) {
+    const DType type = product.sum_type();
+    Share share;
+    if (weights != nullptr) share.scaling = grid_.keep(weights->scaling);
+    for (Point& point : points) {
+        std::optional<ValueId> weight;
+        if (weights != nullptr) weight = weights->of_points[share.left.size()];
+        ValueId factor = grid_.multiplied(point.copy, product.left, type, weight);
+        if (point.valid && factor != weight)
+            factor = b_.select(*point.valid, factor, b_.number(0, type));
+        share.left.push_back(grid_.keep(factor));
+    }
+    return share;
+}
+
+RowStates::Row RowStates::add_row(Copier& copy, std::deque<Point>& points) {
+    const std::vector<Fold>& folds = grid_.work.kernel.folds;
+    std::deque<Weights> all;
+    const auto weights_for = [&](const Fold& fold) -> const Weights* {
+        const auto known = std::ranges::find_if(all, [&](const Weights& each) {
+            return each.x == fold.inputs[0] && each.rate == fold.rate;
+        });
+        return fold.kind == Fold::Kind::exponentials && known != all.end() ? &*known : nullptr;
+    };
+    Row row;
+    for (const FoldedProducts::Second& second : found_.seconds) {
+        const Fold& fold = folds[second.fold];
+        if (fold.sums_exponentials() && weights_for(fold) == nullptr)
+            all.push_back(weights_of(fold, second.product.element, copy, points));
+        row.shares.push_back(share_of(second.product, weights_for(fold), points));
+    }
+    for (std::size_t index = 0; index < folds.size(); ++index) {
+        const Fold& fold = folds[index];
+        const auto is_second = [&](std::size_t part) {
+            return std::ranges::any_of(found_.seconds, [&](const FoldedProducts::Second& second) {
+                return second.fold == index && second.part == part;
+            });
+        };
+        const Weights* const weights = weights_for(fold);
+        if (weights == nullptr) {
+            const DType type = grid_.work.kernel.values[fold.inputs[0]].dtype;
+            row.states.push_back(is_second(0) ? Values{b_.number(1, type)}
+                                              : add_plain(fold, copy, points));
+            continue;
+        }
+        Values& state = row.states.emplace_back(Values{weights->top});
+        for (std::size_t part = 1; part < fold.inputs.size(); ++part) {
+            state.push_back(is_second(part)
+                                ? weights->last_scaling
+                                : add_weighted_sum(fold.inputs[part], *weights, points));
+        }
+    }
+    return row;
+}
+
+void RowStates::declare(MatrixWriter& writer) {
+    for (const Carried& each : carried_) {
+        variables_.push_back(writer.block.variable("state", writer.place(each.initial)));
+        writer.bind(each.state, variables_.back());
+    }
+}
+
+void RowStates::advance(MatrixWriter& writer) const {
+    Values next;
+    for (const Carried& each : carried_) next.push_back(each.next);
+    writer.block.assign(variables_, writer.place(next));
+}
+
+}  // namespace gk::plan::cuda
