@@ -216,9 +216,7 @@ Checked build(const Request& request, const Builder& add) {
 
 void note_value(Context& cx, const dsl::Span& span, const Value& value) {
     if (cx.findings == nullptr || span.in_library()) return;
-    const auto* array = value.as<Array>();
-    const bool is_element = cx.in_fn() && array != nullptr && !array->whole;
-    cx.findings->note_type(span, is_element ? to_string(array->type) : to_string(value));
+    cx.findings->note_type(span, to_string(value));
     if (span != cx.request.watched || cx.in_fn()) return;
     std::vector<ir::SlotId>& results = cx.graph.program.results;
     const std::size_t others = results.size();
