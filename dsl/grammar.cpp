@@ -149,7 +149,7 @@ struct formatted : seq<one<Quote>, star<sor<format_text<Quote, two<'{'>, two<'}'
                        expect<Expected::close_quote, one<Quote>>> {};
 struct format_string : node<Kind::format_string, one<'f'>, sor<formatted<'"'>, formatted<'\''>>> {};
 
-struct item_name : seq<sor<name, text>, gap, single_equals> {};
+struct item_name : seq<sor<name, text>, open_gap, single_equals> {};
 struct named_item : node<Kind::named_argument, item_name, gap, required> {};
 struct record : node<Kind::record, at<one<'('>, open_gap, item_name>,
                      round<items<sor<named_item, seq<not_at<one<')'>>, refuse<Expected::item_name>>>>>> {};
