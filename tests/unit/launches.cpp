@@ -75,29 +75,30 @@ TEST_CASE("a softmax reads rows that are too long for the chip twice, also throu
 }
 
 TEST_CASE("sums of exponentials share the pass of their maximum, however they are spelled") {
-    const auto folds = [](const std::string& expression, const std::vector<std::int64_t>& shape) {
+    const auto folds = [](const std::string& expression, ir::DType type) {
         std::vector<std::size_t> counts;
         for (const plan::Launch& launch :
              launches_of("kernel f(x, t) { m = max(x, axis=-1, keepdims=true)\n"
                          "return " +
                              expression + " }",
-                         "f", {described(f32, shape), number(3)})) {
+                         "f", {described(type, {256, 1 << 20}), number(3)})) {
             counts.push_back(launch.folds);
         }
         return counts;
     };
-    const std::vector<std::int64_t> shape{256, 1 << 20};
     for (const char* const whole_rows :
          {"log_softmax(x)", "softmax(x / t)",
           "exp((x - m) / t) / sum(exp((x - m) / t), axis=1)[:, None]"}) {
         CAPTURE(whole_rows);
-        CHECK(folds(whole_rows, shape) == std::vector<std::size_t>{1, 0});
+        CHECK(folds(whole_rows, f32) == std::vector<std::size_t>{1, 0});
     }
     for (const char* const totals :
          {"logsumexp(x)", "sum(softmax(x) * x, axis=1)", "sum(x * exp(-2 * (m - x)), axis=1)"}) {
         CAPTURE(totals);
-        CHECK(folds(totals, shape) == std::vector<std::size_t>{1});
+        CHECK(folds(totals, f32) == std::vector<std::size_t>{1});
     }
+    CHECK(folds("log_softmax(x)", bf16) == std::vector<std::size_t>{1, 0});
+    CHECK(folds("logsumexp(x)", f16) == std::vector<std::size_t>{1});
 }
 
 TEST_CASE("the cache fetches around a load only where the neighbours will be read") {
