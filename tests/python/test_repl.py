@@ -227,7 +227,7 @@ def test_a_piped_else_may_start_a_line():
 
 
 def test_nothing_runs_of_a_block_with_a_mistake(repl):
-    typed = "for i in range(0) {\n print(x.T, '}') # }\n print(1)\n}\n2\n"
+    typed = "for i in range(0) {\n print(x ? 1, '}') # }\n print(1)\n}\n2\n"
     done = gk(input=typed, status=1)
     assert done.stdout == "2\n" and done.stderr.count("error") == 1
     repl.enter("else {", prompt="... ")
