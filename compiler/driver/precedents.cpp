@@ -26,8 +26,8 @@ bool outlives_module(const Precedents::Case& made) {
 }  // namespace
 
 Recall::Recall(const Precedents& before, const check::Module& module, const dsl::Script& script,
-               const dsl::Span& focus)
-    : before_(before), focus_(focus) {
+               dsl::Span focus)
+    : before_(before), focus_(std::move(focus)) {
     for (const dsl::SourcePtr& source : module.sources()) {
         if (source != script.source) now_.imported_texts.push_back(source->text());
     }

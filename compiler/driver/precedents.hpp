@@ -38,7 +38,7 @@ class Recall {
 public:
     /// What reaches into `focus` counts as changed.
     Recall(const Precedents& before, const check::Module& module, const dsl::Script& script,
-           const dsl::Span& focus);
+           dsl::Span focus);
 
     using Work = std::function<std::optional<Outcome>()>;
 
