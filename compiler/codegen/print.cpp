@@ -287,6 +287,15 @@ private:
         out_.line("await_products<{}>({});", s.pending, name(s.sums));
     }
 
+    void print(const MultiplyPacked& s) {
+        e_.headers.insert("packed_product.cuh");
+        const PackedLayout& layout = s.layout;
+        out_.line("PackedProduct<{}, {}, {}, {}, {}, {}>::add({}, {}, {}, {}, {}, {}, {});",
+                  type(s.left), layout.columns, layout.pitch(), layout.left_row_step(),
+                  layout.left_term_step(), layout.run, name(s.totals), name(s.left), name(s.right),
+                  e_.text(s.rows), e_.text(s.columns), e_.text(s.terms), e_.text(s.is_first));
+    }
+
     void print(const PrefetchLine& s) {
         out_.line("__builtin_prefetch(reinterpret_cast<const u8*>({}) + {});",
                   e_.place(s.array, s.offset), s.bytes_ahead);

@@ -7,6 +7,7 @@ gk_layer(gk_plan
           fuse/cuts.cpp fuse/lower_folds.cpp fuse/lower_rescaled.cpp fuse/lower_views.cpp
           fuse/lowering.cpp fuse/merge_siblings.cpp fuse/products.cpp fuse/rescaling.cpp
           fuse/shapes.cpp fuse/storage.cpp fuse/tasks.cpp
-          schedule/accesses.cpp schedule/normalise.cpp schedule/placer.cpp schedule/scheduler.cpp
-          schedule/spread.cpp schedule/transfers.cpp ${device_schedules}
+          schedule/accesses.cpp schedule/normalise.cpp schedule/placer.cpp
+          schedule/product_structure.cpp schedule/scheduler.cpp schedule/spread.cpp
+          schedule/transfers.cpp ${device_schedules}
   PUBLIC gk_device_limits gk_ir gk_routine)

@@ -166,6 +166,13 @@ Footprint of(const PrefetchLine& s) {
             .only_on = Machine::cpu};
 }
 
+Footprint of(const MultiplyPacked& s) {
+    return {.name = "multiply_packed",
+            .operands = {s.rows, s.columns, s.terms, s.is_first},
+            .arrays = {{s.totals, written}, {s.left, written}, {s.right, written}},
+            .only_on = Machine::cpu};
+}
+
 Footprint of(const Arrive& s) {
     return {.name = "arrive",
             .operands = {s.offset},

@@ -68,4 +68,24 @@ struct SumPlace {
     [[nodiscard]] int column_offset() const { return column / 2 * 2 * quad + column % 2; }
 };
 
+/// On the CPU, a block's factors are *packed*: copied into arrays that lie like this, as its totals
+/// do. A line of the right factor is a term's, and a line of the totals is a row's.
+struct PackedLayout {
+    /// Any machine's tile of registers divides these, and so must a block's capacity.
+    static constexpr int row_multiple = 12;
+    static constexpr int column_multiple = 16;
+    /// With this gap, lines do not compete for the same sets of the cache.
+    static constexpr int gap = 16;
+
+    int rows = 0, columns = 0, depth = 0;
+    int run = 0;  ///< how many terms are added in one chain
+    /// A line of the left factor is a term's, and not a row's.
+    bool left_runs_across = false;
+
+    [[nodiscard]] int left_row_step() const { return left_runs_across ? 1 : depth + gap; }
+    [[nodiscard]] int left_term_step() const { return left_runs_across ? rows + gap : 1; }
+    [[nodiscard]] int left_elements() const { return (rows + gap) * (depth + gap); }
+    [[nodiscard]] int pitch() const { return columns + gap; }
+};
+
 }  // namespace gk::program

@@ -251,11 +251,20 @@ struct Arrive {
     Expression offset{};
 };
 
+/// Adds a step of a product to a block's `f64` totals, or with `is_first` sets them to it. It may
+/// overwrite the parts of the packed factors that lie beyond `rows` and `columns`.
+struct MultiplyPacked {
+    ArrayId totals{}, left{}, right{};
+    PackedLayout layout;
+    Expression rows{}, columns{}, terms{}, is_first{};
+};
+
 struct Statement {
     std::variant<Let, Assign, Declare, View, Window, Store, Scatter, ReportFault, If, For, While,
                  Jump, DefineMerger, Barrier, Copy, AwaitCopies, PrefetchShare, ReduceTeam,
                  JoinCluster, ReduceCluster, ReduceParts, ScanTeam, LookBack, TakeTicket, CopyRun,
-                 CloseBatch, AwaitBatches, MultiplyTiles, AwaitProducts, PrefetchLine, Arrive>
+                 CloseBatch, AwaitBatches, MultiplyTiles, AwaitProducts, PrefetchLine, Arrive,
+                 MultiplyPacked>
         form;
 };
 

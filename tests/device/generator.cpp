@@ -39,6 +39,12 @@ const std::vector<Choices>& templates() {
          "logsumexp(rows($x, 150, $W) @ transpose(rows($y, 70, $W)) / 100)",
          "$R(rows($x, 70, $W) @ transpose(rows($x, 70, $W)))", "log_softmax($x / 3, axis=$A)",
          "sum($y * exp(($x - max($x, axis=$A, keepdims=true)) / $N), axis=$A)"},
+        // Products, with work on their factors and their results.
+        {"$F(rows($x, 70, $W)) @ transpose(rows($y, 40, $W))",
+         "$F(transpose(rows($x, $W, 72)) @ rows($y, $W, 48) + $N)",
+         "rows($x, 33, $W) @ rows($y, $W, 136) $O rows($z, 33, 136)",
+         "softmax(rows($x, 130, 16) @ transpose(rows($y, 80, 16)) / 100) @ rows($z, 80, $W)",
+         "tril(rows($x, 150, $W) @ transpose(rows($x, 150, $W))) @ rows($y, 150, 8)"},
         {"cumsum($x, axis=$A)", "cumsum($x, axis=$A) - $y", "cummin($x, axis=$A)",
          "cummax($x, axis=$A)", "cumprod(sign($x), axis=$A)",
          "scan(compose, (i32($x) | 1, i32($y)), axis=$A)[1]"},

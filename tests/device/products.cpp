@@ -1,4 +1,4 @@
-// Products of tiles by each matrix unit, at sizes with and without ragged ends.
+// Products by each matrix unit of a GPU, and on the CPU, at sizes with and without ragged ends.
 #include <doctest/doctest.h>
 #include <fmt/ranges.h>
 
@@ -24,6 +24,9 @@ struct Example {
 
 const std::string scores = "s = sum(a[:, :, None] * b[:, None], axis=-1)";
 const std::string positions = "i, j = arange(shape(a)[1])[:, None], arange(shape(b)[1])";
+const std::vector<std::string> convolution{
+    "w = windows(windows(pad(a, [[1, 1], [1, 1], [0, 0]]), 3, axis=0), 3, axis=1)",
+    "r = sum(w[:, :, None] * reshape(b, [-1, 8, 3, 3]), axis=[3, 4, 5])"};
 
 const std::vector<Example>& plain_examples() {
     static const std::vector<Example> all{
@@ -44,10 +47,7 @@ const std::vector<Example>& plain_examples() {
          {misaligned, reversed}},
         {"tiled products", {scores, "r = s"}, {3, 40, 40, 40, 1}, {bf16, f32}, {}, true},
         {"tiled products", {"r = a[0][i64(b[0, :, 0]) % 5] @ c[0]"}, {1, 5, 64, 64, 72}},
-        {"tiled products",
-         {"w = windows(windows(pad(a, [[1, 1], [1, 1], [0, 0]]), 3, axis=0), 3, axis=1)",
-          "r = sum(w[:, :, None] * reshape(b, [-1, 8, 3, 3]), axis=[3, 4, 5])"},
-         {9, 11, 32, 8, 1}},
+        {"tiled products", convolution, {9, 11, 32, 8, 1}},
         {"tiled products", {scores, "r = tanh(s / 16) @ c"}, {1, 64, 40, 264, 32}},
         {"tiled products, split", {scores, "r = s + 1"}, {1, 32, 32, 1100, 1}, {bf16, f32, f64}},
     };
@@ -65,7 +65,10 @@ const std::vector<Example>& folded_examples() {
          {scores, "r = sum(tanh(s / 16), axis=-1)"},
          {3, 33, 40, 300, 1},
          {bf16}},
-        {"folded products", {scores, "r = logsumexp(s / 4)"}, {1, 260, 256, 16, 1}, {bf16}},
+        {"folded products",
+         {scores, "r = sum(exp((s - max(s, axis=-1, keepdims=true)) / 4), axis=-1)"},
+         {1, 260, 256, 16, 1},
+         {bf16}},
         {"folded products, split",
          {scores, "r = argmax(s, axis=-1)"},
          {1, 32, 1100, 16, 1},
@@ -92,6 +95,27 @@ const std::vector<Example>& folded_examples() {
          {2, 192, 180, 16, 16},
          {bf16}},
         {"chained products, split", {scores, "r = softmax(s / 8) @ c"}, {1, 32, 2100, 16, 8}},
+    };
+    return all;
+}
+
+/// The first three are longer than a block along one side each.
+const std::vector<Example>& packed_examples() {
+    static const std::vector<Example> all{
+        {"packed products", {scores, "r = s"}, {2, 205, 19, 9, 1}, {f32, f64}},
+        {"packed products", {"r = a @ c"}, {1, 7, 20, 20, 270}, {bf16, f64}},
+        {"packed products", {scores, "r = relu(s + c[:, None, :, 0])"}, {2, 13, 33, 275, 1}, {f32}},
+        {"packed products", {"r = transpose(a[0]) @ b[0] / 3"}, {1, 40, 40, 37, 1}, {f32}},
+        {"packed products", {"r = silu(a @ c) * (a @ flip(c, axis=2))"}, {2, 9, 32, 32, 32}, {f32}},
+        {"packed products",
+         {scores, "r = s"},
+         {3, 20, 20, 20, 1},
+         {f32},
+         {reversed, misaligned},
+         true},
+        {"packed products", {"r = a[0][i64(b[0, :, 0]) % 5] @ c[0]"}, {1, 5, 24, 24, 40}, {f32}},
+        {"packed products", convolution, {9, 11, 16, 8, 1}, {f32}},
+        {"packed products, split", {scores, "r = s + 1"}, {2, 5, 9, 4100, 1}, {f32, f64}},
     };
     return all;
 }
@@ -135,7 +159,7 @@ void check(const Example& example, ir::DType type, Gpu gpu) {
 /// Halves have a unit for each architecture. The other types are tried with small blocks alone.
 void check_all(const std::vector<Example>& examples) {
     if (device_kind() == "cpu") {
-        report_skipped("the CPU has no strategies for products");
+        report_skipped("tiles in shared memory need a GPU or the simulator");
         return;
     }
     for (const Example& example : examples) {
@@ -149,6 +173,16 @@ void check_all(const std::vector<Example>& examples) {
 }
 
 TEST_CASE("products of tiles are right") { check_all(plain_examples()); }
+
+TEST_CASE("packed products are right") {
+    if (device_kind() != "cpu") {
+        report_skipped("only the CPU packs its products");
+        return;
+    }
+    for (const Example& example : packed_examples()) {
+        for (const ir::DType type : example.types) check(example, type, {90, 256, 3});
+    }
+}
 
 TEST_CASE("folds over products of tiles are right") { check_all(folded_examples()); }
 

@@ -255,7 +255,7 @@ Size Lowering::points_along(AxisSet axes) const {
 }
 
 /// Whether one of the kernel's axes runs over several of the index's.
-bool Lowering::is_reshaped(const Index& index) {
+bool Lowering::is_reshaped(const Index& index) const {
     return std::ranges::any_of(index, [&](const Affine& coordinate) {
         return std::ranges::any_of(coordinate.terms, [&](const Affine::Term& term) {
             return builder[term.first].kind == ValueKind::apply &&

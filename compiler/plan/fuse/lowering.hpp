@@ -115,7 +115,7 @@ private:
     std::optional<ir::Values> reduce_within_point(const Reduction& reduction,
                                                   const ir::Dependence& varies);
     [[nodiscard]] ir::Size points_along(ir::AxisSet axes) const;
-    bool is_reshaped(const ir::Index& index);
+    [[nodiscard]] bool is_reshaped(const ir::Index& index) const;
     bool may_be_table(const Reduction& reduction, const ir::Dependence& varies);
     ir::Values reduce_as_table(const Reduction& reduction);
     std::optional<ir::Values> scan(ir::NodeId id, const ir::Index& index);

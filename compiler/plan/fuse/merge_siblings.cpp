@@ -155,7 +155,7 @@ std::vector<Task> merge_once(std::vector<Task> tasks, const Target& target) {
             // Where the group already has all of the task's folds, there is no further pass.
             if (!both || (must_wait && both->folds.size() > group.kernel.folds.size())) continue;
             const bool multiplies = group.multiplies_tiles || task.multiplies_tiles;
-            if (multiplies && !cuda::multiplies_tiles(*both, target)) continue;
+            if (multiplies && !multiplies_tiles(*both, target)) continue;
             group.multiplies_tiles = multiplies;
             group.reduces_last_axes = group.reduces_last_axes || task.reduces_last_axes;
             group.kernel = std::move(*both);

@@ -81,7 +81,7 @@ private:
             if (lowering.needs_wide_index) index_type = DType::i64;
             if (lowering.needs_wide_index || lowering.is_stale) continue;
             Kernel kernel = pruned(lowering.builder.kernel, fusion_.tracer);
-            const bool multiplies = cuda::multiplies_tiles(kernel, fusion_.target);
+            const bool multiplies = multiplies_tiles(kernel, fusion_.target);
             if (is_refused(lowering.hopes, kernel, multiplies)) continue;
             lowering.sites.insert(graph_[root].site);
             std::string_view reason = fusion_.cuts.reason(root);

@@ -48,16 +48,26 @@ bool Target::is_small(const Kernel& kernel) const {
     return limits.is_generic || holds(points(kernel.parallel) * points(kernel.inner) <= few);
 }
 
+bool multiplies_tiles(const Kernel& kernel, const Target& target) {
+    if (kernel.folds.empty() || kernel.parallel.empty() || target.is_small(kernel)) return false;
+    const Kernel normal = normalise(kernel, target);
+    if (target.limits.kind == DeviceLimits::Kind::cpu)
+        return cpu::packed_products().applies(cpu::Work(normal, target));
+    const cuda::Work work(normal, target);
+    return cuda::tiled_products().applies(work) || cuda::folded_products().applies(work);
+}
+
 Launch schedule(const Kernel& kernel, const Target& target) {
     Kernel normal = normalise(kernel, target);
+    const bool multiplies = multiplies_tiles(kernel, target);
+    if (!multiplies) normal = unroll_short_axes(std::move(normal), target);
     Launch launch;
-    if (cuda::multiplies_tiles(kernel, target)) {
+    if (target.limits.kind == DeviceLimits::Kind::cpu) {
+        launch = schedule_by_first(cpu::strategies(), cpu::Work(normal, target));
+    } else if (multiplies) {
         launch = schedule_by_first(cuda::strategies(), cuda::Work(normal, target));
     } else {
-        normal = unroll_short_axes(std::move(normal), target);
-        launch = target.limits.kind == DeviceLimits::Kind::cpu
-                     ? schedule_by_first(cpu::strategies(), cpu::Work(normal, target))
-                     : schedule_on_gpu(cuda::Work(normal, target));
+        launch = schedule_on_gpu(cuda::Work(normal, target));
     }
     program::verify(launch.routine, target.limits.most_shared_bytes);
     return launch;

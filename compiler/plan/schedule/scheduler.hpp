@@ -27,6 +27,9 @@ struct Target {
 
 Launch schedule(const ir::Kernel& kernel, const Target& target);
 
+/// Whether a strategy for products takes the kernel.
+bool multiplies_tiles(const ir::Kernel& kernel, const Target& target);
+
 /// The names that the strategies of that kind of device give their layouts.
 std::set<std::string_view> layout_names(DeviceLimits::Kind kind);
 

@@ -10,6 +10,7 @@ std::span<const Strategy> strategies() {
         transposing_strips(),
         elementwise(),
         // Reductions and scans.
+        packed_products(),
         across_rows(),
         along_rows(),
     };

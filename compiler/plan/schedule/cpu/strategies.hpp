@@ -12,6 +12,7 @@ using Strategy = plan::Strategy<Work>;
 
 Strategy transposing_strips();
 Strategy elementwise();
+Strategy packed_products();
 Strategy across_rows();
 Strategy along_rows();
 

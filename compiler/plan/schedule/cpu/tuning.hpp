@@ -57,6 +57,30 @@ struct Tuning {
         int light_lines = 4;
         int light_width = 2048;
     } across;
+
+    /// Shapes: the workloads of bench/products.tsv.
+    struct Products {
+        /// The most that a task packs at a time. Derived: the factors and the totals then take
+        /// 630 KB of a core's L2 cache, and each packed element serves about 200 results.
+        int rows = 192;
+        int columns = 256;
+        /// Derived from the bound of `sum`, 2e-7 (1 + log2 n): a step's runs lose at most 16 halves
+        /// of a unit, and adding them up 8 more. The steps are added in `f64`.
+        int depth = 128;
+        int run = 16;
+        /// A block has fewer rows, down to this many, where cores would be idle. Chosen.
+        int least_block_rows = 24;
+        /// Smaller products go to the strategies for other reductions.
+        int least_rows = 4;
+        int least_columns = 8;
+        int least_depth = 8;
+        /// A result of few blocks is split along the depth into this many tasks, each with at least
+        /// so many steps. Chosen.
+        int split_tasks = 16;
+        int least_steps = 16;
+        /// Each task has a room of its own to pack into. Chosen.
+        int tasks_a_core = 2;
+    } products;
 };
 
 inline constexpr Tuning tuning;

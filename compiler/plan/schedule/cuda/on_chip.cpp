@@ -21,15 +21,6 @@ std::int64_t longest_row_on_chip(const DeviceLimits& limits, bool is_along) {
                     : longest_row_across(limits, threads, tuning.column_reductions.runs);
 }
 
-bool multiplies_tiles(const ir::Kernel& kernel, const Target& target) {
-    if (target.limits.kind != DeviceLimits::Kind::cuda || kernel.folds.empty() ||
-        kernel.parallel.empty() || target.is_small(kernel))
-        return false;
-    const ir::Kernel normal = normalise(kernel, target);
-    const Work work(normal, target);
-    return tiled_products().applies(work) || folded_products().applies(work);
-}
-
 int longest_chained_depth(const DeviceLimits& limits) {
     return tuning_for(limits).products.folded.most_whole_depth;
 }

@@ -18,8 +18,6 @@ std::int64_t longest_row_across(const DeviceLimits& limits, int threads, int poi
 /// last axes of its array, or across them.
 std::int64_t longest_row_on_chip(const DeviceLimits& limits, bool is_along);
 
-/// Whether a strategy for products takes the kernel.
-bool multiplies_tiles(const ir::Kernel& kernel, const Target& target);
 /// The most terms of a table that a second product can take as it is made, and the most features of
 /// that product.
 int longest_chained_depth(const DeviceLimits& limits);

@@ -2,6 +2,7 @@
 
 #include <algorithm>
 #include <array>
+#include <ranges>
 #include <utility>
 
 namespace gk::plan::cuda {
@@ -129,8 +130,8 @@ ValueId MatrixGrid::multiplied(Copier& copy, const Factor& factor, DType type,
 }
 
 ValueId MatrixGrid::scaled(Copier& copy, const Product& product, ValueId sum) {
-    for (auto each = product.scalings.rbegin(); each != product.scalings.rend(); ++each)
-        sum = builder.apply(each->op, {sum, copy(each->by)});
+    for (const auto& [op, by] : std::views::reverse(product.scalings))
+        sum = builder.apply(op, {sum, copy(by)});
     return sum;
 }
 

@@ -9,13 +9,17 @@
 
 #include "compiler/ir/copier.hpp"
 #include "compiler/plan/schedule/cuda/grid.hpp"
-#include "compiler/plan/schedule/cuda/products/structure.hpp"
+#include "compiler/plan/schedule/product_structure.hpp"
 #include "compiler/program/matrix.hpp"
 
 namespace gk::plan::cuda {
 
 using program::MatrixUnit;
 using Tiling = Tuning::Products::Tiling;
+
+inline ProductSearch search_in(const Work& work) {
+    return {work.kernel, work.accesses, work.target, work.tuning.products.long_side};
+}
 
 /// The best unit that the device has for factors of this type.
 MatrixUnit unit_for(ir::DType element, const DeviceLimits& limits);

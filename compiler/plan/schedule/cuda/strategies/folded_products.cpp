@@ -104,7 +104,7 @@ bool fit(Choice& choice, const Work& work) {
 std::optional<Choice> choose(const Work& work) {
     const Tuning::Products& tuning = work.tuning.products;
     if (work.target.is_small(work.kernel)) return std::nullopt;
-    std::optional<FoldedProducts> found = find_folded_products(work);
+    std::optional<FoldedProducts> found = find_folded_products(search_in(work));
     if (!found || std::ssize(found->tables) > tuning.most_products ||
         work.state_bytes > tuning.folded.most_row_bytes ||
         !holds(found->rows.size >= tuning.least_side) ||

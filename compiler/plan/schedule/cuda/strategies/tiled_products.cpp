@@ -46,6 +46,14 @@ struct Choice {
     }
 };
 
+/// A block has many rows, but can do with few columns.
+void prefer_many_rows(PlainProducts& found) {
+    if (!holds(found.rows.size < min(found.columns.size, program::warps_a_group * rows_a_warp)))
+        return;
+    std::swap(found.rows, found.columns);
+    for (Product& product : found.products) std::swap(product.left, product.right);
+}
+
 bool is_worth_tiles(const PlainProducts& found, const Tuning::Products& tuning) {
     const DType element = found.products[0].element;
     const int least_columns = is_half(element) ? tuning.least_half_columns : tuning.least_side;
@@ -86,8 +94,10 @@ void fit(Choice& choice, const Work& work) {
 std::optional<Choice> choose(const Work& work) {
     const Tuning::Products& tuning = work.tuning.products;
     if (work.target.is_small(work.kernel)) return std::nullopt;
-    std::optional<PlainProducts> found = find_plain_products(work);
-    if (!found || !is_worth_tiles(*found, tuning)) return std::nullopt;
+    std::optional<PlainProducts> found = find_plain_products(search_in(work));
+    if (!found) return std::nullopt;
+    prefer_many_rows(*found);
+    if (!is_worth_tiles(*found, tuning)) return std::nullopt;
     Choice choice{std::move(*found)};
     const DType element = choice.element();
     choice.unit = unit_for(element, work.limits);

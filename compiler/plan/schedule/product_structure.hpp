@@ -5,9 +5,10 @@
 #include <optional>
 #include <vector>
 
-#include "compiler/plan/schedule/cuda/work.hpp"
+#include "compiler/plan/schedule/accesses.hpp"
+#include "compiler/plan/schedule/scheduler.hpp"
 
-namespace gk::plan::cuda {
+namespace gk::plan {
 
 /// What a tile has along one of its sides, or along its depth: some axes as one, or a nest's.
 struct Side {
@@ -70,7 +71,14 @@ struct FoldedProducts {
     std::vector<Second> seconds;
 };
 
-std::optional<PlainProducts> find_plain_products(const Work& work);
-std::optional<FoldedProducts> find_folded_products(const Work& work);
+struct ProductSearch {
+    const ir::Kernel& kernel;  ///< as `normalise` gave it
+    const Accesses& accesses;
+    const Target& target;
+    int long_side = 0;  ///< axes join the rows or the columns until these are so many
+};
 
-}  // namespace gk::plan::cuda
+std::optional<PlainProducts> find_plain_products(const ProductSearch& search);
+std::optional<FoldedProducts> find_folded_products(const ProductSearch& search);
+
+}  // namespace gk::plan

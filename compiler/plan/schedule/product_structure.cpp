@@ -1,12 +1,12 @@
-#include "compiler/plan/schedule/cuda/products/structure.hpp"
+#include "compiler/plan/schedule/product_structure.hpp"
 
 #include <algorithm>
+#include <ranges>
 #include <utility>
 
 #include "compiler/ir/nest.hpp"
-#include "compiler/program/matrix.hpp"
 
-namespace gk::plan::cuda {
+namespace gk::plan {
 namespace {
 
 using namespace ir;
@@ -15,12 +15,12 @@ bool has(AxisSet set, const Axis& axis) { return (set >> axis.id & 1) != 0; }
 
 class Reader {
 public:
-    explicit Reader(const Work& work)
-        : work_(work), kernel_(work.kernel), dependence_(dependence_of(kernel_)) {}
+    explicit Reader(const ProductSearch& search)
+        : search_(search), kernel_(search.kernel), dependence_(dependence_of(kernel_)) {}
 
     [[nodiscard]] std::optional<PlainProducts> plain() const {
         const auto is_sum = [](const Fold& fold) { return fold.kind == Fold::Kind::float_sum; };
-        if (work_.accesses.has_nest || !std::ranges::all_of(kernel_.folds, is_sum))
+        if (search_.accesses.has_nest || !std::ranges::all_of(kernel_.folds, is_sum))
             return std::nullopt;
         for (std::size_t column = kernel_.parallel.size(); column-- > 0;) {
             for (std::size_t row = column; row-- > 0;) {
@@ -47,17 +47,16 @@ private:
     };
 
     [[nodiscard]] Side side_of(std::vector<Axis> axes) const {
-        const Size size = work_.target.points(axes);
+        const Size size = search_.target.points(axes);
         return {std::move(axes), std::nullopt, size};
     }
 
     /// The last of these parallel axes, as many as make a long side. Any more would cost divisions.
     [[nodiscard]] Side last_of(AxisSet set) const {
         std::vector<Axis> axes;
-        for (auto axis = kernel_.parallel.rbegin(); axis != kernel_.parallel.rend(); ++axis) {
-            if (has(set, *axis) &&
-                holds(work_.target.points(axes) < work_.tuning.products.long_side))
-                axes.insert(axes.begin(), *axis);
+        for (const Axis& axis : std::views::reverse(kernel_.parallel)) {
+            if (has(set, axis) && holds(search_.target.points(axes) < search_.long_side))
+                axes.insert(axes.begin(), axis);
         }
         return side_of(std::move(axes));
     }
@@ -136,7 +135,7 @@ private:
                                        [&](ValueId each) { return steps_along(each, side); });
         for (std::size_t i = 1; value.kind == ValueKind::affine && i < value.operands.size();
              i += 2) {
-            const Size step = size_of_value(kernel_, value.operands[i], work_.target.tracer);
+            const Size step = size_of_value(kernel_, value.operands[i], search_.target.tracer);
             if ((step.is(1) || step.is(-1)) && steps_along(value.operands[i + 1], side))
                 return true;
         }
@@ -169,11 +168,7 @@ private:
         found.rows = last_of(left & ~right);
         found.columns = last_of(right & ~left);
         found.batch = all_but(found.rows, found.columns);
-        // A block has many rows, but can do with few columns.
-        const bool swaps = holds(found.rows.size < min(found.columns.size, many_rows));
-        if (swaps) std::swap(found.rows, found.columns);
         for (Product& product : found.products) {
-            if (swaps) std::swap(product.left, product.right);
             orient(product.left, found.rows, found.depth);
             orient(product.right, found.columns, found.depth);
         }
@@ -192,7 +187,7 @@ private:
             !dependence_[id].variables.empty())
             return std::nullopt;
         const Side depth{
-            {}, nest.position, size_of_value(kernel_, nest.count, work_.target.tracer)};
+            {}, nest.position, size_of_value(kernel_, nest.count, search_.target.tracer)};
         std::optional<Product> product =
             separated(nest.inputs[0], {AxisSet{1} << row.id, axis_set(kernel_.inner), depth});
         if (!product || !has(axes_of(product->left), row) || needs_nest(nest.inputs))
@@ -264,27 +259,29 @@ private:
 
     /// A term that shares its operands could otherwise be opened without end.
     static constexpr int most_multiplications = 8;
-    static constexpr int many_rows = program::warps_a_group * program::rows_a_warp;
 
-    const Work& work_;
+    const ProductSearch& search_;
     const Kernel& kernel_;
     std::vector<Dependence> dependence_;
 };
 
 /// One pass over each row, with nothing stored on the way.
-bool may_hold_products(const Work& work) {
-    return work.reduces() && !work.passes_again() && !work.accesses.has_loop &&
-           std::ranges::count(work.kernel.sinks, Sink::When::each_point, &Sink::when) == 0;
+bool may_hold_products(const ProductSearch& search) {
+    const std::vector<Fold>& folds = search.kernel.folds;
+    return !folds.empty() && !folds[0].is_scan && search.accesses.passes <= 1 &&
+           !search.accesses.has_loop &&
+           std::ranges::count(search.kernel.sinks, Sink::When::each_point, &Sink::when) == 0;
 }
 
 }  // namespace
 
-std::optional<PlainProducts> find_plain_products(const Work& work) {
-    return may_hold_products(work) ? Reader(work).plain() : std::nullopt;
+std::optional<PlainProducts> find_plain_products(const ProductSearch& search) {
+    return may_hold_products(search) ? Reader(search).plain() : std::nullopt;
 }
 
-std::optional<FoldedProducts> find_folded_products(const Work& work) {
-    return may_hold_products(work) && work.accesses.has_nest ? Reader(work).folded() : std::nullopt;
+std::optional<FoldedProducts> find_folded_products(const ProductSearch& search) {
+    return may_hold_products(search) && search.accesses.has_nest ? Reader(search).folded()
+                                                                 : std::nullopt;
 }
 
-}  // namespace gk::plan::cuda
+}  // namespace gk::plan
