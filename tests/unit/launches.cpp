@@ -180,11 +180,16 @@ TEST_CASE("a scan with a large state gets a block whose shared memory holds it")
 }
 
 TEST_CASE("launches grow no faster than a chain of stencil steps or products") {
-    for (const char* statement :
-         {"x = x + roll(x, 1, axis=0) + roll(x, 1, axis=1)\n", "x = tanh(x @ x)\n"})
-        CHECK(launches_of("kernel f(x) {\n" + repeated(statement, 32) + "return x }", "f",
-                          {described(f32, {512, 512})})
-                  .size() <= 32);
+    const auto launches = [](const char* statement, int count, std::int64_t side) {
+        return launches_of("kernel f(x) {\n" + repeated(statement, count) + "return x }", "f",
+                           {described(f32, {side, side})})
+            .size();
+    };
+    CHECK(launches("x = x + roll(x, 1, axis=0) + roll(x, 1, axis=1)\n", 32, 512) <= 32);
+    const char* const product = "x = tanh(x @ x)\n";
+    CHECK(launches(product, 32, 4096) <= 32);
+    // A small one is split among blocks, and another launch adds up its parts.
+    CHECK(launches(product, 32, 512) <= 32 * launches(product, 1, 512));
 }
 
 TEST_CASE("a nest of constant loops is unrolled only so far") {
