@@ -22,11 +22,12 @@ struct Example {
     bool has_special_values = false;
 };
 
-const std::string scores = "s = sum(a[:, :, None] * b[:, None], axis=-1)";
-const std::string positions = "i, j = arange(shape(a)[1])[:, None], arange(shape(b)[1])";
-const std::vector<std::string> convolution{
-    "w = windows(windows(pad(a, [[1, 1], [1, 1], [0, 0]]), 3, axis=0), 3, axis=1)",
-    "r = sum(w[:, :, None] * reshape(b, [-1, 8, 3, 3]), axis=[3, 4, 5])"};
+constexpr const char* scores = "s = sum(a[:, :, None] * b[:, None], axis=-1)";
+constexpr const char* positions = "i, j = arange(shape(a)[1])[:, None], arange(shape(b)[1])";
+constexpr const char* patches =
+    "w = windows(windows(pad(a, [[1, 1], [1, 1], [0, 0]]), 3, axis=0), 3, axis=1)";
+constexpr const char* convolution =
+    "r = sum(w[:, :, None] * reshape(b, [-1, 8, 3, 3]), axis=[3, 4, 5])";
 
 const std::vector<Example>& plain_examples() {
     static const std::vector<Example> all{
@@ -47,7 +48,7 @@ const std::vector<Example>& plain_examples() {
          {misaligned, reversed}},
         {"tiled products", {scores, "r = s"}, {3, 40, 40, 40, 1}, {bf16, f32}, {}, true},
         {"tiled products", {"r = a[0][i64(b[0, :, 0]) % 5] @ c[0]"}, {1, 5, 64, 64, 72}},
-        {"tiled products", convolution, {9, 11, 32, 8, 1}},
+        {"tiled products", {patches, convolution}, {9, 11, 32, 8, 1}},
         {"tiled products", {scores, "r = tanh(s / 16) @ c"}, {1, 64, 40, 264, 32}},
         {"tiled products, split", {scores, "r = s + 1"}, {1, 32, 32, 1100, 1}, {bf16, f32, f64}},
     };
@@ -102,7 +103,7 @@ const std::vector<Example>& folded_examples() {
 /// The first three are longer than a block along one side each.
 const std::vector<Example>& packed_examples() {
     static const std::vector<Example> all{
-        {"packed products", {scores, "r = s"}, {2, 205, 19, 9, 1}, {f32, f64}},
+        {"packed products", {scores, "r = s"}, {2, 205, 19, 17, 1}, {f32, f64}},
         {"packed products", {"r = a @ c"}, {1, 7, 20, 20, 270}, {bf16, f64}},
         {"packed products", {scores, "r = relu(s + c[:, None, :, 0])"}, {2, 13, 33, 275, 1}, {f32}},
         {"packed products", {"r = transpose(a[0]) @ b[0] / 3"}, {1, 40, 40, 37, 1}, {f32}},
@@ -114,7 +115,7 @@ const std::vector<Example>& packed_examples() {
          {reversed, misaligned},
          true},
         {"packed products", {"r = a[0][i64(b[0, :, 0]) % 5] @ c[0]"}, {1, 5, 24, 24, 40}, {f32}},
-        {"packed products", convolution, {9, 11, 16, 8, 1}, {f32}},
+        {"packed products", {patches, convolution}, {9, 11, 16, 8, 1}, {f32}},
         {"packed products, split", {scores, "r = s + 1"}, {2, 5, 9, 4100, 1}, {f32, f64}},
     };
     return all;

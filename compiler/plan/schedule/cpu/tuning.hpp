@@ -70,10 +70,11 @@ struct Tuning {
         int run = 16;
         /// A block has fewer rows, down to this many, where cores would be idle. Chosen.
         int least_block_rows = 24;
-        /// Smaller products go to the strategies for other reductions.
+        /// Smaller products go to the strategies for other reductions. Measured on two cores with
+        /// AVX-512, with the other sides from 512 to 8,192: both take about as long here.
         int least_rows = 4;
-        int least_columns = 8;
-        int least_depth = 8;
+        int least_columns = 4;
+        int least_depth = 16;
         /// A result of few blocks is split along the depth into this many tasks, each with at least
         /// so many steps. Chosen.
         int split_tasks = 16;
