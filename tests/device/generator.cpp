@@ -71,8 +71,8 @@ const std::vector<Choices>& templates() {
          "$x; for i in range(size($x) % 2 + 2) { for j in range(i) { $v = $v * 0.5 - $y * j } }",
          "$x; for i in range(4) { if i > size($x) % 3 { break }; $v[$J] += $y[$J] }",
          "$x; $v_left = size($x) % 3; while $v_left > 0 { $v = $v[1:] - $v[:-1]; $v_left -= 1 }",
-         "$x; for _ in range(size($x) % 4) { if sum($v > 0) % 2 == 0 { $v = flip($v) + $y } else { "
-         "$v = -$v } }"},
+         ("$x; for _ in range(size($x) % 4) { if sum($v > 0) % 2 == 0 { $v = flip($v) + $y } "
+          "else { $v = -$v } }")},
         {"prod($x[:3], axis=$S)", "cumprod($x[..., :4], axis=-1)", "pick($x, $y)", "halvings($x)",
          "horner($x, $y)", "$x + uniform(shape($x), seed=$K)", "normal_at($K, i64($x))",
          "$x * reshape(arange(size($x)), shape($x))",

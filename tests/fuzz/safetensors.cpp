@@ -15,7 +15,8 @@ std::vector<io::Item> read(std::string_view bytes, std::deque<io::HostArray>& ar
     std::size_t taken = 0;
     const auto allocate = [&](ir::DType type, std::span<const std::int64_t> shape) {
         std::byte* const data = io::into(arrays.emplace_back())(type, shape);
-        if ((taken += arrays.back().bytes.size()) > bytes.size()) std::abort();
+        taken += arrays.back().bytes.size();
+        if (taken > bytes.size()) std::abort();
         return data;
     };
     return *io::read_safetensors(io::memory_reader(bytes), {}, io::on_host(allocate));

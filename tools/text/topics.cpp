@@ -56,7 +56,7 @@ constexpr Topic all_topics[] = {
      "is an error. x[0] = y binds x to a copy with that part replaced."},
     {"records tuples", "p = (w=ones(3), b=0.5)\np.b += 1\nw, b = p",
      "A tuple holds any values. A record is one whose items have names, which p.w and p[\"w\"] read."},
-    {"strings", "print(f\"{pi:8.2f}\" + \" m\")",
+    {"strings", R"gk(print(f"{pi:8.2f}" + " m"))gk",
      "An f-string takes Python's format specs, and + joins strings. Both are for the top level."},
     {"broadcasting", "table = arange(3)[:, None] * arange(4)",
      "Shapes are compared from their last axes. A size of 1, or a missing axis, is repeated to match\n"
