@@ -20,7 +20,7 @@ function(gk_test name device)
 endfunction()
 
 gk_layer(gk_reference SOURCES reference/element.cpp reference/evaluator.cpp reference/folds.cpp
-  reference/tensor.cpp reference/views.cpp PUBLIC gk_ir)
+  reference/sorts.cpp reference/tensor.cpp reference/views.cpp PUBLIC gk_ir)
 target_compile_options(gk_reference PRIVATE -O2)
 
 gk_test_program(unit_tests unit gk_analysis gk_format gk_prebuilt)

@@ -8,8 +8,8 @@ gk_layer(gk_check
           builtins/contraction_order.cpp builtins/effects.cpp builtins/elementwise.cpp
           builtins/gradients.cpp builtins/library_support.cpp builtins/makers.cpp
           builtins/products.cpp builtins/reductions.cpp builtins/scatters.cpp builtins/shapes.cpp
-          builtins/tuples.cpp
+          builtins/sorts.cpp builtins/tuples.cpp
           mapping/body.cpp mapping/mapping.cpp mapping/scalarise_folds.cpp
           mapping/scalarise_loops.cpp mapping/scalarise_views.cpp mapping/scalariser.cpp
-          mapping/sizes.cpp
+          mapping/scalarise_sorts.cpp mapping/sizes.cpp
   PUBLIC gk_dsl gk_ir PRIVATE gk_passes gk_stdlib)

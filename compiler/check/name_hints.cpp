@@ -101,11 +101,17 @@ constexpr auto other_spellings = std::to_array<Advice>({
     {"fliplr flipud", "flip(x, axis)"},
     {"sliding_window_view unfold", "windows"},
     {"take gather", "x[i], or x[:, i] for a later axis"},
-    {"take_along_axis", "x[arange(len(x))[:, None], i] for the rows of a matrix"},
-    {"repeat", "x[arange(n * len(x)) // n] for n of each element"},
-    {"nonzero flatnonzero argwhere", "arange(len(x))[x != 0] for a vector"},
-    {"isin", "any(x[..., None] == values, axis=-1)"},
-    {"digitize", "searchsorted(edges, x)"},
+    {"repeat_interleave", "repeat"},
+    {"flatnonzero", "nonzero(reshape(x, -1))[0]"},
+    {"argwhere", "stack(nonzero(x), axis=1)"},
+    {"in1d", "isin"},
+    {"digitize", "searchsorted(edges, x, \"right\")"},
+    {"sorted", "sort"},
+    {"topk partition argpartition", "top_k(x, k), with largest=false for the least"},
+    {"lexsort", "i = argsort(minor), and then i[argsort(major[i])]"},
+    {"nanpercentile", "nanquantile(x, q / 100)"},
+    {"unique_values", "unique"},
+    {"unique_all", "unique_counts(x) and unique_inverse(x)"},
 
     {"amax", "max"},
     {"amin", "min"},
@@ -129,10 +135,6 @@ constexpr auto other_spellings = std::to_array<Advice>({
 
 /// Each text follows "gk has no 'name'".
 constexpr auto absences = std::to_array<Advice>({
-    {"sort argsort sorted top_k topk partition median quantile percentile nanmedian nanquantile",
-     "; examples/bitonic_sort.gk shows a sort"},
-    {"unique unique_values unique_counts unique_inverse unique_all",
-     "; for integers below n, write arange(n)[bincount(x, n) > 0]"},
     {"complex real imag conj angle complex64 complex128",
      ": keep the real and imaginary parts in two arrays"},
     {"fft ifft rfft irfft fft2 ifft2 rfft2 irfft2 fftn ifftn rfftn irfftn hfft ihfft fftfreq "

@@ -19,6 +19,26 @@ namespace {
 
 using namespace program;
 
+std::string_view header_of(SortStep::Kind kind, Machine machine) {
+    using enum SortStep::Kind;
+    const bool on_gpu = machine == Machine::gpu;
+    switch (kind) {
+        case sort_rows: return on_gpu ? "sort_rows.cuh" : "cpu_sort_rows.cuh";
+        case count_digits:
+        case move_by_digit: return on_gpu ? "radix_sort.cuh" : "cpu_radix_sort.cuh";
+        case keep_best: return on_gpu ? "keep_best.cuh" : "cpu_keep_best.cuh";
+        case count_candidates:
+        case narrow_candidates: break;
+    }
+    return on_gpu ? "radix_select.cuh" : "cpu_radix_select.cuh";
+}
+
+std::string order_of(const SortStep& s, const std::string& type) {
+    const std::uint64_t infinity = is_float(s.element) ? ir::Scalar::highest(s.element).bits : 0;
+    return fmt::format("Order<{}, u{}, {}, {:#x}, {}>", type, 8 * size_of(s.element),
+                       is_signed(s.element), infinity, s.is_descending);
+}
+
 class Printer {
 public:
     explicit Printer(const Routine& routine)
@@ -294,6 +314,22 @@ private:
                   type(s.left), layout.columns, layout.pitch(), layout.left_row_step(),
                   layout.left_term_step(), layout.run, name(s.totals), name(s.left), name(s.right),
                   e_.text(s.rows), e_.text(s.columns), e_.text(s.terms), e_.text(s.is_first));
+    }
+
+    void print(const SortStep& s) {
+        e_.headers.insert(header_of(s.kind, routine_.machine));
+        out_.open("const auto read = [&]({0} {1}, {0} {2})", type(s.row), name(s.row),
+                  name(s.place));
+        print(s.reader);
+        out_.line("return {};", e_.text(s.key));
+        out_.close(";");
+        Names numbers;
+        for (const auto& number : s.numbers) numbers.push_back(std::to_string(number.second));
+        Names arrays;
+        for (const std::optional<ArrayId>& array : s.arrays)
+            arrays.push_back(array ? name(*array) : "Absent{}");
+        out_.line("{}<{}, {}>(read, {}, {});", name_of(s.kind), order_of(s, e_.type({s.element})),
+                  comma_separated(numbers), e_.list(s.operands), comma_separated(arrays));
     }
 
     void print(const PrefetchLine& s) {

@@ -347,6 +347,29 @@ NodeId GraphBuilder::scatter(NodeId base, Combiner combiner, NodeId values, Node
                 {static_cast<std::int64_t>(combiner)});
 }
 
+Sorted GraphBuilder::sort(NodeId keys, const SortOptions& options) {
+    const DType type = dtype(keys);
+    const int last = rank(keys) - 1;
+    const NodeId count = options.ranks   ? dim(*options.ranks, rank(*options.ranks) - 1)
+                         : options.count ? *options.count
+                                         : dim(keys, last);
+    Nodes operands{type == DType::boolean ? cast(keys, DType::u8) : keys, count,
+                   options.limit ? *options.limit : integer(0)};
+    if (options.ranks) {
+        Nodes sizes = shape(keys);
+        sizes.back() = count;
+        operands.push_back(broadcast(*options.ranks, sizes));
+    }
+    const auto giving = [&](DType result, bool positions) {
+        return add({NodeKind::sort,
+                    result,
+                    last + 1,
+                    operands,
+                    {options.is_descending ? 1 : 0, positions ? 1 : 0}});
+    };
+    return {cast(giving(dtype(operands[0]), false), type), giving(DType::i64, true)};
+}
+
 NodeId GraphBuilder::custom_fold(NodeKind kind, const Attributes& axes, NodeSpan arrays,
                                  NodeSpan variables, NodeSpan combined, NodeSpan identity) {
     const int dropped = kind == NodeKind::reduce ? static_cast<int>(axes.size()) : 0;

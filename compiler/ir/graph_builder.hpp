@@ -16,6 +16,19 @@ namespace gk::ir {
 /// The most operations that a call or a statement may have, with every definition inlined.
 inline constexpr std::size_t max_nodes = 500'000;
 
+/// As SortParts has them. Without a count or ranks, whole rows are sorted.
+struct SortOptions {
+    bool is_descending = false;
+    std::optional<NodeId> count;
+    std::optional<NodeId> ranks;  ///< they broadcast to the rows, and their last size is the count
+    std::optional<NodeId> limit;  ///< it spares the passes over digits that no key has
+};
+
+/// One piece of work gives both, and only those that are used.
+struct Sorted {
+    NodeId keys, positions;
+};
+
 class GraphBuilder {
 public:
     /// A state to return to. The current block has no assignments yet.
@@ -87,6 +100,8 @@ public:
     NodeId recurrence(NodeId a, NodeId b, int axis);
     /// A sum of f32 is taken in f64, since its terms come one by one and in any order.
     NodeId scatter(NodeId base, Combiner combiner, NodeId values, NodeId guard, NodeSpan positions);
+    /// Along the last axis. To put other arrays in the same order, gather them at the positions.
+    Sorted sort(NodeId keys, const SortOptions& options = {});
     /// A `reduce` or a `scan` by a fn of the user's. The lists are those of FoldParts, and
     /// `variables` has all the earlier ones, then all the later.
     NodeId custom_fold(NodeKind kind, const Attributes& axes, NodeSpan arrays, NodeSpan variables,

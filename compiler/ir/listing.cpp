@@ -18,6 +18,10 @@ std::string describe(const Segment& segment, const Node& node) {
     } else if (node.kind == NodeKind::scatter) {
         text += fmt::format(" {}", name_of(ScatterParts(node).combiner));
         attributes = {};
+    } else if (node.kind == NodeKind::sort) {
+        text += SortParts(node).is_descending ? " descending" : "";
+        text += SortParts(node).gives_positions ? " positions" : "";
+        attributes = {};
     }
     if (!attributes.empty()) text += fmt::format(" [{}]", fmt::join(attributes, ", "));
     if (!node.operands.empty()) text += fmt::format(" %{}", fmt::join(node.operands, " %"));

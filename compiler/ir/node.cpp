@@ -39,6 +39,7 @@ KindTraits traits_of(NodeKind kind) {
         case NodeKind::reduce: return {"reduce", made};
         case NodeKind::scan: return {"scan", made};
         case NodeKind::scatter: return {"scatter", made};
+        case NodeKind::sort: return {"sort", made};
         case NodeKind::variable: return {"variable", made};
         case NodeKind::loop: return {"loop", made};
         case NodeKind::result: return {"result", made};

@@ -49,6 +49,7 @@ enum class NodeKind : std::uint8_t {
     reduce,   ///< elements combined along axes
     scan,     ///< the running combination along an axis
     scatter,  ///< its source, with values combined into given positions
+    sort,     ///< the elements of each row in order, or their positions
 
     variable,  ///< a scalar bound by the `loop`, `reduce` or `scan` that lists it
     loop,      ///< a fn's loop, which each element goes round by itself

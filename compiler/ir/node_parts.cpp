@@ -122,6 +122,15 @@ ScatterParts::ScatterParts(const Node& node)
       positions(operands_from(node, 3)),
       guard_and_positions(operands_from(node, 2)) {}
 
+SortParts::SortParts(const Node& node)
+    : keys(expect(node, NodeKind::sort)->operands[0]),
+      count(node.operands[1]),
+      limit(node.operands[2]),
+      is_descending(node.attributes[0] != 0),
+      gives_positions(node.attributes[1] != 0) {
+    if (node.operands.size() > 3) ranks = node.operands[3];
+}
+
 LoopParts::LoopParts(const Node& node) : LoopParts(expect(node, NodeKind::loop)->operands) {}
 
 LoopParts::LoopParts(std::span<const std::uint32_t> operands)

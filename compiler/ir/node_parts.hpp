@@ -140,6 +140,24 @@ struct ScatterParts {
     NodeSpan guard_and_positions;  ///< these broadcast together, and the values to them
 };
 
+/// Puts each row along the last axis in order. That order is stable in both directions; NaN is the
+/// greatest, and -0 equals 0. The keys are not `bool`, and are of the type that they are stored in.
+struct SortParts {
+    explicit SortParts(const Node& node);
+
+    NodeId keys;
+    /// The host i64 that is the result's last size. Without `ranks`, the result is that many from
+    /// the start of the order, which has at least so many.
+    NodeId count;
+    /// A host i64. Unless it is 0, the keys are integers from 0 to just short of it.
+    NodeId limit;
+    /// Places in the order: a `broadcast` of i64 with the result's shape. They are valid, but for
+    /// an empty row, which gives 0. A zero or a NaN that is found by rank may have either sign.
+    std::optional<NodeId> ranks;
+    bool is_descending;
+    bool gives_positions;  ///< as i64, in place of the keys themselves
+};
+
 /// For each element, `while condition { variables = next }`. All the operands broadcast together.
 struct LoopParts {
     explicit LoopParts(const Node& node);

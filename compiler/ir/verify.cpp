@@ -95,6 +95,7 @@ int expected_rank(const Graph& graph, const Node& node) {
         case stop_gradient: return graph[source_of(node)].rank;
         case windows: return graph[source_of(node)].rank + 1;
         case scan: return greatest(FoldParts(node).arrays);
+        case sort: return graph[SortParts(node).keys].rank;
         case reduce:
             return greatest(FoldParts(node).arrays) - static_cast<int>(FoldParts(node).axes.size());
         case result: return graph[ResultParts(node).whole].rank;
@@ -115,6 +116,7 @@ Nodes sizes_among_operands(const Node& node) {
     if (node.kind == update) std::ranges::for_each(UpdateParts(node).ranges, add);
     if (node.kind == pad) sizes = {PadParts(node).before, PadParts(node).after};
     if (node.kind == windows) sizes = {WindowsParts(node).length};
+    if (node.kind == sort) sizes = {SortParts(node).count, SortParts(node).limit};
     return sizes;
 }
 

@@ -148,6 +148,7 @@ private:
             case NodeKind::reduce:
             case NodeKind::scan:
             case NodeKind::scatter:
+            case NodeKind::sort:
             case NodeKind::variable:
             case NodeKind::loop:
             case NodeKind::result:

@@ -192,6 +192,7 @@ private:
                     sizes.erase(sizes.begin() + fold.axes[i]);
                 return sizes;
             }
+            case NodeKind::sort: sizes.back() = number(ir::SortParts(node).count); return sizes;
             case NodeKind::gather: return common(ir::GatherParts(node).positions);
             case NodeKind::update:
             case NodeKind::scatter:

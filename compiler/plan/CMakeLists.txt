@@ -1,12 +1,13 @@
 # Devices fill this in, and see no more of the planner.
 add_library(gk_device_limits INTERFACE device_limits.hpp)
 
-file(GLOB_RECURSE device_schedules CONFIGURE_DEPENDS schedule/cpu/*.cpp schedule/cuda/*.cpp)
+file(GLOB_RECURSE device_schedules CONFIGURE_DEPENDS schedule/cpu/*.cpp schedule/cuda/*.cpp
+  schedule/sorts/*.cpp)
 gk_layer(gk_plan
   SOURCES explain.cpp planner.cpp
           fuse/cuts.cpp fuse/lower_folds.cpp fuse/lower_rescaled.cpp fuse/lower_views.cpp
           fuse/lowering.cpp fuse/merge_siblings.cpp fuse/products.cpp fuse/rescaling.cpp
-          fuse/shapes.cpp fuse/storage.cpp fuse/tasks.cpp
+          fuse/lower_sorts.cpp fuse/networks.cpp fuse/shapes.cpp fuse/storage.cpp fuse/tasks.cpp
           schedule/accesses.cpp schedule/normalise.cpp schedule/placer.cpp
           schedule/product_structure.cpp schedule/scheduler.cpp schedule/spread.cpp
           schedule/transfers.cpp ${device_schedules}

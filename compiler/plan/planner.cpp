@@ -104,10 +104,14 @@ std::vector<ExprId> expressions_used(const Plan& plan) {
 void add_launches(Task& task, const Target& target) {
     std::vector<Step>& steps = target.plan.steps;
     const std::size_t first = steps.size();
-    Launch last = schedule(task.kernel, target);
-    if (last.transfers.empty()) last.transfers = transfers_of(task.kernel, last, target);
-    last.reason = std::move(task.reason);
-    steps.emplace_back(std::move(last));
+    if (task.sort) {
+        add_sort(*task.sort, task.kernel, target);
+    } else {
+        Launch last = schedule(task.kernel, target);
+        if (last.transfers.empty()) last.transfers = transfers_of(task.kernel, last, target);
+        steps.emplace_back(std::move(last));
+    }
+    std::get<Launch>(steps.back()).reason = std::move(task.reason);
     for (Step& step : std::span(steps).subspan(first)) {
         if (auto* launch = std::get_if<Launch>(&step)) {
             launch->folds = task.kernel.folds.size();

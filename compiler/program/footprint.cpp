@@ -158,6 +158,19 @@ Footprint of(const AwaitProducts& s) {
                        .numbers = {{"pending", s.pending}}});
 }
 
+Footprint of(const SortStep& s) {
+    Footprint own{.name = name_of(s.kind),
+                  .operands = s.operands,
+                  .defined = {s.row, s.place},
+                  .numbers = s.numbers,
+                  .body = &s.reader,
+                  .is_collective = true};
+    for (const std::optional<ArrayId>& array : s.arrays) {
+        if (array) own.arrays.emplace_back(*array, named);
+    }
+    return own;
+}
+
 Footprint of(const PrefetchLine& s) {
     return {.name = "prefetch_line",
             .operands = {s.offset},
@@ -195,6 +208,12 @@ std::string_view keyword_of(Jump jump) {
 std::string_view name_of(MatrixUnit unit) {
     constexpr std::array names{"multiply_by_threads", "multiply_by_warps", "multiply_by_groups"};
     return names.at(static_cast<std::size_t>(unit));
+}
+
+std::string_view name_of(SortStep::Kind kind) {
+    constexpr std::array names{"sort_rows", "count_digits",     "move_by_digit",
+                               "keep_best", "count_candidates", "narrow_candidates"};
+    return names.at(static_cast<std::size_t>(kind));
 }
 
 std::string_view combiner_of(const Scatter& scatter) {

@@ -42,6 +42,7 @@ Footprint footprint(const Statement& statement);
 std::string_view keyword_of(Jump jump);
 /// Of a MultiplyTiles by that unit, such as "multiply_by_warps".
 std::string_view name_of(MatrixUnit unit);
+std::string_view name_of(SortStep::Kind kind);
 /// "sum", "minimum" or "maximum".
 std::string_view combiner_of(const Scatter& scatter);
 

@@ -4,6 +4,8 @@
 
 #include <cstdint>
 #include <optional>
+#include <string_view>
+#include <utility>
 #include <variant>
 #include <vector>
 
@@ -234,6 +236,30 @@ struct AwaitProducts {
     int pending = 0;
 };
 
+/// One step of a sort or a selection, which is all the work of its block. Each machine has each
+/// step, as a function in headers/ that says what the lists hold.
+struct SortStep {
+    enum class Kind : std::uint8_t {
+        sort_rows,
+        count_digits,
+        move_by_digit,
+        keep_best,
+        count_candidates,
+        narrow_candidates,
+    };
+
+    Kind kind = Kind::sort_rows;
+    ir::DType element = ir::DType::u32;
+    bool is_descending = false;
+    /// The step gets each key by running `reader` for a `row` and a `place` in it.
+    Expression row{}, place{};
+    Block reader;
+    Expression key{};
+    std::vector<std::pair<std::string_view, std::int64_t>> numbers;  ///< constants of the code
+    Expressions operands;
+    std::vector<std::optional<ArrayId>> arrays;  ///< those in shared memory too
+};
+
 // For the CPU alone.
 
 /// Asks the cache for the line that lies that many bytes after an element.
@@ -264,7 +290,7 @@ struct Statement {
                  Jump, DefineMerger, Barrier, Copy, AwaitCopies, PrefetchShare, ReduceTeam,
                  JoinCluster, ReduceCluster, ReduceParts, ScanTeam, LookBack, TakeTicket, CopyRun,
                  CloseBatch, AwaitBatches, MultiplyTiles, AwaitProducts, PrefetchLine, Arrive,
-                 MultiplyPacked>
+                 MultiplyPacked, SortStep>
         form;
 };
 

@@ -218,6 +218,7 @@ private:
                 if (FoldParts(node).combiner != Combiner::custom) return fold(node, *operands[0]);
                 return (parts_[id] = custom_fold(id))[0];
             case NodeKind::scatter: return scatter(node, values_);
+            case NodeKind::sort: return sort(node, values_);
             case NodeKind::loop: return (parts_[id] = loop(id))[0];
             case NodeKind::result:
                 return parts_.at(ResultParts(node).whole)[ResultParts(node).index];

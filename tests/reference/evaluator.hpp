@@ -17,6 +17,7 @@ Tensor index_map(const ir::Node& node, const std::vector<Tensor>& values);
 Tensor fold(const ir::Node& node, const Tensor& x);
 Tensor recurrence(const ir::Node& node, const Tensor& a, const Tensor& b);
 Tensor scatter(const ir::Node& node, const std::vector<Tensor>& values);
+Tensor sort(const ir::Node& node, const std::vector<Tensor>& values);
 
 Tensors tensors_of(ir::NodeSpan nodes, const std::vector<Tensor>& values);
 

@@ -160,6 +160,7 @@ Tensor index_map(const ir::Node& node, const std::vector<Tensor>& values) {
         case NodeKind::reduce:
         case NodeKind::scan:
         case NodeKind::scatter:
+        case NodeKind::sort:
         case NodeKind::variable:
         case NodeKind::loop:
         case NodeKind::result:

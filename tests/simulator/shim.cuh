@@ -63,6 +63,28 @@ inline unsigned __shfl_up_sync(unsigned mask, unsigned word, int distance, int w
     return __shfl_sync(mask, word, own >= distance ? own - distance : own, width);
 }
 
+// A bit for each lane of the warp that gives the wanted word.
+inline unsigned lanes_giving(unsigned word, unsigned wanted) {
+    const auto* all = static_cast<const unsigned*>(hooks->share(&word, sizeof word));
+    unsigned lanes = 0;
+    for (int lane = 0; lane < 32; ++lane)
+        lanes |= unsigned(all[lane * SimulatorHooks::shared_bytes_a_lane / sizeof word] == wanted)
+                 << lane;
+    return lanes;
+}
+inline unsigned __ballot_sync(unsigned, bool vote) { return lanes_giving(vote, true); }
+inline void __syncwarp() { lanes_giving(0, 0); }
+inline int __popc(unsigned word) { return __builtin_popcount(word); }
+inline int __ffs(unsigned word) { return __builtin_ffs(word); }
+template <typename T>
+T __ldg(const T* place) {
+    return *place;
+}
+template <int Bits>
+unsigned lanes_alike(unsigned digit) {
+    return lanes_giving(digit % (1u << Bits), digit % (1u << Bits));
+}
+
 template <typename T, typename Change>
 T atomically(T* place, Change change) {
     hooks->yield();

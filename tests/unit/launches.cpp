@@ -19,6 +19,16 @@ TEST_CASE("a softmax is one launch") {
         CHECK(count("run_softmax", {described(f32, {4096, columns})}) == 1);
 }
 
+TEST_CASE("selections store nothing but their results") {
+    const std::string source = io::read_file("bench/order.gk");
+    const auto points = described(f32, {32768, 3});
+    CHECK(launches_of(source, "neighbours_10", {points, points}).size() == 1);
+    CHECK(launches_of(source, "median_5x5", {described(f32, {4096, 4096})}).size() == 1);
+    CHECK(launches_of(source, "sorted", {described(f32, {65536, 1024})}).size() == 1);
+    for (const plan::Launch& launch : launches_of(source, "middle", {described(f32, {1 << 28})}))
+        CHECK(!launch.layout.starts_with("a radix pass"));
+}
+
 TEST_CASE("attention is one launch that stores only its result, however it is varied") {
     const std::string source = R"(
         kernel f(q: T[h, n, d], k, v, variant) {

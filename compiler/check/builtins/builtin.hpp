@@ -64,6 +64,7 @@ std::vector<Builtin> axis_builtins();
 std::vector<Builtin> product_builtins();
 std::vector<Builtin> maker_builtins();
 std::vector<Builtin> scatter_builtins();
+std::vector<Builtin> sort_builtins();
 std::vector<Builtin> tuple_builtins();
 std::vector<Builtin> effect_builtins();
 std::vector<Builtin> gradient_builtins();

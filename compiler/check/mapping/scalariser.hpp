@@ -78,6 +78,10 @@ private:
     NodeId fold_by_steps(NodeId id, const Index& index);
     NodeId scatter(const ir::Node& node, const Index& index);
 
+    // scalarise_sorts.cpp
+    NodeId sort(NodeId id, const Index& index);
+    NodeId sort_by_counting(const ir::SortParts& parts, const Index& index);
+
     Context& cx_;
     ir::GraphBuilder& g_;
     const Body& body_;

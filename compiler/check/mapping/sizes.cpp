@@ -153,6 +153,10 @@ Nodes BodySizes::infer(NodeId id) {
                 shape.erase(shape.begin() + fold.axes[i]);
             return shape;
         }
+        case NodeKind::sort:
+            shape = of(SortParts(node).keys);
+            shape.back() = host(SortParts(node).count);
+            return shape;
         case NodeKind::scatter: {
             const ScatterParts scatter(node);
             require_broadcast(of(scatter.values), common(scatter.guard_and_positions));

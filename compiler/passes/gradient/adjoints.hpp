@@ -81,6 +81,7 @@ private:
 void pass_view(Adjoints& all, ir::NodeId id, Adjoint own);
 void pass_fold(Adjoints& all, ir::NodeId id, Adjoint own);
 void pass_scatter(Adjoints& all, ir::NodeId id, Adjoint own);
+void pass_sort(Adjoints& all, ir::NodeId id, Adjoint own);
 /// By forward mode, so that no pass is stored.
 void pass_loop(Adjoints& all, ir::NodeId result, Adjoint own);
 

@@ -1,4 +1,4 @@
-// The adjoints of reductions, scans and scatters.
+// The adjoints of reductions, scans, scatters and sorts.
 #include "compiler/passes/gradient/adjoints.hpp"
 
 namespace gk::passes {
@@ -122,6 +122,20 @@ void pass_fold(Adjoints& all, NodeId id, Adjoint own) {
     all.give(x, node.kind == NodeKind::reduce
                     ? of_reduction(all, id, parts, own)
                     : of_scan(all, id, x, parts.combiner, static_cast<int>(parts.axes[0]), own));
+}
+
+void pass_sort(Adjoints& all, NodeId id, Adjoint own) {
+    GraphBuilder& g = all.g;
+    const SortParts parts(g[id]);
+    const int rank = g.rank(id);
+    Nodes places;
+    for (int axis = 0; axis + 1 < rank; ++axis)
+        places.push_back(g.along(g.iota(g.dim(id, axis)), axis, rank));
+    places.push_back(g.sort(parts.keys, {parts.is_descending, parts.count, parts.ranks}).positions);
+    // Only ranks can name an element twice.
+    const Combiner combiner = parts.ranks ? Combiner::sum : Combiner::replace;
+    all.give(parts.keys,
+             {g.scatter(all.zeros(parts.keys), combiner, own.node, g.boolean(true), places), true});
 }
 
 void pass_scatter(Adjoints& all, NodeId id, Adjoint own) {

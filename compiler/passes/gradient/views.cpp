@@ -39,6 +39,7 @@ public:
             case NodeKind::reduce:
             case NodeKind::scan:
             case NodeKind::scatter:
+            case NodeKind::sort:
             case NodeKind::variable:
             case NodeKind::loop:
             case NodeKind::result:

@@ -19,6 +19,7 @@ constexpr std::string_view uses_positions =
     "uses positions along an axis that is cut into chunks, as arange and random numbers do";
 constexpr std::string_view reduces = "reduces an axis that is cut into chunks";
 constexpr std::string_view scans = "scans an axis that is cut into chunks";
+constexpr std::string_view sorts = "sorts or selects along an axis that is cut into chunks";
 constexpr std::string_view picks = "picks elements from an axis that is cut into chunks";
 constexpr std::string_view strides = "reverses or steps over an axis that is cut into chunks";
 constexpr std::string_view scatters = "scatters along with an axis that is cut into chunks";
@@ -111,6 +112,7 @@ private:
             case NodeKind::update: update(ir::UpdateParts(node_)); break;
             case NodeKind::reduce:
             case NodeKind::scan: fold(); break;
+            case NodeKind::sort: sort(ir::SortParts(node_)); break;
             case NodeKind::scatter:
                 start_from(source());
                 inherit_obstacles(node_.operands);
@@ -403,6 +405,14 @@ private:
         } else {
             block(picks);
         }
+    }
+
+    void sort(const ir::SortParts& parts) {
+        combine(std::array{parts.keys});
+        if (!own_.shape.back().is_common()) block(sorts);
+        inherit_obstacles(std::array{parts.count, parts.limit});
+        own_.shape.back() = number(parts.count);
+        if (parts.ranks) combine(std::array{*parts.ranks});
     }
 
     void fold() {

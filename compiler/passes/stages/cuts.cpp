@@ -123,6 +123,7 @@ private:
                 joined(common(scatter.guard_and_positions), axes_of(scatter.values));
                 return axes;
             }
+            case NodeKind::sort: axes.back() = nodes_[ir::SortParts(node).count][0]; return axes;
             case NodeKind::scan: return common(ir::FoldParts(node).arrays);
             case NodeKind::reduce: {
                 const ir::FoldParts fold(node);

@@ -9,6 +9,7 @@
 #include <unordered_set>
 
 #include "compiler/ir/hash.hpp"
+#include "compiler/plan/fuse/networks.hpp"
 
 namespace gk::plan {
 namespace {
@@ -34,7 +35,8 @@ int cost_of(const Node& node) {
     switch (node.kind) {
         case NodeKind::elementwise: return info(node.op).cost;
         case NodeKind::reduce:
-        case NodeKind::scan: return fold_cost;
+        case NodeKind::scan:
+        case NodeKind::sort: return fold_cost;
         case NodeKind::loop: return loop_cost;
         case NodeKind::position:
         case NodeKind::concat:
@@ -91,6 +93,7 @@ std::uint64_t view_through(const Graph& graph, NodeId user, std::size_t operand,
             std::erase(kept, -1);
             return std::ranges::is_sorted(kept) ? view : Hash(view, kept).value();
         }
+        case NodeKind::sort: return Hash(user).value();
         case NodeKind::gather: return operand == 0 ? Hash(view, user).value() : view;
         case NodeKind::concat:
             return graph[node.operands[operand]].kind == NodeKind::rearrange
@@ -135,6 +138,8 @@ Cuts::Cuts(const Segment& segment, const Sites& sites, const Shapes& shapes, con
     for (NodeId id = 0; id < graph_.size(); ++id) {
         const Node& node = graph_[id];
         if (node.kind == NodeKind::scatter) cut(id, "a scatter must be complete before it is read");
+        if (node.kind == NodeKind::sort && !fits_network(node, shapes))
+            cut(id, "a sort must be complete before it is read");
         if (node.kind == NodeKind::concat && node.operands.size() > max_fused_parts)
             cut(id, "it joins many parts");
         cut_repeated(id);
@@ -183,7 +188,8 @@ Cuts::Cone Cuts::cone(NodeId id, int limit) const {
         }
         cone.cost += cost_of(node);
         cone.operations += 1;
-        cone.folds = cone.folds || node.kind == NodeKind::reduce || node.kind == NodeKind::scan;
+        cone.folds = cone.folds || node.kind == NodeKind::reduce || node.kind == NodeKind::scan ||
+                     node.kind == NodeKind::sort;
         for (const NodeId operand :
              std::span(node.operands).first(is_view(node.kind) ? 1 : node.operands.size())) {
             if (seen.insert(operand).second) pending.push_back(operand);

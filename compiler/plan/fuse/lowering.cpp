@@ -157,6 +157,7 @@ ValueId Lowering::compute(NodeId id, const Index& index) {
         }
         case NodeKind::reduce:
         case NodeKind::scan: return folded(id, id, 0, index);
+        case NodeKind::sort: return sorted(id, index);
         case NodeKind::concat: return concat(ConcatParts(node), index);
         case NodeKind::pad: return pad(PadParts(node), index);
         case NodeKind::update: return update(node, index);

@@ -70,6 +70,8 @@ public:
     ir::ValueId checked(ir::ValueId x, const ir::Values& checks);
     /// Adds a sink that happens at each point of the domain.
     void add_sink(ir::Sink sink);
+    /// The same as `value`, but it gives the kernel no fold.
+    ir::ValueId value_within_point(ir::NodeId id, const ir::Index& index);
     [[nodiscard]] bool reduces_last_axes() const { return inner_is_last_; }
 
 private:
@@ -119,6 +121,9 @@ private:
     bool may_be_table(const Reduction& reduction, const ir::Dependence& varies);
     ir::Values reduce_as_table(const Reduction& reduction);
     std::optional<ir::Values> scan(ir::NodeId id, const ir::Index& index);
+
+    // lower_sorts.cpp
+    ir::ValueId sorted(ir::NodeId id, const ir::Index& index);
 
     // lower_rescaled.cpp
     [[nodiscard]] const RescaledGroup* group_of(ir::NodeId reduction) const;

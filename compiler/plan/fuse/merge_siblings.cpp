@@ -141,8 +141,9 @@ std::vector<Task> merge_once(std::vector<Task> tasks, const Target& target) {
         std::size_t first = groups.size() - std::min(groups.size(), candidates_tried);
         for (const BufferId buffer : buffers_read(task.kernel))
             first = std::max(first, ready_at[buffer]);
-        const std::set<BufferId> written =
-            task.fill ? std::set{task.fill->buffer} : buffers_written(task.kernel);
+        const std::set<BufferId> written = task.fill   ? std::set{task.fill->buffer}
+                                           : task.sort ? task.sort->results()
+                                                       : buffers_written(task.kernel);
 
         std::size_t at = task.fill || task.overwrites ? groups.size() : first - (first > 0 ? 1 : 0);
         for (; at < groups.size(); ++at) {

@@ -212,6 +212,9 @@ Shape Shapes::shape_of(const Node& node) const {
                 shape.erase(shape.begin() + parts.axes[i]);
             return shape;
         }
+        case NodeKind::sort:
+            shape.back() = pinned_if_small(values_[SortParts(node).count]);
+            return shape;
         case NodeKind::scatter: {
             const ScatterParts scatter(node);
             require_broadcast(node, shapes_[scatter.values],

@@ -3,6 +3,7 @@
 #include <algorithm>
 
 #include "compiler/ir/copier.hpp"
+#include "compiler/plan/fuse/networks.hpp"
 #include "compiler/plan/schedule/cuda/on_chip.hpp"
 
 namespace gk::plan {
@@ -193,10 +194,60 @@ private:
         add_kernel(id, id, shapes_.common(node, NodeSpan(node.operands).subspan(1)), body, true);
     }
 
+    /// A thread puts a whole row through the network, and stores all that comes out.
+    void sort_in_registers(NodeId id) {
+        const Shape& shape = shapes_[id];
+        add_kernel(id, id, Shape(shape.begin(), shape.end() - 1), [&](Lowering& l) {
+            for (std::int64_t i = 0; i < *shape.back().constant(); ++i) {
+                Index place = l.point;
+                place.push_back(l.builder.fixed(i));
+                l.add_sink(store(l, id, place, l.value(id, place)));
+            }
+        });
+    }
+
+    Task& task_of_sort(NodeId id) {
+        const SortParts parts(graph_[id]);
+        for (Task& task : tasks_) {
+            if (task.sort && graph_[task.root].operands == graph_[id].operands &&
+                task.sort->is_descending == parts.is_descending)
+                return task;
+        }
+        const Shape& shape = shapes_[parts.keys];
+        const auto body = [&](Lowering& l) {
+            const ValueId key = l.value_within_point(parts.keys, l.point);
+            l.add_sink(
+                {.offset = l.builder.value(l.builder.flatten(l.point, shape)), .values = {key}});
+        };
+        add_kernel(id, id, shape, body, true);
+        Task& task = tasks_.back();
+        task.sort = {.count = shapes_[id].back(),
+                     .limit = shapes_.host(parts.limit),
+                     .is_descending = parts.is_descending,
+                     .site = graph_[id].site};
+        if (parts.ranks) task.sort->ranks = storage_.place(*parts.ranks).buffer;
+        return task;
+    }
+
+    void sort(NodeId id) {
+        if (shapes_.is_empty(id)) return;
+        if (fits_network(graph_[id], shapes_)) {
+            const std::optional<std::int64_t> count = shapes_[id].back().constant();
+            count && *count <= max_pinned_size ? sort_in_registers(id) : copy(id, id);
+            return;
+        }
+        Task& task = task_of_sort(id);
+        task.root = std::min(task.root, id);
+        (SortParts(graph_[id]).gives_positions ? task.sort->positions : task.sort->keys) =
+            storage_.place(id).buffer;
+    }
+
     void compute(NodeId id) {
         const Node& node = graph_[id];
         if (node.kind == NodeKind::scatter) {
             scatter(id);
+        } else if (node.kind == NodeKind::sort) {
+            sort(id);
         } else if (storage_.is_in_place(id)) {
             update_in_place(id);
         } else if (node.kind == NodeKind::concat && node.operands.size() > max_fused_parts) {

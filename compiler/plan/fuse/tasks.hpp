@@ -5,6 +5,7 @@
 #include <string>
 
 #include "compiler/plan/fuse/lowering.hpp"
+#include "compiler/plan/schedule/sorts/sort.hpp"
 
 namespace gk::plan {
 
@@ -17,6 +18,8 @@ struct Task {
     bool overwrites = false;  ///< it changes a buffer that earlier work has written or read
     bool reduces_last_axes = false;
     bool multiplies_tiles = false;  ///< which must stay true of whatever it is merged into
+    /// The kernel then only says what the keys are. See `add_sort`.
+    std::optional<Sort> sort;
 };
 
 /// Computes the placed nodes, all that they need, and the segment's assertions.

@@ -1,0 +1,127 @@
+// Where few elements of a row are wanted, the others are never put in order.
+#include <algorithm>
+#include <bit>
+
+#include "compiler/plan/schedule/sorts/job.hpp"
+#include "compiler/plan/schedule/sorts/tuning.hpp"
+
+namespace gk::plan::sorts {
+namespace {
+
+using namespace ir;
+using program::warp;
+using Kind = program::SortStep::Kind;
+
+/// The 64-bit words of a code with its position.
+int entry_words(const Job& job) {
+    return size_of(job.type) <= size_of(DType::u32) && allows(job.length <= UINT32_MAX) ? 1 : 2;
+}
+
+int most_best(const Job& job) {
+    if (!job.is_on_gpu()) return Cpu::most_best;
+    return warp * Gpu::best_bytes_a_thread / (entry_words(job) * size_of(DType::u64));
+}
+
+/// Completes a call that has all but what depends on the device.
+void launch_keeping(const Job& job, Call call, Size parts) {
+    const Size jobs = job.rows * parts;
+    const int is_wide = entry_words(job) - 1;
+    if (job.is_on_gpu()) {
+        const auto points = size_class(job.sort.count, warp, most_best(job)) / warp;
+        call.threads = std::min(Gpu::keeping_threads, job.threads());
+        call.blocks = ceil_div(jobs, call.threads / warp);
+        call.numbers = {{"threads", call.threads},
+                        {"points", points},
+                        {"loads", Gpu::keeping_points},
+                        {"wide", is_wide}};
+        call.shared = {
+            {"room", DType::u64, call.threads * (points + Gpu::keeping_points) * entry_words(job)}};
+    } else {
+        const Size share = ceil_div(job.size(Cpu::keys_a_task) * parts, job.length);
+        call.blocks = ceil_div(jobs, share);
+        call.numbers = {{"capacity", Cpu::most_best}, {"wide", is_wide}};
+        call.operands.push_back(share);
+    }
+    job.launch(call);
+}
+
+}  // namespace
+
+bool keeps_few(const Job& job) {
+    const Size count = job.sort.count;
+    const Size held = job.is_on_gpu() ? max(count, warp) : count;
+    return !job.sort.ranks && allows(count <= most_best(job)) &&
+           allows(held * (job.is_on_gpu() ? Gpu::keeping_multiple : Cpu::keeping_multiple) <=
+                  job.length);
+}
+
+void keep_best(const Job& job) {
+    const Sort& sort = job.sort;
+    const int processors = job.target.limits.processors;
+    const int wanted = processors * (job.is_on_gpu() ? Gpu::keeping_warps : Cpu::rows_a_core);
+    const Size least = max(sort.count * Keeping::part_multiple,
+                           job.is_on_gpu() ? Keeping::least_part : Cpu::keys_a_task);
+    std::optional<BufferId> from;
+    for (Size length = job.length;;) {
+        const auto [parts, span] = job.parts(length, job.size(wanted), least);
+        Call call{.kind = Kind::keep_best, .operands = {job.rows, length, parts, span, sort.count}};
+        if (holds(parts == 1)) {
+            call.arrays = {reads(from), {}, writes(sort.keys), writes(sort.positions)};
+            launch_keeping(job, call, parts);
+            return;
+        }
+        length = parts * sort.count;
+        const BufferId to = job.buffer(DType::u64, job.rows * length * entry_words(job));
+        call.arrays = {reads(from), writes(to), {}, {}};
+        launch_keeping(job, call, parts);
+        from = to;
+    }
+}
+
+void select_by_radix(Job job) {
+    job.settle_keys();
+    const Sort& sort = job.sort;
+    const int ranks = static_cast<int>(sort.count.constant().value());
+    const int width = 8 * size_of(job.type);
+    const int longest =
+        std::min<int>(prefers(job.length >= Selecting::long_row) ? Selecting::digit_bits
+                                                                 : Selecting::short_digit_bits,
+                      std::bit_width(static_cast<unsigned>(Selecting::counts / ranks)) - 1);
+    const int passes = (width + longest - 1) / longest;
+    const int digit_bits = (width + passes - 1) / passes;
+    const int counts = ranks << digit_bits;
+    const auto [parts, span] = job.counted_parts();
+    const Size found_words = job.rows * ranks * 2;
+
+    Call counting{.kind = Kind::count_candidates,
+                  .blocks = job.rows * parts,
+                  .threads = job.threads(),
+                  .numbers = {{"ranks", ranks}, {"digit bits", digit_bits}}};
+    if (job.is_on_gpu())
+        counting.numbers.emplace(counting.numbers.begin(), "threads", job.threads());
+    Call narrowing = counting;
+    narrowing.kind = Kind::narrow_candidates;
+    narrowing.blocks = job.rows * ranks;
+    if (job.is_on_gpu()) {
+        counting.shared = {{"counts", DType::u32, counts}};
+        narrowing.shared = {{"sums", DType::u64, job.threads() / warp}};
+    }
+
+    BufferId found = job.zeros(DType::u64, found_words);
+    for (int known = 0; known < width; known += digit_bits) {
+        const BufferId totals = job.zeros(DType::u64, job.rows * counts);
+        counting.operands = {job.length, parts, span, job.size(known)};
+        counting.arrays = {reads(found), writes(totals)};
+        job.launch(counting);
+        const bool is_last = known + digit_bits >= width;
+        const std::optional<BufferId> next =
+            is_last ? std::nullopt : std::optional(job.buffer(DType::u64, found_words));
+        narrowing.operands = {job.size(known)};
+        narrowing.arrays = {reads(sort.ranks), reads(found), reads(totals), writes(next),
+                            writes(is_last ? sort.keys : std::nullopt)};
+        job.launch(narrowing);
+        found = next.value_or(found);
+    }
+}
+
+}  // namespace gk::plan::sorts

@@ -1,0 +1,98 @@
+// The numbers by which sorts choose. Only the speed depends on them.
+//
+// "Derived" follows from the hardware, as the comment says. "Estimated" comes from counting
+// instructions and bytes, and has not been timed against other values.
+// Shapes: the workloads of bench/order.tsv.
+#pragma once
+
+namespace gk::plan::sorts {
+
+/// Keys that take more values than this to compute are stored, and not computed for each of a
+/// thread's points or in several launches. Chosen, to bound the time to compile.
+inline constexpr int most_repeated_values = 64;
+
+/// The longest rows that one thread puts through a network.
+struct Networks {
+    /// Where each key takes its position along. Derived: sizes up to this are constants of a plan.
+    static constexpr int length = 16;
+    /// Where only some ranks are wanted. Derived: 9 x 9 keys leave room in 128 registers.
+    static constexpr int selecting_length = 81;
+};
+
+struct Gpu {
+    /// In a block. A radix pass has a thread for each digit. Derived: that gives digits of a byte.
+    static constexpr int threads = 256;
+    /// The registers in which a thread holds its part of a row. Estimated.
+    static constexpr int row_bytes_a_thread = 128;
+    /// The most shared memory that rows may take. Derived: three such blocks fit in an H100's
+    /// multiprocessor.
+    static constexpr int row_shared_bytes = 72 * 1024;
+    /// A plan for all sizes sorts rows up to this length in a block, and others by radix passes.
+    /// Derived: the scratch of those passes is then at most about twice the keys.
+    static constexpr int generic_row = 1024;
+
+    /// A thread's share of a tile of a radix pass, with the positions. Estimated: three blocks then
+    /// have room for their registers and their shared memory.
+    static constexpr int tile_bytes_a_thread = 128;
+    static constexpr int most_tile_points = 24;
+    static constexpr int resident_tiles = 3;
+
+    /// A block that counts takes at least so many keys, to pay for merging its counts. Estimated.
+    static constexpr int least_counted = 16384;
+    /// Such blocks for each multiprocessor. Derived: they fill its 2,048 threads.
+    static constexpr int counting_blocks = 8;
+
+    /// Of a block that keeps the best so far, with a warp for each part of a row. Derived: their
+    /// longest lists then fit in 48 KB of shared memory.
+    static constexpr int keeping_threads = 128;
+    /// The registers in which a thread holds its share of the best. Estimated.
+    static constexpr int best_bytes_a_thread = 128;
+    /// The loads that a thread has in flight, and the warps for each multiprocessor. Estimated:
+    /// with `f32` that is 32 KB in flight.
+    static constexpr int keeping_points = 8;
+    static constexpr int keeping_warps = 32;
+    /// It pays where a row is this many times as long as the list. Estimated.
+    static constexpr int keeping_multiple = 4;
+};
+
+struct Cpu {
+    /// About this many keys make a task. Estimated: it takes some hundred microseconds.
+    static constexpr int keys_a_task = 1 << 15;
+    static constexpr int most_tasks = 256;
+    /// Longer rows are shared among tasks, unless there are this many of them for each core.
+    /// Estimated: up to here, a row of `f32` and its copy stay in a core's own cache.
+    static constexpr int longest_row = 1 << 16;
+    static constexpr int rows_a_core = 4;
+    /// Derived: a cache line for each digit fits in the first cache.
+    static constexpr int digit_bits = 8;
+    /// The most that are kept in a heap. Derived: it takes 16 KB of the stack at most.
+    static constexpr int most_best = 1024;
+    /// That pays where a row is this many times as long as the heap. Estimated.
+    static constexpr int keeping_multiple = 32;
+    /// Rows up to this length are sorted by counting, which is quadratic. Estimated.
+    static constexpr int longest_counted = 96;
+    /// Selecting by radix pays from this length on. Estimated.
+    static constexpr int least_selected = 1 << 13;
+};
+
+/// Where the best so far are kept, a part of a row is at least so many times as long as their list,
+/// and on a GPU has at least so many keys. Estimated.
+struct Keeping {
+    static constexpr int part_multiple = 32;
+    static constexpr int least_part = 4096;
+};
+
+/// Selecting by radix.
+struct Selecting {
+    /// More ranks than this are taken from a sort. Estimated: each costs two instructions a key.
+    static constexpr int most_ranks = 16;
+    /// The counts of all the ranks together. Derived: they take 32 KB of shared memory.
+    static constexpr int counts = 8192;
+    /// Derived: 32 bits take three such digits.
+    static constexpr int digit_bits = 11;
+    /// Rows shorter than this have shorter digits, so that the counts stay fewer than the keys.
+    static constexpr int long_row = 1 << 17;
+    static constexpr int short_digit_bits = 8;
+};
+
+}  // namespace gk::plan::sorts
