@@ -48,6 +48,16 @@ std::string maker_of(const std::string& argument, std::size_t seed) {
     const std::string shape = argument.substr(bracket);
     if (argument.starts_with("labels"))
         return fmt::format("{}(uniform({}, seed={}) * 1000)", type, shape, seed);
+    // As in "keys-1000" and "skewed_offsets-1000", whose number is the keys' limit or the last
+    // offset.
+    if (const std::size_t dash = argument.find('-'); dash < colon) {
+        const std::string fractions = argument.find("keys") < dash
+                                          ? fmt::format("f64(uniform({}, seed={}))", shape, seed)
+                                          : fmt::format("linspace(0, 1, {}[0], dtype=f64)", shape);
+        return fmt::format("{}({} ** {} * {})", type, fractions,
+                           argument.starts_with("skewed") ? 16 : 1,
+                           argument.substr(dash + 1, colon - dash - 1));
+    }
     if (argument.starts_with("positive"))
         return fmt::format("{}(1 + uniform({}, seed={}))", type, shape, seed);
     return fmt::format("{}({}({}, seed={}))", type, argument.substr(0, colon), shape, seed);

@@ -1,6 +1,6 @@
 gk_layer(gk_check
   SOURCES annotations.cpp calls.cpp check.cpp context.cpp description.cpp elementwise.cpp
-          expressions.cpp findings.cpp indexing.cpp joins.cpp known_sizes.cpp lists.cpp
+          expressions.cpp findings.cpp groups.cpp indexing.cpp joins.cpp known_sizes.cpp lists.cpp
           loop_counts.cpp loops.cpp name_hints.cpp names.cpp scopes.cpp statements.cpp storing.cpp
           stray_lines.cpp text.cpp tuples.cpp twins.cpp types.cpp untyped_integers.cpp value.cpp
           walk.cpp

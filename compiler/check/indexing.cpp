@@ -1,11 +1,13 @@
 #include "compiler/check/indexing.hpp"
 
 #include <algorithm>
+#include <functional>
 #include <numeric>
 
 #include "compiler/check/lists.hpp"
 #include "compiler/check/storing.hpp"
 #include "compiler/check/types.hpp"
+#include "compiler/ir/groups.hpp"
 
 namespace gk::check {
 namespace {
@@ -187,12 +189,13 @@ Array read_masked(Context& cx, const Array& base, const Array& mask) {
     const NodeId empty = g.broadcast(g.number(0, g.dtype(values)), sizes);
     const NodeId guard = g.along(chosen, 0, static_cast<int>(sizes.size()));
     return cx.array(
-        g.scatter(empty, ir::Combiner::replace, values, guard, row_positions(cx, empty, places)),
+        g.scatter(empty, ir::Combiner::replace, values, guard, row_positions(g, empty, places)),
         base.type);
 }
 
 /// NumPy's rule: the index arrays' axes stand where those did if they are adjacent, else first.
-NodeId read_gathered(Context& cx, NodeId x, const Selectors& selectors) {
+/// The selectors' slices are taken to be whole.
+Nodes gathered_positions(Context& cx, NodeId x, const Selectors& selectors) {
     ir::GraphBuilder& g = cx.graph;
     const auto is_index = [](const Selector& s) { return s.kind == Kind::index; };
     const auto makes_axis = [](const Selector& s) {
@@ -224,7 +227,7 @@ NodeId read_gathered(Context& cx, NodeId x, const Selectors& selectors) {
         }
         made += makes_axis(selector) ? 1 : 0;
     }
-    return g.gather(x, positions);
+    return positions;
 }
 
 NodeId read_view(Context& cx, NodeId x, const Selectors& selectors) {
@@ -247,10 +250,79 @@ NodeId read_view(Context& cx, NodeId x, const Selectors& selectors) {
         }
         axis += takes_axis(selector) ? 1 : 0;
     }
-    return gathers ? read_gathered(cx, x, selectors) : g.rearrange(x, axes);
+    return gathers ? g.gather(x, gathered_positions(cx, x, selectors)) : g.rearrange(x, axes);
 }
 
-NodeId replaced(Context& cx, const Array& base, const Selectors& selectors, const Array& value) {
+/// Of the elements of some positions, which broadcast together: whether no later one has the same
+/// place among those sizes. Each place learns the greatest number that is sent to it.
+NodeId is_last_at_its_place(ir::GraphBuilder& g, const Nodes& positions, const Nodes& sizes) {
+    const Nodes shape = g.shape(g.stretch(positions[0], positions));
+    const NodeId number =
+        g.apply(Op::add, {g.reshape(g.iota(g.product(shape)), shape), g.integer(1)});
+    const NodeId last = g.scatter(g.broadcast(g.integer(0), sizes), ir::Combiner::maximum, number,
+                                  g.boolean(true), positions);
+    return g.apply(Op::equal, {g.gather(last, positions), number});
+}
+
+/// The value without the axes that it has beyond `rank`, which must have the size 1.
+NodeId within_rank(Context& cx, NodeId value, int rank) {
+    ir::GraphBuilder& g = cx.graph;
+    ir::Attributes kept;
+    for (int axis = 0; axis < g.rank(value); ++axis) {
+        if (axis >= g.rank(value) - rank) {
+            kept.push_back(axis);
+            continue;
+        }
+        const NodeId size = g.dim(value, axis);
+        cx.require(g.apply(Op::equal, {size, g.integer(1)}), ErrorKind::shape,
+                   "the value has an axis of size {} that the replaced part lacks", {size});
+    }
+    return g.rearrange(value, kept);
+}
+
+/// Through integer arrays.
+NodeId scattered(Context& cx, NodeId base, const Selectors& selectors, NodeId value,
+                 EqualIndices equal) {
+    ir::GraphBuilder& g = cx.graph;
+    Selectors per_axis = selectors;
+    std::erase_if(per_axis, std::not_fn(takes_axis));
+    NodeId sliced = base;
+    std::vector<Range> ranges(per_axis.size());
+    for (int axis = 0; axis < std::ssize(per_axis); ++axis) {
+        if (per_axis[axis].kind != Kind::slice) continue;
+        const auto [start, step, count] = ranges[axis] =
+            range_of(cx, per_axis[axis], g.dim(base, axis));
+        sliced = g.slice(sliced, axis, start, step, count);
+    }
+    Nodes positions = gathered_positions(cx, sliced, selectors);
+    Nodes indices;
+    Nodes sizes;
+    for (int axis = 0; axis < std::ssize(per_axis); ++axis) {
+        NodeId& position = positions[axis];
+        if (per_axis[axis].kind == Kind::slice) {
+            position = g.apply(Op::add, {ranges[axis].start,
+                                         g.apply(Op::multiply, {position, ranges[axis].step})});
+        } else {
+            indices.push_back(position);
+            sizes.push_back(g.dim(base, axis));
+        }
+    }
+    const NodeId count = g.product(g.shape(g.stretch(indices[0], indices)));
+    cx.require_if_needed(g.either(g.apply(Op::equal, {count, g.integer(0)}),
+                                  g.apply(Op::greater, {g.product(sizes), g.integer(0)})),
+                         ErrorKind::index, "every index is out of range for an axis of size 0");
+    const NodeId is_last = is_last_at_its_place(g, indices, sizes);
+    if (equal == EqualIndices::refused) {
+        cx.assert_all(is_last,
+                      "two of these indices are equal, so only one of their changes would count; "
+                      "to add them all, write x = scatter_add(x, index, values)");
+    }
+    return g.scatter(base, ir::Combiner::replace, within_rank(cx, value, g.rank(is_last)), is_last,
+                     positions);
+}
+
+NodeId replaced(Context& cx, const Array& base, const Selectors& selectors, const Array& value,
+                EqualIndices equal) {
     ir::GraphBuilder& g = cx.graph;
     const NodeId part = value.node;
     if (selectors.size() == 1 && is_mask(selectors[0])) {
@@ -265,6 +337,13 @@ NodeId replaced(Context& cx, const Array& base, const Selectors& selectors, cons
     }
 
     const Selectors all = for_every_axis(cx, selectors, base.rank);
+    // Halves that need no rounding are replaced as they are stored, which can be done in place.
+    const bool as_stored = round_half(cx, base).node == base.node;
+    const DType type = as_stored ? base.type.dtype : g.dtype(base.node);
+    const NodeId kept = g.cast(base.node, type);
+    if (std::ranges::any_of(all, [](const Selector& s) { return s.index.rank > 0; }))
+        return g.cast(scattered(cx, kept, all, g.cast(part, type), equal), working_type(type));
+
     // The value's axes line up with the part's from the end; those beyond must have size 1.
     int value_axis =
         value.rank - static_cast<int>(std::ranges::count(all, Kind::slice, &Selector::kind) +
@@ -283,11 +362,6 @@ NodeId replaced(Context& cx, const Array& base, const Selectors& selectors, cons
     for (const Selector& selector : all) {
         if (selector.kind == Kind::new_axis) require_single(value_axis++);
         if (!takes_axis(selector)) continue;
-        if (selector.index.rank > 0) {
-            cx.fail(ErrorKind::context,
-                    "an assignment takes integers and slices, or one mask, but no index array",
-                    "use scatter_add, scatter_min or scatter_max");
-        }
         const auto axis = static_cast<int>(value_axes.size());
         const NodeId size = g.dim(base.node, axis);
         const bool is_slice = selector.kind == Kind::slice;
@@ -305,10 +379,6 @@ NodeId replaced(Context& cx, const Array& base, const Selectors& selectors, cons
         value_axes.push_back(is_slice ? std::max(value_axis++, -1) : -1);
     }
     const NodeId aligned = g.rearrange(part, value_axes);
-    // Halves that need no rounding are replaced as they are stored, which can be done in place.
-    const bool as_stored = round_half(cx, base).node == base.node;
-    const DType type = as_stored ? base.type.dtype : g.dtype(base.node);
-    const NodeId kept = g.cast(base.node, type);
     const NodeId updated =
         g.cast(g.update(kept, g.cast(aligned, type), ranges), working_type(type));
     return is_chosen ? g.select(*is_chosen, updated, base.node) : updated;
@@ -324,16 +394,6 @@ void refuse_single_element(const Context& cx, const Array& base, const Selectors
 
 NodeId checked_position(Context& cx, const Array& index, NodeId size, bool from_end) {
     return cx.graph.position(as_i64(cx, index), size, cx.guard, from_end);
-}
-
-Nodes row_positions(Context& cx, NodeId base, NodeId rows) {
-    ir::GraphBuilder& g = cx.graph;
-    const int row_rank = g.rank(base) - 1;
-    Nodes positions{g.expand(rows, row_rank, g.rank(rows))};
-    for (int axis = 0; axis < row_rank; ++axis) {
-        positions.push_back(g.along(g.iota(g.dim(base, axis + 1)), axis, row_rank));
-    }
-    return positions;
 }
 
 Array read_part(Context& cx, const Array& base, const Selectors& selectors) {
@@ -355,11 +415,11 @@ Array read_part(Context& cx, const Array& base, const Selectors& selectors) {
     return has_index_array ? settle(cx, part) : part;
 }
 
-Array replace_part(Context& cx, const Array& given, const Selectors& selectors,
-                   const Array& value) {
+Array replace_part(Context& cx, const Array& given, const Selectors& selectors, const Array& value,
+                   EqualIndices equal) {
     refuse_single_element(cx, given, selectors);
     return store_into(cx, given, value, [&](const Array& base, const Array& part) {
-        return replaced(cx, base, selectors, part);
+        return replaced(cx, base, selectors, part, equal);
     });
 }
 

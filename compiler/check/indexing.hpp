@@ -17,12 +17,14 @@ struct Selector {
 using Selectors = std::vector<Selector>;
 
 Array read_part(Context& cx, const Array& base, const Selectors& selectors);
-/// A copy of `base` with that part replaced.
-Array replace_part(Context& cx, const Array& given, const Selectors& selectors, const Array& value);
+/// What becomes of index arrays that name one place twice.
+enum class EqualIndices : std::uint8_t { last_wins, refused };
+
+/// A copy of `given` with that part replaced.
+Array replace_part(Context& cx, const Array& given, const Selectors& selectors, const Array& value,
+                   EqualIndices equal = EqualIndices::last_wins);
 
 /// Positions on an axis of this size. One out of range is an error wherever it is needed.
 NodeId checked_position(Context& cx, const Array& index, NodeId size, bool from_end = true);
-/// Positions for each axis of `base`, to scatter its rows by: `rows`, then every other axis whole.
-Nodes row_positions(Context& cx, NodeId base, NodeId rows);
 
 }  // namespace gk::check

@@ -59,7 +59,8 @@ Array with_part(Context& cx, const Array& base, const dsl::Index& target,
         });
     }
     if (op) value = binary(cx, *op, read_part(cx, base, selectors), value);
-    return replace_part(cx, base, selectors, as_array(cx, value, "the assigned value"));
+    return replace_part(cx, base, selectors, as_array(cx, value, "the assigned value"),
+                        op ? EqualIndices::refused : EqualIndices::last_wins);
 }
 
 /// Assigns to a target such as `p.w[0]`. The items that it leaves alone keep their marks for

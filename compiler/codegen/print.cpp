@@ -156,8 +156,23 @@ private:
 
     void print(const Scatter& s) {
         e_.headers.insert("scatter.cuh");
-        out_.line("scatter_{}({}, {});", combiner_of(s), e_.place(s.array, s.offset),
-                  e_.text(s.value));
+        const auto merge_into = [&](ArrayId array, const std::string& place) {
+            const bool is_shared = routine_[array].kind == Array::Kind::shared;
+            out_.line("scatter_{}{}({}, {});",
+                      is_shared && s.combiner == ir::Combiner::sum ? "shared_" : "", combiner_of(s),
+                      place, e_.text(s.value));
+        };
+        if (!s.cache) {
+            merge_into(s.array, e_.place(s.array, s.offset));
+            return;
+        }
+        out_.open("if (const int own = claim<{}>({}, {}); own >= 0)",
+                  routine_[s.cache->owners].count, name(s.cache->owners), e_.text(s.offset));
+        merge_into(s.cache->values, name(s.cache->values) + " + own");
+        out_.close();
+        out_.open("else");
+        merge_into(s.array, e_.place(s.array, s.offset));
+        out_.close();
     }
 
     void print(const ReportFault& s) { out_.line("report({}, 0, 0);", e_.fault(s.site)); }

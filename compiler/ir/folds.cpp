@@ -192,6 +192,22 @@ Fold standard_fold(KernelBuilder& builder, Combiner combiner, DType type) {
     }
 }
 
+Fold restarting(KernelBuilder& builder, Fold fold) {
+    const std::size_t parts = fold.identity.size();
+    const ValueId earlier = builder.variable(DType::boolean, 2 * parts);
+    const ValueId later = builder.variable(DType::boolean, 2 * parts + 1);
+    for (Values* results : {&fold.combined, &fold.appended}) {
+        for (std::size_t i = 0; i < parts; ++i)
+            (*results)[i] = builder.select(later, fold.later[i], (*results)[i]);
+        results->push_back(builder.apply(Op::bit_or, {earlier, later}));
+    }
+    fold.kind = Fold::Kind::general;
+    fold.identity.push_back(builder.constant(Scalar::of_bool(false)));
+    fold.earlier.push_back(earlier);
+    fold.later.push_back(later);
+    return fold;
+}
+
 Values append(KernelBuilder& builder, const Fold& fold, const Values& earlier,
               const Values& later) {
     Copier inlined(builder, builder.kernel);

@@ -12,6 +12,10 @@ Fold with_identity(KernelBuilder& builder, Values identity);
 /// position), and that of `deviation` is (count, mean, squared distances).
 Fold standard_fold(KernelBuilder& builder, Combiner combiner, DType type);
 
+/// The fold with a further, last part, which is true once a point has come that starts afresh.
+/// Earlier points then count no more.
+Fold restarting(KernelBuilder& builder, Fold fold);
+
 /// The state of `earlier`'s points followed by `later`'s.
 Values append(KernelBuilder& builder, const Fold& fold, const Values& earlier, const Values& later);
 

@@ -19,7 +19,7 @@ std::vector<Nodes> free_variables(const Graph& graph) {
             for (const NodeId variable : variables) std::erase(own, variable);
         };
         if (node.kind == NodeKind::loop) bind(LoopParts(node).variables);
-        if (node.kind == NodeKind::reduce || node.kind == NodeKind::scan) {
+        if (is_fold(node.kind)) {
             bind(FoldParts(node).earlier);
             bind(FoldParts(node).later);
         }

@@ -38,6 +38,14 @@ Attributes fold_attributes(Combiner combiner, const Attributes& axes) {
     return attributes;
 }
 
+/// The fold, with its offsets or its restarts if it has any.
+Node bounded(Node fold, std::optional<NodeId> bounds) {
+    if (!bounds) return fold;
+    fold.operands.push_back(*bounds);
+    if (fold.kind == NodeKind::scan) fold.attributes.push_back(1);
+    return fold;
+}
+
 }  // namespace
 
 std::optional<Scalar> GraphBuilder::constant_of(NodeId id) const {
@@ -323,13 +331,21 @@ NodeId GraphBuilder::reduce(NodeId x, Combiner combiner, const Attributes& axes)
                 fold_attributes(combiner, axes)});
 }
 
-NodeId GraphBuilder::scan(NodeId x, Combiner combiner, int axis) {
-    return view(NodeKind::scan, rank(x), x, {}, fold_attributes(combiner, {axis}));
+NodeId GraphBuilder::group_reduce(NodeId x, Combiner combiner, NodeId offsets) {
+    const DType type = gives_position(combiner) ? DType::i64 : dtype(x);
+    return add(bounded({NodeKind::group_reduce, type, rank(x), {x}, fold_attributes(combiner, {0})},
+                       offsets));
 }
 
-NodeId GraphBuilder::recurrence(NodeId a, NodeId b, int axis) {
-    return add(
-        {NodeKind::scan, dtype(b), rank(b), {a, b}, fold_attributes(Combiner::recurrence, {axis})});
+NodeId GraphBuilder::scan(NodeId x, Combiner combiner, int axis, std::optional<NodeId> restarts) {
+    return add(bounded({NodeKind::scan, dtype(x), rank(x), {x}, fold_attributes(combiner, {axis})},
+                       restarts));
+}
+
+NodeId GraphBuilder::recurrence(NodeId a, NodeId b, int axis, std::optional<NodeId> restarts) {
+    return add(bounded(
+        {NodeKind::scan, dtype(b), rank(b), {a, b}, fold_attributes(Combiner::recurrence, {axis})},
+        restarts));
 }
 
 NodeId GraphBuilder::scatter(NodeId base, Combiner combiner, NodeId values, NodeId guard,
@@ -343,8 +359,12 @@ NodeId GraphBuilder::scatter(NodeId base, Combiner combiner, NodeId values, Node
         return cast(scatter(totals, combiner, cast(values, DType::f64), guard, positions),
                     DType::f32);
     }
-    return view(NodeKind::scatter, rank(base), base, joined({Nodes{values, guard}, positions}),
-                {static_cast<std::int64_t>(combiner)});
+    return add({.kind = NodeKind::scatter,
+                .dtype = dtype(base),
+                .rank = rank(base),
+                .operands = joined({Nodes{base, values, guard}, positions}),
+                .attributes = {static_cast<std::int64_t>(combiner)},
+                .math = factor_type(math) ? MathMode::standard : math});
 }
 
 Sorted GraphBuilder::sort(NodeId keys, const SortOptions& options) {
@@ -371,11 +391,13 @@ Sorted GraphBuilder::sort(NodeId keys, const SortOptions& options) {
 }
 
 NodeId GraphBuilder::custom_fold(NodeKind kind, const Attributes& axes, NodeSpan arrays,
-                                 NodeSpan variables, NodeSpan combined, NodeSpan identity) {
+                                 NodeSpan variables, NodeSpan combined, NodeSpan identity,
+                                 std::optional<NodeId> bounds) {
     const int dropped = kind == NodeKind::reduce ? static_cast<int>(axes.size()) : 0;
-    return add({kind, DType::boolean, rank(arrays[0]) - dropped,
-                joined({arrays, variables, combined, identity}),
-                fold_attributes(Combiner::custom, axes)});
+    return add(bounded(
+        {kind, DType::boolean, rank(arrays[0]) - dropped,
+         joined({arrays, variables, combined, identity}), fold_attributes(Combiner::custom, axes)},
+        bounds));
 }
 
 NodeId GraphBuilder::loop(NodeSpan initial, NodeSpan variables, NodeSpan next, NodeId condition,

@@ -96,16 +96,17 @@ public:
     NodeId gather(NodeId x, NodeSpan positions);
     NodeId update(NodeId base, NodeId value, std::span<const Range> ranges);
     NodeId reduce(NodeId x, Combiner combiner, const Attributes& axes);
-    NodeId scan(NodeId x, Combiner combiner, int axis);
-    NodeId recurrence(NodeId a, NodeId b, int axis);
-    /// A sum of f32 is taken in f64, since its terms come one by one and in any order.
+    NodeId group_reduce(NodeId x, Combiner combiner, NodeId offsets);
+    NodeId scan(NodeId x, Combiner combiner, int axis, std::optional<NodeId> restarts = {});
+    NodeId recurrence(NodeId a, NodeId b, int axis, std::optional<NodeId> restarts = {});
+    /// A sum of f32 is taken in f64, since its terms may come one by one.
     NodeId scatter(NodeId base, Combiner combiner, NodeId values, NodeId guard, NodeSpan positions);
     /// Along the last axis. To put other arrays in the same order, gather them at the positions.
     Sorted sort(NodeId keys, const SortOptions& options = {});
-    /// A `reduce` or a `scan` by a fn of the user's. The lists are those of FoldParts, and
-    /// `variables` has all the earlier ones, then all the later.
+    /// A fold by a fn of the user's. The lists are those of FoldParts, and `variables` has all the
+    /// earlier ones, then all the later. `bounds` are its offsets or its restarts.
     NodeId custom_fold(NodeKind kind, const Attributes& axes, NodeSpan arrays, NodeSpan variables,
-                       NodeSpan combined, NodeSpan identity);
+                       NodeSpan combined, NodeSpan identity, std::optional<NodeId> bounds = {});
     NodeId loop(NodeSpan initial, NodeSpan variables, NodeSpan next, NodeId condition,
                 bool is_stoppable);
     NodeId result(NodeId of, std::size_t index, DType type);

@@ -12,7 +12,7 @@ std::string describe(const Segment& segment, const Node& node) {
     std::string text(node.kind == NodeKind::elementwise ? info(node.op).name : name_of(node.kind));
     std::span<const std::int64_t> attributes = node.attributes;
     if (node.kind == NodeKind::table) attributes = TableParts(node).shape;
-    if (node.kind == NodeKind::reduce || node.kind == NodeKind::scan) {
+    if (is_fold(node.kind)) {
         text += fmt::format(" {}", name_of(FoldParts(node).combiner));
         attributes = FoldParts(node).axes;
     } else if (node.kind == NodeKind::scatter) {

@@ -40,6 +40,7 @@ KindTraits traits_of(NodeKind kind) {
         case NodeKind::scan: return {"scan", made};
         case NodeKind::scatter: return {"scatter", made};
         case NodeKind::sort: return {"sort", made};
+        case NodeKind::group_reduce: return {"group_reduce", made};
         case NodeKind::variable: return {"variable", made};
         case NodeKind::loop: return {"loop", made};
         case NodeKind::result: return {"result", made};
@@ -57,6 +58,18 @@ KindTraits traits_of(NodeKind kind) {
 std::string_view name_of(NodeKind kind) { return traits_of(kind).name; }
 bool is_view(NodeKind kind) { return traits_of(kind).elements == Elements::viewed; }
 bool is_index_map(NodeKind kind) { return traits_of(kind).elements != Elements::made; }
+
+Scalar identity_of(Combiner combiner, DType type) {
+    if (combiner == Combiner::minimum) return Scalar::highest(type);
+    if (combiner == Combiner::maximum) return Scalar::lowest(type);
+    return Scalar::of_int(combiner == Combiner::product ? 1 : 0, type);
+}
+
+Op operation_of(Combiner combiner) {
+    if (combiner == Combiner::minimum) return Op::minimum;
+    if (combiner == Combiner::maximum) return Op::maximum;
+    return combiner == Combiner::product ? Op::multiply : Op::add;
+}
 
 std::string_view name_of(Combiner combiner) {
     switch (combiner) {

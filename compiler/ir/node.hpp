@@ -51,6 +51,8 @@ enum class NodeKind : std::uint8_t {
     scatter,  ///< its source, with values combined into given positions
     sort,     ///< the elements of each row in order, or their positions
 
+    group_reduce,  ///< the rows between each two offsets, combined
+
     variable,  ///< a scalar bound by the `loop`, `reduce` or `scan` that lists it
     loop,      ///< a fn's loop, which each element goes round by itself
     result,    ///< one value of a node that has several
@@ -106,6 +108,10 @@ bool is_index_map(NodeKind kind);
 constexpr bool is_marker(NodeKind kind) {
     return kind == NodeKind::mark || kind == NodeKind::stop_gradient;
 }
+/// Whether `FoldParts` reads it.
+constexpr bool is_fold(NodeKind kind) {
+    return kind == NodeKind::reduce || kind == NodeKind::scan || kind == NodeKind::group_reduce;
+}
 /// `require` and `assertion` take effect though nothing uses them.
 constexpr bool has_effect(NodeKind kind) {
     return kind == NodeKind::require || kind == NodeKind::assertion;
@@ -113,6 +119,11 @@ constexpr bool has_effect(NodeKind kind) {
 constexpr bool gives_position(Combiner combiner) {
     return combiner == Combiner::argmin || combiner == Combiner::argmax;
 }
+
+/// Of a sum, a product, a minimum or a maximum: its value over no elements.
+Scalar identity_of(Combiner combiner, DType type);
+/// Of those four: how two elements combine.
+Op operation_of(Combiner combiner);
 
 /// Throws std::logic_error, for a node that cannot have come this way.
 [[noreturn]] void unexpected(const Node& node);

@@ -100,13 +100,19 @@ UpdateParts::UpdateParts(const Node& node)
 }
 
 FoldParts::FoldParts(const Node& node)
-    : combiner(
-          combiner_of(*expect(node, node.kind == NodeKind::reduce || node.kind == NodeKind::scan))),
+    : combiner(combiner_of(*expect(node, is_fold(node.kind)))),
       axes(std::span(node.attributes).subspan(1)),
       arrays(node.operands) {
+    if (node.kind == NodeKind::group_reduce) offsets = arrays.back();
+    // A further attribute marks a scan that restarts.
+    if (node.kind == NodeKind::scan && axes.size() > 1) {
+        restarts = arrays.back();
+        axes = axes.first(1);
+    }
+    if (offsets || restarts) arrays = arrays.first(arrays.size() - 1);
     if (combiner != Combiner::custom) return;
-    const NodeSpan all = node.operands;
-    const std::size_t count = all.size() / (node.kind == NodeKind::reduce ? 5 : 4);
+    const NodeSpan all = arrays;
+    const std::size_t count = all.size() / (node.kind == NodeKind::scan ? 4 : 5);
     arrays = all.first(count);
     earlier = all.subspan(count, count);
     later = all.subspan(2 * count, count);

@@ -118,6 +118,10 @@ struct UpdateParts {
 /// Of a `reduce` or a `scan`, whose arrays are not halves. A reduction drops its axes, and gives
 /// the identity for no elements. A scan is inclusive, and keeps its one axis. The result has the
 /// type of the last array, or is i64 for argmin and argmax.
+///
+/// A `group_reduce` is a reduction of axis 0, by any combiner but `deviation`, which keeps that
+/// axis for the groups. Its positions count from the array's start, and are 0 for a group in which
+/// nothing beats the identity.
 struct FoldParts {
     explicit FoldParts(const Node& node);
 
@@ -127,6 +131,11 @@ struct FoldParts {
     /// Only Combiner::custom has these, one for each array: `variable`s for the earlier and the
     /// later element, what they combine to, and for a reduction the scalar identities.
     NodeSpan earlier, later, combined, identity;
+    /// Of a `group_reduce`: a vector of any integers, with one more than there are groups. Unless
+    /// they ascend within the axis, the result's elements mean nothing.
+    std::optional<NodeId> offsets;
+    /// Of some scans: a `bool` that broadcasts to the arrays, and is true where one starts afresh.
+    std::optional<NodeId> restarts;
 };
 
 /// Where `guard` holds, the value is combined into that place of a copy of the base. The type has

@@ -94,6 +94,7 @@ int expected_rank(const Graph& graph, const Node& node) {
         case mark:
         case stop_gradient: return graph[source_of(node)].rank;
         case windows: return graph[source_of(node)].rank + 1;
+        case group_reduce:
         case scan: return greatest(FoldParts(node).arrays);
         case sort: return graph[SortParts(node).keys].rank;
         case reduce:

@@ -147,6 +147,7 @@ private:
             case NodeKind::update:
             case NodeKind::reduce:
             case NodeKind::scan:
+            case NodeKind::group_reduce:
             case NodeKind::scatter:
             case NodeKind::sort:
             case NodeKind::variable:

@@ -193,6 +193,9 @@ private:
                 return sizes;
             }
             case NodeKind::sort: sizes.back() = number(ir::SortParts(node).count); return sizes;
+            case NodeKind::group_reduce:
+                sizes[0] = plus(shape(*ir::FoldParts(node).offsets)[0], tracer_.size(-1));
+                return sizes;
             case NodeKind::gather: return common(ir::GatherParts(node).positions);
             case NodeKind::update:
             case NodeKind::scatter:

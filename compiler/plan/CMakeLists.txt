@@ -5,10 +5,12 @@ file(GLOB_RECURSE device_schedules CONFIGURE_DEPENDS schedule/cpu/*.cpp schedule
   schedule/sorts/*.cpp)
 gk_layer(gk_plan
   SOURCES explain.cpp planner.cpp
+          expand/exact_sums.cpp expand/expansion.cpp expand/scatters.cpp expand/windows.cpp
           fuse/cuts.cpp fuse/lower_folds.cpp fuse/lower_rescaled.cpp fuse/lower_views.cpp
           fuse/lowering.cpp fuse/merge_siblings.cpp fuse/products.cpp fuse/rescaling.cpp
           fuse/lower_sorts.cpp fuse/networks.cpp fuse/shapes.cpp fuse/storage.cpp fuse/tasks.cpp
           schedule/accesses.cpp schedule/normalise.cpp schedule/placer.cpp
-          schedule/product_structure.cpp schedule/scheduler.cpp schedule/spread.cpp
+          schedule/product_structure.cpp schedule/ragged.cpp schedule/ragged_writer.cpp
+          schedule/scheduler.cpp schedule/spread.cpp
           schedule/transfers.cpp ${device_schedules}
   PUBLIC gk_device_limits gk_ir gk_routine)

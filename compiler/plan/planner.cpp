@@ -2,6 +2,7 @@
 
 #include <algorithm>
 
+#include "compiler/plan/expand/expansion.hpp"
 #include "compiler/plan/fuse/rescaling.hpp"
 #include "compiler/plan/fuse/tasks.hpp"
 #include "compiler/plan/schedule/scheduler.hpp"
@@ -106,6 +107,8 @@ void add_launches(Task& task, const Target& target) {
     const std::size_t first = steps.size();
     if (task.sort) {
         add_sort(*task.sort, task.kernel, target);
+    } else if (task.offsets) {
+        steps.emplace_back(schedule_ragged(task.kernel, *task.offsets, target));
     } else {
         Launch last = schedule(task.kernel, target);
         if (last.transfers.empty()) last.transfers = transfers_of(task.kernel, last, target);
@@ -120,13 +123,16 @@ void add_launches(Task& task, const Target& target) {
     }
 }
 
-Plan plan_segment(const SegmentedProgram& program, const Segment& segment,
+Plan plan_segment(const SegmentedProgram& program, const Segment& given,
                   std::span<const InputFacts> inputs, const DeviceLimits& limits,
                   const StopSignal& stop) {
     Plan plan;
     Tracer tracer(inputs, limits.is_generic);
     const Size zero = tracer.size(0);
-    const Shapes shapes(segment.graph, program.sites, tracer);
+    const Shapes given_shapes(given.graph, program.sites, tracer);
+    const std::optional<Segment> spelled_out = expanded(given, program.sites, given_shapes, limits);
+    const Segment& segment = spelled_out ? *spelled_out : given;
+    const Shapes shapes = spelled_out ? Shapes(segment.graph, program.sites, tracer) : given_shapes;
     Cuts cuts(segment, program.sites, shapes, stop);
     const Products products(segment, shapes, limits, cuts);
     const Rescaling rescaling(segment.graph, shapes, limits, products, cuts);

@@ -40,7 +40,12 @@ Footprint of(const Store& s) {
     return own;
 }
 
-Footprint of(const Scatter& s) { return {"scatter", {s.offset, s.value}, {{s.array, merged}}}; }
+Footprint of(const Scatter& s) {
+    Footprint own{"scatter", {s.offset, s.value}, {{s.array, merged}}};
+    if (s.cache)
+        own.arrays.insert(own.arrays.end(), {{s.cache->owners, merged}, {s.cache->values, merged}});
+    return own;
+}
 
 Footprint of(const ReportFault& s) {
     return {.name = "report_fault", .numbers = {{"site", s.site}}};

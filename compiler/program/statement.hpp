@@ -59,6 +59,13 @@ struct Scatter {
     ArrayId array{};
     Expression offset{}, value{};
     ir::Combiner combiner = ir::Combiner::sum;
+
+    /// Shared buffers that stand in for some of the array's elements. Element i has the place
+    /// i % count if it was the first to ask for it, and `owners` then has i there, in place of -1.
+    struct Cache {
+        ArrayId owners{}, values{};
+    };
+    std::optional<Cache> cache;
 };
 
 struct ReportFault {

@@ -19,6 +19,11 @@ std::exception_ptr error_of(const LoadedPlan& loaded, const executable::FaultRec
     try {
         if (site.kind == executable::FaultSite::Kind::assertion)
             ir::fail_at(loaded.program->sites, site.site, dsl::ErrorKind::assertion, site.text);
+        if (!site.text.empty()) {
+            ir::fail_at(loaded.program->sites, site.site, dsl::ErrorKind::index,
+                        fmt::format("a {} must be at least 0 and below {}, and one is {}",
+                                    site.text, record.size, record.index));
+        }
         ir::fail_at(loaded.program->sites, site.site, dsl::ErrorKind::index,
                     fmt::format("index {} is out of range for an axis of size {}", record.index,
                                 record.size));

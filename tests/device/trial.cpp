@@ -30,6 +30,8 @@ fn look_up(table: T[n], i) { if 0 <= i < n { return table[i] }; return T(1) }
 fn xor(a, b) { return a ^ b }
 fn compose(a1, b1, a2, b2) { return a1 * a2, a2 * b1 + b2 }
 kernel rows(x, count, width) { return reshape(x, [-1, shape(x)[-1]])[:count, :width] }
+kernel keys(x, count) { return i32(bits_at(7, arange(len(x))) % count) // 2 * 2 }
+kernel cuts(x, count) { return len(x) * (arange(count + 1) // 2 * 2) ** 3 // count ** 3 }
 )";
 
 /// Mostly small numbers, among which ties and exact sums are common.
@@ -211,14 +213,9 @@ std::optional<std::string> find_fault(Trial& trial, const std::vector<Index>& ot
         };
         const std::vector<Tensor> found = run(executor, executable, trial);
         if (auto wrong = difference(found, expected, coverage)) return wrong;
-        const bool has_float_atomics = std::ranges::any_of(program.graph, [](const ir::Node& node) {
-            return node.kind == ir::NodeKind::scatter && is_float(node.dtype);
-        });
         Coverage uncounted;
-        if (!has_float_atomics) {
-            if (auto wrong = difference(run(executor, executable, trial), found, uncounted))
-                return "in a second run, " + *wrong;
-        }
+        if (auto wrong = difference(run(executor, executable, trial), found, uncounted))
+            return "in a second run, " + *wrong;
         for (const Index& sizes : other_sizes) {
             trial.sizes = sizes;
             has_planned = false;

@@ -111,8 +111,8 @@ private:
         bound.insert(bound.end(), parts.later.begin(), parts.later.end());
         const std::vector<NodeId> body = body_of(id, bound);
         const Index shape = values_[parts.arrays[0]].shape;
-        Index rows = shape;
-        for (const std::int64_t axis : parts.axes) rows[axis] = 1;
+        const Destinations destinations(parts, values_);
+        const Index& rows = destinations.shape;
         const bool scans = graph_[id].kind == NodeKind::scan;
         std::vector<Tensor> states;
         std::vector<Tensor> running;
@@ -123,18 +123,22 @@ private:
             running.push_back({shape});
         }
         for_each_index(shape, [&](const Index& index) {
+            const std::optional<Index> place = destinations.of(index);
+            if (!place) return;
             for (std::size_t i = 0; i < states.size(); ++i) {
-                values_[parts.earlier[i]] = {{}, {states[i].at(index)}};
+                values_[parts.earlier[i]] = {{}, {states[i].at(*place)}};
                 values_[parts.later[i]] = {{}, {values_[parts.arrays[i]].at(index)}};
             }
-            const bool is_first = scans && index[parts.axes[0]] == 0;
+            const bool is_first =
+                scans && (index[parts.axes[0]] == 0 || restarts_at(parts, values_, index));
             for (const NodeId inside : is_first ? std::span<const NodeId>() : body) compute(inside);
             for (std::size_t i = 0; i < states.size(); ++i) {
-                states[i].at(index) =
+                states[i].at(*place) =
                     values_[is_first ? parts.later[i] : parts.combined[i]].elements[0];
-                running[i].elements.push_back(states[i].at(index));
+                running[i].elements.push_back(states[i].at(*place));
             }
         });
+        if (parts.offsets) return states;
         for (Tensor& state : states) {
             for (std::size_t i = parts.axes.size(); i-- > 0;)
                 state.shape.erase(state.shape.begin() + parts.axes[i]);
@@ -212,10 +216,11 @@ private:
             case NodeKind::stretch:
             case NodeKind::position: return per_element(node, operands);
             case NodeKind::reduce:
+            case NodeKind::group_reduce:
             case NodeKind::scan:
                 if (FoldParts(node).combiner == Combiner::recurrence)
-                    return recurrence(node, *operands[0], *operands[1]);
-                if (FoldParts(node).combiner != Combiner::custom) return fold(node, *operands[0]);
+                    return recurrence(node, values_);
+                if (FoldParts(node).combiner != Combiner::custom) return fold(node, values_);
                 return (parts_[id] = custom_fold(id))[0];
             case NodeKind::scatter: return scatter(node, values_);
             case NodeKind::sort: return sort(node, values_);

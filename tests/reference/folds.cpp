@@ -127,23 +127,65 @@ Element deviation(const std::vector<Element>& row, DType type) {
                                 count * smallest(type))};
 }
 
+/// Turns positions within groups into those that a `group_reduce` gives.
+void count_from_start(Tensor& positions, const std::vector<std::vector<Element>>& members,
+                      const Destinations& destinations, Combiner combiner) {
+    const Combiner extreme = combiner == Combiner::argmax ? Combiner::maximum : Combiner::minimum;
+    for_each_index(positions.shape, [&](const Index& index) {
+        const std::vector<Element>& row = members[positions.offset(index)];
+        Scalar& position = positions.at(index).value;
+        if (row.empty()) return;
+        const Scalar best = row[position.as_int()].value;
+        if (best != identity_of(extreme, best.dtype))
+            position = Scalar::of_int(position.as_int() + (*destinations.offsets)[index[0]]);
+    });
+}
+
 }  // namespace
 
-Tensor fold(const ir::Node& node, const Tensor& x) {
+bool restarts_at(const ir::FoldParts& parts, const std::vector<Tensor>& values,
+                 const Index& index) {
+    return parts.restarts && values[*parts.restarts].at(index).value.bits != 0;
+}
+
+Destinations::Destinations(const ir::FoldParts& parts, const std::vector<Tensor>& values)
+    : shape(values[parts.arrays[0]].shape) {
+    for (const std::int64_t axis : parts.axes) shape[axis] = 1;
+    if (!parts.offsets) return;
+    offsets.emplace();
+    for (const Element& offset : values[*parts.offsets].elements) {
+        require(offset.is_known(), "an offset is too close to call");
+        offsets->push_back(offset.value.cast(DType::i64).as_int());
+    }
+    shape[0] = std::ssize(*offsets) - 1;
+}
+
+std::optional<Index> Destinations::of(Index index) const {
+    if (!offsets) return index;
+    index[0] = std::ranges::upper_bound(*offsets, index[0]) - offsets->begin() - 1;
+    return index[0] >= 0 && index[0] < shape[0] ? std::optional(index) : std::nullopt;
+}
+
+Tensor fold(const ir::Node& node, const std::vector<Tensor>& values) {
     const ir::FoldParts parts(node);
-    Tensor rows{x.shape};
-    for (const std::int64_t axis : parts.axes) rows.shape[axis] = 1;
+    const Tensor& x = values[parts.arrays[0]];
+    const Destinations destinations(parts, values);
+    Tensor rows{destinations.shape};
     if (node.kind == ir::NodeKind::scan) {
-        std::vector states(count(rows.shape), Accumulator(parts.combiner, node.dtype, false));
+        const Accumulator empty(parts.combiner, node.dtype, false);
+        std::vector states(count(rows.shape), empty);
         return Tensor::make(x.shape, [&](const Index& index) {
             Accumulator& state = states[rows.offset(index)];
+            if (restarts_at(parts, values, index)) state = empty;
             state.add(x.at(index));
             return state.result();
         });
     }
     std::vector<std::vector<Element>> members(count(rows.shape));
-    for_each_index(x.shape,
-                   [&](const Index& index) { members[rows.offset(index)].push_back(x.at(index)); });
+    for_each_index(x.shape, [&](const Index& index) {
+        if (const std::optional<Index> place = destinations.of(index))
+            members[rows.offset(*place)].push_back(x.at(index));
+    });
     for (const std::vector<Element>& row : members) {
         if (parts.combiner == Combiner::deviation) {
             rows.elements.push_back(deviation(row, node.dtype));
@@ -155,17 +197,25 @@ Tensor fold(const ir::Node& node, const Tensor& x) {
             rows.elements.push_back(state.result());
         }
     }
+    if (destinations.offsets) {
+        if (gives_position(parts.combiner))
+            count_from_start(rows, members, destinations, parts.combiner);
+        return rows;
+    }
     for (std::size_t i = parts.axes.size(); i-- > 0;)
         rows.shape.erase(rows.shape.begin() + parts.axes[i]);
     return rows;
 }
 
-Tensor recurrence(const ir::Node& node, const Tensor& a, const Tensor& b) {
-    Tensor rows{b.shape};
-    rows.shape[ir::FoldParts(node).axes[0]] = 1;
+Tensor recurrence(const ir::Node& node, const std::vector<Tensor>& values) {
+    const ir::FoldParts parts(node);
+    const Tensor& a = values[parts.arrays[0]];
+    const Tensor& b = values[parts.arrays[1]];
+    const Tensor rows{Destinations(parts, values).shape};
     std::vector latest(count(rows.shape), Element{Scalar::of_int(0, node.dtype)});
     return Tensor::make(b.shape, [&](const Index& index) {
         Element& y = latest[rows.offset(index)];
+        if (restarts_at(parts, values, index)) return y = b.at(index);
         const Element factor = apply(Op::cast, node.dtype, std::array{a.at(index)});
         const Element carried = apply(Op::multiply, node.dtype, std::array{factor, y});
         return y = apply(Op::add, node.dtype, std::array{carried, b.at(index)});

@@ -159,6 +159,7 @@ Tensor index_map(const ir::Node& node, const std::vector<Tensor>& values) {
         case NodeKind::position:
         case NodeKind::reduce:
         case NodeKind::scan:
+        case NodeKind::group_reduce:
         case NodeKind::scatter:
         case NodeKind::sort:
         case NodeKind::variable:

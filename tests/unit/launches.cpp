@@ -71,6 +71,22 @@ TEST_CASE("a hidden layer of halves is stored once, as halves") {
     }
 }
 
+TEST_CASE("a float scatter is done in the way that suits its bins") {
+    const auto launches = [](const std::string& kernel, std::int64_t bins,
+                             std::string_view layout) {
+        const std::int64_t n = 1 << 27;
+        return std::ranges::count_if(
+            launches_of(io::read_file("bench/groups.gk"), kernel,
+                        {described(i32, {n}), described(f32, {n}), number(bins)}),
+            [&](const plan::Launch& launch) { return launch.layout.starts_with(layout); });
+    };
+    // One pass for all the sums and counts, one for the squares, and one over the few results.
+    CHECK(launches("group_moments", 4, "") == 3);
+    CHECK(launches("group_sum", 100, "bins in shared memory") == 1);
+    CHECK(launches("group_sum", 100'000, "frequent bins in shared memory") == 1);
+    CHECK(launches("group_sum", 1 << 24, "ragged rows") == 3);
+}
+
 TEST_CASE("a softmax reads rows that are too long for the chip twice, also through a fn") {
     const std::string source = R"(
         fn less(a, b) { return a - b }

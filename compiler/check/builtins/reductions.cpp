@@ -2,6 +2,7 @@
 
 #include "compiler/check/builtins/builtin.hpp"
 #include "compiler/check/elementwise.hpp"
+#include "compiler/check/groups.hpp"
 #include "compiler/check/lists.hpp"
 #include "compiler/check/types.hpp"
 
@@ -10,20 +11,39 @@ namespace {
 
 using ir::Combiner;
 
-/// The axes of one reduction, and what its result gets back of them.
+Grouping grouping_of(const Arguments& a) {
+    return {a[a.size() - 3], a[a.size() - 2], a[a.size() - 1]};
+}
+
+/// The axes or the groups of one reduction, and what its result gets back of them.
 class Reduced {
 public:
-    Reduced(Context& cx, NodeId x, const Value& axis, const Value& keepdims)
-        : axes(axes_argument(cx, axis, cx.graph.rank(x))),
+    /// `axis` is that argument, and `keepdims` the next. The last three say what the groups are.
+    Reduced(Context& cx, NodeId x, const Arguments& a, std::size_t axis)
+        : axes(axes_argument(cx, a[axis], cx.graph.rank(x))),
           cx_(cx),
           x_(x),
-          keeps_(flag_argument(cx, keepdims, "keepdims")) {
+          keeps_(flag_argument(cx, a[axis + 1], "keepdims")) {
         std::ranges::sort(axes);
+        const Grouping grouping = grouping_of(a);
+        if (!grouping.is_given()) return;
+        if (a.has(axis) || keeps_) {
+            cx.fail(ErrorKind::argument,
+                    "groups are of the first axis, and take no 'axis' or 'keepdims'",
+                    "bring another axis to the front with moveaxis");
+        }
+        groups.emplace(cx, x, grouping);
     }
 
     ir::Attributes axes;
+    std::optional<Groups> groups;
+
+    [[nodiscard]] NodeId of(NodeId x, Combiner combiner) const {
+        return groups ? groups->reduce(x, combiner) : cx_.graph.reduce(x, combiner, axes);
+    }
 
     [[nodiscard]] NodeId count() const {
+        if (groups) return groups->sizes(cx_.graph.rank(x_));
         Nodes sizes;
         for (const std::int64_t axis : axes)
             sizes.push_back(cx_.graph.dim(x_, static_cast<int>(axis)));
@@ -51,29 +71,27 @@ Array accumulated(Context& cx, const Array& x, Combiner combiner) {
                                                                            : x;
 }
 
-Value reduce(Context& cx, const Array& given, const Value& axis, const Value& keepdims,
+Value reduce(Context& cx, const Array& given, const Arguments& a, std::size_t axis,
              Combiner combiner, std::string_view if_empty = {}) {
     ir::GraphBuilder& g = cx.graph;
     const Array x = accumulated(cx, given, combiner);
-    const Reduced reduced(cx, x.node, axis, keepdims);
-    if (!if_empty.empty()) {
+    const Reduced reduced(cx, x.node, a, axis);
+    if (!if_empty.empty() && !reduced.groups) {
         cx.require_if_needed(g.apply(Op::greater, {reduced.count(), g.integer(0)}),
                              ErrorKind::value,
                              fmt::format("'{}' has no value over no elements", if_empty));
     }
-    const NodeId result = g.reduce(x.node, combiner, reduced.axes);
+    const NodeId result = reduced.of(x.node, combiner);
     return reduced.finish(result, gives_position(combiner) ? Type{DType::i64} : x.type);
 }
 
 auto plain(Combiner combiner) {
-    return [=](Context& cx, const Arguments& a) {
-        return reduce(cx, a.data(0), a[1], a[2], combiner);
-    };
+    return [=](Context& cx, const Arguments& a) { return reduce(cx, a.data(0), a, 1, combiner); };
 }
 
 auto logical(Combiner combiner, std::string_view role) {
     return [=](Context& cx, const Arguments& a) {
-        return reduce(cx, as_condition(cx, a[0], role), a[1], a[2], combiner);
+        return reduce(cx, as_condition(cx, a[0], role), a, 1, combiner);
     };
 }
 
@@ -81,14 +99,14 @@ auto position_of(Combiner combiner, std::string_view name) {
     return [=](Context& cx, const Arguments& a) {
         const Array x = a.data(0);
         if (a.has(1)) axis_argument(cx, a[1], x.rank);
-        return reduce(cx, x, a[1], a[2], combiner, name);
+        return reduce(cx, x, a, 1, combiner, name);
     };
 }
 
 Value mean(Context& cx, const Arguments& arguments) {
     ir::GraphBuilder& g = cx.graph;
     const Array x = arguments.data(0);
-    const Reduced reduced(cx, x.node, arguments[1], arguments[2]);
+    const Reduced reduced(cx, x.node, arguments, 1);
     const Type type = float_type(cx, x.type);
     // Integers add exactly where they cannot overflow, and are rounded to f32 only at the end.
     const bool floats = is_float(x.type.dtype);
@@ -96,8 +114,7 @@ Value mean(Context& cx, const Arguments& arguments) {
                          : size_of(x.type.dtype) < 8 ? DType::i64
                                                      : DType::f64;
     const DType divided = floats ? summed : DType::f64;
-    const NodeId total =
-        g.cast(g.reduce(g.cast(x.node, summed), Combiner::sum, reduced.axes), divided);
+    const NodeId total = g.cast(reduced.of(g.cast(x.node, summed), Combiner::sum), divided);
     const NodeId quotient = g.apply(Op::divide, {total, g.cast(reduced.count(), divided)});
     return reduced.finish(g.cast(quotient, working_type(type.dtype)), type);
 }
@@ -105,7 +122,7 @@ Value mean(Context& cx, const Arguments& arguments) {
 Array variance(Context& cx, const Arguments& arguments, bool root) {
     ir::GraphBuilder& g = cx.graph;
     const Array x = arguments.data(0);
-    const Reduced reduced(cx, x.node, arguments[1], arguments[2]);
+    const Reduced reduced(cx, x.node, arguments, 1);
     const Type type = float_type(cx, x.type);
     const DType working = is_integer(x.type.dtype) && size_of(x.type.dtype) > 2
                               ? DType::f64
@@ -118,7 +135,7 @@ Array variance(Context& cx, const Arguments& arguments, bool root) {
             g.apply(Op::maximum, {g.apply(Op::subtract, {divisor, g.cast(ddof.node, DType::f64)}),
                                   g.number(0, DType::f64)});
     }
-    const NodeId squares = g.reduce(g.cast(x.node, working), Combiner::deviation, reduced.axes);
+    const NodeId squares = reduced.of(g.cast(x.node, working), Combiner::deviation);
     NodeId result = g.apply(Op::divide, {squares, g.cast(divisor, working)});
     if (root) result = g.apply(Op::sqrt, {result});
     // The root has no slope at 0. As in `norm`, this choice gives it the slope 0.
@@ -139,9 +156,22 @@ int scan_axis(Context& cx, const Value& axis, int rank) {
     return 0;
 }
 
+/// Of a scan, whose `axis` is that argument and whose `offsets` the next.
+std::optional<Groups> scanned_groups(Context& cx, NodeId x, const Arguments& a, std::size_t axis) {
+    if (!a.has(axis + 1)) return std::nullopt;
+    if (a.has(axis)) {
+        cx.fail(ErrorKind::argument, "groups are of the first axis, and take no 'axis'",
+                "bring another axis to the front with moveaxis");
+    }
+    const Value none;
+    return Groups(cx, x, {a[axis + 1], none, none});
+}
+
 auto running(Combiner combiner) {
     return [=](Context& cx, const Arguments& a) -> Value {
         const Array x = accumulated(cx, a.data(0), combiner);
+        if (const std::optional<Groups> groups = scanned_groups(cx, x.node, a, 1))
+            return cx.array(groups->scan(x.node, combiner), x.type);
         return cx.array(cx.graph.scan(x.node, combiner, scan_axis(cx, a[1], x.rank)), x.type);
     };
 }
@@ -201,10 +231,10 @@ public:
     Nodes sources;  ///< the arrays, in one shape
     std::vector<Type> types;
 
-    Value results(ir::NodeKind kind, const ir::Attributes& axes,
+    Value results(ir::NodeKind kind, const ir::Attributes& axes, std::optional<NodeId> bounds,
                   const std::function<Array(NodeId, const Type&)>& finish) {
         const NodeId whole =
-            cx_.graph.custom_fold(kind, axes, sources, variables_, combined_, identity_);
+            cx_.graph.custom_fold(kind, axes, sources, variables_, combined_, identity_, bounds);
         Tuple parts{.names = names_};
         for (const Type& type : types) {
             const NodeId part =
@@ -264,16 +294,19 @@ private:
 
 Value custom_reduce(Context& cx, const Arguments& a) {
     Combination combination(cx, a[0], a[1], items_of(a[2]));
-    const Reduced reduced(cx, combination.sources[0], a[3], a[4]);
-    return combination.results(
-        ir::NodeKind::reduce, reduced.axes,
-        [&](NodeId part, const Type& type) { return reduced.finish(part, type); });
+    const Reduced reduced(cx, combination.sources[0], a, 3);
+    const auto finish = [&](NodeId part, const Type& type) { return reduced.finish(part, type); };
+    if (!reduced.groups) return combination.results(ir::NodeKind::reduce, reduced.axes, {}, finish);
+    for (NodeId& source : combination.sources) source = reduced.groups->in_order(source);
+    return combination.results(ir::NodeKind::group_reduce, {0}, reduced.groups->offsets(), finish);
 }
 
 Value custom_scan(Context& cx, const Arguments& a) {
     Combination combination(cx, a[0], a[1], {});
     const int rank = cx.graph.rank(combination.sources[0]);
-    return combination.results(ir::NodeKind::scan, {scan_axis(cx, a[2], rank)},
+    const std::optional<Groups> groups = scanned_groups(cx, combination.sources[0], a, 2);
+    return combination.results(ir::NodeKind::scan, {groups ? 0 : scan_axis(cx, a[2], rank)},
+                               groups ? std::optional(groups->restarts(rank)) : std::nullopt,
                                [&](NodeId part, const Type& type) { return cx.array(part, type); });
 }
 
@@ -289,10 +322,12 @@ auto extreme(Combiner combiner, Op op) {
         const std::string_view name = op == Op::maximum ? "max" : "min";
         if (!a.has(1)) {
             refuse_single_element(cx, name, "x", a[0]);
-            return reduce(cx, a.data(0), a[2], a[3], combiner, name);
+            return reduce(cx, a.data(0), a, 2, combiner, name);
         }
         if (a.has(2) || a.has(3))
             cx.fail(ErrorKind::argument, fmt::format("'{}' of two arrays takes no axis", name));
+        if (grouping_of(a).is_given())
+            cx.fail(ErrorKind::argument, fmt::format("'{}' of two arrays takes no groups", name));
         const Array x = a.array(0);
         const Array y = a.array(1);
         if (is_integer_literal(a.written(1))) {
@@ -309,14 +344,33 @@ auto extreme(Combiner combiner, Op op) {
     };
 }
 
+Value sorted_groups(Context& cx, const Arguments& a) {
+    const Array x = a.data(0);
+    const Reduced reduced(cx, x.node, a, 1);
+    Type type = x.type;
+    type.twins.reset();
+    return Tuple{{cx.array(reduced.groups->sorted(round_half(cx, x).node), type),
+                  cx.typed(cx.graph.cast(reduced.groups->offsets(), DType::i64))}};
+}
+
+Value at_rows(Context& cx, const Arguments& a) {
+    const Grouping grouping = grouping_of(a);
+    if (!grouping.is_given()) return a[0];
+    const Array of_groups = a.data(0);
+    return cx.array(Groups(cx, a.data(1).node, grouping).at_rows(of_groups.node), of_groups.type);
+}
+
 }  // namespace
 
 std::vector<Builtin> reduction_builtins() {
     using enum Place;
-    constexpr std::string_view over_axes = "x, *, axis=None, keepdims=false";
-    constexpr std::string_view or_pair = "x, y=None, *, axis=None, keepdims=false";
-    constexpr std::string_view with_ddof = "x, *, axis=None, keepdims=false, ddof=0";
-    constexpr std::string_view along = "x, *, axis=None";
+    constexpr std::string_view over_axes =
+        "x, *, axis=None, keepdims=false, offsets=None, by=None, groups=None";
+    constexpr std::string_view or_pair =
+        "x, y=None, *, axis=None, keepdims=false, offsets=None, by=None, groups=None";
+    constexpr std::string_view with_ddof =
+        "x, *, axis=None, keepdims=false, ddof=0, offsets=None, by=None, groups=None";
+    constexpr std::string_view along = "x, *, axis=None, offsets=None";
     return {
         {"sum", over_axes, arrays, plain(Combiner::sum),
          "the sum, of all elements or along the axes."},
@@ -353,10 +407,16 @@ std::vector<Builtin> reduction_builtins() {
          "together."},
         {"_greatest", over_axes, arrays, plain(Combiner::maximum),
          "as max, but the type's least value over no elements."},
-        {"reduce", "f, x, init, *, axis=None, keepdims=false", arrays, custom_reduce,
+        {"_sorted_groups", over_axes, arrays, sorted_groups,
+         "x with its first axis last, sorted by group and then by value, and the groups' offsets "
+         "there."},
+        {"_at_rows", "of_groups, x, *, offsets=None, by=None, groups=None", anywhere, at_rows,
+         "for each row of x, what of_groups has for its group. Without groups, of_groups itself."},
+        {"reduce", "f, x, init, *, axis=None, keepdims=false, offsets=None, by=None, groups=None",
+         arrays, custom_reduce,
          "x combined by the associative and commutative fn f, whose identity is init. x and init "
          "may be tuples."},
-        {"scan", "f, x, *, axis=None", arrays, custom_scan,
+        {"scan", "f, x, *, axis=None, offsets=None", arrays, custom_scan,
          "x combined by the associative fn f up to each position along an axis. x may be a tuple."},
     };
 }

@@ -3,6 +3,7 @@
 #include "compiler/check/lists.hpp"
 #include "compiler/check/storing.hpp"
 #include "compiler/check/types.hpp"
+#include "compiler/ir/groups.hpp"
 
 namespace gk::check {
 namespace {
@@ -24,7 +25,7 @@ Array scatter(Context& cx, const Array& base, Combiner combiner, const Array& in
         const DType type = g.dtype(into.node);
         const DType atomic = size_of(type) < 4 ? DType::i32 : type;
         return g.cast(g.scatter(g.cast(into.node, atomic), combiner, g.cast(parts.node, atomic),
-                                cx.guard, row_positions(cx, into.node, rows)),
+                                cx.guard, row_positions(g, into.node, rows)),
                       type);
     });
 }

@@ -16,18 +16,6 @@ bool is_spelled_out(const GraphBuilder& g, NodeId count) {
     return known && known->as_int() <= max_spelled_terms;
 }
 
-Op operation_of(Combiner combiner) {
-    if (combiner == Combiner::minimum) return Op::minimum;
-    if (combiner == Combiner::maximum) return Op::maximum;
-    return combiner == Combiner::product ? Op::multiply : Op::add;
-}
-
-NodeId identity_of(GraphBuilder& g, Combiner combiner, DType type) {
-    if (combiner == Combiner::minimum) return g.constant(Scalar::highest(type));
-    if (combiner == Combiner::maximum) return g.constant(Scalar::lowest(type));
-    return g.number(combiner == Combiner::product ? 1 : 0, type);
-}
-
 }  // namespace
 
 NodeId Scalariser::repeat(NodeId count, NodeId initial, const Step& step) {
@@ -73,7 +61,7 @@ NodeId Scalariser::combined(Combiner combiner, DType type, NodeId count,
     const bool needs_room =
         combiner == Combiner::product || (combiner == Combiner::sum && !is_spelled_out(g_, count));
     const DType working = needs_room && is_float(type) ? DType::f64 : type;
-    const NodeId identity = identity_of(g_, combiner, working);
+    const NodeId identity = g_.constant(identity_of(combiner, working));
     const NodeId total = repeat(count, identity, [&](NodeId so_far, NodeId i) {
         const NodeId own = g_.cast(term(i), working);
         return so_far == identity ? own : g_.apply(operation_of(combiner), {so_far, own});

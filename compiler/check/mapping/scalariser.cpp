@@ -221,6 +221,7 @@ NodeId Scalariser::compute(NodeId id, const Index& index) {
         case NodeKind::require:
         case NodeKind::assertion:
         case NodeKind::mark:
+        case NodeKind::group_reduce:
         case NodeKind::gradient: break;
     }
     unexpected(node);

@@ -177,6 +177,7 @@ Nodes BodySizes::infer(NodeId id) {
         case NodeKind::variable:
         case NodeKind::require:
         case NodeKind::assertion:
+        case NodeKind::group_reduce:
         case NodeKind::gradient: break;
     }
     unexpected(node);

@@ -43,6 +43,30 @@ GK_INLINE void scatter_sum(f32* place, f32 value) {
     }
 }
 
+// Shared memory adds only 32 bits at a time. A loop of exchanges would do 64, but would slow down
+// where many threads meet.
+template <typename T>
+GK_INLINE void scatter_shared_sum(T* place, T value) {
+    if constexpr (sizeof(T) == 8 && !is_float<T>) {
+        u32* const words = reinterpret_cast<u32*>(place);
+        const u32 low = u32(value);
+        const bool carries = u32(atomicAdd(words, low) + low) < low;
+        const u32 high = u32(u64(value) >> 32) + carries;
+        if (high != 0) atomicAdd(words + 1, high);
+    } else {
+        scatter_sum(place, value);
+    }
+}
+
+// The element's place in a block's cache, or -1 if another has it. An owner never changes.
+template <int Count>
+GK_INLINE int claim(i32* owners, i32 element) {
+    const int place = int(u32(element) % Count);
+    i32 owner = *static_cast<volatile i32*>(owners + place);
+    if (owner == -1) owner = atomicCAS(owners + place, -1, element);
+    return owner == -1 || owner == element ? place : -1;
+}
+
 template <typename T>
 GK_INLINE void scatter_minimum(T* place, T value) {
     if constexpr (is_float<T>) {

@@ -1,4 +1,5 @@
 // The adjoints of reductions, scans, scatters and sorts.
+#include "compiler/ir/groups.hpp"
 #include "compiler/passes/gradient/adjoints.hpp"
 
 namespace gk::passes {
@@ -6,41 +7,69 @@ namespace {
 
 using namespace ir;
 
-/// Each element's predecessor along the axis, and `first` for the first.
-NodeId previous(GraphBuilder& g, NodeId x, int axis, double first) {
-    const NodeId longer =
-        g.pad(x, axis, g.integer(1), g.integer(0), PadMode::constant, g.number(first, g.dtype(x)));
-    return g.slice(longer, axis, g.integer(0), g.integer(1), g.dim(x, axis));
-}
+/// Scans along one axis, which all start afresh at the same places.
+struct Scans {
+    GraphBuilder& g;
+    int axis;
+    std::optional<NodeId> restarts;
 
-/// y[i] = a[i + 1] * y[i + 1] + b[i]
-NodeId backward_recurrence(GraphBuilder& g, NodeId a, NodeId b, int axis) {
-    return g.flip(g.recurrence(previous(g, g.flip(a, axis), axis, 0), g.flip(b, axis), axis), axis);
-}
-
-/// The same of an adjoint. Past the last element that was chosen, no NaN among the factors counts.
-Adjoint backward_recurrence(GraphBuilder& g, NodeId a, Adjoint own, int axis) {
-    if (own.is_masked) {
-        const NodeId is_chosen = g.apply(Op::not_equal, {own.node, g.number(0, g.dtype(own.node))});
-        const NodeId is_needed =
-            g.flip(g.scan(g.flip(is_chosen, axis), Combiner::maximum, axis), axis);
-        a = g.select(g.either(is_needed, g.apply(Op::isfinite, {a})), a, g.number(0, g.dtype(a)));
+    [[nodiscard]] NodeId of(NodeId x, Combiner combiner) const {
+        return g.scan(x, combiner, axis, restarts);
     }
-    return {backward_recurrence(g, a, own.node, axis), own.is_masked};
-}
 
-/// The product of all the other elements, with no division, so that zeros do no harm.
+    /// Each element's predecessor, and `first` for one that has none.
+    [[nodiscard]] NodeId previous(NodeId x, double first) const {
+        const NodeId filler = g.number(first, g.dtype(x));
+        const NodeId longer = g.pad(x, axis, g.integer(1), g.integer(0), PadMode::constant, filler);
+        const NodeId shifted = g.slice(longer, axis, g.integer(0), g.integer(1), g.dim(x, axis));
+        return restarts ? g.select(*restarts, filler, shifted) : shifted;
+    }
+
+    /// Those of the flipped arrays.
+    [[nodiscard]] Scans flipped() const {
+        const Scans plain{g, axis};
+        return restarts ? Scans{g, axis, plain.previous(g.flip(*restarts, axis), 1)} : plain;
+    }
+
+    [[nodiscard]] NodeId backward(NodeId x, Combiner combiner) const {
+        return g.flip(flipped().of(g.flip(x, axis), combiner), axis);
+    }
+
+    /// y[i] = a[i + 1] * y[i + 1] + b[i]
+    [[nodiscard]] NodeId backward_recurrence(NodeId a, NodeId b) const {
+        const Scans back = flipped();
+        const NodeId factors = back.previous(g.flip(a, axis), 0);
+        return g.flip(g.recurrence(factors, g.flip(b, axis), axis, back.restarts), axis);
+    }
+
+    /// The same of an adjoint. Past the last element that was chosen, no NaN among the factors
+    /// counts.
+    [[nodiscard]] Adjoint backward_recurrence(NodeId a, Adjoint own) const {
+        if (own.is_masked) {
+            const NodeId is_chosen =
+                g.apply(Op::not_equal, {own.node, g.number(0, g.dtype(own.node))});
+            const NodeId is_needed = backward(is_chosen, Combiner::maximum);
+            a = g.select(g.either(is_needed, g.apply(Op::isfinite, {a})), a,
+                         g.number(0, g.dtype(a)));
+        }
+        return {backward_recurrence(a, own.node), own.is_masked};
+    }
+
+    /// The product of all the other elements, with no division, so that zeros do no harm.
+    [[nodiscard]] NodeId product_of_others(NodeId x) const {
+        const Scans back = flipped();
+        const NodeId before = previous(of(x, Combiner::product), 1);
+        const NodeId after = back.previous(back.of(g.flip(x, axis), Combiner::product), 1);
+        return g.apply(Op::multiply, {before, g.flip(after, axis)});
+    }
+};
+
 NodeId product_of_others(Adjoints& all, NodeId x, std::span<const std::int64_t> axes) {
     GraphBuilder& g = all.g;
     NodeId others = g.number(1, g.dtype(x));
     for (const std::int64_t& each : axes) {
         const int axis = static_cast<int>(each);
-        const auto before = [&](NodeId row) {
-            return previous(g, g.scan(row, Combiner::product, axis), axis, 1);
-        };
-        others = g.apply(
-            Op::multiply,
-            {others, g.apply(Op::multiply, {before(x), g.flip(before(g.flip(x, axis)), axis)})});
+        others = g.apply(Op::multiply, {others, Scans{g, axis}.product_of_others(x)});
         x = g.expand(g.reduce(x, Combiner::product, {axis}), 1, axis);
     }
     return others;
@@ -91,19 +120,35 @@ Adjoint of_reduction(Adjoints& all, NodeId id, const FoldParts& parts, Adjoint o
     unexpected(g[id]);
 }
 
-Adjoint of_scan(Adjoints& all, NodeId running, NodeId x, Combiner combiner, int axis, Adjoint own) {
+Adjoint of_groups(Adjoints& all, NodeId id, const FoldParts& parts, Adjoint own) {
     GraphBuilder& g = all.g;
-    if (combiner == Combiner::sum)
-        return {g.flip(g.scan(g.flip(own.node, axis), Combiner::sum, axis), axis), own.is_masked};
+    const NodeId x = parts.arrays[0];
+    const NodeId numbers = offsets_reached(g, *parts.offsets, g.dim(x, 0));
+    const auto spread = [&](NodeId of_groups) { return at_rows(g, of_groups, numbers); };
+    if (parts.combiner == Combiner::sum) return {spread(own.node), true};
+    if (parts.combiner == Combiner::product) {
+        const NodeId starts = group_starts(g, *parts.offsets, g.dim(x, 0));
+        const Scans scans{g, 0, g.along(starts, 0, g.rank(x))};
+        return all.scaled({spread(own.node), true}, scans.product_of_others(x));
+    }
+    const NodeId ties = attains(g, x, spread(id));
+    const NodeId count = g.group_reduce(g.cast(ties, g.dtype(x)), Combiner::sum, *parts.offsets);
+    return all.where(ties, spread(g.apply(Op::divide, {own.node, count})));
+}
+
+Adjoint of_scan(Adjoints& all, NodeId running, NodeId x, Combiner combiner, const Scans& scans,
+                Adjoint own) {
+    GraphBuilder& g = all.g;
+    if (combiner == Combiner::sum) return {scans.backward(own.node, combiner), own.is_masked};
     if (combiner == Combiner::product)
-        return all.scaled(backward_recurrence(g, x, own, axis), previous(g, running, axis, 1));
+        return all.scaled(scans.backward_recurrence(x, own), scans.previous(running, 1));
     // While the extreme stays, the elements that attain it share each adjoint.
     const NodeId stays =
-        g.cast(g.apply(Op::equal, {running, previous(g, running, axis, 0)}), g.dtype(x));
+        g.cast(g.apply(Op::equal, {running, scans.previous(running, 0)}), g.dtype(x));
     const NodeId ties = attains(g, x, running);
-    const NodeId shares =
-        g.apply(Op::divide, {own.node, g.recurrence(stays, g.cast(ties, g.dtype(x)), axis)});
-    return all.where(ties, backward_recurrence(g, stays, shares, axis));
+    const NodeId count = g.recurrence(stays, g.cast(ties, g.dtype(x)), scans.axis, scans.restarts);
+    return all.where(ties,
+                     scans.backward_recurrence(stays, g.apply(Op::divide, {own.node, count})));
 }
 
 }  // namespace
@@ -112,16 +157,18 @@ void pass_fold(Adjoints& all, NodeId id, Adjoint own) {
     const Node node = all.g[id];
     const FoldParts parts(node);
     const NodeId x = parts.arrays[0];
-    if (parts.combiner == Combiner::recurrence) {
-        const int axis = static_cast<int>(parts.axes[0]);
-        const Adjoint by_b = backward_recurrence(all.g, x, own, axis);
-        all.give(parts.arrays[1], by_b);
-        all.give(x, all.scaled(by_b, previous(all.g, id, axis, 0)));
+    if (node.kind != NodeKind::scan) {
+        all.give(x, (parts.offsets ? of_groups : of_reduction)(all, id, parts, own));
         return;
     }
-    all.give(x, node.kind == NodeKind::reduce
-                    ? of_reduction(all, id, parts, own)
-                    : of_scan(all, id, x, parts.combiner, static_cast<int>(parts.axes[0]), own));
+    const Scans scans{all.g, static_cast<int>(parts.axes[0]), parts.restarts};
+    if (parts.combiner == Combiner::recurrence) {
+        const Adjoint by_b = scans.backward_recurrence(x, own);
+        all.give(parts.arrays[1], by_b);
+        all.give(x, all.scaled(by_b, scans.previous(id, 0)));
+        return;
+    }
+    all.give(x, of_scan(all, id, x, parts.combiner, scans, own));
 }
 
 void pass_sort(Adjoints& all, NodeId id, Adjoint own) {

@@ -330,6 +330,7 @@ private:
             case NodeKind::input: all_.give_to_slot(input_index(g_[id]), own); break;
             case NodeKind::elementwise: pass_elementwise(id, own); break;
             case NodeKind::reduce:
+            case NodeKind::group_reduce:
             case NodeKind::scan: pass_fold(all_, id, own); break;
             case NodeKind::scatter: pass_scatter(all_, id, own); break;
             case NodeKind::sort: pass_sort(all_, id, own); break;

@@ -38,6 +38,7 @@ public:
             case NodeKind::position:
             case NodeKind::reduce:
             case NodeKind::scan:
+            case NodeKind::group_reduce:
             case NodeKind::scatter:
             case NodeKind::sort:
             case NodeKind::variable:

@@ -23,6 +23,7 @@ constexpr std::string_view sorts = "sorts or selects along an axis that is cut i
 constexpr std::string_view picks = "picks elements from an axis that is cut into chunks";
 constexpr std::string_view strides = "reverses or steps over an axis that is cut into chunks";
 constexpr std::string_view scatters = "scatters along with an axis that is cut into chunks";
+constexpr std::string_view groups = "forms groups of an array that is cut into chunks";
 constexpr std::string_view reshapes = "merges or divides an axis that is cut into chunks";
 constexpr std::string_view misaligns =
     "lines up an axis that is cut into chunks with one that is not cut in the same way";
@@ -113,6 +114,13 @@ private:
             case NodeKind::reduce:
             case NodeKind::scan: fold(); break;
             case NodeKind::sort: sort(ir::SortParts(node_)); break;
+            case NodeKind::group_reduce:
+                start_from(earlier_[node_.operands[0]]);
+                inherit_obstacles(node_.operands);
+                refuse_cut_axes(node_.operands, groups);
+                own_.shape[0] =
+                    plus(earlier_[*ir::FoldParts(node_).offsets].shape[0], Number::of(-1));
+                break;
             case NodeKind::scatter:
                 start_from(source());
                 inherit_obstacles(node_.operands);

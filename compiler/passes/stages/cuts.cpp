@@ -124,6 +124,10 @@ private:
                 return axes;
             }
             case NodeKind::sort: axes.back() = nodes_[ir::SortParts(node).count][0]; return axes;
+            case NodeKind::group_reduce:
+                axes = common(ir::FoldParts(node).arrays);
+                axes[0].reset();
+                return axes;
             case NodeKind::scan: return common(ir::FoldParts(node).arrays);
             case NodeKind::reduce: {
                 const ir::FoldParts fold(node);

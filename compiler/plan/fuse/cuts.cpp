@@ -8,6 +8,7 @@
 #include <set>
 #include <unordered_set>
 
+#include "compiler/ir/groups.hpp"
 #include "compiler/ir/hash.hpp"
 #include "compiler/plan/fuse/networks.hpp"
 
@@ -35,6 +36,7 @@ int cost_of(const Node& node) {
     switch (node.kind) {
         case NodeKind::elementwise: return info(node.op).cost;
         case NodeKind::reduce:
+        case NodeKind::group_reduce:
         case NodeKind::scan:
         case NodeKind::sort: return fold_cost;
         case NodeKind::loop: return loop_cost;
@@ -113,6 +115,7 @@ std::uint64_t view_through(const Graph& graph, NodeId user, std::size_t operand,
         case NodeKind::reshape:
         case NodeKind::windows:
         case NodeKind::reduce:
+        case NodeKind::group_reduce:
         case NodeKind::scan:
         case NodeKind::scatter:
         case NodeKind::variable:
@@ -140,6 +143,10 @@ Cuts::Cuts(const Segment& segment, const Sites& sites, const Shapes& shapes, con
         if (node.kind == NodeKind::scatter) cut(id, "a scatter must be complete before it is read");
         if (node.kind == NodeKind::sort && !fits_network(node, shapes))
             cut(id, "a sort must be complete before it is read");
+        if (const std::optional<NodeId> offsets = offsets_of(graph_, id)) {
+            cut(id, "a group's rows may lie with several blocks");
+            cut(*offsets, "offsets are searched");
+        }
         if (node.kind == NodeKind::concat && node.operands.size() > max_fused_parts)
             cut(id, "it joins many parts");
         cut_repeated(id);
@@ -157,8 +164,7 @@ bool Cuts::is_leaf(NodeId id) const {
 bool Cuts::can_cut(NodeId id) const {
     const Node& node = graph_[id];
     const bool has_parts = node.kind == NodeKind::loop ||
-                           ((node.kind == NodeKind::reduce || node.kind == NodeKind::scan) &&
-                            FoldParts(node).combiner == Combiner::custom);
+                           (is_fold(node.kind) && FoldParts(node).combiner == Combiner::custom);
     // A position is made with the gather that it serves.
     return !is_leaf(id) && !is_view(node.kind) && !has_parts && !has_effect(node.kind) &&
            node.kind != NodeKind::iota && node.kind != NodeKind::position && variables_[id].empty();

@@ -395,23 +395,49 @@ std::optional<Values> Lowering::scan(NodeId id, const Index& index) {
     ++nested_;
     Fold fold = fold_of(id);
     fold.inputs = point_state(node, index, index[axis], index);
+    std::optional<ValueId> restarts;
+    if (const std::optional<NodeId> flags = FoldParts(node).restarts)
+        restarts = broadcast_value(*flags, index);
     --nested_;
-    if (std::ranges::any_of(fold.inputs,
-                            [&](ValueId input) { return b.dependence(input).pass > 0; }))
-        return std::nullopt;
     const Values narrow = fold.identity;
-    // The CPU adds one element at a time, and a total in f32 would soon lose their digits.
-    if (std::optional<Fold> wide =
-            fusion_.limits.kind == DeviceLimits::Kind::cpu ? widened(b, fold) : std::nullopt) {
+    // A total in f32 would soon lose the elements' digits. The CPU adds them one at a time, and a
+    // GPU's strategies know only a plain sum for one that needs more room.
+    const bool widens = restarts || fusion_.limits.kind == DeviceLimits::Kind::cpu;
+    if (std::optional<Fold> wide = widens ? widened(b, fold) : std::nullopt) {
         wide->inputs = cast_like(b, fold.inputs, wide->identity);
         fold = std::move(*wide);
     }
-    return cast_like(b, append(b, fold, b.add_fold(fold), fold.inputs), narrow);
+    if (restarts) {
+        fold = restarting(b, std::move(fold));
+        fold.inputs.push_back(*restarts);
+    }
+    if (std::ranges::any_of(fold.inputs,
+                            [&](ValueId input) { return b.dependence(input).pass > 0; }))
+        return std::nullopt;
+    Values state = append(b, fold, b.add_fold(fold), fold.inputs);
+    state.resize(narrow.size());
+    return cast_like(b, std::move(state), narrow);
+}
+
+Values Lowering::reduce_groups(NodeId id, Index index) {
+    const Node& node = graph_[id];
+    const Setting depth(nested_, nested_ + 1);
+    Fold fold = fold_of(id);
+    const Size length = shapes_[node.operands[0]][0];
+    if (length.is(0)) return fold.identity;
+    note_magnitude(length * 2 + shapes_[id][0]);
+    note_magnitude(fusion_.storage.place(*FoldParts(node).offsets).span);
+    index[0] = builder.coordinate(builder.kernel.inner.emplace_back(builder.new_axis(length)));
+    fold.inputs = point_state(node, index, index[0], index);
+    return builder.add_fold(std::move(fold));
 }
 
 ValueId Lowering::folded(NodeId unit, NodeId fold, std::size_t part, const Index& index) {
     const bool is_scan = graph_[fold].kind == NodeKind::scan;
-    const std::optional<Values> state = is_scan ? scan(fold, index) : reduce(unit, fold, index);
+    const std::optional<Values> state = is_scan ? scan(fold, index)
+                                        : graph_[fold].kind == NodeKind::reduce
+                                            ? reduce(unit, fold, index)
+                                            : reduce_groups(fold, index);
     if (!state) {
         fusion_.cuts.cut(unit, is_scan
                                    ? "a scan is used other than along its axis, element for element"

@@ -156,6 +156,7 @@ ValueId Lowering::compute(NodeId id, const Index& index) {
             return builder.add({ValueKind::result, node.dtype, {value(whole, index)}, part});
         }
         case NodeKind::reduce:
+        case NodeKind::group_reduce:
         case NodeKind::scan: return folded(id, id, 0, index);
         case NodeKind::sort: return sorted(id, index);
         case NodeKind::concat: return concat(ConcatParts(node), index);

@@ -121,6 +121,8 @@ private:
     bool may_be_table(const Reduction& reduction, const ir::Dependence& varies);
     ir::Values reduce_as_table(const Reduction& reduction);
     std::optional<ir::Values> scan(ir::NodeId id, const ir::Index& index);
+    /// As if all the rows were one group. Its strategy sees to the offsets.
+    ir::Values reduce_groups(ir::NodeId id, ir::Index index);
 
     // lower_sorts.cpp
     ir::ValueId sorted(ir::NodeId id, const ir::Index& index);

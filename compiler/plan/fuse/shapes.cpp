@@ -215,6 +215,9 @@ Shape Shapes::shape_of(const Node& node) const {
         case NodeKind::sort:
             shape.back() = pinned_if_small(values_[SortParts(node).count]);
             return shape;
+        case NodeKind::group_reduce:
+            shape[0] = pinned_if_small(shapes_[*FoldParts(node).offsets][0] - 1);
+            return shape;
         case NodeKind::scatter: {
             const ScatterParts scatter(node);
             require_broadcast(node, shapes_[scatter.values],

@@ -3,6 +3,7 @@
 #include <algorithm>
 
 #include "compiler/ir/copier.hpp"
+#include "compiler/ir/groups.hpp"
 #include "compiler/plan/fuse/networks.hpp"
 #include "compiler/plan/schedule/cuda/on_chip.hpp"
 
@@ -242,12 +243,30 @@ private:
             storage_.place(id).buffer;
     }
 
+    void reduce_groups(NodeId id, NodeId offsets) {
+        const Shape& shape = shapes_[id];
+        const auto body = [&](Lowering& l) {
+            Index first = l.point;
+            first.insert(first.begin(), l.builder.fixed(0));
+            l.add_sink(store(l, id, first, l.value(id, first)));
+        };
+        if (shapes_.is_empty(id)) return;
+        // As one that overwrites, it merges with no other, and runs after all that came before it.
+        add_kernel(id, id, {shape.begin() + 1, shape.end()}, body, true);
+        const Placement& stored = storage_.place(offsets);
+        tasks_.back().offsets = {stored.buffer, stored.strides[0], shape[0]};
+    }
+
     void compute(NodeId id) {
         const Node& node = graph_[id];
+        const std::optional<NodeId> offsets = offsets_of(graph_, id);
+        const NodeId whole = node.kind == NodeKind::result ? ResultParts(node).whole : id;
         if (node.kind == NodeKind::scatter) {
             scatter(id);
         } else if (node.kind == NodeKind::sort) {
             sort(id);
+        } else if (offsets && !shapes_.is_empty(graph_[whole].operands[0])) {
+            reduce_groups(id, *offsets);
         } else if (storage_.is_in_place(id)) {
             update_in_place(id);
         } else if (node.kind == NodeKind::concat && node.operands.size() > max_fused_parts) {

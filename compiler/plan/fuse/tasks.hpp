@@ -5,6 +5,7 @@
 #include <string>
 
 #include "compiler/plan/fuse/lowering.hpp"
+#include "compiler/plan/schedule/ragged.hpp"
 #include "compiler/plan/schedule/sorts/sort.hpp"
 
 namespace gk::plan {
@@ -20,6 +21,7 @@ struct Task {
     bool multiplies_tiles = false;  ///< which must stay true of whatever it is merged into
     /// The kernel then only says what the keys are. See `add_sort`.
     std::optional<Sort> sort;
+    std::optional<Offsets> offsets;  ///< of the groups that the kernel's one fold is to keep apart
 };
 
 /// Computes the placed nodes, all that they need, and the segment's assertions.

@@ -7,6 +7,7 @@
 #include "compiler/plan/schedule/cuda/on_chip.hpp"
 #include "compiler/plan/schedule/cuda/strategies.hpp"
 #include "compiler/plan/schedule/normalise.hpp"
+#include "compiler/plan/schedule/ragged.hpp"
 #include "compiler/plan/schedule/sorts/sort.hpp"
 #include "compiler/program/verify.hpp"
 
@@ -77,6 +78,7 @@ Launch schedule(const Kernel& kernel, const Target& target) {
 std::set<std::string_view> layout_names(DeviceLimits::Kind kind) {
     const auto names_in = [](const auto& strategies) {
         std::set<std::string_view> names(sort_layouts.begin(), sort_layouts.end());
+        names.insert(ragged_layout);
         for (const auto& each : strategies) names.insert(each.layouts.begin(), each.layouts.end());
         return names;
     };

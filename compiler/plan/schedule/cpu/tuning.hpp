@@ -82,6 +82,10 @@ struct Tuning {
         /// Each task has a room of its own to pack into. Chosen.
         int tasks_a_core = 2;
     } products;
+
+    /// A task takes at least this many rows and groups. Derived: the two parts that it leaves for
+    /// others are then far smaller than what it has read.
+    int least_ragged_steps = 64;
 };
 
 inline constexpr Tuning tuning;

@@ -12,6 +12,7 @@ std::span<const Strategy> strategies() {
         transposing_tiles(),
         stencil_tiles(),
         shared_bins(),
+        cached_bins(),
         elementwise(),
         // Reductions and scans.
         tiled_products(),

@@ -17,6 +17,7 @@ Strategy staged_elementwise();
 Strategy transposing_tiles();
 Strategy stencil_tiles();
 Strategy shared_bins();
+Strategy cached_bins();
 Strategy elementwise();
 Strategy tiled_products();
 Strategy folded_products();

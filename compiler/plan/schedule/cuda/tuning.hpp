@@ -124,6 +124,25 @@ struct Tuning {
         int least_capacity = 1024;
     } bins;
 
+    /// Shapes: bench/groups.tsv. None of these has been timed.
+    struct Ragged {
+        /// The steps that a thread walks in a tile of one column, and of several. Derived: an odd
+        /// number avoids conflicts between banks, eight blocks of `f32` fit on a multiprocessor
+        /// with room left for the L1 cache, and up to 16 terms in a row keep the bound of `sum`.
+        int lone_steps = 9;
+        int steps = 15;
+        /// From this many columns on, neighbouring threads walk neighbouring columns. Derived: that
+        /// leaves a thread at most 16 others' states to combine one by one.
+        int wide_columns = 16;
+        /// A block takes several tiles if there would be more blocks than so many times those that
+        /// fill the device. Derived: the last wave then idles for at most an eighth of the time.
+        int waves = 16;
+        /// The threads for each column that join the parts of a group, and the parts that each has
+        /// under way. Derived: most groups have two parts, and one of all 8,448 takes 264 rounds.
+        int joining_threads = 4;
+        int joining_unrolling = 8;
+    } ragged;
+
     /// Shapes: every reduction and scan.
     struct Folds {
         /// A thread's body is unrolled up to about this size. Chosen, to bound the time to

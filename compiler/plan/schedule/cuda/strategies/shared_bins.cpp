@@ -39,17 +39,12 @@ bool applies(const Work& work) {
            holds(bin_count(work) * work.tuning.bins.points_a_bin <= work.rows);
 }
 
-Scalar empty_bin(Combiner combiner, DType type) {
-    if (combiner == Combiner::sum) return Scalar::of_int(0, type);
-    return combiner == Combiner::minimum ? Scalar::highest(type) : Scalar::lowest(type);
-}
-
 void write(BlockWriter& w, DType type, int capacity) {
     const Pass pass = w.sinks(Sink::When::each_point);
     const Sink& scatter = *pass.sinks[0];
     const ArrayId result = w.array_of(scatter.buffer);
     const ArrayId bins = w.shared("bins", {type}, capacity);
-    const Expression empty = w.literal(empty_bin(scatter.combiner, type));
+    const Expression empty = w.literal(identity_of(scatter.combiner, type));
     const program::For each_bin{
         .first = w.cast(w.coordinate(program::Coordinate::thread), DType::i32),
         .end = w.place(w.schedule.own[0]),
