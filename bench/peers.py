@@ -130,6 +130,9 @@ class NumPy:
     def monte_carlo(self, n: int, seed: int) -> Any:
         return (100 * self.xp.exp(0.03 + 0.2 * self.random([n], True)) - 100).clip(0).mean()
 
+    def power_spectra(self, x: Any, window: Any) -> Any:
+        return abs(self.xp.fft.rfft(x * window)) ** 2
+
 
 class NumExpr(NumPy):
     """Only what it can express as one formula."""

@@ -75,6 +75,20 @@ if(libarchive_SOURCE_DIR)
   target_include_directories(gk_libarchive SYSTEM INTERFACE ${libarchive_SOURCE_DIR}/libarchive)
 endif()
 
+# pocketfft is one header, which Debian has only among Gemmi's.
+find_path(gk_pocketfft_headers pocketfft_hdronly.h PATH_SUFFIXES pocketfft gemmi/third_party)
+add_library(gk_pocketfft INTERFACE)
+if(gk_pocketfft_headers)
+  target_include_directories(gk_pocketfft SYSTEM INTERFACE ${gk_pocketfft_headers})
+else()
+  FetchContent_Declare(pocketfft GIT_REPOSITORY https://github.com/mreineck/pocketfft.git
+    GIT_TAG release_for_eigen GIT_SHALLOW ON SOURCE_SUBDIR none)
+  FetchContent_MakeAvailable(pocketfft)
+  target_include_directories(gk_pocketfft SYSTEM INTERFACE ${pocketfft_SOURCE_DIR})
+endif()
+# Its copies differ in whether they keep their tables, and gk has threads of its own.
+target_compile_definitions(gk_pocketfft INTERFACE POCKETFFT_CACHE_SIZE=16 POCKETFFT_NO_MULTITHREADING)
+
 # Only the program links libedit, which builds with autotools.
 if(PKG_CONFIG_FOUND)
   pkg_check_modules(system_libedit QUIET IMPORTED_TARGET libedit)

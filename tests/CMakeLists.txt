@@ -20,7 +20,7 @@ function(gk_test name device)
 endfunction()
 
 gk_layer(gk_reference SOURCES reference/element.cpp reference/evaluator.cpp reference/folds.cpp
-  reference/sorts.cpp reference/tensor.cpp reference/views.cpp PUBLIC gk_ir)
+  reference/fourier.cpp reference/sorts.cpp reference/tensor.cpp reference/views.cpp PUBLIC gk_ir)
 target_compile_options(gk_reference PRIVATE -O2)
 
 gk_test_program(unit_tests unit gk_analysis gk_format gk_prebuilt)
@@ -35,7 +35,8 @@ gk_test(faults simulator fault_tests)
 gk_test(api_cpu cpu api_tests)
 gk_test(api_simulator simulator api_tests)
 set_property(TEST api_simulator APPEND PROPERTY ENVIRONMENT
-  GK_CUDA_DRIVER=$<TARGET_FILE:gk_simulator> GK_NVRTC=$<TARGET_FILE:gk_simulator>)
+  GK_CUDA_DRIVER=$<TARGET_FILE:gk_simulator> GK_NVRTC=$<TARGET_FILE:gk_simulator>
+  GK_CUFFT=$<TARGET_FILE:gk_simulator>)
 
 if(GK_FUZZ)
   add_subdirectory(fuzz)

@@ -57,7 +57,7 @@ void Signature::bind_type_variables(const std::vector<Value>& arguments) {
             if (!is_type_variable(name)) continue;
             const DType type = settled_type(cx_, x->type).dtype;
             if (bound_.emplace(name, type).second && x->type.untyped) defaulted_.insert(name);
-            if (defaulted_.contains(name) && is_float(type)) bound_[name] = type;
+            if (defaulted_.contains(name) && is_inexact(type) && !is_complex(*bound_[name].as<DType>())) bound_[name] = type;
         }
     }
 }
@@ -71,8 +71,10 @@ Array Signature::accept_type(Array x, const dsl::Annotation& annotation, const s
     }
     const DType wanted = named ? *named : *bound_.at(name).as<DType>();
     const bool converts =
-        x.type.untyped && (is_float(wanted) || (is_integer(wanted) && !is_float(x.type.dtype)));
-    if (x.type.origin == Origin::yielding && is_float(wanted) && wanted != DType::f64)
+        x.type.untyped && (is_complex(wanted) || (is_float(wanted) && !is_complex(x.type.dtype)) ||
+ (is_integer(wanted) && is_integer(x.type.dtype)));
+    if (x.type.origin == Origin::yielding && wanted != x.type.dtype &&
+ traits(wanted).family == traits(x.type.dtype).family)
         x = cast(cx_, x, wanted);
     if (x.type.untyped ? !converts : x.type.dtype != wanted) {
         cx_.fail(
@@ -81,11 +83,12 @@ Array Signature::accept_type(Array x, const dsl::Annotation& annotation, const s
                         named ? "" : fmt::format(" as {} is elsewhere", name), to_string(x.type)),
             fmt::format("cast it with {}(...)", name_of(wanted)));
     }
+    if (x.type.untyped && is_eight_bit_float(wanted)) return cast(cx_, x, wanted);
     if (named) return convert(cx_, x, {.dtype = wanted, .origin = chosen_origin(wanted)});
     if (!defaulted_.contains(name)) return convert(cx_, x, x.type.untyped ? Type{wanted} : x.type);
     // In the library, untyped data goes on to take the type of the float arguments.
     if (function_.scope->is_library) return x;
-    return convert(cx_, x, {wanted, false, is_float(wanted) ? cx_.here() : dsl::Span{}});
+    return convert(cx_, x, {wanted, false, is_inexact(wanted) ? cx_.here() : dsl::Span{}});
 }
 
 Nodes Signature::accept_shape(const Array& x, const dsl::Annotation& annotation,

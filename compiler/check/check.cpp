@@ -1,6 +1,7 @@
 #include "compiler/check/check.hpp"
 
 #include <algorithm>
+#include <array>
 #include <exception>
 #include <iterator>
 
@@ -11,6 +12,7 @@
 #include "compiler/check/statements.hpp"
 #include "compiler/check/types.hpp"
 #include "compiler/passes/gradient.hpp"
+#include "compiler/passes/split_complex.hpp"
 #include "support/stack.hpp"
 
 namespace gk::check {
@@ -27,18 +29,32 @@ void add_result(Context& cx, NodeId node, bool host) {
     g.assign(g.program.results.back(), node);
 }
 
+/// Adds the parts of a complex scalar as host results, if the host has both.
+bool add_host_parts(Context& cx, const Array& x) {
+    if (!is_complex(x.type.dtype) || x.rank > 0) return false;
+    const std::array parts = cx.graph.parts(x.node);
+    if (!cx.graph[parts[0]].host || !cx.graph[parts[1]].host) return false;
+    for (const NodeId part : parts) add_result(cx, part, true);
+    return true;
+}
+
 /// With Use::bind, a scalar stays a constant only if `is_constant_name`.
 Description export_array(Context& cx, Array x, Use use, bool is_constant_name) {
     ir::GraphBuilder& g = cx.graph;
     const bool is_short_list =
         is_host_list(cx, x) && (x.constant || x.elements->items.size() <= max_host_list);
+    const bool stays_list = is_short_list || (is_complex(x.type.dtype) && x.constant);
     const bool settles =
         use == Use::store || use == Use::give ||
-        (x.rank > 0 && (use == Use::print || (use == Use::bind && !is_short_list)));
+        (x.rank > 0 && (use == Use::print || (use == Use::bind && !stays_list)));
     if (settles) x = settle(cx, x);
 
     Description result{Kind::array, x.type.dtype, x.rank, x.type.untyped, x.type.stray};
     result.origin = x.type.origin;
+    if (use != Use::give && add_host_parts(cx, x)) {
+        result.kind = Kind::host;
+        return result;
+    }
     if (use == Use::give || (!x.host && !(is_short_list && (x.type.untyped || use != Use::bind)))) {
         if (x.elements && x.rank == 1 && is_integer(x.type.dtype) &&
             x.elements->items.size() <= ir::max_rank) {
@@ -140,7 +156,8 @@ void add_call(Context& cx, std::string_view name, std::span<const CallArgument> 
     const Value result = map_arrays(call(cx, function, given), [&](const Array& x) {
         const std::size_t place = next++;
         const bool gives_way =
-            x.type.origin == Origin::yielding && place < outputs.size() && is_float(outputs[place]);
+            x.type.origin == Origin::yielding && place < outputs.size() &&
+ traits(outputs[place]).family == traits(x.type.dtype).family;
         return gives_way ? cast(cx, x, outputs[place]) : x;
     });
     cx.checked.results.push_back(export_value(cx, result, Use::give));
@@ -187,7 +204,8 @@ Attempt attempt(const Request& request, const Builder& add, bool has_budget) {
     try {
         add(cx);
         add_watched_results(cx);
-        cx.checked.program = passes::expand_gradients(std::move(cx.graph.program));
+        cx.checked.program = passes::split_complex(
+ passes::expand_gradients(passes::split_complex(std::move(cx.graph.program))));
         made.checked = std::move(cx.checked);
     } catch (const dsl::ScriptError& error) {
         made.error = std::current_exception();

@@ -10,14 +10,22 @@ namespace {
 constexpr int max_depth = 1000;
 constexpr std::size_t max_steps = 2'000'000;
 
+bool is_literal(const ir::GraphBuilder& g, NodeId id) {
+    const ir::Node& node = g[id];
+    if (node.kind != ir::NodeKind::elementwise || node.op != Op::complex)
+        return node.kind == ir::NodeKind::constant;
+    return g.constant_of(node.operands[0]) && g.constant_of(node.operands[1]);
+}
+
 Value value_of(Context& cx, const Description& description) {
     using enum Description::Kind;
     ir::GraphBuilder& g = cx.graph;
     const Type type{description.dtype, description.untyped, description.stray, description.origin};
     const DType working = working_type(type.dtype);
     const auto next_slot = [&](int rank, bool on_host) {
-        g.program.arguments.push_back(g.new_slot({type.dtype, rank, on_host}));
-        return g.cast(g.input(g.program.arguments.back()), working);
+        const DType held = on_host ? part_type(type.dtype) : type.dtype;
+        g.program.arguments.push_back(g.new_slot({held, rank, on_host}));
+        return g.cast(g.input(g.program.arguments.back()), working_type(held));
     };
     Elements elements{description.shape};
     switch (description.kind) {
@@ -36,6 +44,8 @@ Value value_of(Context& cx, const Description& description) {
             while (elements.items.size() < description.slot_count()) {
                 elements.items.push_back(next_slot(0, true));
             }
+            if (is_complex(type.dtype))
+                return cx.array(g.complex(elements.items[0], elements.items[1]), type);
             return list_of(cx, std::move(elements), type);
         case constant:
             for (const Scalar& element : description.elements) {
@@ -138,8 +148,7 @@ NodeId Context::guard_terms(const std::function<bool(const ir::Node&)>& keep) {
 }
 
 Array Context::array(NodeId node, Type type) const {
-    return {node, std::move(type), graph.rank(node), graph[node].host,
-            graph.constant_of(node).has_value()};
+    return {node, std::move(type), graph.rank(node), graph[node].host, is_literal(graph, node)};
 }
 
 std::optional<Value> Context::read_environment(const std::string& name) {

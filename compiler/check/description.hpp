@@ -41,7 +41,8 @@ using SharedStrings = std::shared_ptr<const std::vector<std::string>>;
 struct Description {
     enum class Kind : std::uint8_t {
         array,     ///< on the device, in one slot
-        host,      ///< a number, a `bool` or a list of numbers: a host slot for each element
+        host,      ///< a number, a `bool` or a list of numbers: a host slot for each element,
+                   ///< or for each part of a lone complex number
         constant,  ///< a number or list known while checking: no slot
         tuple,     ///< the slots of its items, in order
         string,
@@ -51,8 +52,8 @@ struct Description {
     };
 
     Kind kind = Kind::none;
-    /// Of the elements, or the type itself for Kind::dtype. Untyped numbers are held as i64 or
-    /// f64, and a constant from 2^63 up as u64.
+    /// Of the elements, or the type itself for Kind::dtype. Untyped numbers are held as i64,
+    /// f64 or c128, and a constant from 2^63 up as u64.
     ir::DType dtype = ir::DType::i64;
     int rank = 0;
     bool untyped = false;
@@ -68,7 +69,7 @@ struct Description {
 
     /// An array of a file's or a host's.
     static Description array(ir::DType dtype, int rank);
-    /// A run-time scalar from the host or the command line: an untyped i64 or f64, or a `bool`.
+    /// A run-time scalar from the host or the command line: an untyped number, or a `bool`.
     static Description number(ir::DType dtype);
     static Description string(std::string text);
     /// With a name for each item, it is a record.

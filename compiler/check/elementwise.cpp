@@ -4,6 +4,7 @@
 #include <array>
 #include <cmath>
 
+#include "compiler/check/complex.hpp"
 #include "compiler/check/lists.hpp"
 #include "compiler/check/mapping/body.hpp"
 #include "compiler/check/twins.hpp"
@@ -56,6 +57,14 @@ std::optional<Array> apply_to_sizes(Context& cx, Op op, const std::vector<Array>
 ir::MathMode math_of(Op op, const Type& type, ir::MathMode around) {
     if (op != Op::multiply || !is_half(type.dtype) || around == ir::MathMode::exact) return around;
     return type.dtype == DType::f16 ? ir::MathMode::of_f16 : ir::MathMode::of_bf16;
+}
+
+/// Either half of 16 bits holds an 8-bit float exactly, so its products are those of halves too.
+ir::MathMode math_of_eight_bit_factors(Op op, std::span<const Array> given, ir::MathMode around) {
+    const auto [narrow, wide] = std::minmax({given.front().type.dtype, given.back().type.dtype},
+                                            [](DType a, DType b) { return size_of(a) < size_of(b); });
+    if (!is_eight_bit_float(narrow) || !is_half(wide)) return around;
+    return math_of(op, {wide == DType::bf16 ? DType::bf16 : DType::f16}, around);
 }
 
 Array apply(Context& cx, Op op, const std::vector<Array>& operands, const Type& type,
@@ -161,6 +170,7 @@ bool is_list(const Context& cx, const Array& x) {
 Type operand_type(Context& cx, Op op, const std::vector<Array>& operands) {
     const TypeRule rule = info(op).rule;
     Type type = promote(cx, operands);
+    if (is_eight_bit_float(type.dtype)) type = {DType::f32};
     const bool grows = op == Op::add || op == Op::subtract || op == Op::multiply || op == Op::pow ||
                        op == Op::shift_left;
     if (grows && is_integer(type.dtype) && size_of(type.dtype) < 4 &&
@@ -193,6 +203,7 @@ bool keeps_blanks_exact(Op op, std::span<const Array> operands) {
 Array in_one_type(Context& cx, Op op, std::vector<Array> operands) {
     const TypeRule rule = info(op).rule;
     const Type type = operand_type(cx, op, operands);
+    const Setting<ir::MathMode> math(cx.graph.math, math_of_eight_bit_factors(op, operands, cx.graph.math));
     const bool may_wrap =
         cx.in_fn() || is_float(type.dtype) || rule == TypeRule::bitwise ||
         std::ranges::any_of(operands, [](const Array& x) { return !x.type.untyped; });
@@ -223,6 +234,7 @@ Array choose(Context& cx, const Array& condition, const Array& a, const Array& b
 }  // namespace
 
 Array elementwise(Context& cx, Op op, const std::vector<Array>& operands) {
+    if (has_complex(operands)) return complex_elementwise(cx, op, operands);
     const TypeRule rule = info(op).rule;
     if (rule == TypeRule::comparison) return compare(cx, op, operands[0], operands[1]);
     if (std::optional<Array> folded = fold_integer_constants(cx, op, operands)) return *folded;

@@ -92,8 +92,9 @@ public:
     Value operator()(const dsl::FloatLiteral& literal) {
         return cx_.untyped(g_.number(literal.value, DType::f64));
     }
-    Value operator()(const dsl::ImaginaryLiteral& /*literal*/) {
-        cx_.fail(ErrorKind::type, "gk has no complex numbers");
+    Value operator()(const dsl::ImaginaryLiteral& literal) {
+        const NodeId zero = g_.number(0, DType::f64);
+        return cx_.untyped(g_.complex(zero, g_.number(literal.value, DType::f64)));
     }
     Value operator()(const dsl::BoolLiteral& literal) {
         return cx_.typed(g_.boolean(literal.value));

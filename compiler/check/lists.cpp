@@ -9,6 +9,15 @@ namespace gk::check {
 namespace {
 
 NodeId node_of(ir::GraphBuilder& g, const Elements& elements, DType type) {
+    if (is_complex(type)) {
+        const auto part = [&](int which) {
+            Elements parts = elements;
+            for (NodeId& item : parts.items) item = g.part(item, which);
+            return node_of(g, parts, part_type(type));
+        };
+        const NodeId real = part(0);
+        return g.complex(real, part(1));
+    }
     std::vector<Scalar> constants;
     for (const NodeId item : elements.items) {
         if (const auto value = g.constant_of(item)) constants.push_back(*value);
@@ -34,7 +43,7 @@ Array widen_untyped(Context& cx, const Array& part, const Type& type) {
 Array list_of(Context& cx, Elements elements, const Type& type) {
     if (elements.shape.empty()) return cx.array(elements.items[0], type);
     Array list = cx.array(node_of(cx.graph, elements, working_type(type.dtype)), type);
-    list.constant = cx.graph[list.node].kind == ir::NodeKind::table;
+    list.constant = std::ranges::all_of(elements.items, [&](NodeId item) { return cx.typed(item).constant; });
     list.elements = std::make_shared<Elements>(std::move(elements));
     return list;
 }

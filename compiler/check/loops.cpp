@@ -130,7 +130,7 @@ private:
         return compared_with(
             common_form(cx_, form, brought), form, [&](Type& type, const Type& was) {
                 if (was.untyped && !type.untyped && is_integer(type.dtype)) type = count_type(type);
-                if (keeps_blanks_ && type.stray && (was.origin == Origin::blank || was.twins)) {
+                if (keeps_blanks_ && type.stray && is_float(type.dtype) && (was.origin == Origin::blank || was.twins)) {
                     type = {.dtype = DType::f32, .origin = Origin::blank};
                     has_kept_a_blank_ = true;
                 }

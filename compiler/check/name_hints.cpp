@@ -23,6 +23,16 @@ constexpr auto other_spellings = std::to_array<Advice>({
     {"double float64", "f64"},
     {"half float16", "f16"},
     {"bfloat16", "bf16"},
+    {"float8_e4m3fn", "f8e4m3"},
+    {"float8_e5m2", "f8e5m2"},
+    {"complex64 cfloat", "c64"},
+    {"complex128 cdouble", "c128"},
+    {"conjugate", "conj"},
+    {"polar", "r * exp(1j * turn)"},
+    {"vdot", "sum(conj(a) * b)"},
+    {"fftn ifftn rfftn irfftn", "a transform for each axis, as in fft(fft2(x), axis=0)"},
+    {"hfft", "irfft(conj(x), n) * n"},
+    {"ihfft", "conj(rfft(x)) / len(x)"},
     {"int int64 long", "i64"},
     {"int8", "i8"},
     {"int16", "i16"},
@@ -135,11 +145,6 @@ constexpr auto other_spellings = std::to_array<Advice>({
 
 /// Each text follows "gk has no 'name'".
 constexpr auto absences = std::to_array<Advice>({
-    {"complex real imag conj angle complex64 complex128",
-     ": keep the real and imaginary parts in two arrays"},
-    {"fft ifft rfft irfft fft2 ifft2 rfft2 irfft2 fftn ifftn rfftn irfftn hfft ihfft fftfreq "
-     "rfftfreq fftshift ifftshift",
-     "; a short transform is a product with a matrix of cosines and one of sines"},
     {"from_dlpack", "; a host passes its arrays as arguments"},
     {"pinv", "; for independent columns, write lstsq(a, eye(len(a)))"},
     {"polyfit", "; write lstsq(x[:, None] ** arange(degree, -1, -1), y)"},

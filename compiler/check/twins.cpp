@@ -36,6 +36,7 @@ std::optional<NodeId> precise_twin(Context& cx, const Array& x) {
 bool may_twin(Context& cx, std::span<const Array> operands) {
     bool has_blank = false;
     for (const Array& x : operands) {
+        if (is_complex(x.type.dtype)) return false;
         if (x.type.untyped || !is_float(x.type.dtype)) continue;
         if (x.type.origin != Origin::blank && !precise_twin(cx, x)) return false;
         has_blank = true;

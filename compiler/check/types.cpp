@@ -2,8 +2,10 @@
 
 #include <algorithm>
 #include <cmath>
+#include <limits>
 #include <utility>
 
+#include "compiler/check/complex.hpp"
 #include "compiler/check/lists.hpp"
 #include "compiler/check/mapping/body.hpp"
 #include "compiler/check/twins.hpp"
@@ -63,6 +65,13 @@ Type promote_floats(Context& cx, const Type& a, const Type& b) {
 }
 
 Type meet(Context& cx, const Type& a, const Type& b) {
+    if (is_complex(a.dtype) || is_complex(b.dtype))
+        return complex_type(cx, meet(cx, part_type(a), part_type(b)));
+    // Any other number would saturate in one, or lose most of its digits.
+    if (is_eight_bit_float(a.dtype) && b.dtype != a.dtype && b.dtype != DType::boolean)
+        return meet(cx, {DType::f32}, b);
+    if (is_eight_bit_float(b.dtype) && b.dtype != a.dtype && a.dtype != DType::boolean)
+        return meet(cx, a, {DType::f32});
     if (a.untyped && b.untyped) return {higher(a.dtype, b.dtype), true};
     if (a.untyped) return meet(cx, b, a);
     if (b.untyped) {
@@ -95,6 +104,10 @@ bool is_exact_choice(const ir::GraphBuilder& g, NodeId id, int depth = 0) {
     if (node.kind == NodeKind::table)
         return std::ranges::all_of(ir::TableParts(node).elements(), exact);
     if (depth > max_choice_depth) return false;
+    if (node.kind == NodeKind::elementwise && node.op == Op::complex) {
+        return is_exact_choice(g, node.operands[0], depth + 1) &&
+               is_exact_choice(g, node.operands[1], depth + 1);
+    }
     if (is_select(node)) {
         return is_exact_choice(g, node.operands[1], depth + 1) &&
                is_exact_choice(g, node.operands[2], depth + 1);
@@ -174,6 +187,24 @@ Array retype(Context& cx, const Array& x, const Type& type, Change change) {
     return result;
 }
 
+/// Where either type is complex. The graph refuses to make a complex number real.
+Array convert_complex(Context& cx, const Array& x, const Type& type) {
+    const bool is_real = !is_complex(x.type.dtype);
+    if (!is_real && x.type.stray && type.dtype == DType::c128 && type.origin != Origin::yielding)
+        refuse_stray(cx, x.type.stray);
+    return retype(cx, is_real ? convert(cx, x, part_type(type)) : x, type,
+                  [&](NodeId node) { return cx.graph.cast(node, type.dtype); });
+}
+
+/// A cast in the graph keeps an f8e5m2's infinities, and the language's saturates them too.
+NodeId without_infinities(ir::GraphBuilder& g, NodeId x) {
+    const DType type = g.dtype(x);
+    if (!is_float(type)) return x;
+    const NodeId large = g.number(std::numeric_limits<float>::max(), type);
+    const NodeId is_infinite = g.apply(Op::isinf, {x});
+    return g.select(is_infinite, g.apply(Op::copysign, {large, x}), x);
+}
+
 /// For one that stands where an array should.
 const char* hint_for(const Tuple& tuple) {
     if (tuple.names.empty()) return "an array is written [a, b]; a tuple is unpacked by a, b = ...";
@@ -227,7 +258,8 @@ Type promote(Context& cx, std::span<const Array> operands) {
     std::vector<const Type*> types;
     for (const Array& operand : operands) types.push_back(&operand.type);
     std::ranges::stable_sort(types, {}, [](const Type* type) {
-        return type->untyped ? 3 : !is_float(type->dtype) ? 2 : type->dtype == DType::f64 ? 0 : 1;
+        const DType part = part_type(type->dtype);
+        return type->untyped ? 3 : !is_float(part) ? 2 : part == DType::f64 ? 0 : 1;
     });
     Type result = *types[0];
     for (const Type* type : types) result = promote(cx, result, *type);
@@ -240,10 +272,13 @@ Type count_type(const Type& met) {
 
 Type settled_type(Context& cx, const Type& type) {
     if (!type.untyped) return type;
+    if (is_complex(type.dtype)) return {DType::c64, false, cx.here()};
     return is_float(type.dtype) ? Type{DType::f32, false, cx.here()} : Type{DType::i64};
 }
 
 Type float_type(Context& cx, const Type& type) {
+    if (is_complex(type.dtype)) return type;
+    if (is_eight_bit_float(type.dtype)) return {DType::f32};
     if (type.untyped) return {DType::f64, true};
     if (type.origin == Origin::wide) return {.dtype = DType::f64, .origin = Origin::yielding};
     return is_float(type.dtype) ? type : Type{DType::f32, false, cx.here()};
@@ -255,6 +290,7 @@ bool fits_f32(const Context& cx, const Array& x) {
 }
 
 Array convert(Context& cx, const Array& x, const Type& type, Fit fit) {
+    if (is_complex(x.type.dtype) || is_complex(type.dtype)) return convert_complex(cx, x, type);
     const DType working = working_type(type.dtype);
     if (x.type.stray && working == DType::f64) {
         if (const std::optional<NodeId> precise = precise_twin(cx, x)) {
@@ -274,6 +310,7 @@ Array cast(Context& cx, const Array& x, DType type) {
                        {.dtype = type, .origin = origin}, Fit::wrap);
     }
     return retype(cx, x, {type}, [&](NodeId node) {
+        if (type == DType::f8e5m2 && x.type.dtype != type) node = without_infinities(cx.graph, node);
         return cx.graph.cast(cx.graph.cast(node, type), DType::f32);
     });
 }

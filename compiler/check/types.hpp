@@ -20,7 +20,8 @@ Type promote(Context& cx, std::span<const Array> operands);
 Type count_type(const Type& met);
 /// What an untyped number becomes where it meets no type.
 Type settled_type(Context& cx, const Type& type);
-/// A float stays. A wide integer becomes a yielding f64, and anything else a default f32.
+/// A complex number stays, and a float of more than 8 bits. A wide integer becomes a yielding f64,
+/// and any other a default f32.
 Type float_type(Context& cx, const Type& type);
 
 /// False for an untyped float that f32 may round, and for a default f32, which may be rounded.

@@ -12,6 +12,7 @@ bool Tuple::lines_up_with(const Tuple& other) const {
 
 std::string to_string(const Type& type) {
     if (!type.untyped) return std::string(name_of(type.dtype));
+    if (is_complex(type.dtype)) return "an untyped complex number";
     return is_float(type.dtype) ? "an untyped float" : "an untyped integer";
 }
 
@@ -19,6 +20,7 @@ std::string to_string(const Value& value) {
     if (const auto* array = value.as<Array>()) {
         if (array->rank == 0) return to_string(array->type);
         if (array->type.untyped) {
+            if (is_complex(array->type.dtype)) return "a list of complex numbers";
             return is_float(array->type.dtype) ? "a list of floats" : "a list of integers";
         }
         return fmt::format("{} of rank {}", to_string(array->type), array->rank);

@@ -12,9 +12,18 @@ namespace gk::codegen {
 using namespace program;
 using ir::DType;
 
+namespace {
+
+void note_type(DType type, Headers& headers) {
+    if (is_half(type))
+        headers.insert(is_eight_bit_float(type) ? "eight_bit_float.cuh" : "half.cuh");
+}
+
+}  // namespace
+
 std::string ExpressionPrinter::type(Type type) {
     if (type.state) return fmt::format("State{}", static_cast<int>(*type.state));
-    if (is_half(type.element)) headers.insert("half.cuh");
+    note_type(type.element, headers);
     if (type.lanes == 1) return std::string(name_of(type.element));
     headers.insert("vector.cuh");
     return fmt::format("Run<{}>", type.lanes * size_of(type.element));
@@ -22,7 +31,7 @@ std::string ExpressionPrinter::type(Type type) {
 
 std::string ExpressionPrinter::text(Expression id) {
     const TypedExpression& expression = routine_[id];
-    if (is_half(expression.type.element)) headers.insert("half.cuh");
+    note_type(expression.type.element, headers);
     return std::visit([&](const auto& form) { return spell(form, expression.type); },
                       expression.form);
 }

@@ -23,11 +23,15 @@ enum class DType : std::uint8_t {
     f16,
     bf16,
     f32,
-    f64
+    f64,
+    f8e4m3,
+    f8e5m2,
+    c64,
+    c128
 };
 
 /// Where two families meet, the result has the later one.
-enum class Family : std::uint8_t { boolean, signed_integer, unsigned_integer, floating };
+enum class Family : std::uint8_t { boolean, signed_integer, unsigned_integer, floating, complex };
 
 struct DTypeTraits {
     DType dtype;
@@ -51,6 +55,10 @@ inline constexpr auto dtype_traits = std::to_array<DTypeTraits>({
     {DType::bf16, "bf16", Family::floating, 2, DType::f32},
     {DType::f32, "f32", Family::floating, 4, DType::f32},
     {DType::f64, "f64", Family::floating, 8, DType::f64},
+    {DType::f8e4m3, "f8e4m3", Family::floating, 1, DType::f32},
+    {DType::f8e5m2, "f8e5m2", Family::floating, 1, DType::f32},
+    {DType::c64, "c64", Family::complex, 8, DType::c64},
+    {DType::c128, "c128", Family::complex, 16, DType::c128},
 });
 
 inline constexpr int dtype_count = dtype_traits.size();
@@ -71,7 +79,21 @@ constexpr bool is_signed(DType type) { return traits(type).family == Family::sig
 constexpr bool is_unsigned(DType type) { return traits(type).family == Family::unsigned_integer; }
 constexpr bool is_integer(DType type) { return is_signed(type) || is_unsigned(type); }
 constexpr bool is_float(DType type) { return traits(type).family == Family::floating; }
-/// A float that is only stored: work on it is done in a wider one.
+/// A float of 16 or 8 bits. It is only stored: work on it is done in a wider one.
 constexpr bool is_half(DType type) { return working_type(type) != type; }
+constexpr bool is_eight_bit_float(DType type) { return is_float(type) && size_of(type) == 1; }
+
+/// A complex number is two *parts*, the real one and then the imaginary. Any other is one.
+constexpr bool is_complex(DType type) { return traits(type).family == Family::complex; }
+constexpr int part_count(DType type) { return is_complex(type) ? 2 : 1; }
+constexpr DType part_type(DType type) {
+    return type == DType::c64 ? DType::f32 : type == DType::c128 ? DType::f64 : type;
+}
+/// The complex type that holds a float's values.
+constexpr DType complex_type(DType type) {
+    return part_type(type) == DType::f64 ? DType::c128 : DType::c64;
+}
+/// A float or a complex number.
+constexpr bool is_inexact(DType type) { return is_float(type) || is_complex(type); }
 
 }  // namespace gk::ir

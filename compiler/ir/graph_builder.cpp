@@ -95,6 +95,11 @@ NodeId GraphBuilder::constant(Scalar value) {
     return add({.dtype = value.dtype, .attributes = {value.as_int()}, .host = true});
 }
 
+NodeId GraphBuilder::number(double value, DType type) {
+    const NodeId real = constant(Scalar::of_float(value, part_type(type)));
+    return is_complex(type) ? cast(real, type) : real;
+}
+
 NodeId GraphBuilder::table(std::span<const std::int64_t> shape, std::span<const Scalar> elements,
                            DType type) {
     Attributes attributes(shape.begin(), shape.end());
@@ -120,6 +125,8 @@ NodeId GraphBuilder::apply(Op op, Nodes operands) {
 }
 
 NodeId GraphBuilder::apply(Op op, DType result, Nodes operands) {
+    if (is_complex(result) || is_complex(dtype(operands.back())))
+        return apply_to_complex(op, result, operands);
     Node node{.kind = NodeKind::elementwise, .dtype = result, .op = op, .host = is_foldable(op)};
     std::vector<Scalar> constants;
     for (const NodeId operand : operands) {

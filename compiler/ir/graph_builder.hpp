@@ -1,6 +1,7 @@
 // Appends nodes to a program: infers ranks, folds constants, and merges equal nodes of a block.
 #pragma once
 
+#include <array>
 #include <functional>
 #include <optional>
 #include <span>
@@ -57,7 +58,8 @@ public:
     NodeId constant(Scalar value);
     NodeId integer(std::int64_t value) { return constant(Scalar::of_int(value)); }
     NodeId boolean(bool value) { return constant(Scalar::of_bool(value)); }
-    NodeId number(double value, DType type) { return constant(Scalar::of_float(value, type)); }
+    /// A complex one is made of two constants, and is none itself.
+    NodeId number(double value, DType type);
     NodeId table(std::span<const std::int64_t> shape, std::span<const Scalar> elements, DType type);
     NodeId opaque(NodeId value);
     NodeId variable(DType type);
@@ -74,6 +76,22 @@ public:
     NodeId negation(NodeId a) { return apply(Op::bit_not, {a}); }
     NodeId stretch(NodeId x, const Nodes& others);
     NodeId position(NodeId index, NodeId size, NodeId guard, bool counts_from_end);
+
+    // Arithmetic on complex numbers is done on their parts as it is built. `apply` fails for an
+    // operation that they lack.
+
+    NodeId complex(NodeId real, NodeId imaginary) {
+        return apply(Op::complex, complex_type(dtype(real)), {real, imaginary});
+    }
+    /// Part 0 or 1, in the shape of the whole.
+    NodeId part(NodeId z, int which) {
+        return apply(which == 0 ? Op::real : Op::imag, part_type(dtype(z)), {z});
+    }
+    /// Both parts, which may have that shape only when broadcast together.
+    std::array<NodeId, 2> parts(NodeId z);
+    /// A real number stays as it is.
+    NodeId conjugate(NodeId z);
+    NodeId fourier(NodeId x, FourierKind kind, NodeId length);
 
     NodeId dim(NodeId x, int axis);
     Nodes shape(NodeId x);
@@ -153,6 +171,7 @@ public:
 
 private:
     void remove_last();
+    NodeId apply_to_complex(Op op, DType result, const Nodes& operands);
     std::optional<NodeId> simplified(Op op, DType result, const Nodes& operands);
     std::optional<NodeId> simplified_power(NodeId base, NodeId exponent);
     /// A node whose operands broadcast together.

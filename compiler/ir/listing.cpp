@@ -22,6 +22,9 @@ std::string describe(const Segment& segment, const Node& node) {
         text += SortParts(node).is_descending ? " descending" : "";
         text += SortParts(node).gives_positions ? " positions" : "";
         attributes = {};
+    } else if (node.kind == NodeKind::fourier) {
+        text += fmt::format(" {}", name_of(FourierParts(node).kind));
+        attributes = {};
     }
     if (!attributes.empty()) text += fmt::format(" [{}]", fmt::join(attributes, ", "));
     if (!node.operands.empty()) text += fmt::format(" %{}", fmt::join(node.operands, " %"));

@@ -41,6 +41,7 @@ KindTraits traits_of(NodeKind kind) {
         case NodeKind::scatter: return {"scatter", made};
         case NodeKind::sort: return {"sort", made};
         case NodeKind::group_reduce: return {"group_reduce", made};
+        case NodeKind::fourier: return {"fourier", made};
         case NodeKind::variable: return {"variable", made};
         case NodeKind::loop: return {"loop", made};
         case NodeKind::result: return {"result", made};

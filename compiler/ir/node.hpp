@@ -49,6 +49,7 @@ enum class NodeKind : std::uint8_t {
     reduce,   ///< elements combined along axes
     scan,     ///< the running combination along an axis
     scatter,  ///< its source, with values combined into given positions
+    fourier,  ///< a Fourier transform along its source's last axis
     sort,     ///< the elements of each row in order, or their positions
 
     group_reduce,  ///< the rows between each two offsets, combined

@@ -137,6 +137,12 @@ SortParts::SortParts(const Node& node)
     if (node.operands.size() > 3) ranks = node.operands[3];
 }
 
+FourierParts::FourierParts(const Node& node)
+    : kind(static_cast<FourierKind>(expect(node, NodeKind::fourier)->attributes[0])),
+      source(node.operands[0]),
+      length(node.operands[1]),
+      count(node.operands[2]) {}
+
 LoopParts::LoopParts(const Node& node) : LoopParts(expect(node, NodeKind::loop)->operands) {}
 
 LoopParts::LoopParts(std::span<const std::uint32_t> operands)

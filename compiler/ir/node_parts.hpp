@@ -10,6 +10,7 @@
 #include <span>
 #include <vector>
 
+#include "compiler/ir/fourier_kind.hpp"
 #include "compiler/ir/node.hpp"
 
 namespace gk::ir {
@@ -165,6 +166,17 @@ struct SortParts {
     std::optional<NodeId> ranks;
     bool is_descending;
     bool gives_positions;  ///< as i64, in place of the keys themselves
+};
+
+/// The rows of the source have the size that the kind and the length call for, which is not 0.
+/// FourierKind::to_real ignores the imaginary parts that the spectrum of a real row cannot have.
+struct FourierParts {
+    explicit FourierParts(const Node& node);
+
+    FourierKind kind;
+    NodeId source;
+    NodeId length;
+    NodeId count;  ///< the size of the result's last axis
 };
 
 /// For each element, `while condition { variables = next }`. All the operands broadcast together.

@@ -1,7 +1,8 @@
 // The table of elementwise operations, shared by the checker, the folder and the printers.
 //
 // In the IR nothing converts implicitly: an operation's operands all have one type, except for
-// `select`'s condition. Only `cast`, `bitcast` and `select` take or give `f16` and `bf16`.
+// `select`'s condition. Only `cast`, `bitcast` and `select` take or give halves. A cast to an
+// 8-bit float saturates, but `f8e5m2` keeps its infinities, so that moving them loses none.
 #pragma once
 
 #include <cstdint>
@@ -44,8 +45,11 @@ enum class Op : std::uint8_t {
     sqrt, rsqrt, cbrt, exp, exp2, expm1, log, log2, log10, log1p,
     sin, cos, tan, asin, acos, atan, atan2, sinh, cosh, tanh, asinh, acosh, atanh,
     hypot, erf, erfc, erfinv, lgamma,
-    // (u64 seed, u64 position) to u32 and to f32. Lowering expands them into the next row.
+    // (u64 seed, u64 position) to u32 and to f32. Lowering expands them into `philox_low` and so on.
     bits_at, normal_at,
+    // Graphs only: two floats to a complex number, and its parts. GraphBuilder turns all other work
+    // on complex numbers into these.
+    complex, real, imag,
     // Kernels only. (u64 seed, u64 counter) to words 0 and 1, or 2 and 3, as a u64 with the earlier
     // word low; and such a pair of words to the f32 factors of its two normal deviates.
     philox_low, philox_high, normal_radius, normal_cos, normal_sin,
@@ -86,8 +90,8 @@ struct OpInfo {
 const OpInfo& info(Op op);
 std::span<const OpInfo> all_ops();
 
-/// Whether `evaluate` knows the operation: all do but the random ones, `scaled_product` and
-/// `exchange`.
+/// Whether `evaluate` knows the operation: all do but the random and the complex ones,
+/// `scaled_product` and `exchange`.
 bool is_foldable(Op op);
 
 /// The operation on the host, with the language's meaning: it wraps, and never traps.

@@ -1,4 +1,4 @@
-// One element on the host: a literal, a size, or a launch argument.
+// One real element on the host: a literal, a size, or a launch argument. A complex one takes two.
 #pragma once
 
 #include <cstdint>
@@ -19,7 +19,7 @@ struct Scalar {
     static Scalar of_float(double value, DType dtype = DType::f64);
     static Scalar of_bool(bool value) { return {DType::boolean, value ? 1U : 0U}; }
     static Scalar read(const void* element, DType dtype);
-    /// The least and greatest values of a type; infinities for floats.
+    /// The least and greatest values of a type; infinities for the floats that have them.
     static Scalar lowest(DType dtype);
     static Scalar highest(DType dtype);
 
@@ -33,5 +33,7 @@ struct Scalar {
 
 /// As `print` shows it: floats in the fewest digits that read back the same in their type.
 std::string to_string(Scalar value);
+/// The same of a complex number's parts: 1.5-2.0j.
+std::string to_string(Scalar real, Scalar imaginary);
 
 }  // namespace gk::ir

@@ -44,6 +44,7 @@ void verify_operation(const std::vector<Item>& all, const Item& item, const Rule
         std::ranges::all_of(item.operands, [&](std::uint32_t id) { return all[id].dtype == type; }),
         "nothing converts implicitly");
     rule(!is_half(type), "halves are only stored");
+    rule(!is_complex(type), "work on complex numbers is done on their parts");
     const bool gives_bool = op.rule == TypeRule::comparison || op.rule == TypeRule::predicate;
     rule(item.dtype == (gives_bool ? DType::boolean : type), "a result has its operation's type");
 }
@@ -94,6 +95,7 @@ int expected_rank(const Graph& graph, const Node& node) {
         case mark:
         case stop_gradient: return graph[source_of(node)].rank;
         case windows: return graph[source_of(node)].rank + 1;
+        case fourier: return graph[FourierParts(node).source].rank;
         case group_reduce:
         case scan: return greatest(FoldParts(node).arrays);
         case sort: return graph[SortParts(node).keys].rank;
@@ -118,6 +120,7 @@ Nodes sizes_among_operands(const Node& node) {
     if (node.kind == pad) sizes = {PadParts(node).before, PadParts(node).after};
     if (node.kind == windows) sizes = {WindowsParts(node).length};
     if (node.kind == sort) sizes = {SortParts(node).count, SortParts(node).limit};
+    if (node.kind == fourier) sizes = {FourierParts(node).length, FourierParts(node).count};
     return sizes;
 }
 

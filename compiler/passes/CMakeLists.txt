@@ -1,6 +1,7 @@
 gk_layer(gk_passes
-  SOURCES gradient.cpp segment.cpp sizes.cpp
-          gradient/activity.cpp gradient/adjoints.cpp gradient/folds.cpp gradient/partials.cpp
+  SOURCES gradient.cpp segment.cpp sizes.cpp split_complex.cpp
+          gradient/activity.cpp gradient/adjoints.cpp gradient/folds.cpp gradient/fourier.cpp
+          gradient/partials.cpp
           gradient/refusals.cpp gradient/region_copier.cpp gradient/replay.cpp gradient/sweep.cpp
           gradient/tangents.cpp gradient/views.cpp gradient/ways.cpp
           reach.cpp reach/numbers.cpp reach/values.cpp

@@ -135,7 +135,8 @@ private:
             case NodeKind::mark:
             case NodeKind::stop_gradient: return true;
             case NodeKind::elementwise:
-                return node.op == Op::cast && is_half(program_.graph[node.operands[0]].dtype);
+                return node.op == Op::real || node.op == Op::imag ||
+                       (node.op == Op::cast && is_half(program_.graph[node.operands[0]].dtype));
             case NodeKind::input:
             case NodeKind::dim:
             case NodeKind::stretch:
@@ -150,6 +151,7 @@ private:
             case NodeKind::group_reduce:
             case NodeKind::scatter:
             case NodeKind::sort:
+            case NodeKind::fourier:
             case NodeKind::variable:
             case NodeKind::loop:
             case NodeKind::result:

@@ -196,6 +196,9 @@ private:
             case NodeKind::group_reduce:
                 sizes[0] = plus(shape(*ir::FoldParts(node).offsets)[0], tracer_.size(-1));
                 return sizes;
+            case NodeKind::fourier:
+                sizes.back() = number(ir::FourierParts(node).count);
+                return sizes;
             case NodeKind::gather: return common(ir::GatherParts(node).positions);
             case NodeKind::update:
             case NodeKind::scatter:

@@ -40,6 +40,10 @@ std::string explain(const Plan& plan, std::span<const std::uint64_t> values,
     for (const Step& step : plan.steps) {
         if (const auto* fill = std::get_if<Fill>(&step))
             text += fmt::format("fill {}\n", in_units(bytes_of(fill->buffer)));
+        if (const auto* fourier = std::get_if<Fourier>(&step)) {
+            text += fmt::format("fourier transform: {}, {} rows of {}\n", name_of(fourier->kind),
+                                values[fourier->rows], values[fourier->length]);
+        }
         const auto* launch = std::get_if<Launch>(&step);
         if (launch == nullptr) continue;
         const auto [read, written] = traffic(*launch, values);

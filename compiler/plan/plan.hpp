@@ -8,6 +8,7 @@
 #include <variant>
 #include <vector>
 
+#include "compiler/ir/fourier_kind.hpp"
 #include "compiler/ir/kernel.hpp"
 #include "compiler/program/routine.hpp"
 
@@ -22,7 +23,7 @@ struct Buffer {
     };
 
     Kind kind = Kind::allocated;
-    ir::DType dtype = ir::DType::u8;
+    ir::DType dtype = ir::DType::u8;  ///< real: each part of a complex number is an element
     ir::ExprId elements = 0;
     std::uint32_t input = 0;
     std::vector<std::byte> contents;
@@ -93,7 +94,17 @@ struct Fill {
     std::optional<ir::ExprId> value;
 };
 
-using Step = std::variant<Allocate, Release, Fill, Launch>;
+/// Has a library transform dense rows. FourierKind::to_real spoils its source.
+struct Fourier {
+    ir::FourierKind kind{};
+    ir::BufferId source = 0;
+    ir::BufferId target = 0;
+    ir::ExprId length = 0;
+    ir::ExprId rows = 0;
+    ir::SiteId site = ir::no_site;
+};
+
+using Step = std::variant<Allocate, Release, Fill, Fourier, Launch>;
 
 /// One output of the segment. Several may name one buffer.
 struct Result {

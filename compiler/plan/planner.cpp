@@ -16,6 +16,8 @@ using namespace ir;
 
 std::vector<BufferId> buffers_of(const Step& step) {
     if (const auto* fill = std::get_if<Fill>(&step)) return {fill->buffer};
+    if (const auto* fourier = std::get_if<Fourier>(&step))
+        return {fourier->source, fourier->target};
     std::vector<BufferId> buffers;
     for (const Argument& argument : std::get<Launch>(step).arguments) {
         if (argument.kind == Argument::Kind::buffer) buffers.push_back(argument.id);
@@ -90,6 +92,8 @@ std::vector<ExprId> expressions_used(const Plan& plan) {
     for (const Step& step : plan.steps) {
         if (const auto* fill = std::get_if<Fill>(&step); fill != nullptr && fill->value)
             used.push_back(*fill->value);
+        if (const auto* fourier = std::get_if<Fourier>(&step))
+            used.insert(used.end(), {fourier->length, fourier->rows});
         const auto* launch = std::get_if<Launch>(&step);
         if (launch == nullptr) continue;
         used.push_back(launch->blocks);
@@ -155,13 +159,11 @@ Plan plan_segment(const SegmentedProgram& program, const Segment& given,
                        target);
     for (Task& task : tasks) {
         stop.throw_if_stopped();
-        if (task.fill) {
-            plan.steps.emplace_back(*task.fill);
-            continue;
-        }
-        add_launches(task, target);
+        if (task.fill) plan.steps.emplace_back(*task.fill);
+        if (task.fourier) plan.steps.emplace_back(*task.fourier);
+        if (task.has_kernel()) add_launches(task, target);
     }
-    if (!tasks.empty() && !tasks.back().fill) note_replaceable_inputs(plan, tasks.back());
+    if (!tasks.empty() && tasks.back().has_kernel()) note_replaceable_inputs(plan, tasks.back());
     add_lifetimes(plan);
     plan.tape = std::move(tracer).finish();
     plan.tape.prune(expressions_used(plan));

@@ -13,15 +13,20 @@ namespace {
 using dsl::ErrorKind;
 using ir::DType;
 
-/// Older DLPack headers have no name for it.
+// Older DLPack headers have no names for these.
 constexpr std::uint8_t dlpack_bool = 6;
+constexpr std::uint8_t dlpack_f8e4m3 = 10;
+constexpr std::uint8_t dlpack_f8e5m2 = 12;
 
 DLDataType dlpack_type(DType type) {
-    const int code = type == DType::boolean ? int{dlpack_bool}
-                     : type == DType::bf16  ? int{kDLBfloat}
-                     : is_float(type)       ? int{kDLFloat}
-                     : is_signed(type)      ? int{kDLInt}
-                                            : int{kDLUInt};
+    const int code = type == DType::boolean  ? int{dlpack_bool}
+                     : type == DType::f8e4m3 ? int{dlpack_f8e4m3}
+                     : type == DType::f8e5m2 ? int{dlpack_f8e5m2}
+                     : type == DType::bf16   ? int{kDLBfloat}
+                     : is_complex(type)      ? int{kDLComplex}
+                     : is_float(type)        ? int{kDLFloat}
+                     : is_signed(type)       ? int{kDLInt}
+                                             : int{kDLUInt};
     return {static_cast<std::uint8_t>(code), static_cast<std::uint8_t>(8 * size_of(type)), 1};
 }
 
@@ -74,7 +79,7 @@ Reference<gk_array> wrap(gk_context* context, void* data, gk_dtype dtype,
     const bool is_empty = std::ranges::count(shape, 0) > 0;
     ir::InputFacts facts = runtime::dense_facts(shape, reinterpret_cast<std::uint64_t>(data));
     if (strides != nullptr) std::copy_n(strides, shape.size(), facts.strides.begin());
-    if (!is_empty && (data == nullptr || facts.address % size_of(type) != 0))
+    if (!is_empty && (data == nullptr || facts.address % size_of(part_type(type)) != 0))
         refuse(ErrorKind::argument,
                fmt::format("the address {} is null, or not aligned for {}", data, name_of(type)));
     Reference<gk_array> made(new_array(given(context, "the context").engine, {facts}, type,
@@ -244,6 +249,9 @@ gk_status gk_array_read(gk_array* array, gk_dtype dtype, void* host, size_t coun
         if (std::cmp_not_equal(value.size(), count))
             refuse(ErrorKind::shape,
                    fmt::format("the array has {} elements, not {}", value.size(), count));
+        if (is_complex(own) && !is_complex(wanted))
+            refuse(ErrorKind::type,
+                   fmt::format("{} cannot hold a complex number", name_of(wanted)));
         if (!array->is_reachable)
             refuse(ErrorKind::argument, "the array is not in its device's memory");
         Queue& home = array->engine->home;
@@ -259,9 +267,12 @@ gk_status gk_array_read(gk_array* array, gk_dtype dtype, void* host, size_t coun
             return;
         }
         for (const ir::Scalar& element : value.elements(home.executor, 0, value.size())) {
-            const ir::Scalar converted = element.cast(wanted);
-            std::memcpy(std::exchange(next, next + size_of(wanted)), &converted.bits,
-                        size_of(wanted));
+            // A real number's imaginary part is all zero bits.
+            const std::size_t room = size_of(wanted) / part_count(own);
+            const ir::Scalar converted = element.cast(part_type(wanted));
+            std::memset(next, 0, room);
+            std::memcpy(std::exchange(next, next + room), &converted.bits,
+                        size_of(converted.dtype));
         }
     });
 }

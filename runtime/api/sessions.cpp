@@ -1,6 +1,7 @@
 // A top level that lasts from one entry to the next, as under a notebook's cells.
 #include <fmt/format.h>
 
+#include <array>
 #include <cstring>
 #include <deque>
 
@@ -95,6 +96,11 @@ public:
         if (form.rank > 0 || !(form.untyped || form.dtype == ir::DType::boolean))
             return of_array(Value::array(executor_, value.to_host(executor_)));
         const ir::Scalar number = value.numbers()[0];
+        if (is_complex(form.dtype)) {
+            const auto& parts =
+                parts_.emplace_back(std::array{number.as_float(), value.numbers()[1].as_float()});
+            return {.kind = GK_COMPLEX, .as = {.reals = parts.data()}};
+        }
         if (is_float(number.dtype)) return {.kind = GK_FLOAT, .as = {.real = number.as_float()}};
         return {.kind = number.dtype == ir::DType::boolean ? GK_BOOLEAN
                         : number.dtype == ir::DType::u64   ? GK_UNSIGNED
@@ -127,6 +133,7 @@ private:
     gk_session& session_;
     runtime::Executor& executor_;
     std::deque<std::string> texts_;
+    std::deque<std::array<double, 2>> parts_;
     std::vector<Reference<gk_array>> arrays_;
     std::deque<std::vector<gk_argument>> items_;
 };

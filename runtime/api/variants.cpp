@@ -36,6 +36,7 @@ bool has_shape(const gk_argument& list, std::span<const std::int64_t> shape) {
                                                   std::multiplies()));
 }
 
+/// A complex one counts as its two parts.
 Scalar number(const gk_argument& argument, std::size_t index) {
     switch (argument.kind) {
         case GK_INTEGER: return Scalar::of_int(argument.as.integer);
@@ -47,7 +48,7 @@ Scalar number(const gk_argument& argument, std::size_t index) {
         case GK_INTEGERS: return Scalar::of_int(argument.as.integers[index]);
         case GK_BOOLEANS: return Scalar::of_bool(argument.as.integers[index] != 0);
         case GK_TYPED: {
-            const DType type = element_type(argument.as.typed->dtype);
+            const DType type = part_type(element_type(argument.as.typed->dtype));
             const auto* const first = static_cast<const char*>(argument.as.typed->elements);
             return Scalar::read(&given(first, "a typed number") + index * size_of(type), type);
         }
@@ -79,6 +80,8 @@ Value list_value(const gk_argument& argument) {
                        : argument.kind == GK_INTEGERS ? DType::i64
                        : argument.kind == GK_FLOATS   ? DType::f64
                                                       : DType::boolean;
+    if (is_complex(type))
+        refuse(ErrorKind::type, "a list holds real numbers; pass complex ones as an array");
     if (argument.count > 0) given(argument.as.integers, "a list");
     std::vector shape{static_cast<std::int64_t>(argument.count)};
     if (argument.rank > 1 && argument.rank <= ir::max_rank)
@@ -135,12 +138,17 @@ Value value_of(const gk_argument& argument, const Engine& engine, int depth) {
             return {{Description::Kind::constant, large.dtype, 0, true, {}, {}, {large}}};
         }
         case GK_TYPED: {
-            given(argument.as.typed, "a typed number");
-            Value typed =
-                is_list(argument) ? list_value(argument) : Value::number(number(argument, 0));
+            const DType type = element_type(given(argument.as.typed, "a typed number").dtype);
+            Value typed = is_list(argument) ? list_value(argument)
+                          : is_complex(type)
+                              ? Value::complex(number(argument, 0), number(argument, 1))
+                              : Value::number(number(argument, 0));
             typed.description.untyped = false;
             return typed;
         }
+        case GK_COMPLEX:
+            given(argument.as.reals, "a complex number");
+            return Value::complex(number(argument, 0), number(argument, 1));
         case GK_INTEGER:
         case GK_FLOAT:
         case GK_BOOLEAN: return Value::number(number(argument, 0));
@@ -170,6 +178,7 @@ bool fits(const Variant::Expected& expected, const gk_argument& argument,
                    static_cast<DType>(argument.as.array->layout.dtype) == type.dtype;
         case GK_STRING: return argument.as.string != nullptr && type.text == argument.as.string;
         case GK_DTYPE: return static_cast<DType>(argument.as.dtype) == type.dtype;
+        case GK_COMPLEX: return argument.as.reals != nullptr;
         case GK_TYPED:
             if (argument.as.typed == nullptr ||
                 static_cast<DType>(argument.as.typed->dtype) != expected.given_type ||
@@ -217,9 +226,11 @@ void fill(std::span<const Variant::Expected> expected, const gk_argument* argume
         const auto& [name, kind, given_type, description, slot, items] = expected[i];
         if (kind == GK_ARRAY) slots[slot].facts = arguments[i].as.array->datum.facts;
         if (!items.empty()) fill(items, arguments[i].as.items, slots);
-        for (std::size_t item = 0;
-             description.kind == Description::Kind::host && item < count_of(arguments[i]); ++item)
-            slots[slot + item].facts.bits = number(arguments[i], item).cast(description.dtype).bits;
+        if (description.kind != Description::Kind::host) continue;
+        const std::size_t count = count_of(arguments[i]) * part_count(description.dtype);
+        for (std::size_t item = 0; item < count; ++item)
+            slots[slot + item].facts.bits =
+                number(arguments[i], item).cast(part_type(description.dtype)).bits;
     }
 }
 
@@ -351,8 +362,8 @@ std::shared_ptr<Variant> variant_for(gk_kernel& kernel, Arguments arguments, Out
         return plain;
     for (std::size_t i = 0; i < outputs.size(); ++i) {
         const bool may_give_way =
-            plain->result(i).dtype == DType::f64 && is_float(type_of(outputs[i]));
-        if (may_give_way && type_of(outputs[i]) != DType::f64)
+            part_type(plain->result(i).dtype) == DType::f64 && is_inexact(type_of(outputs[i]));
+        if (may_give_way && part_type(type_of(outputs[i])) != DType::f64)
             return find_or_make(kernel, arguments, outputs);
     }
     return plain;

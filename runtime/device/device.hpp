@@ -11,6 +11,8 @@
 #include <utility>
 #include <vector>
 
+#include "compiler/ir/dtype.hpp"
+#include "compiler/ir/fourier_kind.hpp"
 #include "compiler/plan/device_limits.hpp"
 #include "runtime/cache/module_cache.hpp"
 #include "runtime/device/error.hpp"
@@ -115,6 +117,28 @@ private:
     std::size_t bytes_ = 0;
 };
 
+/// Dense rows to be transformed. Neither size is 0.
+struct FourierShape {
+    ir::FourierKind kind{};
+    ir::DType part = ir::DType::f32;  ///< or f64
+    std::int64_t length = 1;
+    std::int64_t rows = 1;
+
+    bool operator==(const FourierShape&) const = default;
+};
+
+/// A library's preparations for one shape. Any streams may use it at once, each with its own
+/// scratch memory, and it may be dropped while their work is still queued.
+class FourierPlan {
+public:
+    virtual ~FourierPlan() = default;
+
+    [[nodiscard]] virtual std::size_t scratch_bytes() const = 0;
+    /// Queues the work, as `Stream::launch` does. The arrays are apart, and aligned to 16 bytes.
+    virtual void run(Stream& stream, std::byte* source, std::byte* target, std::byte* scratch,
+                     const StopSignal& stop) = 0;
+};
+
 /// What a CUstream stands for just now. The driver gives a handle to a new stream while the work of
 /// the old one still runs, and one handle stands for another stream in each thread.
 struct StreamIdentity {
@@ -167,6 +191,8 @@ public:
     [[nodiscard]] virtual bool can_compile() const = 0;
     /// A kernel that was compiled ahead of time.
     [[nodiscard]] virtual std::shared_ptr<const Kernel> load(const cache::Module& module) = 0;
+    /// Recent plans are kept. Throws `Unavailable` if the device's library is missing.
+    [[nodiscard]] virtual std::shared_ptr<FourierPlan> plan_fourier(const FourierShape& shape) = 0;
     /// Waits for the work on all streams, the host's too, and spoils no capture.
     virtual void synchronize() = 0;
     /// The same, for a destructor. A failure shows at the next use of a stream.
@@ -181,8 +207,9 @@ struct Options {
     std::string driver_library;  ///< GK_CUDA_DRIVER
     std::string nvrtc_library;   ///< GK_NVRTC
     std::string host_compiler;   ///< GK_CXX
+    std::string cufft_library;   ///< GK_CUFFT
 
-    std::vector<std::string> nvrtc_folders;  ///< searched first
+    std::vector<std::string> nvrtc_folders;  ///< searched first, for cuFFT too
     bool has_prebuilt_kernels = false;       ///< so that a GPU is of use without NVRTC
     void* stream = nullptr;  ///< a CUstream of the host's, in place of the device's own
     /// May lower what the device reports, so that small arrays reach every schedule.

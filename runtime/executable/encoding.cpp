@@ -58,9 +58,16 @@ Names<FaultSite::Kind> names(FaultSite::Kind /*of*/) {
     return {{index, "index"}, {assertion, "assertion"}, {loop, "loop"}};
 }
 
+Names<ir::FourierKind> names(ir::FourierKind /*of*/) {
+    using enum ir::FourierKind;
+    return {
+        {forward, "forward"}, {inverse, "inverse"}, {from_real, "from_real"}, {to_real, "to_real"}};
+}
+
 const char* name_of(const Allocate& /*step*/) { return "allocate"; }
 const char* name_of(const Release& /*step*/) { return "release"; }
 const char* name_of(const Fill& /*step*/) { return "fill"; }
+const char* name_of(const Fourier& /*step*/) { return "fourier"; }
 const char* name_of(const Launch& /*step*/) { return "launch"; }
 
 /// Carries values into a document or out of one, so that one list of a struct's fields serves both
@@ -184,7 +191,8 @@ private:
         };
         std::string kind = kind_of(x);
         field("kind", kind);
-        for (const Step& blank : std::array<Step, 4>{Allocate{}, Release{}, Fill{}, Launch{}}) {
+        for (const Step& blank :
+             std::to_array<Step>({Allocate{}, Release{}, Fill{}, Fourier{}, Launch{}})) {
             if (reads_ && kind_of(blank) == kind) x = blank;
         }
         if (kind_of(x) != kind) refuse_name(kind);
@@ -197,6 +205,15 @@ private:
     void fields(Fill& x) {
         field("buffer", x.buffer);
         field("value", x.value);
+    }
+
+    void fields(Fourier& x) {
+        field("transform", x.kind);
+        field("source", x.source);
+        field("target", x.target);
+        field("length", x.length);
+        field("rows", x.rows);
+        field("site", x.site);
     }
 
     void fields(Launch& x) {

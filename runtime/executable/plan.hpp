@@ -12,6 +12,7 @@
 #include <variant>
 #include <vector>
 
+#include "compiler/ir/fourier_kind.hpp"
 #include "compiler/ir/site.hpp"
 #include "compiler/ir/tape.hpp"
 
@@ -97,7 +98,18 @@ struct Fill {
     std::optional<ir::ExprId> value;
 };
 
-using Step = std::variant<Allocate, Release, Fill, Launch>;
+/// Has the device's library transform dense rows, whose floats have the buffers' type.
+/// FourierKind::to_real may spoil its source.
+struct Fourier {
+    ir::FourierKind kind{};
+    BufferId source = 0;
+    BufferId target = 0;
+    ir::ExprId length = 0;
+    ir::ExprId rows = 0;
+    ir::SiteId site = ir::no_site;
+};
+
+using Step = std::variant<Allocate, Release, Fill, Fourier, Launch>;
 
 /// One output of the segment. Several may name one buffer.
 struct Result {

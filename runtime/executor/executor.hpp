@@ -23,8 +23,8 @@ struct TimedLaunch {
     double seconds;
 };
 
-/// Gives the program `target[...] = source`, of two arrays of one shape with that type and rank.
-/// The target is expiring, whatever its strides.
+/// Gives the program `target[...] = source`, of two arrays of one shape with that real type and
+/// rank. The target is expiring, whatever its strides.
 using CopierMaker = std::function<Executable(ir::DType, int rank)>;
 
 class Executor {
@@ -125,6 +125,7 @@ private:
     void run_steps(const LoadedPlan& loaded);
     void launch(const LoadedPlan& loaded, const executable::Launch& launch,
                 const device::Kernel& kernel);
+    void transform(const LoadedPlan& loaded, const executable::Fourier& step);
 
     // faults.cpp
     void open_fault_record(const std::shared_ptr<LoadedPlan>& loaded);

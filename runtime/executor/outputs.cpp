@@ -15,6 +15,13 @@ Footprint footprint(const Datum& array, const executable::Slot& form) {
     return {array.facts, form.dtype, form.rank};
 }
 
+/// Part 0 or 1 of a complex array, as a real one.
+Datum part_of(Datum array, ir::DType type, int which) {
+    array.facts.address += static_cast<std::uint64_t>(which) * size_of(part_type(type));
+    for (std::int64_t& stride : array.facts.strides) stride *= 2;
+    return array;
+}
+
 }  // namespace
 
 void Executor::bind_outputs(const LoadedPlan& loaded, const executable::Segment& segment,
@@ -60,6 +67,12 @@ void Executor::copy_into(const Datum& target, const Datum& source, ir::DType typ
     if (is_dense(target.facts, rank) && is_dense(source.facts, rank)) {
         const std::int64_t elements = rank == 0 ? 1 : shape[0] * dense_facts(shape).strides[0];
         if (!only_prepares) stream_.copy(target.data(), source.data(), elements * size_of(type));
+        return;
+    }
+    if (is_complex(type)) {
+        for (const int which : {0, 1})
+            copy_into(part_of(target, type, which), part_of(source, type, which), part_type(type),
+                      rank);
         return;
     }
     auto copier = copiers_.find({type, rank});

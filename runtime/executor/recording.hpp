@@ -25,6 +25,7 @@ public:
     std::byte* open_fault_record(const std::shared_ptr<LoadedPlan>& plan, const Origin& origin);
 
     void keep(std::shared_ptr<LoadedPlan> plan) { kept_.insert(std::move(plan)); }
+    void keep(std::shared_ptr<device::FourierPlan> plan) { kept_.insert(std::move(plan)); }
     /// Of an argument or an output.
     void keep(const std::shared_ptr<Allocation>& memory);
 

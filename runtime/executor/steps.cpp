@@ -57,6 +57,30 @@ void Executor::launch(const LoadedPlan& loaded, const executable::Launch& launch
     }
 }
 
+void Executor::transform(const LoadedPlan& loaded, const executable::Fourier& step) try {
+    const std::shared_ptr<device::FourierPlan> plan =
+        device_->plan_fourier({step.kind, loaded.plan.buffers[step.target].dtype,
+                               static_cast<std::int64_t>(loaded.values[step.length]),
+                               static_cast<std::int64_t>(loaded.values[step.rows])});
+    if (only_prepares) return;
+    if (recording != nullptr) recording->keep(plan);
+    const Datum scratch = plan->scratch_bytes() > 0 ? allocate(plan->scratch_bytes()) : Datum{};
+    const auto work = [&] {
+        plan->run(stream_, buffers_[step.source].data(), buffers_[step.target].data(),
+                  scratch.data(), *stop_);
+        usage_->launches.fetch_add(1, std::memory_order_relaxed);
+    };
+    if (!on_launch) {
+        work();
+        return;
+    }
+    const executable::Launch shown{.sites = {step.site}, .layout = "a Fourier transform"};
+    on_launch({shown, loaded.program->sites,
+               loaded.bytes_of(step.source) + loaded.bytes_of(step.target), stream_.time(work)});
+} catch (const device::OutOfMemory& error) {
+    ir::fail_at(loaded.program->sites, step.site, dsl::ErrorKind::memory, error.what());
+}
+
 void Executor::run_steps(const LoadedPlan& loaded) {
     const executable::Plan& plan = loaded.plan;
     auto kernel = loaded.kernels.begin();
@@ -70,6 +94,8 @@ void Executor::run_steps(const LoadedPlan& loaded) {
             }
             on_launch({*launched, loaded.program->sites, bytes_moved(loaded, *launched),
                        stream_.time(work)});
+        } else if (const auto* fourier = std::get_if<executable::Fourier>(&step)) {
+            transform(loaded, *fourier);
         } else if (const auto* release = std::get_if<executable::Release>(&step)) {
             buffers_[release->buffer].memory.reset();
         } else if (const auto* fill = std::get_if<executable::Fill>(&step)) {

@@ -6,7 +6,7 @@
 
 namespace gk::io {
 
-/// The value in that type, if it is the same there, or only rounded to a finite float.
+/// The value in that real type, if it is the same there, or only rounded to a finite float.
 std::optional<ir::Scalar> converted(ir::Scalar value, ir::DType type);
 
 class ArrayFiller {
@@ -23,6 +23,8 @@ public:
     void put(std::span<const std::byte> elements, std::int64_t first, std::int64_t stride) const;
 
 private:
+    void convert(const std::byte* from, std::byte* to) const;
+
     ir::DType in_file_;
     ir::DType type_;
     std::byte* data_;

@@ -69,6 +69,8 @@ Items load_by_extension(const std::string& path, const LoadOptions& options,
     const Reader reader = file_reader(path, file.get());
     if (options.by_columns) return read_columns(reader, options, destination);
     if (is_table(extension)) {
+        if (options.dtype && is_complex(*options.dtype))
+            throw Error("a table holds real numbers; join two columns with complex(re, im)");
         read_table(reader, options, destination.allocate);
     } else if (options.header || options.empty_rows != EmptyRows::refuse) {
         throw Error("'header' and 'empty_rows' are for tables, and this is none");

@@ -75,8 +75,8 @@ Items load(const std::string& path, const LoadOptions& options, const Destinatio
 HostArray load(const std::string& path, const Selector& part = {});
 
 /// Writes one array without a name, or any number with names. The file is replaced in one step, so
-/// that a failure or an interruption leaves the old one whole. Only .safetensors keeps `bf16`;
-/// elsewhere it is written as `f32`.
+/// that a failure or an interruption leaves the old one whole. Only .safetensors keeps `bf16` and
+/// the 8-bit floats; elsewhere it is written as `f32`.
 void save(const std::string& path, std::span<const NamedArray> arrays);
 
 /// The bytes of a file, or at least its first `most_bytes`. An error gives the cause alone.

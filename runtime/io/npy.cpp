@@ -18,11 +18,15 @@ constexpr std::size_t max_header_bytes = 1 << 20;
 std::string type_code(DType type) {
     return fmt::format("{}{}",
                        type == DType::boolean ? 'b'
+                       : is_complex(type)     ? 'c'
                        : is_float(type)       ? 'f'
                        : is_signed(type)      ? 'i'
                                               : 'u',
                        size_of(type));
 }
+
+/// NumPy lacks the halves other than f16, and f32 holds them all.
+DType saved_type(DType type) { return type == DType::f16 ? type : working_type(type); }
 
 std::string_view skip_spaces(std::string_view text) {
     return text.substr(std::min(text.find_first_not_of(" \t"), text.size()));
@@ -44,14 +48,14 @@ DType parse_type(std::string_view text, bool& is_big_endian) {
     is_big_endian = code.starts_with('>');
     if (code.find_first_of("<>|=") == 0) code.remove_prefix(1);
     for (int i = 0; i < ir::dtype_count; ++i) {
-        if (const auto type = static_cast<DType>(i); type != DType::bf16 && type_code(type) == code)
+        if (const auto type = static_cast<DType>(i);
+            saved_type(type) == type && type_code(type) == code)
             return type;
     }
     switch (code.empty() ? '?' : code[0]) {
         case 'O': throw Error("it holds pickled Python objects, not numbers");
         case 'S':
         case 'U': throw Error("it holds strings, not numbers");
-        case 'c': throw Error("it holds complex numbers; save the real and imaginary parts apart");
         case 'M':
         case 'm': throw Error("it holds dates or durations; save them as int64");
         default: throw Error(fmt::format("gk has no element type for NumPy's '{}'", shown(code)));
@@ -79,7 +83,7 @@ std::vector<std::int64_t> parse_shape(std::string_view text) {
 /// Reads elements into the host's byte order, with each `bool` 0 or 1.
 void read_elements(const Reader& reader, DType type, bool is_big_endian, std::span<std::byte> to) {
     reader.read(to.data(), to.size());
-    const int width = size_of(type);
+    const int width = size_of(part_type(type));
     for (auto at = to.begin(); is_big_endian && at != to.end(); at += width)
         std::reverse(at, at + width);
     if (type == DType::boolean) {
@@ -98,7 +102,7 @@ std::int64_t row_major_place(std::int64_t position, std::span<const std::int64_t
 }
 
 std::string header_of(const ArrayView& array) {
-    const DType type = array.dtype == DType::bf16 ? DType::f32 : array.dtype;
+    const DType type = saved_type(array.dtype);
     const std::vector<std::int64_t>& shape = array.shape;
     constexpr std::size_t prefix_bytes = 10;
     constexpr std::size_t alignment = 64;
@@ -109,6 +113,19 @@ std::string header_of(const ArrayView& array) {
     fields.append(alignment - 1 - (prefix_bytes + fields.size()) % alignment, ' ') += '\n';
     return std::string(magic) + '\1' + '\0' + static_cast<char>(fields.size() % 256) +
            static_cast<char>(fields.size() / 256) + fields;
+}
+
+/// The halves, as f32. A bf16 is the upper half of one.
+std::string widened(std::string_view halves, DType type) {
+    const std::size_t width = size_of(type);
+    std::string wide(halves.size() / width * sizeof(float), '\0');
+    for (std::size_t i = 0; i < halves.size() / width; ++i) {
+        const ir::Scalar half = ir::Scalar::read(&halves[i * width], type);
+        const std::uint64_t bits =
+            type == DType::bf16 ? half.bits << 16 : half.cast(DType::f32).bits;
+        std::memcpy(&wide[i * sizeof(float)], &bits, sizeof(float));
+    }
+    return wide;
 }
 
 }  // namespace
@@ -175,22 +192,21 @@ void read_npy(const Reader& reader, std::optional<DType> wanted, const Allocator
 }
 
 std::uint64_t npy_bytes(const ArrayView& array) {
-    return header_of(array).size() + array.bytes.size() * (array.dtype == DType::bf16 ? 2 : 1);
+    return header_of(array).size() +
+           array.bytes.size() / size_of(array.dtype) * size_of(saved_type(array.dtype));
 }
 
 void write_npy(const ArrayView& array, const Writer& write) {
-    const bool is_widened = array.dtype == DType::bf16;
+    const bool is_widened = saved_type(array.dtype) != array.dtype;
     write(header_of(array));
-    std::string wide;
     for (std::size_t at = 0; at < array.bytes.size(); at += block_bytes) {
         const std::string_view block(reinterpret_cast<const char*>(&array.bytes[at]),
                                      std::min(block_bytes, array.bytes.size() - at));
         if (is_widened) {
-            wide.assign(2 * block.size(), '\0');
-            for (std::size_t i = 0; i < block.size(); i += 2)
-                std::memcpy(&wide[2 * i + 2], &block[i], 2);
+            write(widened(block, array.dtype));
+        } else {
+            write(block);
         }
-        write(is_widened ? wide : block);
     }
 }
 

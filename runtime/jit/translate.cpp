@@ -66,6 +66,10 @@ struct StepTranslator {
     executable::Step operator()(const plan::Fill& step) const {
         return executable::Fill{step.buffer, step.value};
     }
+    executable::Step operator()(const plan::Fourier& step) const {
+        return executable::Fourier{step.kind,   step.source, step.target,
+                                   step.length, step.rows,   step.site};
+    }
     executable::Step operator()(const plan::Launch& step) const {
         executable::Launch launch{.blocks = step.blocks,
                                   .threads = step.threads,

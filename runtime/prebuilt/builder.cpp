@@ -27,11 +27,12 @@ Arguments as_a_host_passes(const dsl::Definition& definition, const Arguments& e
         arranged(definition, runtime::with_annotated_arguments(definition, examples));
     for (auto& [name, value] : ordered) {
         const ir::DType type = value.description.dtype;
-        if (value.description.kind == check::Description::Kind::array &&
-            value.description.rank == 0)
-            value = Value::number(ir::Scalar::of_int(1, is_float(type)     ? ir::DType::f64
-                                                        : is_integer(type) ? ir::DType::i64
-                                                                           : type));
+        if (value.description.kind != check::Description::Kind::array || value.description.rank > 0)
+            continue;
+        const ir::Scalar one = ir::Scalar::of_int(1, is_inexact(type)   ? ir::DType::f64
+                                                     : is_integer(type) ? ir::DType::i64
+                                                                        : type);
+        value = is_complex(type) ? Value::complex(one, one) : Value::number(one);
     }
     return ordered;
 }
@@ -196,7 +197,8 @@ private:
     }
 
     /// An output may be strided, and so may an argument that the host reads back.
-    void add_copier(const executable::Slot& form) {
+    void add_copier(executable::Slot form) {
+        form.dtype = part_type(form.dtype);
         if (form.rank == 0 || calls_.contains(copier_key(form.dtype, form.rank))) return;
         plan::DeviceLimits limits = limits_;
         limits.is_generic = true;

@@ -39,6 +39,7 @@ ExprId is_zero(ir::Tape& tape, ExprId size) {
 std::set<BufferId> written_by_launches(const Plan& plan) {
     std::set<BufferId> written;
     for (const Step& step : plan.steps) {
+        if (const auto* fourier = std::get_if<Fourier>(&step)) written.insert(fourier->target);
         const auto* launch = std::get_if<Launch>(&step);
         if (launch == nullptr) continue;
         for (const Argument& argument : launch->arguments) {

@@ -40,7 +40,7 @@ Arguments without_types_of_numbers(Arguments arguments) {
     for (auto& [name, value] : arguments) {
         const Description& type = value.description;
         if (!value.is_numeric() || type.kind == Description::Kind::array || type.untyped ||
-            type.dtype == ir::DType::boolean)
+            type.dtype == ir::DType::boolean || is_complex(type.dtype))
             continue;
         const ir::DType wide = is_float(type.dtype) ? ir::DType::f64 : ir::DType::i64;
         std::vector<ir::Scalar> numbers = value.numbers();

@@ -2,7 +2,9 @@
 
 #include <fmt/format.h>
 
+#include <algorithm>
 #include <cmath>
+#include <complex>
 
 #include "runtime/session/format.hpp"
 
@@ -18,9 +20,21 @@ long double exact(ir::Scalar value) {
                                   : static_cast<long double>(value.bits);
 }
 
-bool is_close(long double a, long double b, Tolerance tolerance) {
-    if (a == b || (std::isnan(a) && std::isnan(b))) return true;
-    return std::isfinite(a) && std::isfinite(b) &&
+/// One element: its value, or its two parts.
+using Parts = std::span<const ir::Scalar>;
+
+std::complex<long double> exact(Parts parts) {
+    return {exact(parts[0]), parts.size() > 1 ? exact(parts[1]) : 0};
+}
+
+std::string spelled(Parts parts) {
+    return parts.size() > 1 ? to_string(parts[0], parts[1]) : to_string(parts[0]);
+}
+
+bool is_close(std::complex<long double> a, std::complex<long double> b, Tolerance tolerance) {
+    const auto is_nan = [](auto z) { return std::isnan(z.real()) || std::isnan(z.imag()); };
+    if (a == b || (is_nan(a) && is_nan(b))) return true;
+    return std::isfinite(std::abs(a)) && std::isfinite(std::abs(b)) &&
            std::abs(a - b) <= tolerance.absolute + tolerance.relative * std::abs(b);
 }
 
@@ -38,24 +52,32 @@ std::optional<std::string> first_numeric_difference(Executor& executor, const Va
         return fmt::format("the shapes are [{}] and [{}]", fmt::join(a.shape(), ", "),
                            fmt::join(b.shape(), ", "));
     }
-    const bool rounds =
-        b.description.untyped && is_float(b.description.dtype) && is_float(a.description.dtype);
+    const ir::DType found_type = a.description.dtype;
+    const ir::DType wanted_type = b.description.dtype;
+    const bool rounds = b.description.untyped && is_inexact(wanted_type) &&
+                        is_inexact(found_type) && !is_eight_bit_float(found_type);
+    const auto element = [](Parts all, ir::DType type, std::int64_t i) {
+        return all.subspan(i * part_count(type), part_count(type));
+    };
     for (std::int64_t first = 0; first < a.size(); first += chunk) {
         const std::int64_t count = std::min(chunk, a.size() - first);
-        const std::vector<ir::Scalar> found = a.elements(executor, first, count);
-        const std::vector<ir::Scalar> wanted =
+        const std::vector<ir::Scalar> all_found = a.elements(executor, first, count);
+        std::vector<ir::Scalar> wanted =
             against_scalar ? b.elements(executor, 0, 1) : b.elements(executor, first, count);
+        if (rounds) {
+            for (ir::Scalar& part : wanted) part = part.cast(part_type(found_type));
+        }
         for (std::int64_t i = 0; i < count; ++i) {
-            ir::Scalar expected = wanted[against_scalar ? 0 : i];
-            if (rounds) expected = expected.cast(found[i].dtype);
-            if (found[i] == expected || is_close(exact(found[i]), exact(expected), tolerance))
+            const Parts found = element(all_found, found_type, i);
+            const Parts expected = element(wanted, wanted_type, against_scalar ? 0 : i);
+            if (std::ranges::equal(found, expected) ||
+                is_close(exact(found), exact(expected), tolerance))
                 continue;
             std::string text =
                 fmt::format("{}found {} and expected {}", place_of(first + i, a.shape()),
-                            to_string(found[i]), to_string(expected));
-            if (found[i].dtype != expected.dtype && !b.description.untyped)
-                text +=
-                    fmt::format(" ({} and {})", name_of(found[i].dtype), name_of(expected.dtype));
+                            spelled(found), spelled(expected));
+            if (found_type != wanted_type && !b.description.untyped)
+                text += fmt::format(" ({} and {})", name_of(found_type), name_of(wanted_type));
             return text;
         }
     }

@@ -41,8 +41,12 @@ private:
     }
 
     void add_cells(std::int64_t first, std::int64_t count) {
-        for (const ir::Scalar& element : value_.elements(executor_, first, count))
-            cells_.push_back(to_string(element));
+        const std::vector<ir::Scalar> parts = value_.elements(executor_, first, count);
+        for (std::int64_t i = 0; i < count; ++i) {
+            cells_.push_back(is_complex(value_.description.dtype)
+                                 ? to_string(parts[2 * i], parts[2 * i + 1])
+                                 : to_string(parts[i]));
+        }
     }
 
     void collect(std::size_t axis, std::int64_t position) {

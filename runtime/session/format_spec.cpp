@@ -194,10 +194,24 @@ std::string format_float(ir::Scalar value, const Spec& spec) {
     return format_numeral({is_negative, "", text.substr(0, whole), text.substr(whole)}, spec);
 }
 
+/// As in Python, each part takes the precision, and the whole takes the width.
+std::string format_complex(std::span<const ir::Scalar> parts, const Spec& spec) {
+    if (spec.pads_with_zeros || spec.align == '=' || spec.type == '%')
+        throw Misfit("a complex number takes no '0', '=' or '%'");
+    Spec of_part = spec;
+    of_part.width = 0;
+    const std::string real = format_float(parts[0], of_part);
+    of_part.sign = '+';
+    return padded("", real + format_float(parts[1], of_part) + 'j', spec,
+                  spec.align != 0 ? spec.align : '>');
+}
+
 std::string format_with(Executor& executor, const Value& value, const Spec& spec) {
     if (value.is_tuple() || value.description.rank > 0)
         throw Misfit("a spec is for strings and scalars");
     const ir::DType type = value.description.dtype;
+    if (value.is_numeric() && is_complex(type))
+        return format_complex(value.elements(executor, 0, 1), spec);
     const bool is_number =
         value.is_numeric() && (is_float(type) || is_integer(type) ||
                                (type == ir::DType::boolean && spec.type != 0 && spec.type != 's'));

@@ -116,6 +116,12 @@ void Session::draw(const dsl::Call& call, const dsl::Span& span) {
     if (path && (path->description.kind != check::Description::Kind::string ||
                  !path->description.text.ends_with(".png")))
         dsl::fail(ErrorKind::argument, span, "'to' is the path of a .png file");
+    for (const std::optional<Value>& value : given) {
+        if (value && value->is_numeric() && is_complex(value->description.dtype))
+            dsl::fail(ErrorKind::type, span,
+                      fmt::format("'{}' takes real numbers, not complex ones", call.callee.text),
+                      "draw abs(z), real(z) or imag(z)");
+    }
     Sampler sampler(executor_, span);
     const picture::Size room = path || options_.draw ? picture::png_room
                                : plots               ? picture::terminal_plot_room
@@ -142,8 +148,10 @@ void Session::assert_near(const dsl::Call& call, const dsl::Span& span) {
         host_arguments(call, span, parameters, 2, Use::compare);
     const auto number = [&](std::size_t at, double missing) {
         if (!given[at]) return missing;
-        if (!given[at]->is_numeric() || given[at]->description.rank != 0)
-            dsl::fail(ErrorKind::type, span, fmt::format("{} must be a number", parameters[at]));
+        if (!given[at]->is_numeric() || given[at]->description.rank != 0 ||
+            is_complex(given[at]->description.dtype))
+            dsl::fail(ErrorKind::type, span,
+                      fmt::format("{} must be a real number", parameters[at]));
         return given[at]->elements(executor_, 0, 1)[0].cast(ir::DType::f64).as_float();
     };
     const Tolerance tolerance =

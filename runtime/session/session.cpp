@@ -205,8 +205,8 @@ void Session::set_param(const dsl::Param& param, const RunOptions& options) {
     Value value = evaluate(std::array{&param.value}, Use::bind)[0];
     const check::Description& kind = value.description;
     const bool is_bool = kind.dtype == ir::DType::boolean;
-    if (kind.kind != Kind::string &&
-        !(value.is_numeric() && kind.rank == 0 && (kind.untyped || is_bool))) {
+    if (kind.kind != Kind::string && !(value.is_numeric() && kind.rank == 0 &&
+                                       (kind.untyped || is_bool) && !is_complex(kind.dtype))) {
         dsl::fail(
             ErrorKind::type, param.value.span,
             fmt::format("a param is a plain number, a bool or a string, not {}", to_string(kind)));

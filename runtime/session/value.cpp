@@ -126,13 +126,15 @@ std::int64_t Value::size() const {
 
 std::vector<ir::Scalar> Value::numbers() const {
     std::vector<ir::Scalar> all = description.elements;
-    for (const Datum& slot : slots) all.push_back({description.dtype, slot.facts.bits});
+    for (const Datum& slot : slots) all.push_back({part_type(description.dtype), slot.facts.bits});
     return all;
 }
 
 std::vector<ir::Scalar> Value::elements(Executor& executor, std::int64_t first,
                                         std::int64_t count) const {
-    const ir::DType type = description.dtype;
+    const ir::DType type = part_type(description.dtype);
+    first *= part_count(description.dtype);
+    count *= part_count(description.dtype);
     std::vector<std::byte> bytes(description.kind == Kind::array ? count * size_of(type) : 0);
     if (!bytes.empty()) executor.download(slots[0], type, first, count, bytes.data());
     std::vector<ir::Scalar> found(count);
@@ -146,12 +148,13 @@ std::vector<ir::Scalar> Value::elements(Executor& executor, std::int64_t first,
 }
 
 io::HostArray Value::to_host(Executor& executor) const {
-    const std::size_t width = size_of(description.dtype);
-    io::HostArray array{description.dtype, shape(), std::vector<std::byte>(size() * width)};
+    io::HostArray array{description.dtype, shape(),
+                        std::vector<std::byte>(size() * size_of(description.dtype))};
     if (description.kind == Kind::array) {
         executor.download(slots[0], array.dtype, 0, size(), array.bytes.data());
         return array;
     }
+    const std::size_t width = size_of(part_type(description.dtype));
     std::byte* next = array.bytes.data();
     for (const ir::Scalar& element : elements(executor, 0, size()))
         std::memcpy(std::exchange(next, next + width), &element.bits, width);

@@ -17,6 +17,11 @@ struct Value {
     static Value number(ir::Scalar value) {
         return {check::Description::number(value.dtype), {Datum::of(value)}};
     }
+    /// An untyped one, of two floats.
+    static Value complex(ir::Scalar real, ir::Scalar imaginary) {
+        return {check::Description::number(complex_type(real.dtype)),
+                {Datum::of(real), Datum::of(imaginary)}};
+    }
     static Value string(std::string text) { return {check::Description::string(std::move(text))}; }
     /// Of untyped numbers or of `bool`. A long or nested one is a constant of the code.
     static Value list(ir::DType type, std::vector<std::int64_t> shape,
@@ -42,7 +47,7 @@ struct Value {
     /// The value with `change` applied to each array of the device's in it, through tuples.
     [[nodiscard]] Value map_arrays(const std::function<Value(const Value&)>& change) const;
 
-    // The rest is for numeric values.
+    // The rest is for numeric values. A complex element takes two scalars.
     [[nodiscard]] std::vector<std::int64_t> shape() const;
     [[nodiscard]] std::int64_t size() const;
     /// Of one that is no array, so that the host has them.

@@ -74,6 +74,24 @@ std::optional<ir::DType> common_type(std::span<const ir::Scalar> numbers) {
                                                         : std::nullopt;
 }
 
+/// One such as 1.5-2j, of that type or else untyped.
+std::optional<Value> read_complex(const std::string& text, std::optional<ir::DType> given) {
+    if (!text.ends_with('j') || (given && !is_complex(*given))) return std::nullopt;
+    std::size_t sign = text.find_last_of("+-");
+    if (sign != std::string::npos && sign > 1 && text[sign - 1] == 'e')
+        sign = text.find_last_of("+-", sign - 1);
+    if (sign == std::string::npos) sign = 0;
+    const std::size_t start = text[sign] == '+' ? sign + 1 : sign;
+    const std::optional<ir::Scalar> real = parse_scalar(sign == 0 ? "0" : text.substr(0, sign));
+    const std::optional<ir::Scalar> imaginary =
+        parse_scalar(text.substr(start, text.size() - start - 1));
+    if (!real || !imaginary) return std::nullopt;
+    const ir::DType part = part_type(given.value_or(ir::DType::c128));
+    Value number = Value::complex(real->cast(part), imaginary->cast(part));
+    number.description.untyped = !given;
+    return number;
+}
+
 /// Of that type, or else untyped.
 std::optional<Value> read_numbers(const std::string& text, std::optional<ir::DType> given = {}) {
     ListReader reader(text);
@@ -174,9 +192,11 @@ std::optional<Value> parse_example(const std::string& text) {
     const std::size_t open = std::min(text.find('('), text.size());
     const std::optional<ir::DType> type =
         text.ends_with(')') ? ir::dtype_named(text.substr(0, open)) : std::nullopt;
+    const std::string numbers = type ? text.substr(open + 1, text.size() - open - 2) : text;
+    if (std::optional<Value> number = read_complex(numbers, type)) return number;
     if (!type && !text.starts_with('[')) return std::nullopt;
     std::optional<Value> value =
-        read_numbers(type ? text.substr(open + 1, text.size() - open - 2) : text, type);
+        type && is_complex(*type) ? std::nullopt : read_numbers(numbers, type);
     if (!value)
         throw std::invalid_argument(fmt::format(
             "'{}' is not a list of numbers, such as [[1, 2], [3, 4]] or f32([1, 2])", text));
@@ -217,7 +237,9 @@ std::string as_example(const Value& value) {
     }
     if (type.kind == Kind::dtype) return std::string(name_of(type.dtype));
     if (!value.is_numeric()) return type.kind == Kind::none ? "None" : type.text;
-    const std::string numbers = nested(value.numbers(), type.shape);
+    const std::string numbers = is_complex(type.dtype)
+                                    ? to_string(value.numbers()[0], value.numbers()[1])
+                                    : nested(value.numbers(), type.shape);
     const bool is_typed = !type.untyped && type.dtype != ir::DType::boolean;
     return is_typed ? fmt::format("{}({})", name_of(type.dtype), numbers) : numbers;
 }

@@ -40,6 +40,23 @@ TEST_CASE("a prepared launch is captured into a graph, and replayed") {
     });
 }
 
+TEST_CASE("a Fourier transform is captured too") {
+    if (!needs_cuda()) return;
+    Host host;
+    const Context context = open_context();
+    float* const memory = host.memory(Floats(4));
+    const Array x = context.wrap(memory, DType::f32, {4});
+    const Array sizes = context.wrap(host.memory(Floats(3)), DType::f32, {3});
+    const Kernel kernel = context.formula("round(abs(rfft(x)))", {"x"});
+    kernel.prepare({x}, {sizes}, host.stream());
+    const Host::Graph graph = host.capture([&] { kernel.launch({x}, {sizes}, host.stream()); });
+    for (const float level : {1.0F, 2.0F}) {
+        host.write(memory, {level, 0, level, 0});
+        host.replay(graph);
+        CHECK(host.read(sizes.data(), 3) == Floats{2 * level, 0, 2 * level});
+    }
+}
+
 TEST_CASE("graphs of one stream replay side by side, and beside that stream's own calls") {
     if (!needs_cuda()) return;
     std::optional<WithoutPools> without_pools;

@@ -92,6 +92,10 @@ const std::vector<Choices>& templates() {
          "$x; $v_left = size($x) % 3; while $v_left > 0 { $v = $v[1:] - $v[:-1]; $v_left -= 1 }",
          ("$x; for _ in range(size($x) % 4) { if sum($v > 0) % 2 == 0 { $v = flip($v) + $y } "
           "else { $v = -$v } }")},
+        {"$Z(complex($x, $y) $O $z)", "$Z(($x + 1j * $y) $O complex($z, $x))",
+         "$Z($Y($x + 0.5j * $y))", "$Z($R($x * (1 - 2j) * complex($y, $z), axis=$A))",
+         "$Z(cumsum(complex($x, $y), axis=$A)[$I])", "$Z($D($x[..., :40] * 2))",
+         "$Z($D($x[..., :40] * (1 + 1j), $K + 1, axis=$A))", "$Z($D($x, 7, axis=$A))"},
         {"prod($x[:3], axis=$S)", "cumprod($x[..., :4], axis=-1)", "pick($x, $y)", "halvings($x)",
          "horner($x, $y)", "$x + uniform(shape($x), seed=$K)", "normal_at($K, i64($x))",
          "$x * reshape(arange(size($x)), shape($x))",
@@ -113,8 +117,11 @@ const Choices* word(char blank) {
         {'M', {"'constant'", "'edge'", "'reflect'", "'wrap'"}},
         {'G', {"minimum", "maximum", "pow", "atan2", "hypot", "copysign"}},
         {'T',
-         {"bool", "i8", "i16", "i32", "i64", "u8", "u16", "u32", "u64", "f16", "bf16", "f32",
-          "f64"}},
+         {"bool", "i8", "i16", "i32", "i64", "u8", "u16", "u32", "u64", "f16", "bf16", "f32", "f64",
+          "f8e4m3", "f8e5m2", "c64", "c128"}},
+        {'Z', {"real", "imag", "abs", "conj"}},
+        {'Y', {"exp", "log", "sqrt", "sin", "cos", "conj", "square"}},
+        {'D', {"fft", "ifft", "rfft", "irfft"}},
         {'F', {"abs",   "sign",  "floor",    "ceil",     "trunc", "round", "sqrt",   "rsqrt",
                "cbrt",  "exp",   "exp2",     "expm1",    "log",   "log2",  "log10",  "log1p",
                "sin",   "cos",   "tan",      "asin",     "acos",  "atan",  "sinh",   "cosh",
@@ -243,6 +250,8 @@ private:
         try {
             const ir::Program checked = tiny.checked();
             if (checked.results.size() != 1 || checked.slots[checked.results[0]].host)
+                return std::nullopt;
+            if (is_differentiable_ && is_complex(checked.slots[checked.results[0]].dtype))
                 return std::nullopt;
             const Index shape = reference::run(checked, tiny.arguments())[0].shape;
             if (reference::count(shape) > 4 * reference::count(tiny.sizes) + 256)

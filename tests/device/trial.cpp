@@ -36,7 +36,7 @@ kernel cuts(x, count) { return len(x) * (arange(count + 1) // 2 * 2) ** 3 // cou
 
 /// Mostly small numbers, among which ties and exact sums are common.
 Scalar random_element(const Input& input, std::mt19937_64& random, bool is_whole) {
-    const DType type = input.type;
+    const DType type = part_type(input.type);
     if (input.has_special_values && random() % 64 == 0) {
         const std::array specials{Scalar::lowest(type),
                                   Scalar::highest(type),
@@ -71,11 +71,15 @@ runtime::Datum upload(runtime::Executor& executor, const Tensor& tensor, const I
     }
     room += input.layout == Layout::misaligned ? 1 : 0;
     const int width = size_of(input.type);
+    const int part_width = size_of(part_type(input.type));
     io::HostArray memory{input.type, {room}, std::vector<std::byte>(room * width)};
     reference::for_each_index(tensor.shape, [&](const Index& index) {
         const std::int64_t place =
             std::inner_product(index.begin(), index.end(), facts.strides.begin(), first);
-        std::memcpy(&memory.bytes[place * width], &tensor.at(index).value.bits, width);
+        std::memcpy(&memory.bytes[place * width], &tensor.at(index).value.bits, part_width);
+        if (is_complex(input.type))
+            std::memcpy(&memory.bytes[place * width + part_width],
+                        &tensor.imaginary[tensor.offset(index)].value.bits, part_width);
     });
     runtime::Datum datum = executor.upload(memory);
     facts.address = datum.facts.address + first * width;
@@ -95,10 +99,19 @@ std::vector<Tensor> run(runtime::Executor& executor, runtime::Executable& execut
         const runtime::Value value{check::Description::array(form.dtype, form.rank),
                                    {executor.copy(datum, form.dtype, form.rank)}};
         Tensor& tensor = results.emplace_back(Tensor{value.shape()});
-        for (const Scalar& element : value.elements(executor, 0, value.size()))
-            tensor.elements.push_back({element});
+        bool is_imaginary = false;
+        for (const Scalar& part : value.elements(executor, 0, value.size())) {
+            (is_imaginary ? tensor.imaginary : tensor.elements).push_back({part});
+            is_imaginary = is_complex(form.dtype) && !is_imaginary;
+        }
     }
     return results;
+}
+
+/// The real parts, and then any imaginary ones.
+std::vector<Element> all_parts(Tensor tensor) {
+    tensor.elements.insert(tensor.elements.end(), tensor.imaginary.begin(), tensor.imaginary.end());
+    return std::move(tensor.elements);
 }
 
 std::optional<std::string> difference(const std::vector<Tensor>& found,
@@ -106,20 +119,25 @@ std::optional<std::string> difference(const std::vector<Tensor>& found,
     for (std::size_t result = 0; result < found.size(); ++result) {
         if (found[result].shape != expected[result].shape)
             return fmt::format("result {} has the shape {}", result, found[result].shape);
-        for (std::size_t i = 0; i < found[result].elements.size(); ++i) {
-            const Element& right = expected[result].elements[i];
+        const std::vector<Element> own = all_parts(found[result]);
+        const std::vector<Element> wanted = all_parts(expected[result]);
+        for (std::size_t i = 0; i < own.size(); ++i) {
+            const Element& right = wanted[i];
             ++coverage.elements;
             coverage.undecided += right.is_known() ? 0 : 1;
-            if (right.admits(found[result].elements[i].value)) continue;
+            if (right.admits(own[i].value)) continue;
             return fmt::format("element {} of result {} is {}, and not within {} of {}", i, result,
-                               to_string(found[result].elements[i].value), right.radius,
-                               to_string(right.value));
+                               to_string(own[i].value), right.radius, to_string(right.value));
         }
     }
     return std::nullopt;
 }
 
 std::string literal(const Tensor& tensor, DType type) {
+    if (is_complex(type)) {
+        return fmt::format("complex({}, {})", literal(tensor.part(0), part_type(type)),
+                           literal(tensor.part(1), part_type(type)));
+    }
     std::vector<std::string> elements;
     for (const Element& element : tensor.elements)
         elements.push_back(
@@ -185,12 +203,16 @@ std::vector<Tensor> Trial::arguments() const {
         Index shape;
         for (const int axis : input.axes) shape.push_back(sizes[axis]);
         const bool is_whole = has_ties && (seed + tensors.size()) % 3 == 0;
-        Tensor tensor = Tensor::make(
-            shape, [&](const Index&) { return Element{random_element(input, random, is_whole)}; });
-        for (std::size_t i = 0;
-             input.layout == Layout::broadcast && !shape.empty() && i < tensor.elements.size(); ++i)
-            tensor.elements[i] = tensor.elements[i % (tensor.elements.size() / shape[0])];
-        tensors.push_back(std::move(tensor));
+        const auto random_part = [&] {
+            std::vector<Element> part(reference::count(shape));
+            for (Element& element : part) element = {random_element(input, random, is_whole)};
+            const bool repeats = input.layout == Layout::broadcast && !shape.empty();
+            for (std::size_t i = 0; repeats && i < part.size(); ++i)
+                part[i] = part[i % (part.size() / shape[0])];
+            return part;
+        };
+        Tensor& tensor = tensors.emplace_back(Tensor{shape, random_part()});
+        if (is_complex(input.type)) tensor.imaginary = random_part();
     }
     return tensors;
 }
@@ -267,10 +289,13 @@ std::string shrink_to_script(Trial trial,
     int result = 0;
     for (Tensor& right : reference::run(program, arguments)) {
         const std::string expected = literal(right, program.slots[program.results[result]].dtype);
-        for (Element& element : right.elements) element.value = Scalar::of_float(element.radius);
+        for (std::size_t i = 0; i < right.elements.size(); ++i) {
+            const double more = right.imaginary.empty() ? 0 : right.imaginary[i].radius;
+            right.elements[i].value = Scalar::of_float(right.elements[i].radius + more);
+        }
         script += fmt::format(
             "right, radius = {1}, {2}\nassert(found[{0}] == right or radius == inf or "
-            "abs(f64(found[{0}]) - f64(right)) <= radius or (isnan(found[{0}]) and "
+            "abs(c128(found[{0}]) - c128(right)) <= radius or (isnan(found[{0}]) and "
             "isnan(right)))\n",
             result++, expected, literal(right, DType::f64));
     }

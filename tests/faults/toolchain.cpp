@@ -117,6 +117,27 @@ TEST_CASE("an old GPU without memory pools works") {
     CHECK(refusal("cuda", simulated({.architecture = 75, .has_pools = false})) == answer);
 }
 
+TEST_CASE("only a Fourier transform needs cuFFT, and its error says what to install") {
+    device::Options options = simulated();
+    options.cufft_library = "no-such-cufft.so";
+    const auto device = device::open("cuda", options);
+    CHECK_THROWS_WITH(printed_by("print(fft([1, 2]))", device), doctest::Contains("install cuFFT"));
+    CHECK(printed_by(script, device) == answer);
+}
+
+TEST_CASE("cuFFT plans once for a size, and its plans go with the device") {
+    const device::Options options = simulated();
+    const simulator::Census before = simulator::census();
+    const std::string transforms = R"(
+        x = c64([1, 2])
+        for _ in range(4) { x = fft(x) }
+        for n in range(1, 101) { assert_equal(fft(x, n)[0], 4 if n == 1 else 12) }
+        print(real(x)))";
+    CHECK(printed_by(transforms, device::open("cuda", options)) == "[4.0, 8.0]\n");
+    CHECK(simulator::census().fourier_plans == before.fourier_plans + 100);
+    CHECK(simulator::census().handles == before.handles);
+}
+
 TEST_CASE("any one call to the driver may fail, and nothing leaks") {
     const device::Options options = simulated();
     int failures = 0;

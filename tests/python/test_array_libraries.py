@@ -45,7 +45,10 @@ def test_nothing_of_one_call_carries_over_to_the_next(torch):
             torch.testing.assert_close(module.repeat(view, n), view.expand(n, -1), rtol=0, atol=0)
         for a in (2, 2, 2.0, 2.5):
             assert module.saxpy(a, x, 1).tolist() == (a * x + 1).tolist()
-    for wrong, why in ((x.float().requires_grad_(), "requires a gradient"), (x * 1j, "type")):
+    for wrong, why in (
+        (x.float().requires_grad_(), "requires a gradient"),
+        (x.float().to(torch.float8_e4m3fnuz), "type"),
+    ):
         module.saxpy(2, x, 1)
         with pytest.raises(gk.Error, match=f"'x'.*{why}"):
             module.saxpy(2, wrong, 1)

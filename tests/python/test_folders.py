@@ -14,7 +14,11 @@ SIMULATOR = BUILD / "tests/libgk_simulator.so"
 ON_GPU = os.environ["GK_DEVICE"] != "cpu"
 FORMAT_1 = MODEL.parent / ("gpu" if ON_GPU else "simulator")
 NVRTC = {} if ON_GPU else {"GK_NVRTC": SIMULATOR}
-DRIVER = {} if ON_GPU else {"GK_CUDA_DRIVER": SIMULATOR, "GK_TEST_FULL_BLOCKS": "1"}
+DRIVER = (
+    {}
+    if ON_GPU
+    else {"GK_CUDA_DRIVER": SIMULATOR, "GK_CUFFT": SIMULATOR, "GK_TEST_FULL_BLOCKS": "1"}
+)
 
 
 def build(path, folder, *examples):
@@ -118,6 +122,17 @@ def test_a_convolution_takes_its_vectors_in_either_order_without_nvrtc():
     for a, b in (([1, 2, 3], [1, 10]), ([1, 10], [1, 2, 3])):
         done = gk("call", path, "smooth", array("a", a), array("b", b), env=using("kernels"))
         assert done.stdout == "[1.0, 12.0, 23.0, 30.0]\n"
+
+
+def test_transforms_of_any_size_run_without_nvrtc():
+    path = script("kernel filtered(x: f32[_, n], gain: c64) { return irfft(rfft(x) * gain, n) }")
+    build(path, "kernels")
+    for shape in ((2, 6), (1, 7), (3, 1), (0, 4)):
+        x = np.arange(np.prod(shape)).reshape(shape) ** 2
+        words = ("call", path, "filtered", array("x", x), array("gain", 2j, np.complex64))
+        gk(*words, "-o", "out.npy", env=using("kernels"))
+        right = np.fft.irfft(np.fft.rfft(x) * 2j, shape[1])
+        np.testing.assert_allclose(np.load("out.npy"), right, atol=1e-4)
 
 
 def test_a_damaged_or_later_folder_is_refused(format_2):

@@ -43,7 +43,7 @@ def test_result_types_need_no_arrays():
     assert module.inner.result_types(first) == [(DType.f64, (5,))]
     with pytest.raises(gk.Error, match="do not broadcast"):
         module.scaled.result_types(f32(2, 3), f32(4))
-    for wrong in (ArrayType("complex64", (2,)), f32(2.5), f32(-1), ArrayType("f32", None)):
+    for wrong in (ArrayType("complex32", (2,)), f32(2.5), f32(-1), ArrayType("f32", None)):
         with pytest.raises(gk.Error):
             module.inner.result_types(wrong)
 

@@ -61,7 +61,7 @@ def test_a_numpy_scalar_is_a_size_or_an_axis_and_compiles_once():
 
 
 @pytest.mark.parametrize(
-    "scalar", [np.timedelta64(1, "ns"), np.datetime64(1, "ns"), np.complex64(1), np.longdouble(1)]
+    "scalar", [np.timedelta64(1, "ns"), np.datetime64(1, "ns"), np.clongdouble(1), np.longdouble(1)]
 )
 def test_a_scalar_of_a_type_that_gk_lacks_is_refused(scalar):
     for value in (scalar, [scalar]):

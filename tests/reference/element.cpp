@@ -117,16 +117,20 @@ double spread(Op op, Scalar centre, std::span<const Element> operands) {
 }  // namespace
 
 double epsilon(DType type) {
-    return type == DType::f64   ? 0x1p-52
-           : type == DType::f32 ? 0x1p-23
-           : type == DType::f16 ? 0x1p-10
-                                : 0x1p-7;
+    return type == DType::f64      ? 0x1p-52
+           : type == DType::f32    ? 0x1p-23
+           : type == DType::f16    ? 0x1p-10
+           : type == DType::f8e4m3 ? 0x1p-3
+           : type == DType::f8e5m2 ? 0x1p-2
+                                   : 0x1p-7;
 }
 
 double largest(DType type) { return type == DType::f64 ? 0x1p1022 : 0x1p126; }
 
 double smallest(DType type) {
-    return type == DType::f64 ? 0x1p-1022 : type == DType::f16 ? 0x1p-14 : 0x1p-126;
+    if (type == DType::f8e4m3) return 0x1p-6;
+    if (type == DType::f16 || type == DType::f8e5m2) return 0x1p-14;
+    return type == DType::f64 ? 0x1p-1022 : 0x1p-126;
 }
 
 bool Element::admits(Scalar found) const {

@@ -190,6 +190,14 @@ private:
         });
     }
 
+    static Tensor joined(const Tensors& parts) {
+        const auto whole = [&](const Tensor* part) {
+            return Tensor::make(common_shape(parts),
+                                [&](const Index& index) { return part->at(index); });
+        };
+        return {common_shape(parts), whole(parts[0]).elements, whole(parts[1]).elements};
+    }
+
     static Tensor table(const Node& node) {
         const TableParts parts(node);
         Tensor tensor{{parts.shape.begin(), parts.shape.end()}};
@@ -213,6 +221,10 @@ private:
                 return Tensor::make({operands[0]->integer()},
                                     [](const Index& i) { return Element{Scalar::of_int(i[0])}; });
             case NodeKind::elementwise:
+                if (node.op == Op::complex) return joined(operands);
+                if (node.op == Op::real || node.op == Op::imag)
+                    return operands[0]->part(node.op == Op::real ? 0 : 1);
+                [[fallthrough]];
             case NodeKind::stretch:
             case NodeKind::position: return per_element(node, operands);
             case NodeKind::reduce:
@@ -224,6 +236,7 @@ private:
                 return (parts_[id] = custom_fold(id))[0];
             case NodeKind::scatter: return scatter(node, values_);
             case NodeKind::sort: return sort(node, values_);
+            case NodeKind::fourier: return fourier(node, values_);
             case NodeKind::loop: return (parts_[id] = loop(id))[0];
             case NodeKind::result:
                 return parts_.at(ResultParts(node).whole)[ResultParts(node).index];

@@ -32,6 +32,7 @@ struct Destinations {
 };
 Tensor scatter(const ir::Node& node, const std::vector<Tensor>& values);
 Tensor sort(const ir::Node& node, const std::vector<Tensor>& values);
+Tensor fourier(const ir::Node& node, const std::vector<Tensor>& values);
 
 Tensors tensors_of(ir::NodeSpan nodes, const std::vector<Tensor>& values);
 

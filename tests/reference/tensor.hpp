@@ -20,7 +20,8 @@ struct NoAnswer : std::runtime_error {
 
 struct Tensor {
     Index shape;
-    std::vector<Element> elements;
+    std::vector<Element> elements;   ///< of a complex array, the real parts
+    std::vector<Element> imaginary;  ///< of a complex array alone
 
     static Tensor of(ir::Scalar value) { return {{}, {{value}}}; }
     static Tensor make(const Index& shape, const std::function<Element(const Index&)>& element);
@@ -29,6 +30,9 @@ struct Tensor {
     [[nodiscard]] const Element& at(const Index& index) const { return elements[offset(index)]; }
     Element& at(const Index& index) { return elements[offset(index)]; }
     [[nodiscard]] std::size_t offset(const Index& index) const;
+    [[nodiscard]] Tensor part(int which) const {
+        return {shape, which == 0 ? elements : imaginary};
+    }
     /// Of a scalar.
     [[nodiscard]] std::int64_t integer() const;
 };

@@ -162,6 +162,7 @@ Tensor index_map(const ir::Node& node, const std::vector<Tensor>& values) {
         case NodeKind::group_reduce:
         case NodeKind::scatter:
         case NodeKind::sort:
+        case NodeKind::fourier:
         case NodeKind::variable:
         case NodeKind::loop:
         case NodeKind::result:

@@ -1,6 +1,6 @@
 find_package(Boost 1.74 REQUIRED COMPONENTS context)
 
-add_library(gk_simulator SHARED arena.cpp driver.cpp grid.cpp machine.cpp nvrtc.cpp)
+add_library(gk_simulator SHARED arena.cpp cufft.cpp driver.cpp grid.cpp machine.cpp nvrtc.cpp)
 gk_embed(gk_simulator FUNCTION gk::simulator::embedded_shim FILES hooks.cuh shim.cuh
   matrix_shim.cuh)
 target_include_directories(gk_simulator PUBLIC ${gk_SOURCE_DIR})

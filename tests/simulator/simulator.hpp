@@ -1,7 +1,7 @@
-// A stand-in for the CUDA driver and NVRTC, as one shared library. It builds the CUDA source that
-// gk generates with the host's compiler, and runs each thread as a fiber. Streams hold their work
-// back until something waits for it, so that a missing wait shows. A wait for the whole device runs
-// the streams' kernels side by side, so that shared state shows.
+// A stand-in for the CUDA driver, NVRTC and cuFFT, as one shared library. It builds the CUDA source
+// that gk generates with the host's compiler, and runs each thread as a fiber. Streams hold their
+// work back until something waits for it, so that a missing wait shows. A wait for the whole device
+// runs the streams' kernels side by side, so that shared state shows.
 //
 // Linking to the library gives these controls. They are for one thread at a time.
 #pragma once
@@ -41,6 +41,7 @@ struct Census {
     std::int64_t handles = 0;  ///< alive: allocations, streams, pools, events, modules and retains
     std::int64_t waits = 0;    ///< calls that made the host wait
     std::int64_t ptx_loads = 0;
+    std::int64_t fourier_plans = 0;  ///< made so far
     /// The call that was made to fail was a release, which nobody can retry.
     bool failed_a_release = false;
 };

@@ -23,7 +23,8 @@ device::Options simulated(const simulator::Settings& settings) {
     simulator::configure(settings);
     device::Options options{.cache = shared_cache(),
                             .driver_library = simulator::library(),
-                            .nvrtc_library = simulator::library()};
+                            .nvrtc_library = simulator::library(),
+                            .cufft_library = simulator::library()};
     options.keeps_spare_blocks = false;
     return options;
 }
@@ -31,7 +32,8 @@ device::Options simulated(const simulator::Settings& settings) {
 std::shared_ptr<device::Device> open_device(device::Options options) {
     if (!options.cache) options.cache = shared_cache();
     if (device_kind() != "simulator") return device::open(device_kind(), options);
-    options.driver_library = options.nvrtc_library = simulated().driver_library;
+    options.driver_library = options.nvrtc_library = options.cufft_library =
+        simulated().driver_library;
     options.keeps_spare_blocks = false;
     return device::open("cuda", options);
 }

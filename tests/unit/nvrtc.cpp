@@ -141,10 +141,12 @@ TEST_CASE("NVRTC compiles the instructions that only some GPUs and versions have
         @math(fast)
         kernel fast(x) { return tanh(x) + sqrt(x) + exp(x) * log(x) / sin(x) + cos(x) ** x }
         kernel halves(a, b) { return max(a, f16(b)), bf16(min(f32(a), f32(b))) }
+        kernel bytes(a, b) { return f8e5m2(a), f8e4m3(b) }
         kernel wide_rows(x) { return softmax(x, axis=-1) })";
     Sources sources;
     add_call(script, "fast", arguments_in("f32[4096]"), sources);
     add_call(script, "halves", arguments_in("f16[4096] bf16[4096]"), sources);
+    add_call(script, "bytes", arguments_in("f8e4m3[4096] f8e5m2[4096]"), sources);
     add_call(script, "wide_rows", arguments_in("f32[4096,16384]"), sources);
     CHECK(std::ranges::any_of(sources[targets.back()], [](const std::string& text) {
         return contains(text, "reduce_cluster");

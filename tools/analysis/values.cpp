@@ -70,9 +70,10 @@ public:
             parts.push_back(value.kind == Kind::array ? spell_size(slot, axis)
                                                       : std::to_string(value.shape[axis]));
         return fmt::format("{}[{}]",
-                           !value.untyped          ? name_of(value.dtype)
-                           : is_float(value.dtype) ? "untyped floats "
-                                                   : "untyped integers ",
+                           !value.untyped            ? name_of(value.dtype)
+                           : is_complex(value.dtype) ? "untyped complex numbers "
+                           : is_float(value.dtype)   ? "untyped floats "
+                                                     : "untyped integers ",
                            fmt::join(parts, ", "));
     }
 

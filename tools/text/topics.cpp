@@ -46,8 +46,9 @@ constexpr Topic all_topics[] = {
     {"pi inf nan", "print(2 * pi, -inf, isnan(nan))",
      "Untyped floats, which take the type of what they meet."},
     {"types", "y = f32(u8([1, 2])) / 2",
-     "Elements are bool, i8 to i64, u8 to u64, f16, bf16, f32 or f64, and a cast is a call. A literal\n"
-     "has no type until it meets one. If it never does, it becomes i64 or f32."},
+     "Elements are bool, i8 to i64, u8 to u64, f8e4m3, f8e5m2, f16, bf16, f32, f64, c64 or c128, and\n"
+     "a cast is a call. A literal has no type until it meets one. If it never does, it becomes i64,\n"
+     "f32 or c64."},
     {"annotations", "kernel lengths(points: T[n, 3]) -> T[n] { return norm(points, axis=1) }",
      "A parameter's element type and sizes. A name such as n must agree wherever it stands, _ is any\n"
      "size, ... is any leading axes, and one capital letter is any element type."},

@@ -13,7 +13,7 @@ std::vector<Builtin> all_builtins() {
     for (const auto family :
          {elementwise_builtins, reduction_builtins, shape_builtins, axis_builtins, product_builtins,
           maker_builtins, scatter_builtins, sort_builtins, tuple_builtins, effect_builtins,
-          gradient_builtins, library_support_builtins}) {
+          gradient_builtins, complex_builtins, library_support_builtins}) {
         std::ranges::move(family(), std::back_inserter(all));
     }
     std::ranges::sort(all, {}, &Builtin::name);

@@ -58,6 +58,7 @@ struct Builtin {
 };
 
 std::vector<Builtin> elementwise_builtins();
+std::vector<Builtin> complex_builtins();
 std::vector<Builtin> reduction_builtins();
 std::vector<Builtin> shape_builtins();
 std::vector<Builtin> axis_builtins();

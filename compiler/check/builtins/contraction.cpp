@@ -26,9 +26,9 @@ Type factor_type(Context& cx, const std::vector<LabelledArray>& operands) {
         arrays.push_back(operand.array);
         if (operand.array.type.origin == Origin::wide) integers.origin = Origin::wide;
     }
-    if (std::ranges::none_of(arrays, [](const Array& x) { return is_float(x.type.dtype); }))
+    if (std::ranges::none_of(arrays, [](const Array& x) { return is_inexact(x.type.dtype); }))
         return integers;
-    Type type = settled_type(cx, promote(cx, arrays));
+    Type type = float_type(cx, settled_type(cx, promote(cx, arrays)));
     if (type.origin == Origin::blank) type.origin = Origin::plain;
     return type;
 }

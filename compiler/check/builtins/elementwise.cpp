@@ -28,11 +28,11 @@ Array random_at(Context& cx, Op op, DType type, const Array& seed, const Array& 
 Value bitcast(Context& cx, const Arguments& arguments) {
     const Array x = arguments.data(0);
     const DType type = *arguments.dtype(1);
-    if (size_of(type) != size_of(x.type.dtype) || type == DType::boolean) {
+    if (size_of(type) != size_of(x.type.dtype) || type == DType::boolean || is_complex(type) || is_complex(x.type.dtype)) {
         cx.fail(ErrorKind::type,
                 fmt::format("the bits of {} cannot be read as {}", name_of(x.type.dtype),
                             name_of(type)),
-                "bitcast goes between numbers of one width");
+                "bitcast goes between real numbers of one width");
     }
     const NodeId bits = cx.graph.apply(Op::bitcast, type, {stored(cx, x)});
     Array result = cx.array(cx.graph.cast(bits, working_type(type)), {type});

@@ -23,6 +23,9 @@ void require_marks(const Context& cx, const Arguments& a) {
 }
 
 NodeId mark_of(Context& cx, const Array& x, const dsl::Expr* written) {
+    if (is_complex(x.type.dtype))
+        cx.fail(ErrorKind::type, "'grad' takes the derivative by real numbers, not complex ones",
+                "name the two parts, and make the number of them with complex(re, im)");
     if (!is_float(x.type.dtype))
         cx.fail(ErrorKind::type,
                 fmt::format("'grad' takes the derivative by floats, not {}", to_string(x)),
@@ -42,7 +45,7 @@ Value gradient(Context& cx, const Arguments& a) {
     if (y.rank != 0 || !is_float(y.type.dtype))
         cx.fail(y.rank != 0 ? ErrorKind::rank : ErrorKind::type,
                 fmt::format("'grad' takes the derivative of a float scalar, not {}", to_string(y)),
-                "sum(...) makes a scalar of an array");
+                is_complex(y.type.dtype) ? "take abs(...) or real(...) of it" : "sum(...) makes a scalar of an array");
     Nodes marks;
     Tuple by;
     for (std::size_t i = 1; i < a.size(); ++i) {
@@ -62,7 +65,7 @@ Value gradient(Context& cx, const Arguments& a) {
 
 Value stop_gradient(Context& cx, const Arguments& a) {
     return map_arrays(a[0].as<Tuple>() != nullptr ? a[0] : a.array(0), [&](const Array& x) {
-        return cx.has_marks && !x.host && !x.constant && is_float(x.type.dtype)
+        return cx.has_marks && !x.host && !x.constant && is_inexact(x.type.dtype)
                    ? cx.array(cx.graph.stop_gradient(x.node), x.type)
                    : x;
     });

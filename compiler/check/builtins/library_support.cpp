@@ -9,7 +9,7 @@ namespace {
 
 Value firm_type(Context& cx, const Arguments& a) {
     const Type type = settled_type(cx, a.array(0).type);
-    return type.origin == Origin::yielding ? DType::f32 : type.dtype;
+    return type.origin == Origin::yielding ? DType::f32 : part_type(type.dtype);
 }
 
 Value precise(Context& cx, const Arguments& a) {
@@ -25,6 +25,13 @@ Value like(Context& cx, const Arguments& a) {
     return convert(cx, a.array(0), type);
 }
 
+Value axes(Context& cx, const Arguments& a) {
+    Tuple all;
+    for (const std::int64_t axis : axes_argument(cx, a[0], a.array(1).rank))
+        all.items.emplace_back(cx.untyped(cx.graph.integer(axis)));
+    return all;
+}
+
 Value require_sizes(Context& cx, const Arguments& a) {
     const NodeId holds = as_condition(cx, a[0], "what is required").node;
     cx.require(holds, ErrorKind::shape, a.string(1), integers_argument(cx, a[2], "a size"));
@@ -36,8 +43,10 @@ Value require_sizes(Context& cx, const Arguments& a) {
 std::vector<Builtin> library_support_builtins() {
     using enum Place;
     return {
+        {"_axes", "axes, x", anywhere, axes,
+         "the tuple of the axes of x that a number, a list or None stands for."},
         {"_firm_type", "x", anywhere, firm_type,
-         "dtype(x), but f32 for an f64 that would give way, and so widens nothing."},
+         "dtype(real(x)), but f32 for an f64 that would give way, and so widens nothing."},
         {"_precise", "x", anywhere, precise, "x in f64, which gives way unless x was a firm one."},
         {"_like", "x, other", anywhere, like, "the floats x, in the type of the floats `other`."},
         {"_require_sizes", "condition, message, sizes", anywhere, require_sizes,

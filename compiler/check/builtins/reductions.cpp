@@ -1,6 +1,7 @@
 #include <algorithm>
 
 #include "compiler/check/builtins/builtin.hpp"
+#include "compiler/check/complex.hpp"
 #include "compiler/check/elementwise.hpp"
 #include "compiler/check/groups.hpp"
 #include "compiler/check/lists.hpp"
@@ -64,11 +65,14 @@ private:
     bool keeps_;
 };
 
-/// Sums and products of integers are done in 64 bits.
+/// Sums and products of integers are done in 64 bits, and those of 8-bit floats give f32.
 Array accumulated(Context& cx, const Array& x, Combiner combiner) {
     const bool widens = combiner == Combiner::sum || combiner == Combiner::product;
-    return widens && !is_float(x.type.dtype) && x.type.dtype != DType::u64 ? cast(cx, x, DType::i64)
-                                                                           : x;
+    if (!widens && is_complex(x.type.dtype))
+        cx.fail(ErrorKind::type, "complex numbers have no order", "use abs(z), real(z) or imag(z)");
+    if (!widens || x.type.dtype == DType::u64) return x;
+    if (is_eight_bit_float(x.type.dtype)) return convert(cx, x, {DType::f32});
+    return is_inexact(x.type.dtype) ? x : cast(cx, x, DType::i64);
 }
 
 Value reduce(Context& cx, const Array& given, const Arguments& a, std::size_t axis,
@@ -109,7 +113,7 @@ Value mean(Context& cx, const Arguments& arguments) {
     const Reduced reduced(cx, x.node, arguments, 1);
     const Type type = float_type(cx, x.type);
     // Integers add exactly where they cannot overflow, and are rounded to f32 only at the end.
-    const bool floats = is_float(x.type.dtype);
+    const bool floats = is_inexact(x.type.dtype);
     const DType summed = floats                      ? g.dtype(x.node)
                          : size_of(x.type.dtype) < 8 ? DType::i64
                                                      : DType::f64;
@@ -123,7 +127,7 @@ Array variance(Context& cx, const Arguments& arguments, bool root) {
     ir::GraphBuilder& g = cx.graph;
     const Array x = arguments.data(0);
     const Reduced reduced(cx, x.node, arguments, 1);
-    const Type type = float_type(cx, x.type);
+    const Type type = float_type(cx, part_type(x.type));
     const DType working = is_integer(x.type.dtype) && size_of(x.type.dtype) > 2
                               ? DType::f64
                               : working_type(type.dtype);
@@ -135,7 +139,11 @@ Array variance(Context& cx, const Arguments& arguments, bool root) {
             g.apply(Op::maximum, {g.apply(Op::subtract, {divisor, g.cast(ddof.node, DType::f64)}),
                                   g.number(0, DType::f64)});
     }
-    const NodeId squares = reduced.of(g.cast(x.node, working), Combiner::deviation);
+    const auto squares_of = [&](NodeId values) {
+        return reduced.of(g.cast(values, working), Combiner::deviation);
+    };
+    const NodeId squares = is_complex(x.type.dtype)
+        ? g.apply(Op::add, {squares_of(g.part(x.node, 0)), squares_of(g.part(x.node, 1))}) : squares_of(x.node);
     NodeId result = g.apply(Op::divide, {squares, g.cast(divisor, working)});
     if (root) result = g.apply(Op::sqrt, {result});
     // The root has no slope at 0. As in `norm`, this choice gives it the slope 0.
@@ -180,12 +188,12 @@ Value recurrence(Context& cx, const Arguments& arguments) {
     ir::GraphBuilder& g = cx.graph;
     Array a = arguments.array(0);
     Array b = arguments.array(1);
-    Type type = is_float(a.type.dtype) || is_float(b.type.dtype)
-                    ? settled_type(cx, promote(cx, a.type, b.type))
+    Type type = is_inexact(a.type.dtype) || is_inexact(b.type.dtype)
+                    ? float_type(cx, settled_type(cx, promote(cx, a.type, b.type)))
                     : Type{.dtype = DType::i64, .origin = std::max(a.type.origin, b.type.origin)};
     if (type.origin == Origin::blank) type.origin = Origin::plain;
     // A factor close to 1 compounds its rounding, so one that has f64's digits keeps them.
-    if (a.type.dtype != DType::f64) a = convert(cx, a, type);
+    if (part_type(a.type.dtype) != DType::f64) a = convert(cx, a, type);
     b = convert(cx, b, type);
     const Nodes both{a.node, b.node};
     const int rank = std::max(a.rank, b.rank);

@@ -39,7 +39,8 @@ auto scattering(Combiner combiner) {
 /// In the type that they are added in. Without any, each element counts 1.
 Array weights_argument(Context& cx, const Arguments& a, std::size_t i) {
     const Array weights = a.has(i) ? a.data(i) : cx.typed(cx.graph.integer(1));
-    const bool widens = !is_float(weights.type.dtype) && weights.type.dtype != DType::u64;
+    if (is_eight_bit_float(weights.type.dtype)) return convert(cx, weights, {DType::f32});
+    const bool widens = !is_inexact(weights.type.dtype) && weights.type.dtype != DType::u64;
     return widens ? cast(cx, weights, DType::i64) : weights;
 }
 

@@ -16,6 +16,10 @@ bool is_spelled_out(const GraphBuilder& g, NodeId count) {
     return known && known->as_int() <= max_spelled_terms;
 }
 
+DType widest_like(DType type) {
+    return is_complex(type) ? DType::c128 : is_float(type) ? DType::f64 : type;
+}
+
 }  // namespace
 
 NodeId Scalariser::repeat(NodeId count, NodeId initial, const Step& step) {
@@ -60,8 +64,8 @@ NodeId Scalariser::combined(Combiner combiner, DType type, NodeId count,
     }
     const bool needs_room =
         combiner == Combiner::product || (combiner == Combiner::sum && !is_spelled_out(g_, count));
-    const DType working = needs_room && is_float(type) ? DType::f64 : type;
-    const NodeId identity = g_.constant(identity_of(combiner, working));
+    const DType working = needs_room ? widest_like(type) : type;
+    const NodeId identity = is_complex(working) ? g_.number(combiner == Combiner::product ? 1 : 0, working) : g_.constant(identity_of(combiner, working));
     const NodeId total = repeat(count, identity, [&](NodeId so_far, NodeId i) {
         const NodeId own = g_.cast(term(i), working);
         return so_far == identity ? own : g_.apply(operation_of(combiner), {so_far, own});
@@ -116,7 +120,7 @@ NodeId Scalariser::fold_by_steps(NodeId id, const Index& index) {
         return combined(parts.combiner, body_.has(array) ? body_[array].dtype : g_.dtype(array),
                         count, [&](NodeId i) { return term(array, i); });
     }
-    const DType working = is_float(node.dtype) ? DType::f64 : node.dtype;
+    const DType working = widest_like(node.dtype);
     const NodeId last = repeat(count, g_.number(0, working), [&](NodeId so_far, NodeId i) {
         const NodeId factor = g_.cast(term(parts.arrays[0], i), working);
         const NodeId addend = g_.cast(term(parts.arrays[1], i), working);
@@ -125,6 +129,16 @@ NodeId Scalariser::fold_by_steps(NodeId id, const Index& index) {
             [&] { return g_.apply(Op::add, {g_.apply(Op::multiply, {factor, so_far}), addend}); });
     });
     return g_.cast(last, node.dtype);
+}
+
+NodeId Scalariser::fourier(NodeId id, const Index& index) {
+    if (is_in_fold_ || body_.is_in_loop(id)) {
+        cx_.fail(ErrorKind::context, "a fn's loop cannot take a Fourier transform",
+                 "make the definition a kernel");
+    }
+    const FourierParts parts(body_[id]);
+    const NodeId rows = whole(parts.source);
+    return read(g_.fourier(rows, parts.kind, sizes_.host(parts.length)), index, sizes_.of(id));
 }
 
 NodeId Scalariser::scatter(const Node& node, const Index& index) {

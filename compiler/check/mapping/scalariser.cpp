@@ -211,6 +211,7 @@ NodeId Scalariser::compute(NodeId id, const Index& index) {
         case NodeKind::scan: return fold(id, index);
         case NodeKind::scatter: return scatter(node, index);
         case NodeKind::sort: return sort(id, index);
+        case NodeKind::fourier: return fourier(id, index);
         case NodeKind::variable:
         case NodeKind::result: return carried(id, index, g_.integer(0));
         case NodeKind::input:

@@ -77,6 +77,7 @@ private:
     NodeId fold(NodeId id, const Index& index);
     NodeId fold_by_steps(NodeId id, const Index& index);
     NodeId scatter(const ir::Node& node, const Index& index);
+    NodeId fourier(NodeId id, const Index& index);
 
     // scalarise_sorts.cpp
     NodeId sort(NodeId id, const Index& index);

@@ -139,6 +139,10 @@ Nodes BodySizes::infer(NodeId id) {
                 plus(g_.apply(Op::subtract, {shape[windows.axis], shape.back()}), g_.integer(1));
             return shape;
         }
+        case NodeKind::fourier:
+            shape = of(FourierParts(node).source);
+            shape.back() = host(FourierParts(node).count);
+            return shape;
         case NodeKind::gather: return common(GatherParts(node).positions);
         case NodeKind::update: {
             const UpdateParts update(node);

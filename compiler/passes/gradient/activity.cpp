@@ -28,7 +28,7 @@ std::vector<bool> active_nodes(const Program& program, NodeSpan marks) {
     const auto is_active = [&](NodeId id) -> bool { return active[id]; };
     for (bool changed = true; std::exchange(changed, false);) {
         const auto activate = [&](NodeId id) {
-            if (is_float(graph[id].dtype) && !active[id]) changed = active[id] = true;
+            if (is_inexact(graph[id].dtype) && !active[id]) changed = active[id] = true;
         };
         for (NodeId id = first + 1; id < graph.size(); ++id) {
             const Node& node = graph[id];

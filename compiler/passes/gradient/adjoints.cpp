@@ -33,7 +33,9 @@ void Adjoints::give(NodeId id, Adjoint share) {
 }
 
 void Adjoints::add(Owner owner, Adjoint share) {
-    share.node = g.cast(share.node, form_of(owner).dtype);
+    const DType type = form_of(owner).dtype;
+    if (is_complex(g.dtype(share.node)) && !is_complex(type)) share.node = g.part(share.node, 0);
+    share.node = g.cast(share.node, type);
     const auto [entry, is_first] = pending.emplace(owner, share);
     if (!is_first)
         entry->second = {g.apply(Op::add, {entry->second.node, share.node}),
@@ -73,7 +75,7 @@ Adjoint Adjoints::scaled(Adjoint adjoint, NodeId factor) {
                                        g.apply(Op::isfinite, {factor}));
         factor = where(counts, factor).node;
     }
-    return {g.apply(Op::multiply, {adjoint.node, factor}), adjoint.is_masked};
+    return {g.apply(Op::multiply, {adjoint.node, g.conjugate(factor)}), adjoint.is_masked};
 }
 
 NodeId Adjoints::with_axes(NodeId reduced, std::span<const std::int64_t> axes) {

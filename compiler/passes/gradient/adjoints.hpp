@@ -10,7 +10,8 @@
 
 namespace gk::passes {
 
-/// The derivative of the result by one node, in that node's shape. Of halves it is f32.
+/// The derivative of the result by one node, in that node's shape. Of halves it is f32. Of a
+/// complex node, each part is the derivative by that part.
 struct Adjoint {
     ir::NodeId node = 0;
     /// Some of its zeros say that an element was not chosen, and must outweigh a NaN.
@@ -82,6 +83,7 @@ void pass_view(Adjoints& all, ir::NodeId id, Adjoint own);
 void pass_fold(Adjoints& all, ir::NodeId id, Adjoint own);
 void pass_scatter(Adjoints& all, ir::NodeId id, Adjoint own);
 void pass_sort(Adjoints& all, ir::NodeId id, Adjoint own);
+void pass_fourier(Adjoints& all, ir::NodeId id, Adjoint own);
 /// By forward mode, so that no pass is stored.
 void pass_loop(Adjoints& all, ir::NodeId result, Adjoint own);
 

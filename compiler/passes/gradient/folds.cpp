@@ -52,7 +52,7 @@ struct Scans {
             a = g.select(g.either(is_needed, g.apply(Op::isfinite, {a})), a,
                          g.number(0, g.dtype(a)));
         }
-        return {backward_recurrence(a, own.node), own.is_masked};
+        return {backward_recurrence(g.conjugate(a), own.node), own.is_masked};
     }
 
     /// The product of all the other elements, with no division, so that zeros do no harm.

@@ -97,6 +97,10 @@ std::optional<Adjoint> times_partial(Adjoints& all, NodeId id, std::size_t opera
     GraphBuilder& g = all.g;
     const Node node = g[id];
     if (node.op == Op::cast) return factor;
+    if (node.op == Op::complex)
+        return Adjoint{g.part(factor.node, static_cast<int>(operand)), factor.is_masked};
+    if (node.op == Op::real) return Adjoint{g.complex(factor.node, all.zero(id)), factor.is_masked};
+    if (node.op == Op::imag) return Adjoint{g.complex(all.zero(id), factor.node), factor.is_masked};
     if (node.op == Op::select)
         return all.where(operand == 1 ? node.operands[0] : g.negation(node.operands[0]),
                          factor.node);

@@ -334,6 +334,7 @@ private:
             case NodeKind::scan: pass_fold(all_, id, own); break;
             case NodeKind::scatter: pass_scatter(all_, id, own); break;
             case NodeKind::sort: pass_sort(all_, id, own); break;
+            case NodeKind::fourier: pass_fourier(all_, id, own); break;
             case NodeKind::result: pass_result(id, own); break;
             case NodeKind::stretch:
             case NodeKind::rearrange:

@@ -41,6 +41,7 @@ public:
             case NodeKind::group_reduce:
             case NodeKind::scatter:
             case NodeKind::sort:
+            case NodeKind::fourier:
             case NodeKind::variable:
             case NodeKind::loop:
             case NodeKind::result:

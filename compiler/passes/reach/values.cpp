@@ -121,6 +121,7 @@ private:
                 own_.shape[0] =
                     plus(earlier_[*ir::FoldParts(node_).offsets].shape[0], Number::of(-1));
                 break;
+            case NodeKind::fourier: fourier(ir::FourierParts(node_)); break;
             case NodeKind::scatter:
                 start_from(source());
                 inherit_obstacles(node_.operands);
@@ -421,6 +422,13 @@ private:
         inherit_obstacles(std::array{parts.count, parts.limit});
         own_.shape.back() = number(parts.count);
         if (parts.ranks) combine(std::array{*parts.ranks});
+    }
+
+    void fourier(const ir::FourierParts& parts) {
+        combine(Nodes(&parts.source, 1));
+        inherit_obstacles(node_.operands);
+        if (own_.cut_axis() == node_.rank - 1) block("transforms an axis that is cut into chunks");
+        own_.shape.back() = number(parts.count);
     }
 
     void fold() {

@@ -138,6 +138,7 @@ private:
             }
             case NodeKind::slice:
             case NodeKind::pad:
+            case NodeKind::fourier:
             case NodeKind::mark:
             case NodeKind::stop_gradient:
             case NodeKind::result: return axes;

@@ -58,6 +58,7 @@ int cost_of(const Node& node) {
         case NodeKind::windows:
         case NodeKind::gather:
         case NodeKind::scatter:
+        case NodeKind::fourier:
         case NodeKind::variable:
         case NodeKind::result:
         case NodeKind::require:
@@ -118,6 +119,7 @@ std::uint64_t view_through(const Graph& graph, NodeId user, std::size_t operand,
         case NodeKind::group_reduce:
         case NodeKind::scan:
         case NodeKind::scatter:
+        case NodeKind::fourier:
         case NodeKind::variable:
         case NodeKind::loop:
         case NodeKind::result:
@@ -147,6 +149,7 @@ Cuts::Cuts(const Segment& segment, const Sites& sites, const Shapes& shapes, con
             cut(id, "a group's rows may lie with several blocks");
             cut(*offsets, "offsets are searched");
         }
+        if (node.kind == NodeKind::fourier) cut(id, "a Fourier transform reads it");
         if (node.kind == NodeKind::concat && node.operands.size() > max_fused_parts)
             cut(id, "it joins many parts");
         cut_repeated(id);

@@ -31,7 +31,10 @@ void Lowering::add_sink(Sink sink) {
 }
 
 Affine Lowering::offset(NodeId id, const Index& index) {
-    const Placement& placement = fusion_.storage.place(id);
+    return offset(fusion_.storage.place(id), index);
+}
+
+Affine Lowering::offset(const Placement& placement, const Index& index) {
     note_magnitude(placement.span);
     Affine sum = builder.fixed(0);
     for (std::size_t axis = 0; axis < index.size(); ++axis)
@@ -68,6 +71,15 @@ ValueId Lowering::broadcast_value(NodeId id, const Index& index) {
         if (shape[axis].is(1)) own[axis] = builder.fixed(0);
     }
     return value(id, own);
+}
+
+ValueId Lowering::part(NodeId id, const Index& index, int which) {
+    const Node& node = graph_[id];
+    if (!is_complex(node.dtype)) return value(id, index);
+    if (node.kind == NodeKind::elementwise && (id == root_ || !fusion_.cuts.is_cut(id)))
+        return broadcast_value(node.operands[which], index);
+    return builder.load(fusion_.storage.place(id).buffer, part_type(node.dtype),
+                        offset(id, index) + which);
 }
 
 Values Lowering::broadcast_values(std::span<const NodeId> nodes, const Index& index) {
@@ -120,6 +132,8 @@ ValueId Lowering::random(Op op, ValueId seed, ValueId position) {
 }
 
 ValueId Lowering::elementwise(const Node& node, const Index& index) {
+    if (node.op == Op::real || node.op == Op::imag)
+        return part(node.operands[0], index, node.op == Op::real ? 0 : 1);
     const Values operands = broadcast_values(node.operands, index);
     if (node.op == Op::bits_at || node.op == Op::normal_at)
         return random(node.op, operands[0], operands[1]);
@@ -177,6 +191,7 @@ ValueId Lowering::compute(NodeId id, const Index& index) {
         case NodeKind::opaque:
         case NodeKind::dim:
         case NodeKind::scatter:
+        case NodeKind::fourier:
         case NodeKind::require:
         case NodeKind::assertion:
         case NodeKind::gradient: break;

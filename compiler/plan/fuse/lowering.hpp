@@ -62,8 +62,11 @@ public:
     ir::ValueId value(ir::NodeId id, const ir::Index& index);
     /// The node's element at an index of a shape that it broadcasts to.
     ir::ValueId broadcast_value(ir::NodeId id, const ir::Index& index);
+    /// Part 0 or 1 of a complex node's element, or the whole of a real one.
+    ir::ValueId part(ir::NodeId id, const ir::Index& index, int which);
     /// Of an element of the stored node.
     ir::Affine offset(ir::NodeId id, const ir::Index& index);
+    ir::Affine offset(const Placement& placement, const ir::Index& index);
     /// The coordinates that position nodes give, and `x` made to keep their checks.
     ir::Index positions(std::span<const ir::NodeId> nodes, const ir::Index& index,
                         ir::Values& checks);

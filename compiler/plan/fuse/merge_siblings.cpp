@@ -141,14 +141,13 @@ std::vector<Task> merge_once(std::vector<Task> tasks, const Target& target) {
         std::size_t first = groups.size() - std::min(groups.size(), candidates_tried);
         for (const BufferId buffer : buffers_read(task.kernel))
             first = std::max(first, ready_at[buffer]);
-        const std::set<BufferId> written = task.fill   ? std::set{task.fill->buffer}
-                                           : task.sort ? task.sort->results()
-                                                       : buffers_written(task.kernel);
+        const std::set<BufferId> written = task.fill ? std::set{task.fill->buffer} : task.fourier ? std::set{task.fourier->target} : task.sort ? task.sort->results() : buffers_written(task.kernel);
 
-        std::size_t at = task.fill || task.overwrites ? groups.size() : first - (first > 0 ? 1 : 0);
+        std::size_t at =
+            !task.has_kernel() || task.overwrites ? groups.size() : first - (first > 0 ? 1 : 0);
         for (; at < groups.size(); ++at) {
             Task& group = groups[at];
-            if (group.fill || group.overwrites) continue;
+            if (!group.has_kernel() || group.overwrites) continue;
             const bool must_wait = at < first && reads_from(task.kernel, group.kernel) &&
                                    !keeps_rows(group, target.limits, target.tracer);
             if (must_wait && (task.kernel.folds.empty() || has_point_sinks(task.kernel))) continue;

@@ -202,6 +202,9 @@ Shape Shapes::shape_of(const Node& node) const {
             shape[windows.axis] = pinned_if_small(shape[windows.axis] - shape.back() + 1);
             return shape;
         }
+        case NodeKind::fourier:
+            shape.back() = pinned_if_small(values_[FourierParts(node).count]);
+            return shape;
         case NodeKind::gather: return common(node, GatherParts(node).positions);
         case NodeKind::update:
             require_broadcast(node, shapes_[UpdateParts(node).value], region(node));

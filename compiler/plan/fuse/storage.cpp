@@ -22,13 +22,15 @@ Storage::Storage(const Segment& segment, const Shapes& shapes, Cuts& cuts, Trace
 }
 
 Placement Storage::add_dense(NodeId id, Buffer buffer) {
-    const Size elements = shapes_.elements(id);
-    buffer.dtype = cuts_.stored_type(id);
+    const int parts = part_count(graph_[id].dtype);
+    const Size elements = shapes_.elements(id) * parts;
+    buffer.dtype = part_type(cuts_.stored_type(id));
     buffer.elements = elements.id;
     buffer.site = graph_[id].site;
     plan_.buffers.push_back(std::move(buffer));
-    return {static_cast<BufferId>(plan_.buffers.size() - 1),
-            row_major_strides(tracer_, shapes_[id]), elements};
+    Shape strides = row_major_strides(tracer_, shapes_[id]);
+    for (Size& stride : strides) stride = stride * parts;
+    return {static_cast<BufferId>(plan_.buffers.size() - 1), std::move(strides), elements};
 }
 
 Placement Storage::place_input(NodeId id) {
@@ -37,7 +39,8 @@ Placement Storage::place_input(NodeId id) {
     if (shapes_.is_empty(id)) return placement;
     for (std::size_t axis = 0; axis < placement.strides.size(); ++axis) {
         const Size size = shapes_[id][axis];
-        Size stride = tracer_.fact(Expr::Kind::stride, DType::i64, input, axis);
+        Size stride = tracer_.fact(Expr::Kind::stride, DType::i64, input, axis) *
+                      part_count(graph_[id].dtype);
         if (size.is(1) || allows(stride == placement.strides[axis])) continue;
         if (allows(abs(stride) <= max_pinned_size)) stride = tracer_.size(pin(stride));
         placement.strides[axis] = stride;
@@ -113,6 +116,20 @@ const Placement& Storage::place(NodeId id) {
         placements_[link] = shared;
     }
     return placements_[id];
+}
+
+bool Storage::is_stored_densely(NodeId id) {
+    const Node& node = graph_[id];
+    if (node.host || (node.kind != NodeKind::input && !cuts_.is_cut(id))) return false;
+    const Placement& placement = place(id);
+    const Buffer& buffer = plan_.buffers[placement.buffer];
+    if (buffer.kind != Buffer::Kind::input) return true;
+    const Size address = tracer_.fact(Expr::Kind::address, DType::i64, buffer.input);
+    const Shape dense = row_major_strides(tracer_, shapes_[id]);
+    for (std::size_t axis = 0; axis < dense.size(); ++axis) {
+        if (!allows(placement.strides[axis] == dense[axis] * part_count(node.dtype))) return false;
+    }
+    return allows(address % size_of(DType::c128) == 0);
 }
 
 std::optional<NodeId> Storage::take_pending() {

@@ -11,8 +11,8 @@ namespace gk::plan {
 
 struct Placement {
     ir::BufferId buffer = 0;
-    ir::Shape strides;
-    ir::Size span;  ///< no offset is larger in magnitude
+    ir::Shape strides;  ///< in the buffer's elements, of which a complex number takes two
+    ir::Size span;      ///< no offset is larger in magnitude
 };
 
 class Storage {
@@ -22,6 +22,10 @@ public:
 
     /// The first call for a node that must be computed adds it to those that `take_pending` gives.
     const Placement& place(ir::NodeId id);
+    /// A dense buffer for the node's elements, which only the caller knows of.
+    Placement place_copy(ir::NodeId id) { return add_dense(id, {}); }
+    /// Whether it is stored in any case, as dense and as aligned as such a buffer.
+    bool is_stored_densely(ir::NodeId id);
     /// The last of the placed nodes that has not been given yet.
     std::optional<ir::NodeId> take_pending();
     /// Whether the placed `update` or `scatter` writes into its base's buffer.

@@ -132,10 +132,59 @@ private:
             }
         }
         add_kernel(target, target, shapes_[target], [&](Lowering& l) {
-            const ValueId value =
-                l.builder.cast(l.value(source, l.point), fusion_.cuts.stored_type(target));
-            l.add_sink(store(l, target, l.point, value));
+            const DType type = fusion_.cuts.stored_type(target);
+            Values parts;
+            for (int which = 0; which < part_count(type); ++which)
+                parts.push_back(l.builder.cast(l.part(source, l.point, which), part_type(type)));
+            store_parts(l, storage_.place(target), parts);
         });
+    }
+
+    static void store_parts(Lowering& l, const Placement& placement, const Values& parts) {
+        for (int which = 0; which < std::ssize(parts); ++which) {
+            l.add_sink({.buffer = placement.buffer,
+                        .offset = l.builder.value(l.offset(placement, l.point) + which),
+                        .values = {parts[which]}});
+        }
+    }
+
+    /// The rows for a transform's library. One to real rows may spoil them, and is undefined for an
+    /// imaginary part in the first element or at half the length.
+    BufferId rows_for(NodeId id) {
+        const FourierParts fourier(graph_[id]);
+        const bool is_to_real = fourier.kind == FourierKind::to_real;
+        NodeId source = fourier.source;
+        while (is_marker(graph_[source].kind)) source = source_of(graph_[source]);
+        if (!is_to_real && storage_.is_stored_densely(source)) return storage_.place(source).buffer;
+        const Placement rows = storage_.place_copy(source);
+        add_kernel(id, id, shapes_[source], [&](Lowering& l) {
+            KernelBuilder& b = l.builder;
+            Values parts;
+            for (int which = 0; which < part_count(graph_[source].dtype); ++which)
+                parts.push_back(l.part(source, l.point, which));
+            if (is_to_real) {
+                const Affine& bin = l.point.back();
+                const ValueId is_first = b.less(bin, 1);
+                const ValueId is_early = b.less(bin, (shapes_.host(fourier.length) + 1) / 2);
+                const ValueId zero = b.number(0, graph_[id].dtype);
+                parts[1] = b.select(is_first, zero, b.select(is_early, parts[1], zero));
+            }
+            store_parts(l, rows, parts);
+        });
+        return rows.buffer;
+    }
+
+    void transform(NodeId id) {
+        if (shapes_.is_empty(id)) return;
+        const FourierParts fourier(graph_[id]);
+        const Shape leading(shapes_[id].begin(), shapes_[id].end() - 1);
+        const Fourier step{fourier.kind,
+                           rows_for(id),
+                           storage_.place(id).buffer,
+                           shapes_.host(fourier.length).id,
+                           product(fusion_.tracer, leading).id,
+                           graph_[id].site};
+        tasks_.push_back({.root = id, .fourier = step});
     }
 
     void concatenate(NodeId id) {
@@ -267,6 +316,8 @@ private:
             sort(id);
         } else if (offsets && !shapes_.is_empty(graph_[whole].operands[0])) {
             reduce_groups(id, *offsets);
+        } else if (node.kind == NodeKind::fourier) {
+            transform(id);
         } else if (storage_.is_in_place(id)) {
             update_in_place(id);
         } else if (node.kind == NodeKind::concat && node.operands.size() > max_fused_parts) {

@@ -22,6 +22,9 @@ struct Task {
     /// The kernel then only says what the keys are. See `add_sort`.
     std::optional<Sort> sort;
     std::optional<Offsets> offsets;  ///< of the groups that the kernel's one fold is to keep apart
+    std::optional<Fourier> fourier;  ///< in place of a kernel
+
+    [[nodiscard]] bool has_kernel() const { return !fill && !fourier; }
 };
 
 /// Computes the placed nodes, all that they need, and the segment's assertions.

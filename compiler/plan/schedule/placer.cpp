@@ -26,7 +26,8 @@ Values before_rounding(const ir::Kernel& kernel, const Values& run) {
     Values unrounded;
     for (const ValueId id : run) {
         const Value& value = kernel.values[id];
-        if (is_half(value.dtype) && value.kind == ValueKind::apply && value.op == ir::Op::cast &&
+        if (is_half(value.dtype) && !is_eight_bit_float(value.dtype) &&
+            value.kind == ValueKind::apply && value.op == ir::Op::cast &&
             kernel.values[value.operands[0]].dtype == DType::f32)
             unrounded.push_back(value.operands[0]);
     }

@@ -11,6 +11,7 @@
 #include <deque>
 #include <optional>
 
+#include "runtime/device/cpu/fourier.hpp"
 #include "runtime/device/cpu/host_compiler.hpp"
 #include "runtime/device/cpu/workers.hpp"
 #include "runtime/device/kernel_table.hpp"
@@ -179,6 +180,9 @@ public:
     [[nodiscard]] bool can_compile() const override { return true; }
     KernelPtr load(const cache::Module& module) override {
         return std::make_shared<CpuKernel>(module);
+    }
+    std::shared_ptr<FourierPlan> plan_fourier(const FourierShape& shape) override {
+        return plan_cpu_fourier(shape, workers_);
     }
     void synchronize() override {}
     void settle() noexcept override {}

@@ -5,6 +5,7 @@
 #include <array>
 
 #include "runtime/device/cuda/cuda_stream.hpp"
+#include "runtime/device/cuda/cufft.hpp"
 #include "runtime/device/cuda/driver.hpp"
 #include "runtime/device/cuda/nvrtc.hpp"
 #include "runtime/device/kernel_table.hpp"
@@ -68,7 +69,8 @@ public:
           side_stream_(make_side_stream(context_, pool_.get(), side_handle_.get())),
           stream_(adopt(home_handle(options.stream))),
           kernels_(options.cache,
-                   [this](const cache::Module& module) { return CudaDevice::load(module); }) {
+                   [this](const cache::Module& module) { return CudaDevice::load(module); }),
+          cufft_(context_, options) {
         if (options.adjust_limits) options.adjust_limits(gpu_.limits);
     }
 
@@ -106,6 +108,10 @@ public:
 
     KernelPtr load(const cache::Module& module) override {
         return load_module(module, prefers_ptx_);
+    }
+
+    std::shared_ptr<FourierPlan> plan_fourier(const FourierShape& shape) override {
+        return cufft_.plan(shape);
     }
 
     void synchronize() override { driver_.check(context_.wait_for_all(), "finish its work"); }
@@ -177,6 +183,7 @@ private:
     std::unique_ptr<Stream> side_stream_;
     std::unique_ptr<Stream> stream_;
     KernelTable kernels_;
+    Cufft cufft_;
 };
 
 }  // namespace
@@ -213,6 +220,11 @@ std::string describe_cuda(const Options& options) {
         text += fmt::format("        NVRTC: {} at {}\n", nvrtc.version(), nvrtc.path());
     } catch (const Error& problem) {
         text += fmt::format("        NVRTC: {}\n", problem.what());
+    }
+    try {
+        text += fmt::format("        cuFFT: at {}\n", locate_cufft(options, driver_version));
+    } catch (const Error& problem) {
+        text += fmt::format("        cuFFT: {}\n", problem.what());
     }
     return text;
 }

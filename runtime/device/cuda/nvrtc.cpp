@@ -5,6 +5,7 @@
 #include <algorithm>
 #include <filesystem>
 
+#include "runtime/device/cuda/toolkit.hpp"
 #include "runtime/device/device.hpp"
 #include "runtime/device/system.hpp"
 #include "support/stack.hpp"
@@ -23,33 +24,15 @@ constexpr const char* advice =
     "install NVRTC 12 or 13 (the CUDA toolkit, or 'conda install cuda-nvrtc'), or name libnvrtc.so "
     "in GK_NVRTC";
 
-/// Where the system's loader finds the library, if it does.
-std::string locate_by_loading(const std::string& name, int mode) {
-    void* const handle = dlopen(name.c_str(), RTLD_LAZY | mode);
-    Dl_info found{};
-    return handle != nullptr && dladdr(dlsym(handle, "nvrtcVersion"), &found) != 0 ? found.dli_fname
-                                                                                   : "";
-}
-
 std::string locate(int architecture, int driver_version,
                    const std::vector<std::string>& more_folders) {
-    std::vector<std::string> folders = search_path("LD_LIBRARY_PATH");
-    folders.insert(folders.begin(), more_folders.begin(), more_folders.end());
-    for (const std::string& root : {environment("CUDA_PATH"), environment("CUDA_HOME"),
-                                    environment("CONDA_PREFIX"), std::string("/usr/local/cuda")}) {
-        if (!root.empty()) folders.insert(folders.end(), {root + "/lib64", root + "/lib"});
-    }
     const bool needs_12 = architecture < oldest_architecture_of_13;
     const int newest = driver_version == 0 ? newest_major : driver_version / 1000;
     for (int major = needs_12 ? oldest_major : newest; major >= oldest_major; --major) {
         const std::string name = fmt::format("libnvrtc.so.{}", major);
-        if (std::string loaded = locate_by_loading(name, RTLD_NOLOAD); !loaded.empty())
-            return loaded;
-        for (const std::string& folder : folders) {
-            std::error_code ignored;
-            if (fs::exists(fs::path(folder) / name, ignored)) return fs::path(folder) / name;
-        }
-        if (std::string found = locate_by_loading(name, 0); !found.empty()) return found;
+        if (std::string found = find_toolkit_library(name, "nvrtcVersion", more_folders);
+            !found.empty())
+            return found;
     }
     if (needs_12) {
         throw Unavailable(fmt::format(

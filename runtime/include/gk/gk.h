@@ -62,7 +62,11 @@ typedef enum gk_dtype {
     GK_F16,
     GK_BF16,
     GK_F32,
-    GK_F64
+    GK_F64,
+    GK_F8E4M3, /* with no infinity, as PyTorch's float8_e4m3fn */
+    GK_F8E5M2,
+    GK_C64, /* two floats: the real part, then the imaginary */
+    GK_C128
 } gk_dtype;
 
 const char* gk_version(void);
@@ -96,7 +100,7 @@ typedef struct gk_context_options {
     const char* cache_dir; /* the module cache, a folder from `gk build`, or "" for neither */
     /* The host's, in place of one of the context's own. It must outlive all handles. */
     void* stream;
-    const char* nvrtc_dirs; /* folders, with ':' between them, that are searched for NVRTC first */
+    const char* nvrtc_dirs; /* folders, with ':' between, searched first for NVRTC and cuFFT */
     /* Asked every 50 ms or so during a long compile, kernel, loop or wait, in the caller's thread.
      * An answer other than 0 ends that work with GK_ERROR_INTERRUPTED. */
     int (*should_stop)(void* user);
@@ -184,7 +188,8 @@ typedef enum gk_argument_kind {
     GK_UNSIGNED, /* for 2^63 and up; a constant of the code, so each value compiles again */
     GK_TYPED,    /* a number with an element type if `rank` is 0, or else a list of them */
     GK_TUPLE,    /* `count` items of any kind */
-    GK_RECORD    /* the same, each with a name */
+    GK_RECORD,   /* the same, each with a name */
+    GK_COMPLEX   /* one number, whose two parts `reals` points to */
 } gk_argument_kind;
 
 /* Elements in the host's memory, which are read during the call and travel with the launch. */

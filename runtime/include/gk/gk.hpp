@@ -7,6 +7,7 @@
 #include <gk/gk.h>
 
 #include <array>
+#include <complex>
 #include <cstdint>
 #include <exception>
 #include <functional>
@@ -23,7 +24,25 @@
 
 namespace gk {
 
-enum class DType { boolean, i8, i16, i32, i64, u8, u16, u32, u64, f16, bf16, f32, f64 };
+enum class DType {
+    boolean,
+    i8,
+    i16,
+    i32,
+    i64,
+    u8,
+    u16,
+    u32,
+    u64,
+    f16,
+    bf16,
+    f32,
+    f64,
+    f8e4m3,
+    f8e5m2,
+    c64,
+    c128
+};
 
 enum class ErrorKind {
     syntax = GK_ERROR_SYNTAX,
@@ -104,6 +123,14 @@ constexpr DType dtype_of() {
     if (std::is_floating_point_v<T>) return sizeof(T) == 4 ? DType::f32 : DType::f64;
     const int wider = sizeof(T) == 8 ? 3 : static_cast<int>(sizeof(T) / 2);
     return static_cast<DType>((std::is_signed_v<T> ? GK_I8 : GK_U8) + wider);
+}
+template <>
+constexpr DType dtype_of<std::complex<float>>() {
+    return DType::c64;
+}
+template <>
+constexpr DType dtype_of<std::complex<double>>() {
+    return DType::c128;
 }
 
 namespace detail {
@@ -389,6 +416,10 @@ public:
         : raw_(result.size() == 1 && !result.is_record() ? Argument(result[0]).raw_
                                                          : result.form()) {
         raw_.name = nullptr;
+    }
+    /// It is not copied. To pass a `std::complex<float>`, make it `Typed`.
+    Argument(const std::complex<double>& number) : Argument(GK_COMPLEX, 0) {
+        raw_.as.reals = reinterpret_cast<const double*>(&number);
     }
     template <typename T, std::enable_if_t<std::is_arithmetic_v<T>, int> = 0>
     Argument(T number)

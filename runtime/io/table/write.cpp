@@ -119,6 +119,10 @@ std::vector<std::vector<std::string>> words_of(std::span<const NamedArray> colum
 
 void write_table(std::span<const NamedArray> columns, char separator, const Writer& write) {
     const std::int64_t rows = count_rows(columns);
+    if (std::ranges::any_of(
+            columns, [](const NamedArray& column) { return is_complex(column.array.dtype); }))
+        throw Error(
+            "a table holds real numbers; save real(z) and imag(z) as columns, or a .npy file");
     const ArrayView& first = columns[0].array;
     const bool is_named = !columns[0].name.empty();
     const std::int64_t per_row = first.shape.size() == 2 ? first.shape[1] : 1;

@@ -15,17 +15,19 @@ from ._untraced import untraced
 CPU, CUDA, CUDA_HOST = 1, 2, 3  # DLPack's kinds of device
 LEGACY_STREAM = 1
 
-_KINDS = {"i": "int", "u": "uint", "f": "float", "bf": "bfloat"}
-LONG_NAMES = {"bool": "bool"} | {
-    name: _KINDS[name.rstrip("0123456789")] + name.lstrip("iubf")
+_KINDS = {"i": "int", "u": "uint", "f": "float", "bf": "bfloat", "c": "complex"}
+_ODD_NAMES = {"bool": "bool", "f8e4m3": "float8_e4m3fn", "f8e5m2": "float8_e5m2"}
+LONG_NAMES = {
+    name: _ODD_NAMES.get(name) or _KINDS[name.rstrip("0123456789")] + name.lstrip("iubfc")
     for name in DType.__members__
-    if name != "bool"
 }
+COMPLEX = (DType.c64, DType.c128)
+NOT_IN_NUMPY = (DType.bf16, DType.f8e4m3, DType.f8e5m2)
 
 
 def _rounded(number: float, dtype: DType) -> float:
-    """To the nearest value of a float type."""
-    if dtype is DType.f64 or not math.isfinite(number):
+    """To the nearest value of a float type. Beside an 8-bit float, a number is an f32."""
+    if dtype in (DType.f64, DType.c128) or not math.isfinite(number):
         return number
     if dtype is DType.bf16:
         fraction, exponent = math.frexp(number)
@@ -35,6 +37,11 @@ def _rounded(number: float, dtype: DType) -> float:
         return float(struct.unpack(code, struct.pack(code, number))[0])
     except OverflowError:
         return math.copysign(math.inf, number)
+
+
+def _shortest(number: float, dtype: DType) -> float:
+    forms = (float(f"{number:.{digits}e}") for digits in range(17))
+    return next((form for form in forms if _rounded(form, dtype) == number), number)
 
 
 def _comparison(compare: Callable[[Any, Any], Any]) -> Callable[["Array", Any], Any]:
@@ -47,6 +54,8 @@ def _comparison(compare: Callable[[Any, Any], Any]) -> Callable[["Array", Any], 
         # Python's numbers are untyped, so they take the array's type.
         if isinstance(own, float) and isinstance(other, int | float):
             other = _rounded(float(other), self.dtype)
+        elif isinstance(own, complex) and isinstance(other, int | float | complex):
+            other = complex(_rounded(other.real, self.dtype), _rounded(other.imag, self.dtype))
         return compare(own, other)
 
     return method
@@ -75,16 +84,22 @@ class Array:
     @untraced
     def tolist(self) -> Any:
         """Waits, and gives the elements as nested lists."""
-        codes = {"bool": "?", "u64": "Q"}
-        code: Any = codes.get(self.dtype.name, "d" if "f" in self.dtype.name else "q")
-        wide = self.dtype if self.dtype.name in codes else DType.f64 if code == "d" else DType.i64
-        items: list[Any] = memoryview(self._native.read(wide)).cast(code).tolist()
+        items = self._elements()
         for axis in reversed(range(self.ndim)):
             size = self.shape[axis]
             items = [
                 items[row * size : (row + 1) * size] for row in range(math.prod(self.shape[:axis]))
             ]
         return items[0]
+
+    def _elements(self) -> list[Any]:
+        if self.dtype in COMPLEX:
+            parts = memoryview(self._native.read(DType.c128)).cast("d")
+            return list(map(complex, parts[::2], parts[1::2]))
+        codes = {"bool": "?", "u64": "Q"}
+        code: Any = codes.get(self.dtype.name, "d" if "f" in self.dtype.name else "q")
+        wide = self.dtype if self.dtype.name in codes else DType.f64 if code == "d" else DType.i64
+        return list(memoryview(self._native.read(wide)).cast(code))
 
     def item(self) -> Any:
         """Waits, and gives the only element."""
@@ -98,6 +113,9 @@ class Array:
     def __float__(self) -> float:
         return float(self.item())
 
+    def __complex__(self) -> complex:
+        return complex(self.item())
+
     def __int__(self) -> int:
         return int(self.item())
 
@@ -105,7 +123,7 @@ class Array:
         return bool(self.item())
 
     def __index__(self) -> int:
-        if self.shape or "f" in self.dtype.name:
+        if self.shape or "f" in self.dtype.name or self.dtype in COMPLEX:
             raise TypeError(f"{self!r} is no single integer")
         return int(self.item())
 
@@ -124,10 +142,9 @@ class Array:
         if self.shape:
             return repr(self)
         value = self.item()
-        if isinstance(value, float) and math.isfinite(value):
-            forms = (float(f"{value:.{digits}e}") for digits in range(17))
-            value = next(form for form in forms if _rounded(form, self.dtype) == value)
-        return str(value)
+        if isinstance(value, complex):
+            value = complex(_shortest(value.real, self.dtype), _shortest(value.imag, self.dtype))
+        return str(_shortest(value, self.dtype) if isinstance(value, float) else value)
 
     @untraced
     def __reduce__(self) -> tuple[Any, ...]:
@@ -143,8 +160,10 @@ class Array:
         """Shares the CPU's memory, and copies a GPU's."""
         import numpy
 
-        if self.dtype is DType.bf16:
-            raise Error("error: NumPy has no bf16; cast the result with f32()", "type")
+        if self.dtype in NOT_IN_NUMPY:
+            raise Error(
+                f"error: NumPy has no {self.dtype.name}; cast the result with f32()", "type"
+            )
         own = numpy.dtype(LONG_NAMES[self.dtype.name])
         if self.device == "cpu" and self.size > 0 and not copy:
             shared = numpy.asarray(_Memory(self._native, own.str))

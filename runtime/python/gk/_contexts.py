@@ -42,11 +42,13 @@ def open_devices() -> list[str]:
 
 
 def nvrtc_dirs() -> str:
-    """Where NVIDIA's wheels keep NVRTC 13 and 12."""
+    """Where NVIDIA's wheels keep NVRTC and cuFFT, for CUDA 13 and 12."""
     spec = importlib.util.find_spec("nvidia")
     roots = spec.submodule_search_locations or [] if spec else []
     return ":".join(
-        os.path.join(root, wheel, "lib") for root in roots for wheel in ("cu13", "cuda_nvrtc")
+        os.path.join(root, wheel, "lib")
+        for root in roots
+        for wheel in ("cu13", "cuda_nvrtc", "cufft")
     )
 
 

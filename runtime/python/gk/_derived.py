@@ -35,8 +35,12 @@ def _tuple(items: Sequence[str]) -> str:
     return "(" + "".join(f"{item}, " for item in items) + ")"
 
 
-def _derive(usage: Usage, purpose: str, extra: Sequence[str], body: Sequence[str]) -> Origin:
-    """The body sees the arguments a0, a1, ..., the results r[0], r[1], ..., and `extra`."""
+def _derive(
+    usage: Usage, purpose: str, extra: Sequence[str], body: Sequence[str], first: Sequence[str] = ()
+) -> Origin:
+    """The body sees the arguments a0, a1, ..., the results r[0], r[1], ..., and `extra`. The lines
+    `first` come before the call.
+    """
     sources, names, callee = usage.origin
     name = f"{callee}_{purpose}"
     own = [f"a{index}" for index in range(len(usage.keywords))]
@@ -51,7 +55,7 @@ kernel {name}_flat({", ".join(own)}) {{
 }}
 kernel {name}({parameters}) {{ return {name}_body({name}_flat, {parameters}) }}
 """
-    lines = [f"kernel {name}_body(f, {parameters}) {{", f"r = f({', '.join(own)})", *body]
+    lines = [f"kernel {name}_body(f, {parameters}) {{", *first, f"r = f({', '.join(own)})", *body]
     return Origin(
         (front, "\n    ".join(lines) + "\n}\n", *sources),
         (f"<{name}>", f"<{name}_body>", module, *names[1:]),
@@ -59,20 +63,32 @@ kernel {name}({parameters}) {{ return {name}_body({name}_flat, {parameters}) }}
     )
 
 
-def vjp(usage: Usage, by: Sequence[int], weighted: Sequence[int]) -> Origin:
+def vjp(
+    usage: Usage, by: Sequence[int], weighted: Sequence[int], complex_by: Sequence[int]
+) -> Origin:
     """After the arguments it takes a cotangent for each of the results `weighted`, and it gives
-    the gradient by each of the arguments `by`.
+    the gradient by each of the arguments `by`, among which `complex_by` are complex. Each part of a
+    complex cotangent or gradient is the derivative by that part, as in PyTorch.
     """
-    terms = [
-        f"f64(sum(r[{i}] * broadcast_to(cast(cotangent{i}, dtype(r[{i}])), shape(r[{i}]))))"
-        for i in weighted
+    cotangents = [
+        f"broadcast_to(cast(cotangent{i}, dtype(r[{i}])), shape(r[{i}]))" for i in weighted
     ]
-    gradients = f"grad(total, {', '.join(f'a{index}' for index in by)})"
+    terms = [
+        f"f64(sum(real(r[{i}] * conj({cotangent})) if dtype(real(r[{i}])) != dtype(r[{i}]) "
+        f"else r[{i}] * {cotangent}))"
+        for i, cotangent in zip(weighted, cotangents, strict=True)
+    ]
+    parts = [
+        f"p{i} = (real(a{i}), imag(a{i})); a{i} = complex(p{i}[0], p{i}[1])" for i in complex_by
+    ]
+    names = ", ".join(f"p{i}" if i in complex_by else f"a{i}" for i in by)
+    gradients = [f"complex(g{i}[0], g{i}[1])" if i in complex_by else f"g{i}" for i in by]
     body = [
         f"total = {' + '.join(terms)}",
-        f"return {gradients if len(by) > 1 else _tuple([gradients])}",
+        f"{', '.join(f'g{i}' for i in by)} = grad(total, {names})",
+        f"return {_tuple(gradients)}",
     ]
-    return _derive(usage, "vjp", [f"cotangent{i}" for i in weighted], body)
+    return _derive(usage, "vjp", [f"cotangent{i}" for i in weighted], body, parts)
 
 
 def narrowed(usage: Usage, types: Sequence[DType | None], complaint: str) -> Origin:

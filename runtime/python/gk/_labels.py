@@ -109,7 +109,7 @@ class _Pandas:
         return array.to_numpy(dtype)
 
     def _is_plain(self, dtype: Any) -> bool:
-        return isinstance(dtype, self.numpy.dtype) and dtype.kind in "biuf"
+        return isinstance(dtype, self.numpy.dtype) and dtype.kind in "biufc"
 
     def labelled(self, result: Any, dims: Dims) -> Any:
         axes = [self.labels.get(dim) for dim in dims]

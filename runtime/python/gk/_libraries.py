@@ -14,7 +14,7 @@ from collections.abc import Callable, Iterable
 from typing import Any, cast
 
 from . import _native
-from ._array import CPU, CUDA_HOST, LEGACY_STREAM, LONG_NAMES, Array
+from ._array import CPU, CUDA_HOST, LEGACY_STREAM, LONG_NAMES, NOT_IN_NUMPY, Array
 from ._contexts import context, open_devices
 from ._error import Error
 from ._native import DType
@@ -127,7 +127,7 @@ class NumPyScalars(Library):
     """For a call that has those and no array, such as one on an earlier call's 0-d result."""
 
     def adopt(self, result: Array) -> Any:
-        return result if result.shape or result.dtype is DType.bf16 else result.__array__()[()]
+        return result if result.shape or result.dtype in NOT_IN_NUMPY else result.__array__()[()]
 
 
 def library_without_arrays(values: Iterable[Any]) -> Library:
@@ -258,6 +258,8 @@ class Torch(Library):
         self.checks.require_storage(array)
         if array.is_neg():
             raise TypeError("it is negated lazily; pass its resolve_neg()")
+        if array.is_conj():
+            raise TypeError("it is conjugated lazily; pass its resolve_conj()")
         if is_output and not array.is_inference():
             self.torch.autograd.graph.increment_version(array)
         return (

@@ -18,6 +18,10 @@ class DType(enum.Enum):
     bf16 = 10
     f32 = 11
     f64 = 12
+    f8e4m3 = 13
+    f8e5m2 = 14
+    c64 = 15
+    c128 = 16
 
 class Array:
     dtype: DType

@@ -9,12 +9,11 @@ from IPython.core.error import UsageError
 from IPython.display import Image, display
 
 from . import _native
-from ._array import Array
+from ._array import NOT_IN_NUMPY, Array
 from ._contexts import context
 from ._error import Error
 from ._kernel import Kernel, Module, compile
 from ._libraries import library_of, own_queue
-from ._native import DType
 from ._records import map_leaves
 
 
@@ -36,7 +35,7 @@ def _in_python(value: Any) -> Any:
     if not isinstance(value, _native.Array):
         return value
     array = Array(value)
-    return array if array.dtype is DType.bf16 else array.__array__()[()]
+    return array if array.dtype in NOT_IN_NUMPY else array.__array__()[()]
 
 
 class Notebook:

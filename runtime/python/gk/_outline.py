@@ -168,5 +168,7 @@ def likeness(value: Any) -> object:
     if isinstance(value, list | tuple):
         return tuple(map(likeness, value))
     return (
-        type(value) if type(value) in (int, float) or algebra_of(value.__class__) else repr(value)
+        type(value)
+        if type(value) in (int, float, complex) or algebra_of(value.__class__)
+        else repr(value)
     )

@@ -13,12 +13,12 @@ from ._native import DType
 from ._outline import OpenCall, Result, Shape
 from ._records import map_leaves
 from ._symbols import algebra_of
-from ._types import element_type, is_array, is_numpy_scalar, type_of
+from ._types import element_type, is_array, is_complex, is_numpy_scalar, type_of
 
 MAX_CALLS = 1024  # as many as there are shared kernels
 
 # Where an argument comes from: ("array",), ("integer",), ("real",), ("list", *items),
-# ("dtype", name), ("typed", name, JSON) or ("constant", JSON).
+# ("dtype", name), ("typed", name, JSON), ("constant", JSON) or ("complex", name or "", text).
 Source = tuple[Any, ...]
 ARRAY, INTEGER, REAL = ("array",), ("integer",), ("real",)
 
@@ -38,6 +38,8 @@ def _constant_source(value: Any, operands: Operands) -> Source:
     if algebra_of(value.__class__):
         operands.integers.append(value)
         return INTEGER
+    if isinstance(value, complex) or (is_numpy_scalar(value) and value.dtype.kind == "c"):
+        return "complex", value.dtype.name if hasattr(value, "dtype") else "", repr(complex(value))
     if is_numpy_scalar(value):
         return "typed", value.dtype.name, json.dumps(value.item())
     if value is None or isinstance(value, bool | int | float | str):
@@ -70,10 +72,9 @@ def _value(source: Source, operands: dict[str, Iterator[Any]]) -> Any:
         return [_value(item, operands) for item in source[1:]]
     if kind == "dtype":
         return DType[source[1]]
-    value = json.loads(source[-1])
-    return (
-        importlib.import_module("numpy").dtype(source[1]).type(value) if kind == "typed" else value
-    )
+    value = complex(source[-1]) if kind == "complex" else json.loads(source[-1])
+    is_typed = kind != "constant" and source[1]
+    return importlib.import_module("numpy").dtype(source[1]).type(value) if is_typed else value
 
 
 def _likeness(operands: Operands) -> object:
@@ -141,7 +142,8 @@ class Call:
 
     def vjp(self, operands: Operands, by: Sequence[int], weighted: Sequence[int]) -> "Call":
         """The gradients by those of the arrays. The cotangents of those results are more arrays."""
-        return _vjp(self._usage(operands), self.sources, tuple(by), tuple(weighted))
+        complex_by = tuple(index for index in by if is_complex(operands.arrays[index]))
+        return _vjp(self._usage(operands), self.sources, tuple(by), tuple(weighted), complex_by)
 
     def narrowed(self, operands: Operands, types: Sequence[DType | None], complaint: str) -> "Call":
         origin = _derived.narrowed(self._usage(operands), types, complaint)
@@ -157,9 +159,15 @@ def _vjp(
     sources: tuple[Source, ...],
     by: tuple[int, ...],
     weighted: tuple[int, ...],
+    complex_by: tuple[int, ...],
 ) -> Call:
     positions = [index for index, source in enumerate(sources) if source == ARRAY]
-    origin = _derived.vjp(usage, [positions[index] for index in by], weighted)
+    origin = _derived.vjp(
+        usage,
+        [positions[index] for index in by],
+        weighted,
+        [positions[index] for index in complex_by],
+    )
     sources += (ARRAY,) * len(weighted)
     return _call(origin, ("",) * len(sources), sources, by)
 

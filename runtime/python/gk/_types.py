@@ -2,7 +2,7 @@
 
 from typing import Any, NamedTuple
 
-from ._array import LONG_NAMES
+from ._array import COMPLEX, LONG_NAMES
 from ._error import Error
 from ._native import DType
 
@@ -24,8 +24,14 @@ def element_type(value: Any) -> DType | None:
     return _BY_NAME.get(name.rstrip("_"))
 
 
-def is_float(dtype: DType | None) -> bool:
-    return dtype is not None and dtype.name.startswith(("f", "bf"))
+def is_inexact(dtype: DType | None) -> bool:
+    """Whether it is a float or a complex number."""
+    return dtype is not None and dtype.name.startswith(("f", "bf", "c"))
+
+
+def is_complex(value: Any) -> bool:
+    """Whether it is an array of complex numbers."""
+    return is_array(value) and element_type(value.dtype) in COMPLEX
 
 
 def is_numpy_scalar(value: Any) -> bool:

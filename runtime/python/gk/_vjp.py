@@ -7,7 +7,7 @@ from . import _derived
 from ._error import Error
 from ._outline import OpenCall, likeness
 from ._records import has_dict, in_order, leaves
-from ._types import element_type, is_array, is_float
+from ._types import element_type, is_array, is_complex, is_inexact
 from ._untraced import untraced
 
 if TYPE_CHECKING:
@@ -26,9 +26,9 @@ def _flattened(value: Any) -> Iterator[Any]:
 
 
 def _has_only_floats(value: Any) -> bool:
-    """Whether it is an array of floats, or a dict or tuple of nothing else."""
+    """Whether it is an array of floats or complex numbers, or a dict or tuple of nothing else."""
     parts = list(leaves([value]))
-    return bool(parts) and all(is_array(x) and is_float(element_type(x.dtype)) for x in parts)
+    return bool(parts) and all(is_array(x) and is_inexact(element_type(x.dtype)) for x in parts)
 
 
 class Vjp:
@@ -83,7 +83,7 @@ class Vjp:
                 "cotangents; pass them as one tuple, with None for a result that has none"
             )
         weighted = [i for i, cotangent in enumerate(cotangents) if cotangent is not None]
-        if not weighted or not all(is_float(results[i].dtype) for i in weighted):
+        if not weighted or not all(is_inexact(results[i].dtype) for i in weighted):
             raise Error(
                 f"error: the vjp of '{name}' needs a cotangent for a result of floats, "
                 "and None for each result that is not of floats",
@@ -101,9 +101,9 @@ class Vjp:
         usage = _derived.Usage(
             kernel._origin, ("",) * len(args) + tuple(named), tuple(each.place for each in results)
         )
-        return type(kernel)(
-            *_derived.vjp(usage, [list(given).index(each) for each in by], weighted)
-        )
+        places = [list(given).index(each) for each in by]
+        complex_by = [list(given).index(each) for each in by if is_complex(given[each])]
+        return type(kernel)(*_derived.vjp(usage, places, weighted, complex_by))
 
     def __reduce__(self) -> tuple[Any, ...]:
         return Vjp, (self._kernel, self._by)

@@ -26,7 +26,7 @@ from ._types import ArrayType, type_of
 __all__ = ["op"]
 
 TARGET = "gk_call"
-NARROW = {DType.i64: DType.i32, DType.u64: DType.u32, DType.f64: DType.f32}
+NARROW = {DType.i64: DType.i32, DType.u64: DType.u32, DType.f64: DType.f32, DType.c128: DType.c64}
 
 jax.ffi.register_ffi_target(TARGET, _native.xla_handler(False), platform="cpu")
 jax.ffi.register_ffi_target(TARGET, _native.xla_handler(True), platform="CUDA")
@@ -127,18 +127,20 @@ def _differentiable(call: Call, operands: Operands, donated: Sequence[int] = ())
 
     def backward(saved: Any, cotangents: Any) -> tuple[Any, ...]:
         arrays, perturbed = saved
-        by = [index for index in sorted(perturbed) if _holds_floats(arrays[index])]
+        by = [index for index in sorted(perturbed) if _is_inexact(arrays[index])]
         weighted = [
             index
             for index, cotangent in enumerate(cotangents)
-            if not isinstance(cotangent, SymbolicZero) and _holds_floats(cotangent)
+            if not isinstance(cotangent, SymbolicZero) and _is_inexact(cotangent)
         ]
         if not by or not weighted:
             return (None,) * len(arrays)
-        gradients = _differentiable(
+        # JAX's complex cotangents are the conjugates of gk's.
+        conjugates = _differentiable(
             call.vjp(numbers.with_arrays(arrays), by, weighted),
-            numbers.with_arrays([*arrays, *(cotangents[index] for index in weighted)]),
+            numbers.with_arrays([*arrays, *(cotangents[index].conj() for index in weighted)]),
         )
+        gradients = [each.conj() for each in conjugates]
         return tuple(map(dict(zip(by, gradients, strict=True)).get, range(len(arrays))))
 
     function.defvjp(forward, backward, symbolic_zeros=True)
@@ -147,6 +149,10 @@ def _differentiable(call: Call, operands: Operands, donated: Sequence[int] = ())
 
 def _holds_floats(array: Any) -> bool:
     return bool(jnp.issubdtype(array.dtype, jnp.floating))
+
+
+def _is_inexact(array: Any) -> bool:
+    return bool(jnp.issubdtype(array.dtype, jnp.inexact))
 
 
 def _as_jax_takes_them(values: Sequence[Any]) -> list[Any]:

@@ -145,17 +145,21 @@ class _Step:
         return _Step(self.call.vjp(example, by, weighted), *self.numbers, self.batch)
 
 
+def _is_inexact(dtype: Any) -> bool:
+    return bool(dtype.is_floating_point or dtype.is_complex)
+
+
 def _remember(context: Any, inputs: Sequence[Any], results: Tensors) -> None:
     context.step, *arrays = inputs
     context.types = [ArrayType(result.dtype, result.shape) for result in results]
     context.set_materialize_grads(False)
-    context.mark_non_differentiable(*(each for each in results if not each.is_floating_point()))
+    context.mark_non_differentiable(*(each for each in results if not _is_inexact(each.dtype)))
     context.save_for_backward(*arrays)
     context.save_for_forward(*arrays)
 
 
 def _floats(context: Any) -> list[int]:
-    return [index for index, (dtype, _) in enumerate(context.types) if dtype.is_floating_point]
+    return [index for index, (dtype, _) in enumerate(context.types) if _is_inexact(dtype)]
 
 
 def _spread(values: Tensors, places: Sequence[int], count: int) -> tuple[Any, ...]:
@@ -178,7 +182,7 @@ def _jvp(context: Any, _: None, *tangents: Any) -> Any:
     by = [
         index
         for index, tangent in enumerate(tangents)
-        if tangent is not None and arrays[index].is_floating_point()
+        if tangent is not None and _is_inexact(arrays[index].dtype)
     ]
     if not floats or not by:
         return (None,) * len(context.types)

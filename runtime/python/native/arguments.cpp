@@ -96,6 +96,9 @@ Argument Arguments::argument(nb::handle value, bool may_convert) {
         return integer(value);
     }
     if (nb::isinstance<nb::float_>(value)) return nb::cast<double>(value);
+    if (PyComplex_Check(value.ptr()))
+        return typed_.number(
+            std::complex(PyComplex_RealAsDouble(value.ptr()), PyComplex_ImagAsDouble(value.ptr())));
     if (is_list(value)) return is_tuple(value) ? with_items(value) : list(value);
     if (nb::isinstance<nb::dict>(value)) return with_items(value);
     if (!may_convert)
@@ -144,7 +147,8 @@ void Arguments::gather(nb::handle value, std::size_t depth, Numbers& numbers) {
     }
     const bool is_float = nb::isinstance<nb::float_>(value);
     if (!is_float && !nb::isinstance<nb::int_>(value))
-        throw Refusal("a list may hold only numbers; pass arrays by themselves, or in a tuple");
+        throw Refusal(
+            "a list may hold only real numbers; pass arrays by themselves, or in a tuple");
     numbers.integers.push_back(is_float ? 0 : integer(nb::int_(value)));
     numbers.reals.push_back(nb::cast<double>(value));
     numbers.has_floats = numbers.has_floats || is_float;

@@ -264,7 +264,7 @@ NB_MODULE(_native, m) {
     nb::register_exception_translator(raise_as_python);
     m.attr("version") = gk_version();
     nb::enum_<gk::DType> types(m, "DType", "An element type.");
-    for (int type = GK_BOOL; type <= GK_F64; ++type)
+    for (int type = GK_BOOL; type <= GK_C128; ++type)
         types.value(gk_dtype_name(static_cast<gk_dtype>(type)), static_cast<gk::DType>(type));
     define_handles(m);
     nb::class_<Queue>(m, "Queue")

@@ -30,6 +30,8 @@ public:
         if (code == "e") return GK_F16;
         if (code == "f") return GK_F32;
         if (code == "d") return GK_F64;
+        if (code == "Zf") return GK_C64;
+        if (code == "Zd") return GK_C128;
         return std::nullopt;
     }
 
@@ -73,15 +75,15 @@ TypedNumber typed_number(nb::handle value) {
     // A date or a duration shows itself as a row of bytes.
     if (!dtype || buffer.view.ndim != 0)
         throw Refusal(std::string("gk has no element type for a ") + Py_TYPE(value.ptr())->tp_name);
-    TypedNumber number{*dtype, 0};
-    std::memcpy(&number.bits, buffer.view.buf, buffer.view.itemsize);
+    TypedNumber number{*dtype, {}};
+    std::memcpy(number.bits.data(), buffer.view.buf, buffer.view.itemsize);
     return number;
 }
 
 Argument TypedArguments::number(const TypedNumber& value) {
     Kept& kept = kept_.emplace_back();
     kept.bits = value.bits;
-    kept.typed = {value.dtype, &kept.bits};
+    kept.typed = {value.dtype, kept.bits.data()};
     return Argument(gk_argument{.kind = GK_TYPED, .as = {.typed = &kept.typed}});
 }
 

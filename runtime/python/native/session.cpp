@@ -40,6 +40,8 @@ nb::object object_of(const gk_argument& value) {
         case GK_INTEGER: return nb::int_(value.as.integer);
         case GK_UNSIGNED: return nb::int_(value.as.unsigned_integer);
         case GK_FLOAT: return nb::float_(value.as.real);
+        case GK_COMPLEX:
+            return nb::steal(PyComplex_FromDoubles(value.as.reals[0], value.as.reals[1]));
         case GK_BOOLEAN: return nb::bool_(value.as.integer != 0);
         case GK_STRING: return nb::str(value.as.string);
         case GK_DTYPE: return nb::cast(static_cast<DType>(value.as.dtype));

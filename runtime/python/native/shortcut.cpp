@@ -30,7 +30,8 @@ bool Shortcut::take(nb::handle value, PlainArguments& arguments) const {
     if (is_numpy_scalar(value)) {
         const TypedNumber number = typed_number(value);
         signature.insert(signature.end(),
-                         {GK_TYPED, number.dtype, static_cast<std::int64_t>(number.bits)});
+                         {GK_TYPED, number.dtype, static_cast<std::int64_t>(number.bits[0]),
+                          static_cast<std::int64_t>(number.bits[1])});
         arguments.all.push_back(arguments.typed.number(number));
         return true;
     }

@@ -120,7 +120,9 @@ std::optional<Tensor> TorchReader::read(nb::handle value) const {
     if (!value.type().is(type_) || nb::cast<bool>(value.attr(requires_grad_)) ||
         nb::cast<bool>(value.attr(is_neg_)()))
         return std::nullopt;
-    return read_new(value);
+    std::optional<Tensor> tensor = read_new(value);
+    const bool is_complex = tensor && tensor->view.dtype.code == kDLComplex;
+    return is_complex && nb::cast<bool>(value.attr("is_conj")()) ? std::nullopt : std::move(tensor);
 }
 
 std::optional<Tensor> TorchReader::read_new(nb::handle value) const {
