@@ -75,6 +75,42 @@ if(libarchive_SOURCE_DIR)
   target_include_directories(gk_libarchive SYSTEM INTERFACE ${libarchive_SOURCE_DIR}/libarchive)
 endif()
 
+# gk_files(<variable> <name> <file> <folders on the system> <folder in the release> <FetchContent option>...)
+# sets the variable to the folder that holds the file.
+function(gk_files variable name file installed fetched)
+  find_path(gk_${name}_folder ${file} PATH_SUFFIXES ${installed} PATHS ${CMAKE_SYSTEM_PREFIX_PATH})
+  if(gk_${name}_folder)
+    set(${variable} ${gk_${name}_folder} PARENT_SCOPE)
+  else()
+    FetchContent_Declare(${name} ${ARGN} SOURCE_SUBDIR not_built)
+    FetchContent_MakeAvailable(${name})
+    set(${variable} ${${name}_SOURCE_DIR}/${fetched} PARENT_SCOPE)
+  endif()
+endfunction()
+
+# Pictures are drawn by Anti-Grain Geometry, with letters that stb reads from a font. All three are
+# compiled in.
+gk_files(agg_headers agg agg_basics.h agg2 agg-src/include
+  GIT_REPOSITORY https://github.com/ghaerr/agg-2.6.git GIT_TAG a6a27f6db38d7304f216ec4bc75fcf9d15099db7)
+if(gk_agg_folder)
+  find_library(gk_file_agg NAMES libagg_pic.a libagg.a REQUIRED)
+  add_library(gk_agg INTERFACE)
+  target_link_libraries(gk_agg INTERFACE ${gk_file_agg})
+else()
+  add_library(gk_agg STATIC ${agg_headers}/../src/agg_curves.cpp ${agg_headers}/../src/agg_vcgen_stroke.cpp)
+  target_include_directories(gk_agg SYSTEM PRIVATE ${agg_headers})
+endif()
+target_include_directories(gk_agg SYSTEM INTERFACE ${agg_headers})
+gk_files(stb_headers stb stb_truetype.h stb .
+  GIT_REPOSITORY https://github.com/nothings/stb.git GIT_TAG 1384715b11ce74ea43908782bda237cd2b0545a2)
+add_library(gk_stb INTERFACE)
+target_include_directories(gk_stb SYSTEM INTERFACE ${stb_headers})
+gk_files(font_folder dejavu DejaVuSans.ttf share/fonts/truetype/dejavu ttf
+  URL https://github.com/dejavu-fonts/dejavu-fonts/releases/download/version_2_37/dejavu-sans-ttf-2.37.zip
+  URL_HASH SHA256=5c6e497a2f36552cb5ffb112c413a6af39c0f3c47653662b90b4fa6499822fd7
+  DOWNLOAD_EXTRACT_TIMESTAMP ON)
+set(gk_font_file ${font_folder}/DejaVuSans.ttf)
+
 # pocketfft is one header, which Debian has only among Gemmi's.
 find_path(gk_pocketfft_headers pocketfft_hdronly.h PATH_SUFFIXES pocketfft gemmi/third_party)
 add_library(gk_pocketfft INTERFACE)

@@ -1,5 +1,5 @@
-// The calls that move values between the device and the host: load, print, save, pictures and the
-// comparing assertions.
+// The calls that move values between the device and the host: load, print, save and the comparing
+// assertions.
 #include <fmt/format.h>
 
 #include <algorithm>
@@ -7,7 +7,6 @@
 #include "runtime/session/compare.hpp"
 #include "runtime/session/files.hpp"
 #include "runtime/session/format.hpp"
-#include "runtime/session/sampler.hpp"
 #include "runtime/session/session.hpp"
 
 namespace gk::runtime {
@@ -47,11 +46,15 @@ void Session::execute_host_call(const dsl::Call& call, const dsl::Span& span) {
 void Session::print(const dsl::Call& call, const dsl::Span& span) {
     if (!call.arguments.empty() && call.arguments.back().name)
         dsl::fail(ErrorKind::argument, span, "'print' takes no arguments by name");
+    const std::size_t width = options_.line_width();
     std::string line;
     for (const Value& value : evaluate(expressions_of(call), Use::print)) {
         // A matrix starts a line of its own, so that its rows line up.
-        const std::string text = format_value(executor_, value);
-        line += (value.is_numeric() && text.find('\n') != std::string::npos ? "\n" : " ") + text;
+        const std::string text = format_value(executor_, value, width);
+        const std::size_t column = line.size() - (line.rfind('\n') + 1);
+        const bool needs_line = text.find('\n') != std::string::npos ||
+                                (text.starts_with('[') && column + text.size() > width);
+        line += (value.is_numeric() && needs_line ? "\n" : " ") + text;
     }
     options_.print(line.empty() ? line : line.substr(1));
 }
@@ -104,38 +107,6 @@ std::vector<std::optional<Value>> Session::host_arguments(
     if (!std::ranges::all_of(std::span(given).first(required), &std::optional<Value>::has_value))
         refuse();
     return given;
-}
-
-void Session::draw(const dsl::Call& call, const dsl::Span& span) {
-    const bool plots = call.callee.text == "plot";
-    std::vector<std::optional<Value>> given = host_arguments(
-        call, span,
-        plots ? std::vector<std::string>{"x", "y", "to"} : std::vector<std::string>{"image", "to"},
-        1, Use::give);
-    const std::optional<Value>& path = given.back();
-    if (path && (path->description.kind != check::Description::Kind::string ||
-                 !path->description.text.ends_with(".png")))
-        dsl::fail(ErrorKind::argument, span, "'to' is the path of a .png file");
-    for (const std::optional<Value>& value : given) {
-        if (value && value->is_numeric() && is_complex(value->description.dtype))
-            dsl::fail(ErrorKind::type, span,
-                      fmt::format("'{}' takes real numbers, not complex ones", call.callee.text),
-                      "draw abs(z), real(z) or imag(z)");
-    }
-    Sampler sampler(executor_, span);
-    const picture::Size room = path || options_.draw ? picture::png_room
-                               : plots               ? picture::terminal_plot_room
-                                                     : picture::terminal_image_room;
-    const picture::Figure figure =
-        plots ? sampler.plot(*given[0], given[1], room) : sampler.image(*given[0], room);
-    if (path) {
-        save(path->description.text, {{"", Value::array(executor_, picture::to_pixels(figure))}},
-             span);
-    } else if (options_.draw) {
-        options_.draw(picture::to_pixels(figure));
-    } else {
-        options_.print(picture::to_text(figure, options_.has_colours));
-    }
 }
 
 void Session::assert_near(const dsl::Call& call, const dsl::Span& span) {

@@ -4,6 +4,8 @@
 
 #include <algorithm>
 #include <cmath>
+#include <limits>
+#include <utility>
 
 namespace gk::runtime {
 
@@ -14,36 +16,72 @@ namespace {
 
 using dsl::ErrorKind;
 using picture::Figure;
+using picture::Point;
+using picture::Scale;
+using picture::Style;
 
-/// More points than this lie so close that lines between them would add little.
+/// Up to this many points of a series come to the host as they are.
+constexpr std::int64_t max_exact_points = 1 << 13;
+/// A line of more than this, after it has been reduced, would take long to draw.
 constexpr std::int64_t max_joined_points = 1 << 18;
+/// A long line is reduced to cells this many times finer than the picture's.
+constexpr int line_fineness = 4;
+/// On each side of a plot's data, as a share of its extent.
+constexpr double plot_margin = 0.05;
+
+constexpr Point gap{std::numeric_limits<double>::quiet_NaN()};
 
 Value real(double number) { return Value::number(ir::Scalar::of_float(number)); }
 Value integer(std::int64_t number) { return Value::number(ir::Scalar::of_int(number)); }
 
-void join_points(Figure& figure, std::span<const double> columns, std::span<const double> rows) {
-    for (std::size_t i = 1; i < rows.size(); ++i) {
-        if (std::isnan(columns[i - 1] + columns[i] + rows[i - 1] + rows[i])) continue;
-        const int steps = static_cast<int>(
-            std::max(std::abs(columns[i] - columns[i - 1]), std::abs(rows[i] - rows[i - 1])));
-        for (int step = 1; step < steps; ++step) {
-            const auto between = [&](std::span<const double> ends) {
-                return std::lround(
-                    std::lerp(ends[i - 1], ends[i], static_cast<double>(step) / steps));
-            };
-            figure.cells[between(rows) * figure.size.width + between(columns)] = 1;
-        }
-    }
+Value is_log(Scale::Kind kind) {
+    return Value::number(ir::Scalar::of_bool(kind == Scale::Kind::log));
 }
 
-/// Single pixels would be hard to see.
-void thicken(Figure& figure) {
-    const std::size_t width = figure.size.width;
-    for (std::size_t cell = figure.cells.size(); cell-- > 0;) {
-        if (cell % width > 0 && figure.cells[cell - 1] != 0) figure.cells[cell] = 1;
+Value value_of(const Scale& scale) {
+    return Value::tuple({real(scale.start), real(scale.end), is_log(scale.kind)});
+}
+
+std::vector<Point> pairs_of(std::span<const double> numbers) {
+    std::vector<Point> points;
+    for (std::size_t i = 0; i < numbers.size(); i += 2)
+        points.push_back({numbers[i], numbers[i + 1]});
+    return points;
+}
+
+std::vector<Point> centres_of_marked(std::span<const double> cells, picture::Size size) {
+    std::vector<Point> points;
+    for (int row = 0; row < size.height; ++row) {
+        for (int column = 0; column < size.width; ++column) {
+            if (cells[row * size.width + column] != 0)
+                points.push_back({(column + 0.5) / size.width, (row + 0.5) / size.height});
+        }
     }
-    for (std::size_t cell = figure.cells.size(); cell-- > width;)
-        figure.cells[cell] = std::max(figure.cells[cell], figure.cells[cell - width]);
+    return points;
+}
+
+/// A line through each column's first, highest, lowest and last points covers the same cells as one
+/// through them all. `extremes` is what `column_extremes` gives.
+std::vector<Point> line_through(std::span<const double> extremes, bool runs_leftward) {
+    constexpr std::size_t parts = 6;
+    const std::size_t columns = extremes.size() / parts;
+    std::vector<Point> points;
+    double next = 0;
+    for (std::size_t i = 0; i < columns; ++i) {
+        const std::size_t column = runs_leftward ? columns - 1 - i : i;
+        const std::span<const double> own = extremes.subspan(column * parts, parts);
+        const double first = own[0];
+        const double last = own[1];
+        if (first > last) continue;
+        if (first != std::exchange(next, last + 1)) points.push_back(gap);
+        const double x = (column + 0.5) / columns;
+        points.push_back({x, own[2]});
+        if (first == last) continue;
+        const bool descends = own[2] < own[3];
+        for (const double y : {own[descends ? 4 : 5], own[descends ? 5 : 4], own[3]})
+            points.push_back({x, y});
+    }
+    return points;
 }
 
 }  // namespace
@@ -68,42 +106,64 @@ std::vector<double> Sampler::numbers(const Value& array) {
     return all;
 }
 
-picture::Scale Sampler::scale_of(const Value& array) {
-    const std::vector<double> bounds = numbers(call("finite_bounds", {array}));
-    return picture::Scale::covering(bounds[0], bounds[1]);
+Value Sampler::positions(const Value& vector) { return call("positions", {vector}); }
+
+Value Sampler::column(const Value& matrix, std::int64_t index) {
+    return call("column", {matrix, integer(index)});
 }
 
-Figure Sampler::plot(const Value& first, const std::optional<Value>& second, picture::Size room) {
-    const Value& y = second ? *second : first;
-    for (const Value* vector : {&first, &y}) {
-        if (!vector->is_numeric() || vector->description.rank != 1)
-            dsl::fail(ErrorKind::rank, blame_,
-                      fmt::format("'plot' takes vectors, not {}", to_string(vector->description)),
-                      "show(x) draws a matrix");
+picture::Series Sampler::reduce(const Curve& curve, Course course, const Figure& figure) {
+    const auto numbers_from = [&](std::string_view kernel, std::vector<std::int64_t> sizes) {
+        std::vector arguments{curve.x, curve.y, value_of(figure.across), value_of(figure.down)};
+        std::ranges::transform(sizes, std::back_inserter(arguments), integer);
+        return numbers(call(kernel, std::move(arguments)));
+    };
+    const bool turns = course.rises && course.falls;
+    const Style style = curve.style.value_or(turns ? Style::points : Style::line);
+    if (curve.y.size() <= max_exact_points)
+        return {curve.label, style, pairs_of(numbers_from("each_point", {}))};
+
+    const auto [width, height] = figure.size;
+    if (style == Style::line && !turns && !course.has_nan) {
+        return {
+            curve.label, style,
+            line_through(numbers_from("column_extremes", {line_fineness * width}), course.falls)};
     }
-    if (y.size() == 0 || first.size() != y.size())
-        dsl::fail(ErrorKind::shape, blame_,
-                  y.size() == 0
-                      ? "there is nothing to plot"
-                      : fmt::format("x has {} elements, and y has {}", first.size(), y.size()));
-    const Value x = second ? first : call("positions", {y});
-    Figure figure{.size = room, .across = scale_of(x), .down = scale_of(y)};
+    if (style == Style::line) {
+        std::vector<Point> points = pairs_of(numbers_from(
+            "moves", {line_fineness * width, line_fineness * height, max_joined_points + 1}));
+        if (std::ssize(points) <= max_joined_points) return {curve.label, style, std::move(points)};
+        if (curve.style) {
+            dsl::fail(ErrorKind::limit, blame_,
+                      fmt::format("where x is not in order, a line can join {} separate points, "
+                                  "and this has more",
+                                  max_joined_points),
+                      R"(draw fewer, as in x[::10] and y[::10], or write style="points")");
+        }
+    }
+    return {curve.label, Style::points,
+            centres_of_marked(numbers_from("marked_cells", {width, height}), figure.size)};
+}
+
+Figure Sampler::plot(std::span<const Curve> curves, Scale::Kind across, Scale::Kind down,
+                     picture::Size room) {
+    constexpr double far = std::numeric_limits<double>::infinity();
+    Point least{far, far};
+    Point greatest{-far, -far};
+    std::vector<Course> courses;
+    for (const Curve& curve : curves) {
+        const std::vector<double> found =
+            numbers(call("survey", {curve.x, curve.y, is_log(across), is_log(down)}));
+        least = {std::min(least.x, found[0]), std::min(least.y, found[2])};
+        greatest = {std::max(greatest.x, found[1]), std::max(greatest.y, found[3])};
+        courses.push_back({found[4] != 0, found[5] != 0, found[6] != 0});
+    }
+    Figure figure{.size = room,
+                  .across = Scale::covering(least.x, greatest.x, plot_margin, across),
+                  .down = Scale::covering(least.y, greatest.y, plot_margin, down)};
     std::swap(figure.down.start, figure.down.end);
-    const std::vector arguments{x,
-                                y,
-                                real(figure.across.start),
-                                real(figure.across.end),
-                                real(figure.down.start),
-                                real(figure.down.end),
-                                integer(room.width),
-                                integer(room.height)};
-    figure.cells = numbers(call("marked_cells", arguments));
-    if (y.size() <= max_joined_points) {
-        const std::vector<double> points = numbers(call("curve", arguments));
-        join_points(figure, std::span(points).first(points.size() / 2),
-                    std::span(points).last(points.size() / 2));
-    }
-    if (room.width == picture::png_room.width) thicken(figure);
+    for (std::size_t i = 0; i < curves.size(); ++i)
+        figure.series.push_back(reduce(curves[i], courses[i], figure));
     return figure;
 }
 
@@ -130,12 +190,12 @@ Figure Sampler::image(const Value& image, picture::Size room) {
     const auto cells = [&](std::int64_t size, int most) {
         return std::max(static_cast<int>(size * scale), most / 8);
     };
-    Figure figure{sizes[2] == 3 ? Figure::Kind::photograph : Figure::Kind::matrix,
-                  {cells(shape[1], room.width), cells(shape[0], room.height)},
-                  {},
-                  {-0.5, shape[1] - 0.5},
-                  {-0.5, shape[0] - 0.5},
-                  scale_of(image)};
+    const std::vector<double> bounds = numbers(call("finite_bounds", {image}));
+    Figure figure{.kind = sizes[2] == 3 ? Figure::Kind::photograph : Figure::Kind::matrix,
+                  .size = {cells(shape[1], room.width), cells(shape[0], room.height)},
+                  .across = {-0.5, shape[1] - 0.5, Scale::Kind::positions},
+                  .down = {-0.5, shape[0] - 0.5, Scale::Kind::positions},
+                  .values = Scale::covering(bounds[0], bounds[1])};
     const ir::DType type = image.description.dtype;
     const double white =
         sizes[2] == 3 && is_integer(type) ? (type == ir::DType::u16 ? 65535 : 255) : 1;

@@ -23,6 +23,8 @@ struct SessionOptions {
     /// Hears of each statement, outside any block, as it starts.
     std::function<void(const dsl::Span&)> on_statement;
     bool has_colours = false;  ///< where printed lines go
+    /// How many characters fit a line there just now. An array's longer rows are wrapped.
+    std::function<std::size_t()> line_width = [] { return SIZE_MAX; };
 
     check::ImportLoader loader;  ///< by default, of files
     bool allows_files = true;    ///< for `load`, `save` and pictures
@@ -156,11 +158,13 @@ private:
     void print(const dsl::Call& call, const dsl::Span& span);
     void save(const dsl::Call& call, const dsl::Span& span);
     void assert_near(const dsl::Call& call, const dsl::Span& span);
-    void draw(const dsl::Call& call, const dsl::Span& span);
     /// The call's arguments by parameter. The first `required` are there.
     std::vector<std::optional<Value>> host_arguments(const dsl::Call& call, const dsl::Span& span,
                                                      const std::vector<std::string>& parameters,
                                                      std::size_t required, check::Use use);
+
+    // draw.cpp
+    void draw(const dsl::Call& call, const dsl::Span& span);
 
     SessionOptions options_;
     Executor executor_;

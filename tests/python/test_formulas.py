@@ -61,6 +61,7 @@ def test_a_module_takes_its_imports_from_a_resolver(capsys):
         'save("out.npy", [1])',
         'save("out.npz", a=[1])',
         'plot([1, 2], to="out.png")',
+        'plot([1, 2], to="out.svg")',
         'show([[1, 2]], "out.png")',
     ],
 )

@@ -79,17 +79,19 @@ std::vector<Builtin> effect_builtins() {
          "name, become members or columns."},
         {"print", "value, ...", statement, {}, "writes the values on a line, separated by spaces."},
         {"plot",
-         "x, y=None, *, to=None",
+         "x, y=None, *, to=None, title=None, xlabel=None, ylabel=None, labels=None, style=None, "
+         "xscale=\"linear\", yscale=\"linear\"",
          statement,
          {},
-         "draws the vector y against x, or one vector against its positions: in the terminal, or "
-         "into the PNG file `to`."},
+         "draws y against x, or one vector against its positions: in the terminal, or into the PNG "
+         "or SVG file `to`. Several series are a tuple, a record or a matrix's columns. style is "
+         "\"line\" or \"points\", and a scale may be \"log\"."},
         {"show",
-         "image, *, to=None",
+         "image, *, to=None, title=None, xlabel=None, ylabel=None",
          statement,
          {},
          "draws a matrix on a colour scale, or [height, width, 3] as red, green and blue: in the "
-         "terminal, or into the PNG file `to`."},
+         "terminal, or into the PNG or SVG file `to`."},
         {"assert_equal",
          "a, b",
          statement,
