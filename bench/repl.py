@@ -1,4 +1,4 @@
-"""Times the REPL through a pseudo-terminal: its prompt, a repeated expression, and a long sitting.
+"""Times the REPL through a pseudo-terminal: its prompt, a repeated expression, and long sittings.
 
 python3 bench/repl.py [PROGRAM [OPTION...]]
 """
@@ -71,6 +71,17 @@ def main() -> None:
             print(
                 f"after {done} lines: {statistics.median(times):.2f} ms a line, {megabytes:.0f} MB"
             )
+    with started() as (terminal, _):
+        milliseconds(terminal, None)
+        # Each definition comes with a constant of its own, and is called once.
+        lines = ("k{0} = {0}", "fn f{0}(v) {{ return v + k{0} }}", "y{0} = f{0}(1)")
+        for done in range(2000, 10_001, 2000):
+            times = [
+                milliseconds(terminal, line.format(i))
+                for i in range(done - 2000, done)
+                for line in lines
+            ]
+            print(f"after {done} new definitions: {statistics.mean(times):.2f} ms a line")
 
 
 if __name__ == "__main__":

@@ -5,6 +5,7 @@
 #include <functional>
 #include <memory>
 #include <optional>
+#include <span>
 #include <string>
 #include <string_view>
 #include <vector>
@@ -38,9 +39,10 @@ public:
     /// Throws, changing nothing, for a name defined twice or an import that fails.
     const dsl::Script& add(dsl::Script script, Shown shown = Shown::none);
 
-    /// Gives a function that takes back all that is added from now on.
-    [[nodiscard]] std::function<void()> undoer();
-    /// Frees the entries that no name leads to any more. None of their syntax may still be in use.
+    /// Gives a function that takes back later imports, and lets these names mean what they do now.
+    [[nodiscard]] std::function<void()> undoer(std::span<const std::string> names);
+    /// Now and then frees the entries that no name leads to. None of their syntax may still be in
+    /// use.
     void drop_spent_entries();
 
     /// The definition that a call of this name would reach, or null.

@@ -10,11 +10,13 @@
 #include "compiler/check/walk.hpp"
 #include "dsl/parser.hpp"
 #include "stdlib/stdlib.hpp"
+#include "support/restorer.hpp"
 
 namespace gk::check {
 namespace {
 
 constexpr std::size_t max_import_depth = 64;
+constexpr std::size_t names_swept_per_entry = 8;
 
 /// The first that `find` gives for the scope's imports, and theirs. Each is asked once.
 template <typename Find>
@@ -126,6 +128,9 @@ const dsl::Script& Scopes::add(dsl::Script script, Scope& scope, Shown shown) {
 }
 
 void Scopes::drop_spent_entries() {
+    // A sweep looks at every name, so sweeps grow rarer as the names grow in number.
+    if (++entries_since_sweep_ * names_swept_per_entry < main.top_level.size()) return;
+    entries_since_sweep_ = 0;
     std::set<const dsl::Assign*> bindings;
     for (const auto& entry : main.top_level) bindings.insert(entry.second.binding);
     bindings.erase(nullptr);
@@ -226,8 +231,14 @@ const dsl::Definition* Module::find(std::string_view name) const {
     return function != nullptr ? function->definition : nullptr;
 }
 
-std::function<void()> Module::undoer() {
-    return [&main = scopes_->main, before = scopes_->main] { main = before; };
+std::function<void()> Module::undoer(std::span<const std::string> names) {
+    Scope& main = scopes_->main;
+    return [&main, imports = main.imports.size(), functions = restorer(main.functions, names),
+            top_level = restorer(main.top_level, names)] {
+        main.imports.resize(imports);
+        functions();
+        top_level();
+    };
 }
 
 void Module::drop_spent_entries() { scopes_->drop_spent_entries(); }

@@ -65,6 +65,7 @@ private:
     std::list<dsl::Script> scripts_;
     std::vector<std::list<dsl::Script>::iterator>
         plain_entries_;  ///< of `main`, without definitions
+    std::size_t entries_since_sweep_ = 0;
     std::deque<Function> functions_;
     std::deque<Scope> scopes_;
     std::map<std::string, const Scope*, std::less<>> library_;  ///< by file, parsed at first use

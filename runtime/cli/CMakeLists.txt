@@ -1,6 +1,7 @@
 gk_layer(gk_commands
   SOURCES commands.cpp progress.cpp terminal.cpp timing.cpp tool_commands.cpp
-          repl/line_editor.cpp repl/repl.cpp repl/repl_commands.cpp repl/transcript.cpp repl/versions.cpp
+          repl/definitions.cpp repl/line_editor.cpp repl/repl.cpp repl/repl_commands.cpp
+          repl/text_editor.cpp repl/transcript.cpp repl/versions.cpp
   PUBLIC gk_prebuilt PRIVATE gk_format gk_libedit gk_lsp)
 
 add_executable(gk_program main.cpp manuals.cpp)

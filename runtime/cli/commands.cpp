@@ -81,7 +81,7 @@ runtime::Session& Commands::session() {
                                               [this](const dsl::Span& span) {
                                                   if (progress_ != nullptr) progress_->start(span);
                                               },
-                                          .has_colours = has_colours(STDOUT_FILENO)});
+                                          .has_colours = has_colours(STDOUT_FILENO), .line_width = line_width});
     if (settings_.profile)
         session_->executor().on_launch = [this](const runtime::TimedLaunch& timed) {
             profile_.add(timed);
@@ -123,7 +123,7 @@ std::vector<std::pair<std::string, Value>> Commands::arguments(Arrays arrays) {
 void Commands::show_or_save(const Value& value) {
     if (settings_.output.empty()) {
         if (value.description.kind != Kind::none)
-            print_line(format_value(session().executor(), value));
+            print_line(format_value(session().executor(), value, line_width()));
         return;
     }
     std::vector<std::pair<std::string, Value>> arrays;

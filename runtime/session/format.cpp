@@ -10,12 +10,23 @@ namespace {
 /// An array of more elements than this shows only the first and last few along each axis.
 constexpr std::int64_t max_shown = 1000;
 constexpr std::int64_t edge = 3;
+constexpr std::size_t indent = 4;
+
+std::size_t longest_line(std::string_view text) {
+    std::size_t longest = 0;
+    for (std::size_t start = 0, end = 0; start < text.size(); start = end + 1) {
+        end = std::min(text.find('\n', start), text.size());
+        longest = std::max(longest, end - start);
+    }
+    return longest;
+}
 
 class ArrayFormatter {
 public:
-    ArrayFormatter(Executor& executor, const Value& value)
+    ArrayFormatter(Executor& executor, const Value& value, std::size_t width)
         : executor_(executor),
           value_(value),
+          width_(width),
           shape_(value.shape()),
           shortened_(value.size() > max_shown) {}
 
@@ -32,6 +43,16 @@ public:
                 widths_[i % widths_.size()] =
                     std::max(widths_[i % widths_.size()], cells_[i].size());
         }
+        std::string text = nested(0);
+        if (shape_.empty() || longest_line(text) <= width_) return text;
+        // With one width for all, the lines of a row stand under each other too.
+        widths_ = {std::ranges::max(cells_, {}, &std::string::size).size()};
+        const std::size_t brackets = 2 * shape_.size();
+        cells_in_line_ =
+            std::max<std::size_t>((width_ - std::min(width_, brackets) + 1) /
+                                      (std::max<std::size_t>(widths_[0], shortened_ ? 3 : 0) + 2),
+                                  1);
+        next_ = 0;
         return nested(0);
     }
 
@@ -72,15 +93,18 @@ private:
             items.push_back(nested(axis + 1));
         }
         const std::size_t below = shape_.size() - axis - 1;
-        const std::string separator =
-            below == 0 ? ", "
-                       : "," + std::string(std::min<std::size_t>(below, 2), '\n') +
-                             std::string(axis + 1, ' ');
-        return fmt::format("[{}]", fmt::join(items, separator));
+        const std::string new_line =
+            "," + std::string(below < 2 ? 1 : 2, '\n') + std::string(axis + 1, ' ');
+        std::string text = "[" + items[0];
+        for (std::size_t i = 1; i < items.size(); ++i)
+            text += (below == 0 && i % cells_in_line_ != 0 ? ", " : new_line) + items[i];
+        return text + ']';
     }
 
     Executor& executor_;
     const Value& value_;
+    std::size_t width_;
+    std::size_t cells_in_line_ = SIZE_MAX;
     std::vector<std::int64_t> shape_;
     bool shortened_;
     std::vector<std::string> cells_;
@@ -94,23 +118,23 @@ std::string indented(const std::string& text) {
     return result;
 }
 
-/// Where a record holds a matrix, each item has lines of its own, so that the rows line up.
-std::string format_record(std::vector<std::string> items, const std::vector<std::string>& names) {
-    const auto has_lines = [](const std::string& text) {
-        return text.find('\n') != std::string::npos;
-    };
-    if (std::ranges::none_of(items, has_lines)) return check::spell_tuple(items, names);
+bool has_lines(const std::string& text) { return text.find('\n') != std::string::npos; }
+
+/// Each item has lines of its own, so that the rows of a matrix line up.
+std::string format_by_lines(std::vector<std::string> items, const std::vector<std::string>& names,
+                            std::size_t width) {
     std::string text = "(\n";
     for (std::size_t i = 0; i < items.size(); ++i) {
-        const bool is_matrix = has_lines(items[i]) && items[i].starts_with('[');
-        text += indented(fmt::format("{}={}", check::spell_name(names[i]),
-                                     is_matrix ? '\n' + indented(items[i]) : items[i])) +
-                ",\n";
+        const std::string name = names.empty() ? "" : check::spell_name(names[i]) + '=';
+        const bool stands_below =
+            !name.empty() && items[i].starts_with('[') &&
+            (has_lines(items[i]) || indent + name.size() + items[i].size() >= width);
+        text += indented(name + (stands_below ? '\n' + indented(items[i]) : items[i])) + ",\n";
     }
     return text + ')';
 }
 
-std::string format_tuple(Executor& executor, const Value& value) {
+std::string format_tuple(Executor& executor, const Value& value, std::size_t width) {
     std::vector<std::string> items;
     if (const check::SharedStrings& strings = value.description.strings) {
         items = *strings;
@@ -118,16 +142,22 @@ std::string format_tuple(Executor& executor, const Value& value) {
             items.erase(items.begin() + edge + 1, items.end() - edge);
             items[edge] = "...";
         }
-    } else {
-        for (const Value& item : value.items()) items.push_back(format_value(executor, item));
+        return check::spell_tuple(items, {});
     }
-    return value.is_record() ? format_record(std::move(items), value.description.names)
-                             : check::spell_tuple(items, {});
+    const bool has_limit = width != SIZE_MAX;
+    const std::size_t item_width = has_limit ? width - std::min(width, 2 * indent + 1) : width;
+    for (const Value& item : value.items())
+        items.push_back(format_value(executor, item, item_width));
+    const std::string in_line = check::spell_tuple(items, value.description.names);
+    // Output that is not for a terminal keeps a plain tuple's items side by side.
+    const bool breaks =
+        in_line.size() > width || (has_lines(in_line) && (value.is_record() || has_limit));
+    return breaks ? format_by_lines(std::move(items), value.description.names, width) : in_line;
 }
 
 }  // namespace
 
-std::string format_value(Executor& executor, const Value& value) {
+std::string format_value(Executor& executor, const Value& value, std::size_t width) {
     using enum check::Description::Kind;
     const check::Description& description = value.description;
     switch (description.kind) {
@@ -135,8 +165,8 @@ std::string format_value(Executor& executor, const Value& value) {
         case string:
         case function: return description.text;
         case dtype: return std::string(name_of(description.dtype));
-        case tuple: return format_tuple(executor, value);
-        default: return ArrayFormatter(executor, value).text();
+        case tuple: return format_tuple(executor, value, width);
+        default: return ArrayFormatter(executor, value, width).text();
     }
 }
 

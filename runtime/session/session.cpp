@@ -4,9 +4,11 @@
 
 #include <algorithm>
 
+#include "compiler/check/scopes.hpp"
 #include "dsl/parser.hpp"
 #include "runtime/session/format_spec.hpp"
 #include "runtime/session/words.hpp"
+#include "support/restorer.hpp"
 #include "support/setting.hpp"
 
 namespace gk::runtime {
@@ -236,7 +238,10 @@ const dsl::Script& Session::define(const dsl::SourcePtr& source, check::Shown sh
 }
 
 void Session::run(const dsl::SourcePtr& source, const RunOptions& options) {
-    const dsl::Script& script = define(source, options.shown);
+    execute(define(source, options.shown), options);
+}
+
+void Session::execute(const dsl::Script& script, const RunOptions& options) {
     refuse_unknown_params(script, options);
     for (const dsl::Stmt& statement : script.statements) {
         compiled_.clear();
@@ -258,12 +263,18 @@ void Session::run(const dsl::SourcePtr& source, const RunOptions& options) {
 
 void Session::run_or_undo(const dsl::SourcePtr& source, const RunOptions& options) {
     module_.drop_spent_entries();
-    auto before = variables_;
-    const std::function<void()> undo = module_.undoer();
+    dsl::Script script = dsl::parse(source, StopSignal(executor_.stop_question()));
+    std::vector<std::string> changed{last_value_name};
+    check::collect_bindings(script.statements, changed);
+    for (const dsl::Definition& definition : script.definitions)
+        changed.push_back(definition.name.text);
+    const std::function<void()> restore_variables = restorer(variables_, changed);
+    const std::function<void()> undo = module_.undoer(changed);
     try {
-        run(source, options);
+        execute(module_.add(std::move(script), options.shown), options);
     } catch (...) {
-        variables_ = std::move(before);
+        std::erase_if(variables_, [](const auto& loaded) { return loaded.first.starts_with('#'); });
+        restore_variables();
         undo();
         throw;
     }

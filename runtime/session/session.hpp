@@ -12,6 +12,9 @@
 
 namespace gk::runtime {
 
+/// The variable that `on_value` may set, to the value that it is given.
+inline constexpr const char* last_value_name = "ans";
+
 struct SessionOptions {
     ir::MathMode math = ir::MathMode::standard;
     /// Gets each line that a script prints, without its newline.
@@ -134,6 +137,7 @@ private:
     std::vector<Value> evaluate(std::span<const dsl::Expr* const> expressions, check::Use use);
     ir::Scalar evaluate_scalar(const dsl::Expr& expression, check::Use use);
 
+    void execute(const dsl::Script& script, const RunOptions& options);
     Flow execute(const dsl::Block& block);
     Flow execute(const dsl::Stmt& statement);
     void set_param(const dsl::Param& param, const RunOptions& options);

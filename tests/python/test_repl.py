@@ -235,3 +235,79 @@ def test_nothing_runs_of_a_block_with_a_mistake(repl):
     assert "on one line" in repl.enter("}")
     repl.enter("y")
     assert "unknown name 'y'" in repl.text
+
+
+def piped(*lines, status=0, **variables):
+    return gk("repl", input="\n".join(lines) + "\n", status=status, env=variables)
+
+
+def test_help_for_keywords_topics_and_commands():
+    assert "    for i in range(0, 10, 2)" in piped(":help for").stdout
+    assert "Shapes are compared" in piped(":help broadcasting").stdout
+    assert piped(":help :list").stdout.startswith(":list [NAME]")
+    assert "broadcasting" in piped(":help").stdout
+    assert "did you mean 'while'?" in piped(":help whle", status=1).stderr
+
+
+def test_list():
+    definition = "# Twice v.\n@math(fast)\nfn twice(v) {\n    return K * v  # why\n}"
+    assert piped("K = 1 + 1", definition, ":list twice", ":list K", ":list").stdout == (
+        f"{definition}\nK = 1 + 1\nfn twice(v)\n"
+    )
+    assert "fn relu(" in piped(":list relu").stdout
+    errors = piped("x = ones(3)", ":list x", ":list sum", ":list rleu", status=1).stderr
+    assert "is a variable" in errors and "is built in" in errors and "mean 'relu'" in errors
+
+
+def test_edit():
+    lines = ("fn f(v) { return 2 * v }", ":edit f", "f(1)", ":save kept.gk")
+    Path("it's here").mkdir()
+    assert piped(*lines, VISUAL=None, EDITOR="sed -i s/2/5/", TMPDIR="it's here").stdout == "5\n"
+    assert gk("kept.gk").stdout == "5\n" and list(Path("it's here").iterdir()) == []
+    assert piped(":edit g", "g(3)", VISUAL="sed -i 's/return/& -/'").stdout == "-3\n"
+    failed = piped(*lines[:3], VISUAL="false", status=1)
+    assert failed.stdout == "2\n" and "the editor 'false' failed" in failed.stderr
+    assert "is no name" in piped(":edit ../f", VISUAL="true", status=1).stderr
+
+
+def test_an_edit_with_a_mistake_is_kept_for_the_next():
+    lines = ("fn f(v) { return 2 * v }", ":edit f", "f(1)", ":edit f", "f(1)")
+    done = piped(*lines, VISUAL="sed -i -e 's/7 (/7/' -e 's/2/7 (/'", status=1)
+    assert done.stdout == "2\n7\n" and done.stderr.count("error") == 1
+
+
+@pytest.mark.parametrize(
+    "value",
+    [
+        "f32(arange(60)) / 8",
+        "reshape(arange(60) ** 3, [2, 30])",
+        "reshape(arange(80), [2, 2, 20])",
+        "reshape(f64(arange(2000)) / 7, [2, 1000])",
+        "(a=arange(30), b=(arange(8), arange(9)))",
+    ],
+)
+def test_long_rows_wrap_between_numbers(repl, value):
+    whole = piped(value).stdout
+    assert max(map(len, whole.splitlines())) > 50
+    repl.child.setwinsize(24, 50)
+    repl.enter(f"x = {value}")
+    repl.enter("print(x)")
+    assert max(map(len, repl.text.splitlines())) <= 50
+    assert re.findall(r"[\d.]+", repl.text) == re.findall(r"[\d.]+", whole)
+    printed = repl.text
+    repl.enter("x")
+    assert repl.text.endswith(printed)
+
+
+def test_an_error_takes_back_just_its_own_entry():
+    script("fn lent(v) { return v }", "other.gk")
+    done = piped(
+        "K = 1; x = arange(2); fn f(v) { return v + K }",
+        "7",
+        'import "other.gk"; fn f(v) { return 0 }; fn g(v) { return 0 }; '
+        "K = 2; x[0] = 5; for i in range(2) { new = i }; 8; assert(false)",
+        "print(f(1), x, ans)",
+        *("new", "i", "g(1)", "lent(1)"),
+        status=1,
+    )
+    assert done.stdout == "7\n8\n2 [0, 1] 7\n" and done.stderr.count("error: unknown") == 4

@@ -117,8 +117,10 @@ void Repl::start_session(std::shared_ptr<device::Device> device) {
         std::move(device), runtime::SessionOptions{.math = math_,
                                                    .print = print_line,
                                                    .interrupt = &interrupt_,
-                                                   .has_colours = has_colours(STDOUT_FILENO)});
+                                                   .has_colours = has_colours(STDOUT_FILENO),
+                                                   .line_width = line_width});
     worked_.clear();
+    drafts_.clear();
 }
 
 runtime::Session& Repl::session() {
@@ -136,9 +138,12 @@ std::vector<std::string> Repl::completions(const std::string& line, const std::s
         for (const Command& command : commands()) words.push_back(fmt::format(":{}", command.name));
         return words;
     }
-    if (!session_) return check::Module().names();
-    words = session_->module().names();
-    for (const auto& variable : session_->variables()) words.push_back(variable.first);
+    words = session_ ? session_->module().names() : check::Module().names();
+    if (line.starts_with(":help ")) {
+        std::ranges::move(topic_words(), std::back_inserter(words));
+    } else if (session_) {
+        for (const auto& variable : session_->variables()) words.push_back(variable.first);
+    }
     std::ranges::sort(words);
     words.erase(std::unique(words.begin(), words.end()), words.end());
     return words;
@@ -147,13 +152,16 @@ std::vector<std::string> Repl::completions(const std::string& line, const std::s
 void Repl::execute(const std::string& entry) {
     const auto show = [&](const runtime::Value& value, bool /*is_last*/) {
         if (value.description.kind == check::Description::Kind::none) return;
-        const std::string text = format_value(session().executor(), value);
-        const bool has_type =
-            is_interactive_ && value.description.slot_count() > 0 && !value.description.untyped;
-        print_line(has_type ? fmt::format("{}{}{}", type_of(value),
-                                          text.find('\n') == std::string::npos ? " " : "\n", text)
-                            : text);
-        session().set("ans", value);
+        const std::size_t width = line_width();
+        std::string text = format_value(session().executor(), value, width);
+        if (is_interactive_ && value.description.slot_count() > 0 && !value.description.untyped) {
+            const std::string type = type_of(value);
+            const bool shares_line =
+                text.find('\n') == std::string::npos && type.size() + text.size() < width;
+            text.insert(0, type + (shares_line ? ' ' : '\n'));
+        }
+        print_line(text);
+        session().set(runtime::last_value_name, value);
     };
     const dsl::SourcePtr source = dsl::make_source("<input>", entry);
     session().run_or_undo(source, {.on_value = show, .shown = check::Shown::all});

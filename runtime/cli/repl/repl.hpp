@@ -3,6 +3,7 @@
 
 #include <atomic>
 #include <future>
+#include <map>
 #include <memory>
 #include <span>
 
@@ -34,6 +35,14 @@ private:
         std::string_view argument;  ///< in brackets if it is optional
         std::string_view help;
         void (Repl::*run)(const std::string& argument);
+
+        [[nodiscard]] std::string summary() const;
+    };
+
+    /// What `:edit` gave that did not work.
+    struct Draft {
+        std::string before;
+        std::string text;
     };
 
     /// Returns false if the entry needs more lines, and `has_more`.
@@ -45,8 +54,8 @@ private:
     // repl_commands.cpp
     static std::span<const Command> commands();
     static std::string type_of(const runtime::Value& value);
+    static std::string suggestion(const std::string& name, const std::vector<std::string>& known);
     void run_command(const std::string& line);
-    void help(const std::string& name);
     void list_variables(const std::string& argument);
     void forget(const std::string& names);
     void show_type(const std::string& expression);
@@ -63,6 +72,12 @@ private:
     void quit(const std::string& argument);
     plan::DeviceLimits gpu_limits();
 
+    // definitions.cpp
+    static std::vector<std::string> topic_words();
+    void help(const std::string& name);
+    void list(const std::string& name);
+    void edit(const std::string& name);
+
     DeviceOpener open_;
     std::shared_ptr<cache::ModuleCache> cache_;
     ir::MathMode math_;
@@ -72,6 +87,7 @@ private:
     std::unique_ptr<runtime::Session> session_;
     std::optional<double> copy_rate_;
     std::vector<dsl::SourcePtr> worked_;  ///< the entries and loaded files, for :save
+    std::map<std::string, Draft> drafts_;
     std::string loaded_path_;
     bool has_failed_ = false;
     bool is_over_ = false;

@@ -18,11 +18,6 @@ namespace {
 using runtime::Value;
 using Kind = check::Description::Kind;
 
-std::string suggestion(const std::string& name, const std::vector<std::string>& known) {
-    const auto near = dsl::nearest_name(name, known);
-    return near ? fmt::format("; did you mean '{}'?", *near) : "";
-}
-
 std::string unquoted(const std::string& path) {
     const bool is_quoted = path.size() > 2 && path.starts_with('"') && path.ends_with('"');
     return is_quoted ? path.substr(1, path.size() - 2) : path;
@@ -46,7 +41,9 @@ driver::PlannedCall plan_of(runtime::Session& session, const std::string& expres
 
 std::span<const Repl::Command> Repl::commands() {
     static constexpr Command all[] = {
-        {"help", "[NAME]", "these commands, or what a function does", &Repl::help},
+        {"help", "[NAME]", "these commands, or a function, a keyword or a topic", &Repl::help},
+        {"list", "[NAME]", "a definition's text, or the first lines of all of yours", &Repl::list},
+        {"edit", "NAME", "opens a definition in your editor, and enters what you save", &Repl::edit},
         {"vars", "", "the variables, with their types and memory", &Repl::list_variables},
         {"del", "NAME...", "forgets variables or definitions", &Repl::forget},
         {"type", "EXPR", "its type and shape, without running it", &Repl::show_type},
@@ -66,6 +63,15 @@ std::span<const Repl::Command> Repl::commands() {
         {"quit", "", "ends gk, as Ctrl-D does", &Repl::quit},
     };
     return all;
+}
+
+std::string Repl::Command::summary() const {
+    return fmt::format("{:<16}{}", fmt::format(":{} {}", name, argument), help);
+}
+
+std::string Repl::suggestion(const std::string& name, const std::vector<std::string>& known) {
+    const auto near = dsl::nearest_name(name, known);
+    return near ? fmt::format("; did you mean '{}'?", *near) : "";
 }
 
 std::string Repl::type_of(const Value& value) {
@@ -98,23 +104,6 @@ void Repl::run_command(const std::string& line) {
     }
     throw std::invalid_argument(
         fmt::format("there is no command '{}'{}", name, suggestion(name, names)));
-}
-
-void Repl::help(const std::string& name) {
-    if (name.empty()) {
-        for (const Command& command : commands())
-            print_line(fmt::format(
-                "{:<16}{}", fmt::format(":{} {}", command.name, command.argument), command.help));
-        print_line(
-            "An expression's value is shown, and bound to ans. Tab completes, and Ctrl-R "
-            "searches.");
-        return;
-    }
-    const std::optional<check::Help> found = session().module().help(name);
-    if (!found)
-        throw std::invalid_argument(fmt::format("there is no function '{}'{}", name,
-                                                suggestion(name, session().module().names())));
-    print_line(found->signature + (found->text.empty() ? "" : "\n" + found->text));
 }
 
 void Repl::list_variables(const std::string& /*argument*/) {

@@ -56,12 +56,9 @@ std::string text_of(const Version& version) {
         return renamed(version.binding->span, std::move(renamings));
     }
     const dsl::Definition& definition = *version.definition;
-    std::string text;
-    std::istringstream help(definition.help);
-    for (std::string line; std::getline(help, line);) text += fmt::format("# {}\n", line);
-    if (definition.math) text += fmt::format("@math({})\n", definition.math->text);
     renamings.push_back({{version.name, definition.name.span}, version.saved_name});
-    return text + renamed(definition.signature.to(definition.span), std::move(renamings));
+    return heading_of(definition) +
+           renamed(definition.signature.to(definition.span), std::move(renamings));
 }
 
 std::string string_literal(std::string_view text) {
@@ -214,6 +211,14 @@ bool holds_other_work(const std::string& path) {
 }
 
 }  // namespace
+
+std::string heading_of(const dsl::Definition& definition) {
+    std::string text;
+    std::istringstream help(definition.help);
+    for (std::string line; std::getline(help, line);) text += fmt::format("# {}\n", line);
+    if (definition.math) text += fmt::format("@math({})\n", definition.math->text);
+    return text;
+}
 
 dsl::SourcePtr deletion_entry(const std::string& name) {
     return dsl::make_source(std::string(deletion), name);

@@ -5,6 +5,9 @@
 
 namespace gk::cli {
 
+/// The lines that stand above its signature: its help and its math mode.
+std::string heading_of(const dsl::Definition& definition);
+
 /// Stands among the entries for `:del name`.
 dsl::SourcePtr deletion_entry(const std::string& name);
 std::optional<std::string> deleted_name(const dsl::SourcePtr& entry);
