@@ -5,7 +5,7 @@
 #include <thread>
 
 #include "bench/bench.hpp"
-#include "compiler/codegen/print.hpp"
+#include "compiler/codegen/labels.hpp"
 #include "compiler/driver/dry_run.hpp"
 #include "dsl/parser.hpp"
 #include "runtime/session/measure.hpp"
@@ -150,7 +150,10 @@ private:
                     module, "f", runtime::examples_of(points_[i].arguments), {}, device_->limits());
                 for (const plan::Step& step : planned.parts.at(0).plan.steps) {
                     if (const auto* launch = std::get_if<plan::Launch>(&step))
-                        std::ignore = device_->load(std::array{codegen::print(*launch)}, {});
+                        std::ignore =
+                            device_->load(std::array{codegen::print_labelled(
+                                              *launch, planned.program.sites, device_->limits())},
+                                          {});
                 }
             }
         };

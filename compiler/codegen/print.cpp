@@ -13,6 +13,7 @@
 #include "compiler/codegen/paste.hpp"
 #include "compiler/codegen/writer.hpp"
 #include "compiler/program/footprint.hpp"
+#include "support/setting.hpp"
 
 namespace gk::codegen {
 namespace {
@@ -41,13 +42,17 @@ std::string order_of(const SortStep& s, const std::string& type) {
 
 class Printer {
 public:
-    explicit Printer(const Routine& routine)
-        : routine_(routine), dialect_(dialect_of(routine.machine)), e_(routine) {}
+    Printer(const Routine& routine, const std::function<std::string(ir::SiteId)>& directive)
+        : routine_(routine),
+          directive_(directive),
+          dialect_(dialect_of(routine.machine)),
+          e_(routine) {}
 
     std::string print() && {
         print(routine_.body);
         Writer fields;
         Writer head;
+        if (directive_) head.directive = directive_(ir::no_site);
         declare_parameters(fields, head);
         declare_states(head);
         declare_shared_memory(head);
@@ -111,8 +116,10 @@ private:
     }
 
     void print(const Block& block) {
-        for (const Statement& statement : block)
+        for (const Statement& statement : block) {
+            const Setting at(out_.directive, directive_ ? directive_(statement.site) : "");
             std::visit([&](const auto& form) { print(form); }, statement.form);
+        }
     }
 
     void print_body(const Block& body) {
@@ -358,6 +365,7 @@ private:
     }
 
     const Routine& routine_;
+    const std::function<std::string(ir::SiteId)>& directive_;
     const Dialect& dialect_;
     ExpressionPrinter e_;
     Writer out_;
@@ -366,6 +374,8 @@ private:
 
 }  // namespace
 
-std::string print(const Routine& routine) { return Printer(routine).print(); }
+std::string print(const Routine& routine, const std::function<std::string(ir::SiteId)>& directive) {
+    return Printer(routine, directive).print();
+}
 
 }  // namespace gk::codegen

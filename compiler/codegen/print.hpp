@@ -1,6 +1,7 @@
 // Routine to source text.
 #pragma once
 
+#include <functional>
 #include <string>
 
 #include "compiler/plan/plan.hpp"
@@ -9,7 +10,9 @@
 namespace gk::codegen {
 
 /// Self-contained CUDA C++ or C++, by the routine's machine. Its entry point is `gk_kernel`.
-std::string print(const program::Routine& routine);
+/// Given `directive`, each line of the entry point follows what that gives for the line's site.
+std::string print(const program::Routine& routine,
+                  const std::function<std::string(ir::SiteId)>& directive = {});
 
 inline std::string print(const plan::Launch& launch) { return print(launch.routine); }
 

@@ -12,7 +12,7 @@ void Writer::close(std::string_view suffix) {
 void Writer::append(fmt::string_view format, fmt::format_args args) {
     fmt::memory_buffer line;
     fmt::vformat_to(fmt::appender(line), format, args);
-    text_.append(4 * depth_, ' ').append(line.data(), line.size());
+    text_.append(directive).append(4 * depth_, ' ').append(line.data(), line.size());
     text_ += '\n';
 }
 

@@ -11,6 +11,8 @@ namespace gk::codegen {
 
 class Writer {
 public:
+    std::string directive;  ///< with its newline, before each line
+
     template <typename... Args>
     void line(fmt::format_string<const Args&...> format, const Args&... args) {
         append(format, fmt::make_format_args(args...));

@@ -4,6 +4,7 @@
 #include <iterator>
 #include <utility>
 
+#include "compiler/codegen/labels.hpp"
 #include "compiler/codegen/print.hpp"
 #include "compiler/plan/planner.hpp"
 
@@ -169,6 +170,16 @@ std::vector<std::string> sources_of(const PlannedCall& planned) {
     std::vector<std::string> sources;
     for (const auto& entry : planned.parts)
         std::ranges::move(codegen::print(entry.second.plan), std::back_inserter(sources));
+    return sources;
+}
+
+std::vector<std::string> labelled_sources_of(const PlannedCall& planned,
+                                             const plan::DeviceLimits& limits) {
+    std::vector<std::string> sources;
+    for (const auto& entry : planned.parts) {
+        std::ranges::move(codegen::print_labelled(entry.second.plan, planned.program.sites, limits),
+                          std::back_inserter(sources));
+    }
     return sources;
 }
 

@@ -51,6 +51,9 @@ std::vector<Example> describe_results(const check::Checked& checked,
 
 /// The source of each launch.
 std::vector<std::string> sources_of(const PlannedCall& planned);
+/// The same as a compiler gets them, with their labels for a profiler.
+std::vector<std::string> labelled_sources_of(const PlannedCall& planned,
+                                             const plan::DeviceLimits& limits);
 
 // explain.cpp
 

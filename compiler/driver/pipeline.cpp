@@ -2,7 +2,7 @@
 
 #include <utility>
 
-#include "compiler/codegen/print.hpp"
+#include "compiler/codegen/labels.hpp"
 #include "compiler/driver/variables.hpp"
 #include "compiler/passes/segment.hpp"
 #include "compiler/plan/planner.hpp"
@@ -23,7 +23,7 @@ CompiledSegment compile_segment(const ir::SegmentedProgram& program, ir::BlockId
                                 std::span<const ir::InputFacts> inputs,
                                 const plan::DeviceLimits& limits, const StopSignal& stop) {
     plan::Plan plan = plan::make_plan(program, program.segments[block], inputs, limits, stop);
-    std::vector<std::string> sources = codegen::print(plan, stop);
+    std::vector<std::string> sources = codegen::print_labelled(plan, program.sites, limits, stop);
     return {std::move(plan), std::move(sources)};
 }
 

@@ -1,5 +1,7 @@
 #include "compiler/ir/copier.hpp"
 
+#include "support/setting.hpp"
+
 namespace gk::ir {
 
 void Copier::replace(std::span<const Axis> axes, const Index& coordinates) {
@@ -14,6 +16,7 @@ void Copier::replace(std::span<const ValueId> originals, std::span<const ValueId
 void Copier::replace_folded(std::size_t fold, Values state) { folded_[fold] = std::move(state); }
 
 ValueId Copier::rebuild(ValueId original) {
+    const Setting at(to_.site, from_.site_of(original));
     Value value = from_.values[original];
     if (value.kind == ValueKind::folded) {
         const std::size_t fold = fold_index(value);

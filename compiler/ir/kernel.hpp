@@ -142,6 +142,11 @@ struct Kernel {
     std::vector<Value> values;
     std::vector<Fold> folds;  ///< each after those that it uses
     std::vector<Sink> sinks;
+    std::vector<SiteId> sites;  ///< by ValueId: what each value was first made for
+
+    [[nodiscard]] SiteId site_of(ValueId id) const {
+        return id < sites.size() ? sites[id] : no_site;
+    }
 };
 
 }  // namespace gk::ir

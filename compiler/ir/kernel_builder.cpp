@@ -40,6 +40,7 @@ ValueId KernelBuilder::add(Value value) {
     if (const auto known = ids_.find(hash, [&](ValueId id) { return kernel.values[id] == value; }))
         return *known;
     ids_.add(hash, kernel.values.size());
+    kernel.sites.resize(kernel.values.size() + 1, site);
     kernel.values.push_back(std::move(value));
     return kernel.values.size() - 1;
 }

@@ -17,6 +17,7 @@ public:
 
     Tracer& tracer;
     Kernel kernel;
+    SiteId site = no_site;  ///< of the values that are added now
 
     /// Valid until the next value is added.
     const Value& operator[](ValueId id) const { return kernel.values[id]; }

@@ -25,6 +25,8 @@ struct DeviceLimits {
     bool is_generic = false;
     /// Asks for code that later GPUs can run too, with no instruction of one architecture alone.
     bool is_portable = false;
+    /// Asks for code that tells a profiler which line of a script each instruction is for.
+    bool wants_line_info = false;
     /// Sizes and offsets below this use 32-bit arithmetic; the rest of the range is room for tiles
     /// that overhang.
     std::int64_t narrow_index_limit = 0x78000000;

@@ -23,6 +23,7 @@ public:
 
     /// While a nested block is being written, `routine.body` is that block.
     Routine routine;
+    ir::SiteId site = ir::no_site;  ///< of the statements that are added now
 
     // Expressions.
 
@@ -67,7 +68,7 @@ public:
 
     template <typename Form>
     void add(Form form) {
-        routine.body.push_back({std::move(form)});
+        routine.body.push_back({std::move(form), site});
     }
     Expression let(std::string_view stem, Expression value,
                    Local::Role role = Local::Role::constant);

@@ -299,6 +299,7 @@ struct Statement {
                  CloseBatch, AwaitBatches, MultiplyTiles, AwaitProducts, PrefetchLine, Arrive,
                  MultiplyPacked, SortStep>
         form;
+    ir::SiteId site = ir::no_site;  ///< for a profiler
 };
 
 }  // namespace gk::program

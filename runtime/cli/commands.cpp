@@ -29,7 +29,7 @@ namespace {
 using runtime::Value;
 using Kind = check::Description::Kind;
 
-plan::DeviceLimits limits_of(const std::string& architecture) {
+plan::DeviceLimits limits_of(const std::string& architecture, bool line_info) {
     const std::optional<ir::Scalar> number = architecture.starts_with("sm_")
                                                  ? runtime::parse_scalar(architecture.substr(3))
                                                  : std::nullopt;
@@ -38,7 +38,9 @@ plan::DeviceLimits limits_of(const std::string& architecture) {
         throw std::invalid_argument(
             fmt::format("'{}' is not an architecture such as sm_90", architecture));
     }
-    return plan::limits_of(static_cast<int>(number->as_int()));
+    plan::DeviceLimits limits = plan::limits_of(static_cast<int>(number->as_int()));
+    limits.wants_line_info = line_info;
+    return limits;
 }
 
 }  // namespace
@@ -61,7 +63,8 @@ std::shared_ptr<device::Device> Commands::device() {
     if (device_) return device_;
     device_ = device::open(settings_.device, {.cache = cache_,
                                               .load_ptx = settings_.load == "ptx",
-                                              .has_prebuilt_kernels = !prebuilt_.empty()});
+                                              .has_prebuilt_kernels = !prebuilt_.empty(),
+                                              .line_info = settings_.line_info});
     if (settings_.device == "auto" && device_->name() == "cpu" && isatty(STDERR_FILENO) != 0)
         std::cerr << "gk: running on the CPU, as no GPU is usable ('gk devices' says why)\n";
     return device_;
@@ -81,7 +84,8 @@ runtime::Session& Commands::session() {
                                               [this](const dsl::Span& span) {
                                                   if (progress_ != nullptr) progress_->start(span);
                                               },
-                                          .has_colours = has_colours(STDOUT_FILENO), .line_width = line_width});
+                                          .has_colours = has_colours(STDOUT_FILENO),
+                                          .line_width = line_width});
     if (settings_.profile)
         session_->executor().on_launch = [this](const runtime::TimedLaunch& timed) {
             profile_.add(timed);
@@ -199,7 +203,9 @@ int Commands::call() {
 int Commands::repl() {
     Repl repl(
         [this](const std::string& name) {
-            return device::open(name, {cache_, settings_.load == "ptx"});
+            return device::open(name, {.cache = cache_,
+                                       .load_ptx = settings_.load == "ptx",
+                                       .line_info = settings_.line_info});
         },
         settings_.device, cache_, math(), interrupt_);
     const bool worked = repl.run();
@@ -210,7 +216,7 @@ int Commands::repl() {
 int Commands::emit() {
     check::Module module = runtime::make_module();
     module.add(dsl::parse(runtime::read_source(settings_.subject)));
-    plan::DeviceLimits limits = limits_of(settings_.architecture);
+    plan::DeviceLimits limits = limits_of(settings_.architecture, settings_.line_info);
     if (settings_.stage == "cpu") limits.kind = plan::DeviceLimits::Kind::cpu;
     const driver::PlannedCall planned =
         driver::plan_call(module, settings_.definition,
@@ -230,7 +236,8 @@ int Commands::emit() {
     const auto nvrtc =
         settings_.stage == "ptx" ? device::cuda_compiler(limits.architecture) : nullptr;
     std::cout << omissions(planned);
-    for (const std::string& source : sources_of(planned))
+    for (const std::string& source :
+         nvrtc || settings_.line_info ? labelled_sources_of(planned, limits) : sources_of(planned))
         std::cout << (nvrtc ? cache_->get(*nvrtc, source)->ptx : source);
     return success;
 }
@@ -273,7 +280,7 @@ int Commands::build() {
     prebuilt::Request request{settings_.output, {}, arguments(Arrays::types), math(), cache_};
     std::istringstream architectures(settings_.architecture);
     for (std::string name; std::getline(architectures, name, ',');)
-        request.targets.push_back(limits_of(name));
+        request.targets.push_back(limits_of(name, settings_.line_info));
     std::ranges::for_each(prebuilt::build(scripts, request), print_line);
     if (!prebuilt::is_folder(settings_.output))
         dsl::fail(dsl::ErrorKind::type, {}, "there was nothing to build");

@@ -28,6 +28,7 @@ struct Settings {
     bool no_cache = false;
     bool stats = false;
     bool profile = false;
+    bool line_info = false;
 
     std::string subject;  ///< the file, the expression or the action
     std::string definition;

@@ -92,6 +92,9 @@ private:
         app_.add_flag(
             "--profile", settings.profile,
             "end with the time, launches and bytes of each source line, timed on the device");
+        app_.add_flag("--line-info", settings.line_info,
+                      "compile so that Nsight Compute shows the script's lines")
+            ->envname("GK_LINE_INFO");
     }
 
     CLI::App* add(const std::string& name, const std::string& summary, const std::string& example,

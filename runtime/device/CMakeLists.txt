@@ -1,5 +1,5 @@
 gk_layer(gk_device
-  SOURCES await.cpp guest.cpp kernel_table.cpp open.cpp system.cpp
+  SOURCES await.cpp guest.cpp kernel_table.cpp open.cpp profiler.cpp system.cpp
           cpu/command.cpp cpu/cpu_device.cpp cpu/fourier.cpp cpu/host_compiler.cpp cpu/workers.cpp
           cuda/context.cpp cuda/cuda_device.cpp cuda/cuda_stream.cpp cuda/driver.cpp cuda/nvrtc.cpp
           cuda/cufft.cpp cuda/thread_end.cpp cuda/toolkit.cpp

@@ -182,7 +182,7 @@ public:
     [[nodiscard]] virtual bool can_reach(const void* address) const = 0;
 
     /// A kernel for each source, through the cache; pass all of a plan's sources at once. A source
-    /// defines `extern "C" __global__ void gk_kernel(const Args)` for CUDA, and
+    /// defines `extern "C" __global__ void gk_kernel(const Args)` for CUDA, by any name, and
     /// `extern "C" void gk_kernel(const Args*, long long task, bool (*poll)(const void*), const
     /// void* signal)` for the CPU, which returns early if `poll(signal)` is true.
     [[nodiscard]] virtual std::vector<std::shared_ptr<const Kernel>> load(
@@ -216,6 +216,7 @@ struct Options {
     std::function<void(plan::DeviceLimits&)> adjust_limits;
     /// Off, the driver sees every allocation and release, so a checker can.
     bool keeps_spare_blocks = true;
+    bool line_info = false;  ///< for a profiler; GK_LINE_INFO=1 turns it on too
 };
 
 /// Opens "auto", "cpu", "cuda" or "cuda:N". "auto" takes the first GPU if it and NVRTC are usable,

@@ -2,6 +2,10 @@
 
 #include <algorithm>
 #include <array>
+#include <numeric>
+
+#include "compiler/ir/origin.hpp"
+#include "runtime/device/profiler.hpp"
 
 namespace gk::runtime {
 
@@ -95,6 +99,12 @@ void Executor::release_all() {
 }
 
 void Executor::run_segments(Executable& executable, std::span<const Datum> outputs) {
+    const device::ProfilerRange call([&] {
+        const ir::Sites& sites = executable.program->sites;
+        std::vector<ir::SiteId> all(only_prepares ? 0 : sites.size());
+        std::iota(all.begin(), all.end(), 0);
+        return ir::called_definition(sites, all);
+    });
     stop_.emplace(stop_question());
     try {
         for (std::optional<executable::SegmentId> id = 0; id;) {

@@ -2,6 +2,8 @@
 #include <algorithm>
 #include <cstdint>
 
+#include "compiler/ir/origin.hpp"
+#include "runtime/device/profiler.hpp"
 #include "runtime/executor/executor.hpp"
 
 namespace gk::runtime {
@@ -88,12 +90,14 @@ void Executor::run_steps(const LoadedPlan& loaded) {
         if (const auto* launched = std::get_if<executable::Launch>(&step)) {
             const auto work = [&] { launch(loaded, *launched, **kernel++); };
             if (only_prepares) continue;
+            const ir::Sites& sites = loaded.program->sites;
+            const device::ProfilerRange lines(
+                [&] { return ir::spell_lines(sites, launched->sites); });
             if (!on_launch) {
                 work();
                 continue;
             }
-            on_launch({*launched, loaded.program->sites, bytes_moved(loaded, *launched),
-                       stream_.time(work)});
+            on_launch({*launched, sites, bytes_moved(loaded, *launched), stream_.time(work)});
         } else if (const auto* fourier = std::get_if<executable::Fourier>(&step)) {
             transform(loaded, *fourier);
         } else if (const auto* release = std::get_if<executable::Release>(&step)) {

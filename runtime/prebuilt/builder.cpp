@@ -6,7 +6,7 @@
 #include <numeric>
 #include <set>
 
-#include "compiler/codegen/print.hpp"
+#include "compiler/codegen/labels.hpp"
 #include "compiler/driver/dry_run.hpp"
 #include "compiler/driver/version.hpp"
 #include "dsl/parser.hpp"
@@ -229,7 +229,8 @@ private:
                        earlier.plan.tape.guards == tape.guards;
             };
             if (std::ranges::any_of(call.plans[block], has_same_guards)) continue;
-            const std::vector<std::string> sources = codegen::print(part.plan);
+            const std::vector<std::string> sources =
+                codegen::print_labelled(part.plan, planned.program.sites, limits_);
             executable::StoredPlan stored{jit::translate(std::move(part.plan))};
             for (const auto& module : request_.cache->get(*compiler_, sources))
                 stored.kernels.push_back({module->binary, module->ptx});

@@ -549,7 +549,8 @@ EXPORT cuModuleLoadData(Module** module, const char* image) {
         const auto object = std::make_shared<device::SharedObject>(
             is_source ? compile_object(image, m.settings.architecture)
                       : std::string(image + sizeof header, header.bytes));
-        *module = new Module{{object, static_cast<const Entry*>(object->symbol("gk_simulated"))}};
+        *module =
+            new Module{{object, static_cast<const Entry*>(object->symbol("simulated_entry"))}};
         m.census.ptx_loads += header.is_ptx;
         ++m.census.handles;
         return 0;
@@ -562,8 +563,12 @@ EXPORT cuModuleUnload(Module* module) {
     return destroy(module);
 }
 
-EXPORT cuModuleGetFunction(Module** function, Module* module, const char* /*name*/) {
-    return call(Kind::needs_context, [&](Machine&) { *function = module; });
+EXPORT cuModuleGetFunction(Module** function, Module* module, const char* name) {
+    return call(Kind::needs_context, [&](Machine&) {
+        if (std::string_view(name) != module->entry->name) return invalid_value;
+        *function = module;
+        return 0;
+    });
 }
 
 EXPORT cuFuncSetAttribute(Module* function, int attribute, int bytes) {

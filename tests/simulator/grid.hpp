@@ -11,12 +11,13 @@
 
 namespace gk::simulator {
 
-/// What each compiled kernel exports as `gk_simulated`.
+/// What each compiled kernel exports as `simulated_entry`.
 struct Entry {
     void (*enter)(const void* parameter, SimulatorHooks* hooks);
     unsigned long parameter_bytes;
     unsigned cluster;
     unsigned most_threads;
+    const char* name;
 };
 
 struct Launch {

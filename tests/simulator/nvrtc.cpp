@@ -31,17 +31,27 @@ int number_after(const std::string& text, std::string_view mark, int missing) {
     return at == std::string::npos ? missing : std::stoi(text.substr(at + mark.size(), 8));
 }
 
+/// As a comment, the line by which real PTX names its kernel.
+std::string entry_line(const std::string& source) {
+    constexpr std::string_view mark = "#define gk_kernel ";
+    return fmt::format("// .visible .entry {}(\n",
+                       source.starts_with(mark)
+                           ? source.substr(mark.size(), source.find('\n') - mark.size())
+                           : "gk_kernel");
+}
+
 void compile(Program& program, const std::string& target) {
     const int architecture = number_after(target, "_", 0);
     if (std::getenv("GK_TEST_SOURCE_AS_PTX") != nullptr) {
-        program.ptx = std::string(source_mark) + program.source;
+        program.ptx = std::string(source_mark) + entry_line(program.source) + program.source;
         return;
     }
     const std::string object = compile_object(program.source, architecture);
     for (const bool is_ptx : {false, true}) {
         const ImageHeader header{object.size(), static_cast<std::uint32_t>(architecture), is_ptx};
         (is_ptx ? program.ptx : program.cubin) =
-            std::string(reinterpret_cast<const char*>(&header), sizeof header) + object + '\0';
+            std::string(reinterpret_cast<const char*>(&header), sizeof header) + object +
+            entry_line(program.source) + '\0';
     }
 }
 
@@ -63,8 +73,8 @@ std::string compile_object(const std::string& source, int architecture) {
     std::string text;
     for (const auto& file : embedded_shim()) text += file.second;
     text += source + fmt::format(
-                         "extern \"C\" const SimulatedEntry gk_simulated{{enter<gk::gk_kernel>, "
-                         "sizeof(parameter_of(gk::gk_kernel)), {}, {}}};",
+                         "extern \"C\" const SimulatedEntry simulated_entry{{enter<gk::gk_kernel>, "
+                         "sizeof(parameter_of(gk::gk_kernel)), {}, {}, SPELLED(gk_kernel)}};",
                          cluster, number_after(source, "__launch_bounds__(", 1024));
     static const device::HostCompiler compiler(
         "g++", {"-O1", "-fwrapv", "-fpermissive", "-UGK_VECTOR_MATH",

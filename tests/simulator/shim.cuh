@@ -14,7 +14,11 @@ struct SimulatedEntry {
     void (*enter)(const void*, SimulatorHooks*);
     unsigned long parameter_bytes;
     unsigned cluster, most_threads;
+    const char* name;
 };
+
+#define SPELLED(name) SPELLED_AS_IT_IS(name)
+#define SPELLED_AS_IT_IS(name) #name
 
 // The sanitizer options make the compiler call these at each access to memory.
 CALLBACK void __asan_loadN_noabort(unsigned long address, unsigned long bytes) {

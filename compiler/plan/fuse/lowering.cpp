@@ -1,5 +1,7 @@
 #include "compiler/plan/fuse/lowering.hpp"
 
+#include "support/setting.hpp"
+
 namespace gk::plan {
 
 using namespace ir;
@@ -60,6 +62,7 @@ ValueId Lowering::value(NodeId id, const Index& index) {
     for (const Affine& coordinate : index) key.second.push_back(builder.value(coordinate));
     if (const auto known = memo_.find(key); known != memo_.end()) return known->second;
     sites.insert(node.site);
+    const Setting at(builder.site, node.site);
     const ValueId result = compute(id, index);
     return memo_[std::move(key)] = result;
 }

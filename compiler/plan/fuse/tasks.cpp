@@ -79,6 +79,7 @@ private:
         while (true) {
             fusion_.stop.throw_if_stopped();
             Lowering lowering(fusion_, computed, domain, index_type);
+            lowering.builder.site = graph_[root].site;
             body(lowering);
             if (lowering.needs_wide_index) index_type = DType::i64;
             if (lowering.needs_wide_index || lowering.is_stale) continue;

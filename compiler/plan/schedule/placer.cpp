@@ -8,6 +8,7 @@
 #include "compiler/ir/nest.hpp"
 #include "compiler/ir/verify.hpp"
 #include "compiler/plan/schedule/tuning.hpp"
+#include "support/setting.hpp"
 
 namespace gk::plan {
 namespace {
@@ -199,6 +200,7 @@ Expressions Placer::place(Ids ids) {
 }
 
 Expression Placer::define(ValueId id) {
+    const Setting at(site, kernel.site_of(id));
     const Value& value = kernel.values[id];
     if (value.kind == ValueKind::loop) return define_loop(id);
     Expressions operands = known(value.operands);
@@ -282,6 +284,7 @@ Expression Placer::define_loop(ValueId id) {
 
 /// Defines the first, and those others that have its position and count, in one loop.
 void Placer::define_nests(Values nests) {
+    const Setting at(site, kernel.site_of(nests[0]));
     const ir::NestParts first(kernel.values[nests[0]]);
     std::erase_if(nests, [&](ValueId id) {
         const ir::NestParts nest(kernel.values[id]);
@@ -343,6 +346,7 @@ Expressions Placer::merged(const ir::Fold& fold, Ids results, const Expressions&
 }
 
 void Placer::store(ArrayId array, ValueId offset, const Values& values) {
+    const Setting at(site, kernel.site_of(values[0]));
     add(program::Store{array, place(offset), place(before_rounding(kernel, values))});
 }
 

@@ -43,7 +43,8 @@ std::span<const Repl::Command> Repl::commands() {
     static constexpr Command all[] = {
         {"help", "[NAME]", "these commands, or a function, a keyword or a topic", &Repl::help},
         {"list", "[NAME]", "a definition's text, or the first lines of all of yours", &Repl::list},
-        {"edit", "NAME", "opens a definition in your editor, and enters what you save", &Repl::edit},
+        {"edit", "NAME", "opens a definition in your editor, and enters what you save",
+         &Repl::edit},
         {"vars", "", "the variables, with their types and memory", &Repl::list_variables},
         {"del", "NAME...", "forgets variables or definitions", &Repl::forget},
         {"type", "EXPR", "its type and shape, without running it", &Repl::show_type},
@@ -168,7 +169,8 @@ void Repl::show_ptx(const std::string& expression) {
     const auto nvrtc = device::cuda_compiler(gpu_limits().architecture);
     const driver::PlannedCall planned = plan_of(session(), expression, gpu_limits());
     std::cout << omissions(planned);
-    for (const auto& module : cache_->get(*nvrtc, sources_of(planned))) print_line(module->ptx);
+    for (const auto& module : cache_->get(*nvrtc, labelled_sources_of(planned, gpu_limits())))
+        print_line(module->ptx);
 }
 
 void Repl::load(const std::string& path) {

@@ -9,6 +9,7 @@
 #include "runtime/device/cuda/driver.hpp"
 #include "runtime/device/cuda/nvrtc.hpp"
 #include "runtime/device/kernel_table.hpp"
+#include "runtime/device/system.hpp"
 
 namespace gk::device {
 namespace {
@@ -53,6 +54,14 @@ struct Gpu {
     bool has_pools = false;
 };
 
+/// Each module has one kernel, which is `gk_kernel` unless it is named after a definition.
+std::string entry_of(const std::string& ptx) {
+    constexpr std::string_view mark = ".visible .entry ";
+    const std::size_t at = ptx.find(mark);
+    if (at == std::string::npos) return "gk_kernel";
+    return ptx.substr(at + mark.size(), ptx.find('(', at) - at - mark.size());
+}
+
 class CudaDevice final : public Device {
 public:
     CudaDevice(int ordinal, const Options& options)
@@ -71,6 +80,7 @@ public:
           kernels_(options.cache,
                    [this](const cache::Module& module) { return CudaDevice::load(module); }),
           cufft_(context_, options) {
+        gpu_.limits.wants_line_info = options.line_info || environment("GK_LINE_INFO") == "1";
         if (options.adjust_limits) options.adjust_limits(gpu_.limits);
     }
 
@@ -166,7 +176,7 @@ private:
         kernel->module = context_.own("load a kernel", driver_.module_unload, driver_.module_load,
                                       image.c_str());
         context_.call("find a kernel", driver_.module_function, &kernel->function,
-                      kernel->module.get(), "gk_kernel");
+                      kernel->module.get(), entry_of(module.ptx).c_str());
         return kernel;
     }
 

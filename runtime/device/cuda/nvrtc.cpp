@@ -161,7 +161,10 @@ cache::Module Nvrtc::compile(const std::string& source, const StopSignal& /*stop
     std::vector<const char*> options;
     for (const std::string& option : nvrtc.options) options.push_back(option.c_str());
     // Code for the architecture "90a" runs on sm_90 alone, so only what needs that is built for it.
-    if (source.find("wgmma.") != std::string::npos) options[0] = "--gpu-architecture=sm_90a";
+    // Its instructions come before the first name of a file.
+    const std::size_t first_line = source.find("\n#line ");
+    if (source.find("wgmma.") < first_line) options[0] = "--gpu-architecture=sm_90a";
+    if (first_line != std::string::npos) options.push_back("--generate-line-info");
     const int status = with_ample_stack(
         [&] { return nvrtc.compile(program, static_cast<int>(options.size()), options.data()); });
     if (status != 0) {
