@@ -150,8 +150,7 @@ NodeId Groups::combined(NodeId x, Combiner combiner) const {
     // No atomic multiplies, and the order would show in the result.
     if (!keys_ || (combiner == Combiner::product && !cx_.in_fn()))
         return g_.group_reduce(in_order(x), combiner, offsets());
-    return scattered(x, combiner, g_.constant(identity_of(combiner, g_.dtype(x))),
-                     g_.boolean(true));
+    return scattered(x, combiner, g_.identity(combiner, g_.dtype(x)), g_.boolean(true));
 }
 
 NodeId Groups::position_of(NodeId x, Combiner combiner) const {
@@ -217,9 +216,8 @@ NodeId Groups::scan(NodeId x, Combiner combiner) const {
     };
     const NodeId counts =
         g_.both(compared(Op::equal, *keys_), compared(Op::less_equal, g_.iota(length_)));
-    return g_.reduce(
-        g_.select(counts, g_.expand(x, 1), g_.constant(identity_of(combiner, g_.dtype(x)))),
-        combiner, {1});
+    return g_.reduce(g_.select(counts, g_.expand(x, 1), g_.identity(combiner, g_.dtype(x))),
+                     combiner, {1});
 }
 
 }  // namespace gk::check

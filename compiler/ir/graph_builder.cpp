@@ -11,7 +11,7 @@
 namespace gk::ir {
 namespace {
 
-auto identity_of(const Node& node) {
+auto sameness_of(const Node& node) {
     return std::tie(node.kind, node.dtype, node.op, node.math, node.operands, node.attributes,
                     node.text);
 }
@@ -63,7 +63,7 @@ NodeId GraphBuilder::add(Node node) {
     Graph& graph = program.graph;
     const std::uint32_t hash = key_of(block, node);
     const auto is_equal = [&](NodeId id) {
-        return program.block_of[id] == block && identity_of(graph[id]) == identity_of(node);
+        return program.block_of[id] == block && sameness_of(graph[id]) == sameness_of(node);
     };
     if (const std::optional<NodeId> known = by_hash_.find(hash, is_equal)) return *known;
     if (node.rank > max_rank) {
@@ -97,6 +97,11 @@ NodeId GraphBuilder::constant(Scalar value) {
 
 NodeId GraphBuilder::number(double value, DType type) {
     const NodeId real = constant(Scalar::of_float(value, part_type(type)));
+    return is_complex(type) ? cast(real, type) : real;
+}
+
+NodeId GraphBuilder::identity(Combiner combiner, DType type) {
+    const NodeId real = constant(identity_of(combiner, part_type(type)));
     return is_complex(type) ? cast(real, type) : real;
 }
 

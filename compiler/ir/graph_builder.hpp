@@ -60,6 +60,8 @@ public:
     NodeId boolean(bool value) { return constant(Scalar::of_bool(value)); }
     /// A complex one is made of two constants, and is none itself.
     NodeId number(double value, DType type);
+    /// What that combiner gives for no elements.
+    NodeId identity(Combiner combiner, DType type);
     NodeId table(std::span<const std::int64_t> shape, std::span<const Scalar> elements, DType type);
     NodeId opaque(NodeId value);
     NodeId variable(DType type);

@@ -19,10 +19,6 @@ bool is_operation(const Node& node, Op op) {
     return node.kind == NodeKind::elementwise && node.op == op;
 }
 
-bool is_fold(const Node& node) {
-    return node.kind == NodeKind::reduce || node.kind == NodeKind::scan;
-}
-
 /// Tells where a part has the shape of the whole, and so needs no `stretch`.
 class ShapeSources {
 public:
@@ -170,9 +166,9 @@ private:
         if (node.kind == NodeKind::dim)
             return g_.dim(part(DimParts(node).array, 0), DimParts(node).axis);
         if (node.kind == NodeKind::loop ||
-            (is_fold(node) && FoldParts(node).combiner == Combiner::custom))
+            (is_fold(node.kind) && FoldParts(node).combiner == Combiner::custom))
             return with_operands(node, flattened(node.operands));
-        if (is_fold(node)) return fold(node);
+        if (is_fold(node.kind)) return fold(node);
         if (node.kind == NodeKind::scatter) return scatter(ScatterParts(node));
         if (!is_index_map(node.kind) && node.kind != NodeKind::variable) refuse();
         return on_each_part(node);
@@ -267,10 +263,12 @@ private:
         for (const NodeId number : numbers)
             std::ranges::copy(g_.parts(number), std::back_inserter(combined));
         Nodes identity;
-        if (node.kind == NodeKind::reduce)
+        if (node.kind != NodeKind::scan)
             identity = {g_.number(1, DType::f64), g_.number(0, DType::f64)};
+        std::optional<NodeId> bounds = fold.offsets ? fold.offsets : fold.restarts;
+        if (bounds) bounds = copies_[*bounds];
         const NodeId whole = g_.custom_fold(node.kind, {fold.axes.begin(), fold.axes.end()}, arrays,
-                                            variables, combined, identity);
+                                            variables, combined, identity, bounds);
         return of_parts([&](int which) {
             return g_.cast(g_.result(whole, arrays.size() - 2 + which, DType::f64),
                            part_type(node.dtype));

@@ -41,7 +41,8 @@ Body::Body(GraphBuilder& g, const GraphBuilder::Checkpoint& start, const Nodes& 
     }
     const bool asks_about_loops = std::ranges::any_of(nodes_, [](const Node& node) {
         return node.kind == NodeKind::reduce || node.kind == NodeKind::scan ||
-node.kind == NodeKind::sort ||                node.kind == NodeKind::fourier || node.kind == NodeKind::assertion;
+               node.kind == NodeKind::sort || node.kind == NodeKind::fourier ||
+               node.kind == NodeKind::assertion;
     });
     if (asks_about_loops && !carried_.empty()) {
         const std::vector<Nodes> variables = free_variables(g.program.graph);

@@ -46,7 +46,8 @@ public:
     [[nodiscard]] std::optional<ir::NodeId> packed_in(ir::NodeId id) const;
     /// Whether a result or an effect needs its elements.
     [[nodiscard]] bool is_needed(ir::NodeId id) const { return needed_[id - first_]; }
-    /// Whether a fold, a transform or an assertion differs between the passes of a loop of this body.
+    /// Whether a fold, a transform or an assertion differs between the passes of a loop of this
+    /// body.
     [[nodiscard]] bool is_in_loop(ir::NodeId id) const { return in_loop_[id - first_]; }
     /// Null for a variable that no loop binds.
     [[nodiscard]] const Carried* carried_by(ir::NodeId variable) const;

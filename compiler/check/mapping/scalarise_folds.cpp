@@ -65,7 +65,7 @@ NodeId Scalariser::combined(Combiner combiner, DType type, NodeId count,
     const bool needs_room =
         combiner == Combiner::product || (combiner == Combiner::sum && !is_spelled_out(g_, count));
     const DType working = needs_room ? widest_like(type) : type;
-    const NodeId identity = is_complex(working) ? g_.number(combiner == Combiner::product ? 1 : 0, working) : g_.constant(identity_of(combiner, working));
+    const NodeId identity = g_.identity(combiner, working);
     const NodeId total = repeat(count, identity, [&](NodeId so_far, NodeId i) {
         const NodeId own = g_.cast(term(i), working);
         return so_far == identity ? own : g_.apply(operation_of(combiner), {so_far, own});

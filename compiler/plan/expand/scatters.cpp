@@ -158,7 +158,7 @@ private:
     NodeId masked() {
         const DType type = g_.dtype(parts_.base);
         const Combiner combiner = parts_.combiner;
-        const NodeId nothing = g_.constant(identity_of(combiner, type));
+        const NodeId nothing = g_.identity(combiner, type);
         const NodeId keys = g_.cast(guarded_keys(), DType::i32);
         Nodes totals;
         for (int bin = 0; bin < choice_.few_bins; ++bin) {
