@@ -80,8 +80,8 @@ TEST_CASE("a float scatter is done in the way that suits its bins") {
                         {described(i32, {n}), described(f32, {n}), number(bins)}),
             [&](const plan::Launch& launch) { return launch.layout.starts_with(layout); });
     };
-    // One pass for all the sums and counts, one for the squares, and one over the few results.
-    CHECK(launches("group_moments", 4, "") == 3);
+    // One pass for all the sums and counts, and one for the squares.
+    CHECK(launches("group_moments", 4, "long rows") == 2);
     CHECK(launches("group_sum", 100, "bins in shared memory") == 1);
     CHECK(launches("group_sum", 100'000, "frequent bins in shared memory") == 1);
     CHECK(launches("group_sum", 1 << 24, "ragged rows") == 3);

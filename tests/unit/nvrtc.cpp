@@ -92,7 +92,8 @@ TEST_CASE("NVRTC compiles the CUDA of the cases") {
         }
     };
     const auto device = open_device();
-    for (const std::string folder : {"core", "arrays", "stdlib", "pitfalls", "grad", "groups"}) {
+    for (const std::string folder :
+         {"core", "arrays", "stdlib", "pitfalls", "grad", "groups", "sorts"}) {
         for (const std::string& path : runtime::find_test_cases("tests/cases/" + folder))
             CHECK(runtime::run_test_case(path, device, {.on_plan = collect}) == std::nullopt);
     }

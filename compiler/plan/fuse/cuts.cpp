@@ -83,6 +83,9 @@ std::uint64_t view_through(const Graph& graph, NodeId user, std::size_t operand,
     switch (node.kind) {
         case NodeKind::slice: {
             const SliceParts slice(node);
+            // One network gives all the places of a sorted row.
+            if (graph[source_of(node)].kind == NodeKind::sort && slice.axis == node.rank - 1)
+                return view;
             return view * number(slice.range.step) +
                    shift_along(slice.axis) * number(slice.range.start);
         }
