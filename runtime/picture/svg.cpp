@@ -55,7 +55,8 @@ std::string element(const Line& line) {
         const bool moves = std::exchange(is_first, point.is_gap());
         if (point.is_gap()) continue;
         path += (moves ? "M" : "L") + spell(point);
-        if (++count % most_points_in_path == 0)
+        ++count;
+        if (count % most_points_in_path == 0)
             elements += stroke(std::exchange(path, "M" + spell(point)), line.width, line.colour);
     }
     return elements + stroke(path, line.width, line.colour);

@@ -23,6 +23,12 @@ std::vector<std::string> parameters_of(bool plots) {
     return {"x", "y", "to", "title", "xlabel", "ylabel", "labels", "style", "xscale", "yscale"};
 }
 
+bool has_complex(const Value& value) {
+    if (value.is_numeric()) return is_complex(value.description.dtype);
+    return value.is_tuple() && !value.description.strings &&
+           std::ranges::any_of(value.items(), has_complex);
+}
+
 /// The arguments that were given, other than None. Errors stand at the argument that they are
 /// about.
 class Arguments {
@@ -35,6 +41,11 @@ public:
                 name ? std::ranges::find(parameters, name->text) - parameters.begin() : i;
             if (at == 0 || values[at]->description.kind != Kind::none)
                 given_[parameters[at]] = {*values[at], expression->span};
+            if (has_complex(*values[at]))
+                dsl::fail(
+                    ErrorKind::type, expression->span,
+                    fmt::format("'{}' takes real numbers, not complex ones", call.callee.text),
+                    "draw abs(z), real(z) or imag(z)");
         }
     }
 
@@ -103,8 +114,9 @@ std::vector<Value> vectors_in(const Arguments& arguments, const std::string& nam
         arguments.refuse(
             ErrorKind::limit, name,
             fmt::format("a plot has at most {} series, and this has {}", max_series, count),
-            is_matrix ? "each column is a series: transpose(x) gives the rows, and show(x) draws a matrix"
-                      : "");
+            is_matrix
+                ? "each column is a series: transpose(x) gives the rows, and show(x) draws a matrix"
+                : "");
     }
     if (is_matrix) {
         vectors.clear();

@@ -60,12 +60,26 @@ std::vector<Point> centres_of_marked(std::span<const double> cells, picture::Siz
     return points;
 }
 
+/// To the precision of `f32`, which a column's extremes have.
+bool is_between(double y, double one, double other) {
+    constexpr double slack = std::numeric_limits<float>::epsilon();
+    return std::min(one, other) - slack <= y && y <= std::max(one, other) + slack;
+}
+
 /// A line through each column's first, highest, lowest and last points covers the same cells as one
 /// through them all. `extremes` is what `column_extremes` gives.
 std::vector<Point> line_through(std::span<const double> extremes, bool runs_leftward) {
     constexpr std::size_t parts = 6;
     const std::size_t columns = extremes.size() / parts;
     std::vector<Point> points;
+    // A point within a column that is on the way to the next would only make a stair.
+    bool may_drop_last = false;
+    const auto extend = [&](Point point, bool is_within_column) {
+        if (may_drop_last && is_between(points.back().y, points[points.size() - 2].y, point.y))
+            points.pop_back();
+        points.push_back(point);
+        may_drop_last = is_within_column;
+    };
     double next = 0;
     for (std::size_t i = 0; i < columns; ++i) {
         const std::size_t column = runs_leftward ? columns - 1 - i : i;
@@ -73,13 +87,15 @@ std::vector<Point> line_through(std::span<const double> extremes, bool runs_left
         const double first = own[0];
         const double last = own[1];
         if (first > last) continue;
-        if (first != std::exchange(next, last + 1)) points.push_back(gap);
-        const double x = (column + 0.5) / columns;
-        points.push_back({x, own[2]});
+        if (first != std::exchange(next, last + 1)) {
+            points.push_back(gap);
+            may_drop_last = false;
+        }
+        extend({(column + (runs_leftward ? 1.0 : 0.0)) / columns, own[2]}, false);
         if (first == last) continue;
         const bool descends = own[2] < own[3];
         for (const double y : {own[descends ? 4 : 5], own[descends ? 5 : 4], own[3]})
-            points.push_back({x, y});
+            extend({(column + 0.5) / columns, y}, true);
     }
     return points;
 }
