@@ -60,6 +60,10 @@ bool has_open_block(std::string_view entry) {
     return depth > 0;
 }
 
+bool starts_definition(std::string_view line) {
+    return line.starts_with("kernel ") || line.starts_with("fn ") || line.starts_with('@');
+}
+
 bool ends_in_if(const std::string& entry) {
     if (entry.find('}') == std::string::npos) return false;
     try {
@@ -204,6 +208,7 @@ bool Repl::run() {
         });
     }
     PipedLines piped;
+    std::string comments;  // they are the help of a definition that follows them
     for (std::string entry; !is_over_;) {
         if (editor) interrupt_ = false;
         const std::optional<std::string> line =
@@ -211,6 +216,14 @@ bool Repl::run() {
         if (interrupt_ && !editor) throw Interrupted{};
         if (interrupt_.exchange(false)) entry.clear();
         is_over_ = !line;
+        if (entry.empty() && line) {
+            if (line->starts_with('#')) {
+                comments += *line;
+                continue;
+            }
+            if (starts_definition(*line)) entry.swap(comments);
+            handle(std::exchange(comments, {}), false);
+        }
         entry += line.value_or("");
         if (!editor && ends_in_if(entry) && piped.is_else_next()) continue;
         if (!handle(entry, !is_over_)) continue;
