@@ -99,6 +99,10 @@ std::vector<std::pair<std::string, Value>> Commands::arguments(Arrays arrays) {
         if (std::optional<Value> tuple = runtime::parse_tuple(text, value_of)) return *tuple;
         if (const std::optional<ir::Scalar> number = runtime::parse_scalar(text))
             return Value::number(*number);
+        // For a script, such a word is a string.
+        if (!settings_.definition.empty()) {
+            if (std::optional<Value> number = runtime::parse_complex(text)) return *number;
+        }
         if (const std::optional<ir::DType> type = ir::dtype_named(text))
             return {{Kind::dtype, *type}};
         if (text == "None") return {};

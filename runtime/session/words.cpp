@@ -188,6 +188,8 @@ Value parse_list(const std::string& text) {
     return *list;
 }
 
+std::optional<Value> parse_complex(const std::string& text) { return read_complex(text, {}); }
+
 std::optional<Value> parse_example(const std::string& text) {
     const std::size_t open = std::min(text.find('('), text.size());
     const std::optional<ir::DType> type =

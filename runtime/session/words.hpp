@@ -16,6 +16,9 @@ std::pair<std::string, std::string> split_assignment(const std::string& text);
 /// A number or `bool` as a command line gives it.
 std::optional<ir::Scalar> parse_scalar(const std::string& text);
 
+/// An untyped complex number, such as 1.5-2j.
+std::optional<Value> parse_complex(const std::string& text);
+
 /// The text that `gk build` takes as an example of this argument of a host's.
 std::string as_example(const Value& value);
 

@@ -129,7 +129,7 @@ def test_transforms_of_any_size_run_without_nvrtc():
     build(path, "kernels")
     for shape in ((2, 6), (1, 7), (3, 1), (0, 4)):
         x = np.arange(np.prod(shape)).reshape(shape) ** 2
-        words = ("call", path, "filtered", array("x", x), array("gain", 2j, np.complex64))
+        words = ("call", path, "filtered", array("x", x), "gain=2j")
         gk(*words, "-o", "out.npy", env=using("kernels"))
         right = np.fft.irfft(np.fft.rfft(x) * 2j, shape[1])
         np.testing.assert_allclose(np.load("out.npy"), right, atol=1e-4)
