@@ -58,11 +58,10 @@ public:
         declare_shared_memory(head);
         if (e_.headers.contains("stop.cuh")) head.line("{}", dialect_.stop_counter);
         return fmt::format(
-            "namespace gk {{\n\n{}{}\nstruct Args {{\n{}}};\n\nextern \"C\" {} {{\n{}{}}}\n\n}}  "
-            "// "
-            "namespace gk\n",
+            "namespace gk {{\n\n{}{}\nstruct Args {{\n{}}};\n\nextern \"C\" {} {{\n{}{}{}}}\n\n"
+            "}}  // namespace gk\n",
             pasted(e_.headers), fmt::join(instructions_, ""), fields.text(),
-            dialect_.signature(routine_), head.text(), out_.text());
+            dialect_.signature(routine_), head.text(), out_.text(), head.directive);
     }
 
 private:

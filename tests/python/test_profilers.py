@@ -55,7 +55,8 @@ def test_a_launch_is_named_after_its_definition(name, entry):
 def test_instructions_have_their_lines():
     ptx = emitted("ptx", "outer", "--line-info")
     (file,) = re.findall(rf'\.file\s+(\d+) "{re.escape(str(Path("model.gk").resolve()))}"', ptx)
-    assert {int(line) for line in re.findall(rf"\.loc\s+{file} (\d+)", ptx)} == {2, 7, 8}
+    # NVRTC gives line 0 to instructions that stand for several.
+    assert {int(line) for line in re.findall(rf"\.loc\s+{file} (\d+)", ptx)} - {0} == {2, 7, 8}
     assert emitted("ptx", "outer", env={"GK_LINE_INFO": 1}) == ptx
     source = emitted("cuda", "outer", "--line-info")
     for function, line in (("sin", "2"), ("sqrt", "7"), ("exp", "8")):
