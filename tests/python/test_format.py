@@ -3,7 +3,7 @@
 import os
 from pathlib import Path
 
-from conftest import gk, script
+from conftest import ROOT, gk, script
 
 UNTIDY, TIDY = "x=1+ 2 # sum\n\n\n", "x = 1 + 2  # sum\n"
 
@@ -51,3 +51,7 @@ def test_a_file_from_windows_gives_the_same():
 def test_standard_input():
     assert gk("fmt", "-", input=UNTIDY).stdout == TIDY
     assert gk("fmt", "-", input="x = (", status=1).stdout == ""
+
+
+def test_the_projects_own_scripts_have_the_style():
+    assert gk("fmt", "--check", "stdlib", "examples", "bench", "runtime", cwd=ROOT).stdout == ""
