@@ -21,6 +21,10 @@ namespace {
 
 using Lines = std::vector<std::string>;
 
+bool takes_no_spaces(const tools::Token& token) {
+    return token.text == "math" || token.text == ".";
+}
+
 /// The same script, with other spaces, and with comments and line breaks where it may have them.
 std::string scrambled(const std::string& text, std::uint64_t seed) {
     std::mt19937_64 random(seed);
@@ -34,12 +38,13 @@ std::string scrambled(const std::string& text, std::uint64_t seed) {
         const tools::Token& token = tokens[i];
         depth += token.opens() ? 1 : token.closes() ? -1 : 0;
         result += token.text;
-        const bool is_math = token.text == "math" || tokens[i + 1].text == "math";
+        const bool clings = takes_no_spaces(token) || takes_no_spaces(tokens[i + 1]);
         const bool may_break = depth > 0 || token.assigns() ||
                                token.is_any({",", "{", "and", "*"}) ||
                                tokens[i + 1].is_any({"{", "}", "else"});
-        if (!is_math && random() % 4 == 0) result += spaces[random() % spaces.size()];
-        if (may_break && random() % rarity == 0) result += breaks[random() % breaks.size()];
+        if (!clings && random() % 4 == 0) result += spaces[random() % spaces.size()];
+        if (may_break && !clings && random() % rarity == 0)
+            result += breaks[random() % breaks.size()];
         result += text.substr(token.end(), tokens[i + 1].begin - token.end());
     }
     return result;

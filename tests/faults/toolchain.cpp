@@ -131,7 +131,7 @@ TEST_CASE("cuFFT plans once for a size, and its plans go with the device") {
     const std::string transforms = R"(
         x = c64([1, 2])
         for _ in range(4) { x = fft(x) }
-        for n in range(1, 101) { assert_equal(fft(x, n)[0], 4 if n == 1 else 12) }
+        for n in range(1, 101) { assert_close(fft(x, n)[0], 4 if n == 1 else 12) }
         print(real(x)))";
     CHECK(printed_by(transforms, device::open("cuda", options)) == "[4.0, 8.0]\n");
     CHECK(simulator::census().fourier_plans == before.fourier_plans + 100);

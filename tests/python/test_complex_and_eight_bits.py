@@ -28,7 +28,9 @@ def test_numpy_arrays_and_numbers():
         result = module.times(view, 2j)
         assert result.dtype == np.complex64 and np.array_equal(result, view * 2j)
     assert module.times(z, np.complex128(2)).dtype == np.complex128
-    assert module.times(1 + 2j, [1j, 2]).tolist() == [-2 + 1j, 2 + 4j]
+    assert module.times(1 + 2j, np.array([1j, 2])).tolist() == [-2 + 1j, 2 + 4j]
+    with pytest.raises(gk.Error, match="only real numbers"):
+        module.times(1, [1j, 2])
     assert complex(module.times(1j, 1j)) == -1
     right = 1j * z[:, 0]
     module.times(z[:, 0], 1j, out=z[:, 1])

@@ -83,7 +83,7 @@ def test_out_is_written_in_place():
 
 @pytest.mark.parametrize(
     "bad",
-    [x.astype("c8"), x.astype(">f4"), x.astype(object), np.ma.array(x), {}, 2**64, [1, [2]], [x]],
+    [x.astype("U1"), x.astype(">f4"), x.astype(object), np.ma.array(x), {}, 2**64, [1, [2]], [x]],
 )
 def test_a_value_that_gk_cannot_take_is_named(bad):
     with pytest.raises(gk.Error, match="the argument 'y'"):
