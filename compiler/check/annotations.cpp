@@ -57,7 +57,9 @@ void Signature::bind_type_variables(const std::vector<Value>& arguments) {
             if (!is_type_variable(name)) continue;
             const DType type = settled_type(cx_, x->type).dtype;
             if (bound_.emplace(name, type).second && x->type.untyped) defaulted_.insert(name);
-            if (defaulted_.contains(name) && is_inexact(type) && !is_complex(*bound_[name].as<DType>())) bound_[name] = type;
+            if (defaulted_.contains(name) && is_inexact(type) &&
+                !is_complex(*bound_[name].as<DType>()))
+                bound_[name] = type;
         }
     }
 }
@@ -72,9 +74,9 @@ Array Signature::accept_type(Array x, const dsl::Annotation& annotation, const s
     const DType wanted = named ? *named : *bound_.at(name).as<DType>();
     const bool converts =
         x.type.untyped && (is_complex(wanted) || (is_float(wanted) && !is_complex(x.type.dtype)) ||
- (is_integer(wanted) && is_integer(x.type.dtype)));
+                           (is_integer(wanted) && is_integer(x.type.dtype)));
     if (x.type.origin == Origin::yielding && wanted != x.type.dtype &&
- traits(wanted).family == traits(x.type.dtype).family)
+        traits(wanted).family == traits(x.type.dtype).family)
         x = cast(cx_, x, wanted);
     if (x.type.untyped ? !converts : x.type.dtype != wanted) {
         cx_.fail(

@@ -44,9 +44,8 @@ Description export_array(Context& cx, Array x, Use use, bool is_constant_name) {
     const bool is_short_list =
         is_host_list(cx, x) && (x.constant || x.elements->items.size() <= max_host_list);
     const bool stays_list = is_short_list || (is_complex(x.type.dtype) && x.constant);
-    const bool settles =
-        use == Use::store || use == Use::give ||
-        (x.rank > 0 && (use == Use::print || (use == Use::bind && !stays_list)));
+    const bool settles = use == Use::store || use == Use::give ||
+                         (x.rank > 0 && (use == Use::print || (use == Use::bind && !stays_list)));
     if (settles) x = settle(cx, x);
 
     Description result{Kind::array, x.type.dtype, x.rank, x.type.untyped, x.type.stray};
@@ -155,9 +154,8 @@ void add_call(Context& cx, std::string_view name, std::span<const CallArgument> 
     std::size_t next = 0;
     const Value result = map_arrays(call(cx, function, given), [&](const Array& x) {
         const std::size_t place = next++;
-        const bool gives_way =
-            x.type.origin == Origin::yielding && place < outputs.size() &&
- traits(outputs[place]).family == traits(x.type.dtype).family;
+        const bool gives_way = x.type.origin == Origin::yielding && place < outputs.size() &&
+                               traits(outputs[place]).family == traits(x.type.dtype).family;
         return gives_way ? cast(cx, x, outputs[place]) : x;
     });
     cx.checked.results.push_back(export_value(cx, result, Use::give));
@@ -205,7 +203,7 @@ Attempt attempt(const Request& request, const Builder& add, bool has_budget) {
         add(cx);
         add_watched_results(cx);
         cx.checked.program = passes::split_complex(
- passes::expand_gradients(passes::split_complex(std::move(cx.graph.program))));
+            passes::expand_gradients(passes::split_complex(std::move(cx.graph.program))));
         made.checked = std::move(cx.checked);
     } catch (const dsl::ScriptError& error) {
         made.error = std::current_exception();

@@ -53,7 +53,8 @@ Array power(Context& cx, const std::vector<Array>& operands, const Type& type) {
     if (const std::optional<Scalar> known = cx.graph.constant_of(exponent.node)) {
         const double n = known->as_float();
         if (n != 0 && n == std::trunc(n) && std::abs(n) <= max_spelled_power)
-            return made_of(cx, spelled_power(cx.graph, z.node, static_cast<int>(n)), type, operands);
+            return made_of(cx, spelled_power(cx.graph, z.node, static_cast<int>(n)), type,
+                           operands);
     }
     if (!is_inexact(exponent.type.dtype))
         return call_library(cx, library_function(cx, "whole_power"), {z, exponent});
@@ -102,7 +103,8 @@ Array complex_elementwise(Context& cx, Op op, std::vector<Array> operands) {
         nodes.push_back(operand.node);
     }
     if (op == Op::abs)
-        return elementwise(cx, Op::hypot, {part_of(cx, operands[0], 0), part_of(cx, operands[0], 1)});
+        return elementwise(cx, Op::hypot,
+                           {part_of(cx, operands[0], 0), part_of(cx, operands[0], 1)});
     if (const Function* function = library_function(cx, info(op).name))
         return call_library(cx, function, operands);
     const NodeId result = cx.graph.apply(op, nodes);

@@ -44,7 +44,8 @@ Description Description::tuple(std::vector<Description> items, std::vector<std::
 std::size_t Description::slot_count() const {
     if (kind == Kind::array) return 1;
     if (kind == Kind::host) {
-        return std::accumulate(shape.begin(), shape.end(), std::size_t(part_count(dtype)), std::multiplies());
+        return std::accumulate(shape.begin(), shape.end(), std::size_t(part_count(dtype)),
+                               std::multiplies());
     }
     std::size_t count = 0;
     for (const Description& item : items) count += item.slot_count();

@@ -61,8 +61,9 @@ ir::MathMode math_of(Op op, const Type& type, ir::MathMode around) {
 
 /// Either half of 16 bits holds an 8-bit float exactly, so its products are those of halves too.
 ir::MathMode math_of_eight_bit_factors(Op op, std::span<const Array> given, ir::MathMode around) {
-    const auto [narrow, wide] = std::minmax({given.front().type.dtype, given.back().type.dtype},
-                                            [](DType a, DType b) { return size_of(a) < size_of(b); });
+    const auto [narrow, wide] =
+        std::minmax({given.front().type.dtype, given.back().type.dtype},
+                    [](DType a, DType b) { return size_of(a) < size_of(b); });
     if (!is_eight_bit_float(narrow) || !is_half(wide)) return around;
     return math_of(op, {wide == DType::bf16 ? DType::bf16 : DType::f16}, around);
 }
@@ -203,7 +204,8 @@ bool keeps_blanks_exact(Op op, std::span<const Array> operands) {
 Array in_one_type(Context& cx, Op op, std::vector<Array> operands) {
     const TypeRule rule = info(op).rule;
     const Type type = operand_type(cx, op, operands);
-    const Setting<ir::MathMode> math(cx.graph.math, math_of_eight_bit_factors(op, operands, cx.graph.math));
+    const Setting<ir::MathMode> math(cx.graph.math,
+                                     math_of_eight_bit_factors(op, operands, cx.graph.math));
     const bool may_wrap =
         cx.in_fn() || is_float(type.dtype) || rule == TypeRule::bitwise ||
         std::ranges::any_of(operands, [](const Array& x) { return !x.type.untyped; });

@@ -43,7 +43,8 @@ Array widen_untyped(Context& cx, const Array& part, const Type& type) {
 Array list_of(Context& cx, Elements elements, const Type& type) {
     if (elements.shape.empty()) return cx.array(elements.items[0], type);
     Array list = cx.array(node_of(cx.graph, elements, working_type(type.dtype)), type);
-    list.constant = std::ranges::all_of(elements.items, [&](NodeId item) { return cx.typed(item).constant; });
+    list.constant =
+        std::ranges::all_of(elements.items, [&](NodeId item) { return cx.typed(item).constant; });
     list.elements = std::make_shared<Elements>(std::move(elements));
     return list;
 }

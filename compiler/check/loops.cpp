@@ -127,14 +127,16 @@ private:
 
     /// The form that holds both what the head had and what a pass brings.
     Value widened(const Value& form, const Value& brought) {
-        return compared_with(
-            common_form(cx_, form, brought), form, [&](Type& type, const Type& was) {
-                if (was.untyped && !type.untyped && is_integer(type.dtype)) type = count_type(type);
-                if (keeps_blanks_ && type.stray && is_float(type.dtype) && (was.origin == Origin::blank || was.twins)) {
-                    type = {.dtype = DType::f32, .origin = Origin::blank};
-                    has_kept_a_blank_ = true;
-                }
-            });
+        return compared_with(common_form(cx_, form, brought), form,
+                             [&](Type& type, const Type& was) {
+                                 if (was.untyped && !type.untyped && is_integer(type.dtype))
+                                     type = count_type(type);
+                                 if (keeps_blanks_ && type.stray && is_float(type.dtype) &&
+                                     (was.origin == Origin::blank || was.twins)) {
+                                     type = {.dtype = DType::f32, .origin = Origin::blank};
+                                     has_kept_a_blank_ = true;
+                                 }
+                             });
     }
 
     /// Widens the head to hold what the path brings. Returns whether it already did.

@@ -16,7 +16,8 @@ Type type_holding(Context& cx, const Type& base, const Array& value) {
     if (is_complex(base.dtype)) {
         const bool has_default_type = base.stray || base.origin == Origin::blank;
         const bool is_precise = !given.untyped && part_type(given.dtype) == DType::f64;
-        return has_default_type && is_precise ? Type{.dtype = DType::c128, .origin = given.origin} : type;
+        return has_default_type && is_precise ? Type{.dtype = DType::c128, .origin = given.origin}
+                                              : type;
     }
     if (!is_float(base.dtype)) {
         if (given.origin == Origin::wide) type.origin = chosen_origin(base.dtype);
@@ -39,7 +40,8 @@ Array convert_for_storing(Context& cx, const Array& value, const Type& target) {
     const DType to = target.dtype;
     if (is_complex(to)) return convert(cx, value, target);
     if (is_complex(from)) {
-        cx.fail(ErrorKind::type, fmt::format("an array of {} cannot hold a complex number", name_of(to)),
+        cx.fail(ErrorKind::type,
+                fmt::format("an array of {} cannot hold a complex number", name_of(to)),
                 "make the array complex, as in zeros(n, c64), or take real(...) of the value");
     }
     if (is_float(to)) return is_half(to) ? cast(cx, value, to) : convert(cx, value, target);

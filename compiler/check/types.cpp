@@ -310,7 +310,8 @@ Array cast(Context& cx, const Array& x, DType type) {
                        {.dtype = type, .origin = origin}, Fit::wrap);
     }
     return retype(cx, x, {type}, [&](NodeId node) {
-        if (type == DType::f8e5m2 && x.type.dtype != type) node = without_infinities(cx.graph, node);
+        if (type == DType::f8e5m2 && x.type.dtype != type)
+            node = without_infinities(cx.graph, node);
         return cx.graph.cast(cx.graph.cast(node, type), DType::f32);
     });
 }

@@ -28,7 +28,8 @@ Array random_at(Context& cx, Op op, DType type, const Array& seed, const Array& 
 Value bitcast(Context& cx, const Arguments& arguments) {
     const Array x = arguments.data(0);
     const DType type = *arguments.dtype(1);
-    if (size_of(type) != size_of(x.type.dtype) || type == DType::boolean || is_complex(type) || is_complex(x.type.dtype)) {
+    if (size_of(type) != size_of(x.type.dtype) || type == DType::boolean || is_complex(type) ||
+        is_complex(x.type.dtype)) {
         cx.fail(ErrorKind::type,
                 fmt::format("the bits of {} cannot be read as {}", name_of(x.type.dtype),
                             name_of(type)),

@@ -45,7 +45,8 @@ Value gradient(Context& cx, const Arguments& a) {
     if (y.rank != 0 || !is_float(y.type.dtype))
         cx.fail(y.rank != 0 ? ErrorKind::rank : ErrorKind::type,
                 fmt::format("'grad' takes the derivative of a float scalar, not {}", to_string(y)),
-                is_complex(y.type.dtype) ? "take abs(...) or real(...) of it" : "sum(...) makes a scalar of an array");
+                is_complex(y.type.dtype) ? "take abs(...) or real(...) of it"
+                                         : "sum(...) makes a scalar of an array");
     Nodes marks;
     Tuple by;
     for (std::size_t i = 1; i < a.size(); ++i) {

@@ -142,8 +142,10 @@ Array variance(Context& cx, const Arguments& arguments, bool root) {
     const auto squares_of = [&](NodeId values) {
         return reduced.of(g.cast(values, working), Combiner::deviation);
     };
-    const NodeId squares = is_complex(x.type.dtype)
-        ? g.apply(Op::add, {squares_of(g.part(x.node, 0)), squares_of(g.part(x.node, 1))}) : squares_of(x.node);
+    const NodeId squares =
+        is_complex(x.type.dtype)
+            ? g.apply(Op::add, {squares_of(g.part(x.node, 0)), squares_of(g.part(x.node, 1))})
+            : squares_of(x.node);
     NodeId result = g.apply(Op::divide, {squares, g.cast(divisor, working)});
     if (root) result = g.apply(Op::sqrt, {result});
     // The root has no slope at 0. As in `norm`, this choice gives it the slope 0.

@@ -33,7 +33,7 @@ int axis_or_last(Context& cx, const Value& axis, int rank) {
 }
 
 /// The values and their positions.
-Tuple sorted_along(Context& cx, Array x, int axis, const ir::SortOptions& options) {
+Tuple sorted_along(Context& cx, const Array& x, int axis, const ir::SortOptions& options) {
     ir::GraphBuilder& g = cx.graph;
     ir::Attributes swapped(x.rank);
     std::iota(swapped.begin(), swapped.end(), 0);

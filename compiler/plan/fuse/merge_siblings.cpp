@@ -141,7 +141,10 @@ std::vector<Task> merge_once(std::vector<Task> tasks, const Target& target) {
         std::size_t first = groups.size() - std::min(groups.size(), candidates_tried);
         for (const BufferId buffer : buffers_read(task.kernel))
             first = std::max(first, ready_at[buffer]);
-        const std::set<BufferId> written = task.fill ? std::set{task.fill->buffer} : task.fourier ? std::set{task.fourier->target} : task.sort ? task.sort->results() : buffers_written(task.kernel);
+        const std::set<BufferId> written = task.fill      ? std::set{task.fill->buffer}
+                                           : task.fourier ? std::set{task.fourier->target}
+                                           : task.sort    ? task.sort->results()
+                                                          : buffers_written(task.kernel);
 
         std::size_t at =
             !task.has_kernel() || task.overwrites ? groups.size() : first - (first > 0 ? 1 : 0);
