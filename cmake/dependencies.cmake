@@ -5,11 +5,17 @@ find_package(Threads REQUIRED)
 set(CMAKE_POSITION_INDEPENDENT_CODE ON)
 set(CMAKE_POLICY_DEFAULT_CMP0077 NEW)
 
-# gk_dependency(<package> <git repository> <tag> [<find_package argument>...])
-macro(gk_dependency package repository tag)
-  FetchContent_Declare(${package}
+# gk_fetch(<name> <Debian's package> <FetchContent option>...)
+macro(gk_fetch name debian)
+  message(STATUS "Getting ${name}. If that fails, install ${debian}.")
+  FetchContent_Declare(${name} ${ARGN})
+  FetchContent_MakeAvailable(${name})
+endmacro()
+
+# gk_dependency(<package> <Debian's package> <git repository> <tag> [<find_package argument>...])
+macro(gk_dependency package debian repository tag)
+  gk_fetch(${package} ${debian}
     GIT_REPOSITORY ${repository} GIT_TAG ${tag} GIT_SHALLOW ON SYSTEM FIND_PACKAGE_ARGS ${ARGN})
-  FetchContent_MakeAvailable(${package})
 endmacro()
 
 # gk_private_library(<name> <header> <its own target> <git repository> <tag> <folder of CMakeLists>
@@ -28,9 +34,8 @@ macro(gk_private_library name header target repository tag folder)
     target_include_directories(gk_${name} SYSTEM INTERFACE ${gk_${name}_headers})
     target_link_libraries(gk_${name} INTERFACE ${found} gk_near_streams)
   else()
-    FetchContent_Declare(${name}
+    gk_fetch(${name} ${name}-dev
       GIT_REPOSITORY ${repository} GIT_TAG ${tag} GIT_SHALLOW ON SYSTEM SOURCE_SUBDIR ${folder})
-    FetchContent_MakeAvailable(${name})
     target_link_libraries(gk_${name} INTERFACE ${target})
   endif()
 endmacro()
@@ -52,17 +57,17 @@ foreach(extra ACL BZip2 CAT CPIO EXPAT INSTALL LIBB2 LIBXML2 LZ4 LZMA OPENSSL PC
 endforeach()
 set(ZLIB_USE_STATIC_LIBS ON)
 
-gk_dependency(fmt https://github.com/fmtlib/fmt.git 10.2.1 9)
+gk_dependency(fmt libfmt-dev https://github.com/fmtlib/fmt.git 10.2.1 9)
 # A wheel must bring no library that could take the place of one of Python's, so it has fmt
 # compiled in. That costs five seconds a source file, which other builds are spared.
 add_library(gk_fmt INTERFACE)
 target_link_libraries(gk_fmt INTERFACE $<IF:$<BOOL:${SKBUILD}>,fmt::fmt-header-only,fmt::fmt>)
-gk_dependency(pegtl https://github.com/taocpp/PEGTL.git 3.2.7 3.2)
-gk_dependency(FastFloat https://github.com/fastfloat/fast_float.git v6.1.6)
-gk_dependency(CLI11 https://github.com/CLIUtils/CLI11.git v2.4.2 2.1)
-gk_dependency(nlohmann_json https://github.com/nlohmann/json.git v3.11.3 3.11)
+gk_dependency(pegtl tao-pegtl-dev https://github.com/taocpp/PEGTL.git 3.2.7 3.2)
+gk_dependency(FastFloat libfast-float-dev https://github.com/fastfloat/fast_float.git v6.1.6)
+gk_dependency(CLI11 libcli11-dev https://github.com/CLIUtils/CLI11.git v2.4.2 2.1)
+gk_dependency(nlohmann_json nlohmann-json3-dev https://github.com/nlohmann/json.git v3.11.3 3.11)
 set(BUILD_MOCK OFF)
-gk_dependency(dlpack https://github.com/dmlc/dlpack.git v0.8)
+gk_dependency(dlpack libdlpack-dev https://github.com/dmlc/dlpack.git v0.8)
 gk_private_library(libxxhash xxhash.h xxhash https://github.com/Cyan4973/xxHash.git v0.8.2
   cmake_unofficial libxxhash.a)
 gk_private_library(libpng png.h png_static https://github.com/pnggroup/libpng.git v1.6.43 .
@@ -75,22 +80,22 @@ if(libarchive_SOURCE_DIR)
   target_include_directories(gk_libarchive SYSTEM INTERFACE ${libarchive_SOURCE_DIR}/libarchive)
 endif()
 
-# gk_files(<variable> <name> <file> <folders on the system> <folder in the release> <FetchContent option>...)
+# gk_files(<variable> <name> <Debian's package> <file> <folders on the system> <folder in the release>
+#          <FetchContent option>...)
 # sets the variable to the folder that holds the file.
-function(gk_files variable name file installed fetched)
+function(gk_files variable name debian file installed fetched)
   find_path(gk_${name}_folder ${file} PATH_SUFFIXES ${installed} PATHS ${CMAKE_SYSTEM_PREFIX_PATH})
   if(gk_${name}_folder)
     set(${variable} ${gk_${name}_folder} PARENT_SCOPE)
   else()
-    FetchContent_Declare(${name} ${ARGN} SOURCE_SUBDIR not_built)
-    FetchContent_MakeAvailable(${name})
+    gk_fetch(${name} ${debian} ${ARGN} SOURCE_SUBDIR not_built)
     set(${variable} ${${name}_SOURCE_DIR}/${fetched} PARENT_SCOPE)
   endif()
 endfunction()
 
 # Pictures are drawn by Anti-Grain Geometry, with letters that stb reads from a font. All three are
 # compiled in.
-gk_files(agg_headers agg agg_basics.h agg2 agg-src/include
+gk_files(agg_headers agg libagg-dev agg_basics.h agg2 agg-src/include
   GIT_REPOSITORY https://github.com/ghaerr/agg-2.6.git GIT_TAG a6a27f6db38d7304f216ec4bc75fcf9d15099db7)
 if(gk_agg_folder)
   find_library(gk_file_agg NAMES libagg_pic.a libagg.a REQUIRED)
@@ -101,27 +106,21 @@ else()
   target_include_directories(gk_agg SYSTEM PRIVATE ${agg_headers})
 endif()
 target_include_directories(gk_agg SYSTEM INTERFACE ${agg_headers})
-gk_files(stb_headers stb stb_truetype.h stb .
+gk_files(stb_headers stb libstb-dev stb_truetype.h stb .
   GIT_REPOSITORY https://github.com/nothings/stb.git GIT_TAG 1384715b11ce74ea43908782bda237cd2b0545a2)
 add_library(gk_stb INTERFACE)
 target_include_directories(gk_stb SYSTEM INTERFACE ${stb_headers})
-gk_files(font_folder dejavu DejaVuSans.ttf share/fonts/truetype/dejavu ttf
+gk_files(font_folder dejavu fonts-dejavu-core DejaVuSans.ttf share/fonts/truetype/dejavu ttf
   URL https://github.com/dejavu-fonts/dejavu-fonts/releases/download/version_2_37/dejavu-sans-ttf-2.37.zip
   URL_HASH SHA256=5c6e497a2f36552cb5ffb112c413a6af39c0f3c47653662b90b4fa6499822fd7
   DOWNLOAD_EXTRACT_TIMESTAMP ON)
 set(gk_font_file ${font_folder}/DejaVuSans.ttf)
 
 # pocketfft is one header, which Debian has only among Gemmi's.
-find_path(gk_pocketfft_headers pocketfft_hdronly.h PATH_SUFFIXES pocketfft gemmi/third_party)
+gk_files(pocketfft_headers pocketfft gemmi-dev pocketfft_hdronly.h "pocketfft;gemmi/third_party" .
+  GIT_REPOSITORY https://github.com/mreineck/pocketfft.git GIT_TAG release_for_eigen GIT_SHALLOW ON)
 add_library(gk_pocketfft INTERFACE)
-if(gk_pocketfft_headers)
-  target_include_directories(gk_pocketfft SYSTEM INTERFACE ${gk_pocketfft_headers})
-else()
-  FetchContent_Declare(pocketfft GIT_REPOSITORY https://github.com/mreineck/pocketfft.git
-    GIT_TAG release_for_eigen GIT_SHALLOW ON SOURCE_SUBDIR none)
-  FetchContent_MakeAvailable(pocketfft)
-  target_include_directories(gk_pocketfft SYSTEM INTERFACE ${pocketfft_SOURCE_DIR})
-endif()
+target_include_directories(gk_pocketfft SYSTEM INTERFACE ${pocketfft_headers})
 # Its copies differ in whether they keep their tables, and gk has threads of its own.
 target_compile_definitions(gk_pocketfft INTERFACE POCKETFFT_CACHE_SIZE=16 POCKETFFT_NO_MULTITHREADING)
 
@@ -133,6 +132,7 @@ add_library(gk_libedit INTERFACE)
 if(system_libedit_FOUND)
   target_link_libraries(gk_libedit INTERFACE PkgConfig::system_libedit)
 else()
+  message(STATUS "The build will fetch libedit. If that fails, install libedit-dev.")
   include(ExternalProject)
   set(libedit_prefix ${gk_BINARY_DIR}/libedit)
   ExternalProject_Add(libedit_release
@@ -145,5 +145,5 @@ else()
 endif()
 
 if(GK_BUILD_TESTS)
-  gk_dependency(doctest https://github.com/doctest/doctest.git v2.4.12 2.4)
+  gk_dependency(doctest doctest-dev https://github.com/doctest/doctest.git v2.4.12 2.4)
 endif()

@@ -1,10 +1,11 @@
 # The package stands in build/python for the tests, and is installed into a wheel.
-find_package(Python 3.10 REQUIRED COMPONENTS Interpreter Development.Module)
+find_package(Python 3.10 REQUIRED COMPONENTS Interpreter Development.Module
+  ${SKBUILD_SABI_COMPONENT})
 execute_process(COMMAND ${Python_EXECUTABLE} -m nanobind --cmake_dir OUTPUT_VARIABLE nanobind_ROOT
   OUTPUT_STRIP_TRAILING_WHITESPACE COMMAND_ERROR_IS_FATAL ANY)
 find_package(nanobind CONFIG REQUIRED)
 
-nanobind_add_module(_native NB_SUPPRESS_WARNINGS NOMINSIZE
+nanobind_add_module(_native STABLE_ABI NB_SUPPRESS_WARNINGS NOMINSIZE
   native/arguments.cpp native/module.cpp native/plain_values.cpp native/queue.cpp
   native/session.cpp native/shortcut.cpp native/tensors.cpp native/xla.cpp)
 target_compile_features(_native PRIVATE cxx_std_20)
@@ -30,6 +31,11 @@ set_property(TARGET _native gk_program APPEND PROPERTY LINK_OPTIONS LINKER:--dis
 set_target_properties(_native PROPERTIES INSTALL_RPATH "$ORIGIN/lib")
 install(TARGETS _native LIBRARY DESTINATION gk)
 install(TARGETS gk LIBRARY DESTINATION gk/lib NAMELINK_SKIP)
+
+set(GK_NOTICES "" CACHE PATH "A folder with the notices of the libraries that the wheel carries")
+if(GK_NOTICES)
+  install(DIRECTORY ${GK_NOTICES}/ DESTINATION ${SKBUILD_METADATA_DIR}/licenses)
+endif()
 
 # The program is a process of its own, and has libedit and what that needs beside it.
 set_target_properties(gk_program PROPERTIES INSTALL_RPATH "$ORIGIN")

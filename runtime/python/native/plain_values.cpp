@@ -63,10 +63,9 @@ bool lies_in_storage(const Tensor& tensor) {
 
 bool is_numpy_scalar(nb::handle value) {
     if (PyObject_CheckBuffer(value.ptr()) == 0) return false;
-    for (const PyTypeObject* type = Py_TYPE(value.ptr()); type != nullptr; type = type->tp_base) {
-        if (std::string_view(type->tp_name) == "numpy.generic") return true;
-    }
-    return false;
+    // Whoever has one has imported NumPy, which gk itself does not need.
+    const nb::handle numpy = PyDict_GetItemString(PyImport_GetModuleDict(), "numpy");
+    return numpy.is_valid() && !numpy.is_none() && nb::isinstance(value, numpy.attr("generic"));
 }
 
 TypedNumber typed_number(nb::handle value) {
@@ -74,7 +73,7 @@ TypedNumber typed_number(nb::handle value) {
     const std::optional<gk_dtype> dtype = buffer.dtype();
     // A date or a duration shows itself as a row of bytes.
     if (!dtype || buffer.view.ndim != 0)
-        throw Refusal(std::string("gk has no element type for a ") + Py_TYPE(value.ptr())->tp_name);
+        throw Refusal(std::string("gk has no element type for a ") + nb::inst_name(value).c_str());
     TypedNumber number{*dtype, {}};
     std::memcpy(number.bits.data(), buffer.view.buf, buffer.view.itemsize);
     return number;

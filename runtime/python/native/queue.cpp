@@ -16,7 +16,7 @@ nb::object tuple_of(const std::int64_t* numbers, int count) {
     nb::object all = nb::steal(PyTuple_New(count));
     if (!all.is_valid()) throw nb::python_error();
     for (int i = 0; i < count; ++i)
-        PyTuple_SET_ITEM(all.ptr(), i, nb::int_(numbers[i]).release().ptr());
+        PyTuple_SetItem(all.ptr(), i, nb::int_(numbers[i]).release().ptr());
     return all;
 }
 
