@@ -140,7 +140,7 @@ NodeId Context::guard_terms(const std::function<bool(const ir::Node&)>& keep) {
         pending.pop_back();
         if (keep(graph[term])) {
             kept = graph.both(kept, term);
-        } else if (graph[term].kind == ir::NodeKind::elementwise && graph[term].op == Op::bit_and) {
+        } else if (is_operation(graph[term], Op::bit_and)) {
             pending.insert(pending.end(), graph[term].operands.begin(), graph[term].operands.end());
         }
     }

@@ -85,9 +85,7 @@ Type meet(Context& cx, const Type& a, const Type& b) {
             .origin = std::max(a.origin, b.origin)};
 }
 
-bool is_select(const ir::Node& node) {
-    return node.kind == NodeKind::elementwise && node.op == Op::select;
-}
+bool is_select(const ir::Node& node) { return is_operation(node, Op::select); }
 
 bool is_table_lookup(const ir::GraphBuilder& g, NodeId id) {
     return g[id].kind == NodeKind::gather &&
@@ -104,7 +102,7 @@ bool is_exact_choice(const ir::GraphBuilder& g, NodeId id, int depth = 0) {
     if (node.kind == NodeKind::table)
         return std::ranges::all_of(ir::TableParts(node).elements(), exact);
     if (depth > max_choice_depth) return false;
-    if (node.kind == NodeKind::elementwise && node.op == Op::complex) {
+    if (is_operation(node, Op::complex)) {
         return is_exact_choice(g, node.operands[0], depth + 1) &&
                is_exact_choice(g, node.operands[1], depth + 1);
     }

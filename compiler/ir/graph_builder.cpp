@@ -168,7 +168,7 @@ std::optional<NodeId> GraphBuilder::simplified(Op op, DType result, const Nodes&
     const NodeId a = operands.front();
     const NodeId b = operands.back();
     const Node& first = program.graph[a];
-    const bool repeats = first.kind == NodeKind::elementwise && first.op == op;
+    const bool repeats = is_operation(first, op);
     switch (op) {
         case Op::cast:
             if (dtype(a) == result) return a;

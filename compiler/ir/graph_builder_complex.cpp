@@ -12,10 +12,6 @@ using Parts = std::array<NodeId, 2>;
 /// Absent where it is known to be 0.
 using Term = std::optional<NodeId>;
 
-bool is_operation(const Node& node, Op op) {
-    return node.kind == NodeKind::elementwise && node.op == op;
-}
-
 bool is_positive_zero(const GraphBuilder& g, NodeId id) {
     const std::optional<Scalar> value = g.constant_of(id);
     return value && value->bits == 0;

@@ -101,6 +101,9 @@ struct Node {
 std::string_view name_of(NodeKind kind);
 std::string_view name_of(Combiner combiner);
 
+inline bool is_operation(const Node& node, Op op) {
+    return node.kind == NodeKind::elementwise && node.op == op;
+}
 /// Whether each element is one of its source's, and nothing is read to find which.
 bool is_view(NodeKind kind);
 /// Whether it only moves elements about, and so has its source's type. All views do.

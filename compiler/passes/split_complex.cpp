@@ -15,10 +15,6 @@ namespace {
 
 using namespace ir;
 
-bool is_operation(const Node& node, Op op) {
-    return node.kind == NodeKind::elementwise && node.op == op;
-}
-
 /// Tells where a part has the shape of the whole, and so needs no `stretch`.
 class ShapeSources {
 public:

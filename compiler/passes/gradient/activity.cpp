@@ -32,7 +32,7 @@ std::vector<bool> active_nodes(const Program& program, NodeSpan marks) {
         };
         for (NodeId id = first + 1; id < graph.size(); ++id) {
             const Node& node = graph[id];
-            const bool is_bitcast = node.kind == NodeKind::elementwise && node.op == Op::bitcast;
+            const bool is_bitcast = is_operation(node, Op::bitcast);
             const bool takes_bits = std::ranges::any_of(node.operands, [&](NodeId operand) {
                 return has_active_bits[operand] || (is_bitcast && active[operand]);
             });

@@ -17,8 +17,7 @@ using Writes = std::vector<std::vector<Write>>;
 constexpr int max_region_depth = 2000;
 
 NodeId without_casts(const Graph& graph, NodeId id) {
-    while (graph[id].kind == NodeKind::elementwise && graph[id].op == Op::cast)
-        id = graph[id].operands[0];
+    while (is_operation(graph[id], Op::cast)) id = graph[id].operands[0];
     return id;
 }
 

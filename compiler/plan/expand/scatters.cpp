@@ -84,8 +84,8 @@ Attributes joined(Attributes first, const Attributes& second) {
 /// The f32 that the node is a cast of, or else the node itself.
 NodeId narrowed(const Graph& graph, NodeId id) {
     const Node& node = graph[id];
-    const bool widens = node.kind == NodeKind::elementwise && node.op == Op::cast &&
-                        node.dtype == DType::f64 && graph[node.operands[0]].dtype == DType::f32;
+    const bool widens = is_operation(node, Op::cast) && node.dtype == DType::f64 &&
+                        graph[node.operands[0]].dtype == DType::f32;
     return widens ? node.operands[0] : id;
 }
 
@@ -252,8 +252,7 @@ Expansion expand_scatter(const Expandable& segment, NodeId id) {
     const Graph& graph = segment.graph;
     // A sum of f32 is a cast of one in f64. Where it is sorted, it need not be stored in f64 first.
     const DType type = graph[id].dtype;
-    const bool narrows =
-        graph[id].kind == NodeKind::elementwise && graph[id].op == Op::cast && type == DType::f32;
+    const bool narrows = is_operation(graph[id], Op::cast) && type == DType::f32;
     const Node& node = graph[narrows ? graph[id].operands[0] : id];
     if (node.kind != NodeKind::scatter || segment.limits.kind != DeviceLimits::Kind::cuda)
         return {};

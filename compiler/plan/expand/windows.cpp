@@ -59,7 +59,7 @@ Expansion expand_windows(const Expandable& segment, NodeId id) {
     NodeId source = parts.arrays[0];
     for (;; source = graph[source].operands[0]) {
         const Node& node = graph[source];
-        if (node.kind == NodeKind::elementwise && node.op == Op::cast) {
+        if (is_operation(node, Op::cast)) {
             casts.insert(casts.begin(), node.dtype);
             continue;
         }

@@ -23,10 +23,6 @@ NodeId unmarked(const Graph& graph, NodeId id) {
     return id;
 }
 
-bool is_operation(const Node& node, Op op) {
-    return node.kind == NodeKind::elementwise && node.op == op;
-}
-
 /// What the sum adds up, less any divisors.
 NodeId term_of(const Graph& graph, NodeId sum) {
     NodeId term = unmarked(graph, FoldParts(graph[sum]).arrays[0]);
