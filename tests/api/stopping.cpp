@@ -87,6 +87,15 @@ TEST_CASE_FIXTURE(Stoppable, "a host can stop a huge reduction on the CPU") {
     }
 }
 
+TEST_CASE_FIXTURE(Stoppable, "a host can stop a huge selection on the CPU") {
+    if (is_on_cuda()) return report_skipped("a GPU's selections run to their end");
+    for (const char* const chosen : {"top_k(arange(n) % 1001, 5)[0]", "median(arange(n) % 1001)"}) {
+        CAPTURE(chosen);
+        check_stops_run(std::string("kernel f(n) { return ") + chosen + " }",
+                        {std::int64_t{1} << 40});
+    }
+}
+
 TEST_CASE_FIXTURE(Stoppable, "a host can stop a compile") {
     std::string steps = "s = x\n";
     for (int i = 0; i < 30'000; ++i) steps += "s = s * 0.5 + x * " + std::to_string(i % 97) + "\n";

@@ -80,7 +80,8 @@ int Job::threads() const {
 
 Parts Job::parts(Size elements, Size wanted, SizeOperand least) const {
     const Size count = max(min(wanted / max(rows, 1), elements / least), 1);
-    const Size span = ceil_div(elements, count);
+    const Size even = ceil_div(elements, count);
+    const Size span = is_on_gpu() ? even : min(even, Cpu::most_keys_a_task);
     return {ceil_div(elements, span), span};
 }
 

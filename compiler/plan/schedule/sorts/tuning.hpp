@@ -59,6 +59,8 @@ struct Cpu {
     /// About this many keys make a task. Estimated: it takes some hundred microseconds.
     static constexpr int keys_a_task = 1 << 15;
     static constexpr int most_tasks = 256;
+    /// A host can stop the work only between tasks. Derived: 0.2 s, at 50 ns a key.
+    static constexpr int most_keys_a_task = 1 << 22;
     /// Longer rows are shared among tasks, unless there are this many of them for each core.
     /// Estimated: up to here, a row of `f32` and its copy stay in a core's own cache.
     static constexpr int longest_row = 1 << 16;
