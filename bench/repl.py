@@ -74,12 +74,12 @@ def main() -> None:
     with started() as (terminal, _):
         milliseconds(terminal, None)
         # Each definition comes with a constant of its own, and is called once.
-        lines = ("k{0} = {0}", "fn f{0}(v) {{ return v + k{0} }}", "y{0} = f{0}(1)")
+        entries = ("k{0} = {0}", "fn f{0}(v) {{ return v + k{0} }}", "y{0} = f{0}(1)")
         for done in range(2000, 10_001, 2000):
             times = [
                 milliseconds(terminal, line.format(i))
                 for i in range(done - 2000, done)
-                for line in lines
+                for line in entries
             ]
             print(f"after {done} new definitions: {statistics.mean(times):.2f} ms a line")
 

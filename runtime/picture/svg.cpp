@@ -69,7 +69,8 @@ std::string element(const Dots& dots) {
     std::size_t count = 0;
     for (const Point& centre : dots.centres) {
         path += "M" + spell(centre) + "h0";
-        if (++count % most_points_in_path == 0 || count == dots.centres.size())
+        ++count;
+        if (count % most_points_in_path == 0 || count == dots.centres.size())
             elements += stroke(std::exchange(path, ""), 2 * dots.radius, dots.colour);
     }
     return elements;
