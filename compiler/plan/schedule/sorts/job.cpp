@@ -20,6 +20,7 @@ using namespace ir;
 
 /// A part's counts are 32 bits wide.
 constexpr std::int64_t longest_part = std::int64_t{1} << 30;
+static_assert(Cpu::most_keys_a_task <= longest_part);
 
 bool is_exact(const Value& value) {
     if (value.kind != ValueKind::apply || !is_float(value.dtype)) return true;
@@ -80,19 +81,15 @@ int Job::threads() const {
 
 Parts Job::parts(Size elements, Size wanted, SizeOperand least) const {
     const Size count = max(min(wanted / max(rows, 1), elements / least), 1);
-    const Size even = ceil_div(elements, count);
-    const Size span = is_on_gpu() ? even : min(even, Cpu::most_keys_a_task);
+    const Size span =
+        min(ceil_div(elements, count), is_on_gpu() ? longest_part : Cpu::most_keys_a_task);
     return {ceil_div(elements, span), span};
 }
 
 Parts Job::counted_parts() const {
-    const Parts even =
-        is_on_gpu()
-            ? parts(length, size(std::int64_t{target.limits.processors} * Gpu::counting_blocks),
-                    Gpu::least_counted)
-            : parts(length, size(Cpu::most_tasks), Cpu::keys_a_task);
-    const Size span = min(even.span, longest_part);
-    return {ceil_div(length, span), span};
+    if (!is_on_gpu()) return parts(length, size(Cpu::most_tasks), Cpu::keys_a_task);
+    return parts(length, size(std::int64_t{target.limits.processors} * Gpu::counting_blocks),
+                 Gpu::least_counted);
 }
 
 BufferId Job::buffer(DType element, Size count) const {
