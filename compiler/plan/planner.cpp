@@ -133,10 +133,11 @@ Plan plan_segment(const SegmentedProgram& program, const Segment& given,
     Plan plan;
     Tracer tracer(inputs, limits.is_generic);
     const Size zero = tracer.size(0);
-    const Shapes given_shapes(given.graph, program.sites, tracer);
+    Shapes given_shapes(given.graph, program.sites, tracer);
     const std::optional<Segment> spelled_out = expanded(given, program.sites, given_shapes, limits);
     const Segment& segment = spelled_out ? *spelled_out : given;
-    const Shapes shapes = spelled_out ? Shapes(segment.graph, program.sites, tracer) : given_shapes;
+    const Shapes shapes =
+        spelled_out ? Shapes(segment.graph, program.sites, tracer) : std::move(given_shapes);
     Cuts cuts(segment, program.sites, shapes, stop);
     const Products products(segment, shapes, limits, cuts);
     const Rescaling rescaling(segment.graph, shapes, limits, products, cuts);

@@ -33,6 +33,18 @@ Launch schedule_on_gpu(cuda::Work work) {
     }
 }
 
+/// A quick test, which spares most kernels the search for products.
+bool may_multiply(const Kernel& kernel, const Target& target) {
+    return !kernel.folds.empty() && !kernel.parallel.empty() && !target.is_small(kernel);
+}
+
+bool has_product_strategy(const Kernel& normal, const Target& target) {
+    if (target.limits.kind == DeviceLimits::Kind::cpu)
+        return cpu::packed_products().applies(cpu::Work(normal, target));
+    const cuda::Work work(normal, target);
+    return cuda::tiled_products().applies(work) || cuda::folded_products().applies(work);
+}
+
 }  // namespace
 
 BufferId Target::scratch(Size bytes, bool zeroed) const {
@@ -51,17 +63,12 @@ bool Target::is_small(const Kernel& kernel) const {
 }
 
 bool multiplies_tiles(const Kernel& kernel, const Target& target) {
-    if (kernel.folds.empty() || kernel.parallel.empty() || target.is_small(kernel)) return false;
-    const Kernel normal = normalise(kernel, target);
-    if (target.limits.kind == DeviceLimits::Kind::cpu)
-        return cpu::packed_products().applies(cpu::Work(normal, target));
-    const cuda::Work work(normal, target);
-    return cuda::tiled_products().applies(work) || cuda::folded_products().applies(work);
+    return may_multiply(kernel, target) && has_product_strategy(normalise(kernel, target), target);
 }
 
 Launch schedule(const Kernel& kernel, const Target& target) {
     Kernel normal = normalise(kernel, target);
-    const bool multiplies = multiplies_tiles(kernel, target);
+    const bool multiplies = may_multiply(kernel, target) && has_product_strategy(normal, target);
     if (!multiplies) normal = unroll_short_axes(std::move(normal), target);
     Launch launch;
     if (target.limits.kind == DeviceLimits::Kind::cpu) {
