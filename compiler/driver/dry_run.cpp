@@ -35,10 +35,10 @@ struct State {
 
     /// Throws the script errors of the segment's sizes.
     void pass_through(const ir::SegmentedProgram& program, const ir::Segment& segment,
-                      std::int64_t guess) {
+                      std::int64_t guess, bool is_generic = false) {
         const bool had_guesses = guesses_for(segment);
         const std::vector<ir::InputFacts> outputs =
-            plan::infer_outputs(program, segment, inputs_of(segment));
+            plan::infer_outputs(program, segment, inputs_of(segment), is_generic);
         for (std::size_t i = 0; i < outputs.size(); ++i) {
             const auto [slot, node] = segment.outputs[i];
             const bool is_read_back = program.slots[slot].host && !segment.graph[node].host;
@@ -108,7 +108,7 @@ private:
                 planned_.parts.emplace(block, std::move(part));
                 planned_.failures.erase(block);
             }
-            state.pass_through(program_, segment, guess_);
+            state.pass_through(program_, segment, guess_, limits_.is_generic);
             return true;
         } catch (const dsl::ScriptError& error) {
             if (is_sure) planned_.sure_failure = error.diagnostic();

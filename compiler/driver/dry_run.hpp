@@ -61,6 +61,8 @@ std::vector<std::string> labelled_sources_of(const PlannedCall& planned,
 std::string explain(const PlannedCall& planned);
 /// The statements of each launch.
 std::string list_routines(const PlannedCall& planned);
+/// The fusion groups of each segment. The limits are those that it was planned for.
+std::string list_fusion(const PlannedCall& planned, const plan::DeviceLimits& limits);
 /// A line for each segment that has no plan, which says why. They are comments of C++ and of PTX.
 std::string omissions(const PlannedCall& planned);
 

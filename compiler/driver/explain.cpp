@@ -9,6 +9,7 @@
 #include <sstream>
 
 #include "compiler/driver/dry_run.hpp"
+#include "compiler/plan/planner.hpp"
 #include "compiler/program/listing.hpp"
 
 namespace gk::driver {
@@ -131,6 +132,16 @@ std::string list_routines(const PlannedCall& planned) {
                 text += fmt::format("{}{}launch {}: {}\n{}", text.empty() ? "" : "\n", segment,
                                     ++launches, launch->layout, listing(launch->routine));
         }
+    }
+    return text;
+}
+
+std::string list_fusion(const PlannedCall& planned, const plan::DeviceLimits& limits) {
+    std::string text;
+    for (const auto& [block, part] : planned.parts) {
+        if (planned.parts.size() > 1) text += fmt::format("segment {}\n", block);
+        text += plan::list_fusion(planned.program, planned.program.segments[block], part.inputs,
+                                  limits);
     }
     return text;
 }

@@ -13,6 +13,20 @@ void Copier::replace(std::span<const ValueId> originals, std::span<const ValueId
     for (std::size_t i = 0; i < originals.size(); ++i) copies_.add(originals[i], copies[i]);
 }
 
+void Copier::copy_axes() {
+    for (const auto member : {&Kernel::parallel, &Kernel::inner}) {
+        Index point;
+        for (const Axis& axis : from_.*member)
+            point.push_back(
+                to_.coordinate((to_.kernel.*member).emplace_back(to_.new_axis(to_.extent(axis)))));
+        replace(from_.*member, point);
+    }
+}
+
+void Copier::copy_sinks() {
+    for (const Sink& sink : from_.sinks) to_.kernel.sinks.push_back((*this)(sink));
+}
+
 void Copier::replace_folded(std::size_t fold, Values state) { folded_[fold] = std::move(state); }
 
 ValueId Copier::rebuild(ValueId original) {
@@ -33,6 +47,9 @@ ValueId Copier::rebuild(ValueId original) {
             if (const auto coordinate = coordinates_.find(value.immediate)) return *coordinate;
             return to_.add(std::move(value));
         case ValueKind::affine: return to_.value(to_.sum_of(operands));
+        case ValueKind::confined:
+            return to_.value(to_.confined(to_.affine(operands[0]), to_.affine(operands[1]).offset,
+                                          static_cast<Confinement>(value.immediate)));
         case ValueKind::apply:
             if (value.op == Op::quotient)
                 return to_.value(

@@ -21,6 +21,8 @@ public:
     /// Each axis or value is replaced at most once, and before anything is copied.
     void replace(std::span<const Axis> axes, const Index& coordinates);
     void replace(std::span<const ValueId> originals, std::span<const ValueId> copies);
+    /// Gives the builder's kernel axes like the original's, in their place.
+    void copy_axes();
     /// Gives the `folded` values of that fold. Without this, the fold is copied where it is met.
     void replace_folded(std::size_t fold, Values state);
 
@@ -30,6 +32,8 @@ public:
     Fold operator()(Fold fold);
     /// All of the fold but what depends on its points.
     Fold without_inputs(Fold fold);
+    /// Adds them to the builder's kernel.
+    void copy_sinks();
 
 private:
     ValueId rebuild(ValueId original);

@@ -1,6 +1,8 @@
 #include "compiler/ir/exponential_folds.hpp"
 
+#include <algorithm>
 #include <cmath>
+#include <numbers>
 
 #include "compiler/ir/folds.hpp"
 
@@ -15,9 +17,23 @@ bool is_number(const KernelBuilder& b, ValueId id, double number) {
     return known && known->as_float() == number;
 }
 
-ValueId scaled(KernelBuilder& b, ValueId sum, ValueId exponent) {
-    const ValueId factor = b.cast(b.apply(Op::exp, {exponent}), b.dtype(sum));
+ValueId times(KernelBuilder& b, ValueId sum, ValueId factor) {
     return is_number(b, sum, 1) ? factor : b.apply(Op::multiply, {sum, factor});
+}
+
+ValueId scaled(KernelBuilder& b, ValueId sum, ValueId exponent) {
+    return times(b, sum, b.cast(b.apply(Op::exp, {exponent}), b.dtype(sum)));
+}
+
+/// Of a lone point. The product's rounding is no worse than the gap's own, so the
+/// one instruction for a power of 2 serves.
+ValueId lone_exponential(KernelBuilder& b, ValueId gap, std::optional<ValueId> rate) {
+    const DType type = b.dtype(gap);
+    const ValueId in_bits = b.number(std::numbers::log2e, type);
+    const ValueId exponent =
+        b.apply(Op::multiply, {gap, rate ? b.apply(Op::multiply, {*rate, in_bits}) : in_bits});
+    return b.apply(Op::exp2, type, {exponent},
+                   type == DType::f32 ? MathMode::fast : MathMode::standard);
 }
 
 /// On rising data, the roundings of many factors just under 1 would add up.
@@ -72,12 +88,16 @@ Values Exponentials::raised(KernelBuilder& builder, const Values& state, ValueId
     const ValueId exponent = rate ? b.apply(Op::multiply, {gap, *rate}) : gap;
     const auto scale = is_long_run ? scaled_often : scaled;
 
+    const bool is_lone = std::ranges::any_of(std::span(state).subspan(1),
+                                             [&](ValueId sum) { return is_number(b, sum, 1); });
+
     Values result = state;
     result[0] = top;
     for (std::size_t weight = 0; weight < weights; ++weight) {
         const ValueId sum = state[1 + weight];
         if (!keeps_top_apart) {
-            result[1 + weight] = scale(b, sum, exponent);
+            result[1 + weight] =
+                is_lone ? times(b, sum, lone_exponential(b, gap, rate)) : scale(b, sum, exponent);
             continue;
         }
         const ValueId stays_top = b.apply(Op::equal, {gap, b.number(0, type)});
@@ -85,7 +105,7 @@ Values Exponentials::raised(KernelBuilder& builder, const Values& state, ValueId
         if (is_number(b, sum, 0) && is_number(b, apart, 1)) {
             // For a lone point the exponential is exactly 1 at the top, which spares two choices.
             const ValueId count = result[1 + weights + weight] = b.cast(stays_top, type);
-            result[1 + weight] = b.apply(Op::subtract, {scale(b, apart, exponent), count});
+            result[1 + weight] = b.apply(Op::subtract, {lone_exponential(b, gap, rate), count});
             continue;
         }
         const ValueId all = b.apply(Op::add, {sum, apart});

@@ -22,6 +22,15 @@ namespace gk::ir {
 using ValueId = std::uint32_t;
 using BufferId = std::uint32_t;
 
+/// What stands for a coordinate that is out of range.
+enum class Confinement : std::uint8_t {
+    any,  ///< what is read there goes unused
+    nearest,
+    // For these two it is less than one size out.
+    reflected,
+    wrapped,
+};
+
 /// Each kind lists its (operands), and the meaning of its `immediate`.
 enum class ValueKind : std::uint8_t {
     constant,  ///< the bits of a Scalar
@@ -31,6 +40,8 @@ enum class ValueKind : std::uint8_t {
     /// (offset, then pairs of a factor and a term): the offset plus the products, in the index
     /// type. It never overflows. The offset and the factors are constants or arguments.
     affine,
+    /// (x, size) a Confinement: x where it is a coordinate among `size`, and elsewhere one that is.
+    confined,
     /// (offset in elements) a BufferId. With `lanes` above 1 it is an aligned run of that many
     /// elements, which only `lane` may use.
     load,
@@ -113,13 +124,17 @@ struct Sink {
     enum class Kind : std::uint8_t {
         store,    ///< writes `values` from `offset` on: one, or an aligned run
         scatter,  ///< where `guard` holds, merges one value into `offset` by `combiner`, atomically
-        fault,    ///< where `guard` holds, reports fault site number `site`
+        /// Adds one value to a sum over a batch of rows. The buffer has a row of such sums for each
+        /// batch, and `offset` is a place in that. The strategy chooses which rows make a batch.
+        tally,
+        fault,  ///< where `guard` holds, reports fault site number `site`
     };
 
     enum class When : std::uint8_t {
         each_point,
         per_row,
-        leftover,  ///< once scheduled: once a thread, for the ragged end of the work
+        leftover,   ///< once scheduled: once a thread, for the ragged end of the work
+        per_batch,  ///< once scheduled: after a thread's last row
     };
 
     Kind kind = Kind::store;

@@ -75,6 +75,10 @@ std::optional<ValueId> KernelBuilder::simplified(Op op, DType result, const Valu
         if (const auto known = constant_of(a)) return known->bits == neutral ? b : a;
         if (const auto known = constant_of(b)) return known->bits == neutral ? a : b;
     }
+    if (op == Op::less) {
+        if (const std::optional<bool> known = is_less(a, b))
+            return constant(Scalar::of_bool(*known));
+    }
     if (op != Op::cast) return std::nullopt;
     if (dtype(a) == result) return a;
     const Value& inner = kernel.values[a];
@@ -143,7 +147,7 @@ ValueId KernelBuilder::value(Affine index) {
     }
     // Neighbouring elements differ in the shift alone, and share all else.
     std::int64_t shift = tracer.constant_term(index.offset);
-    if (shift < -kernel.max_literal || shift > kernel.max_literal) shift &= kernel.max_literal - 1;
+    if (shift < -kernel.max_literal || shift >= kernel.max_literal) shift &= kernel.max_literal - 1;
     const Size base = index.offset - shift;
 
     Values operands;
@@ -210,7 +214,7 @@ std::optional<Affine> KernelBuilder::exact_quotient(const Affine& index, Size di
     Size most = least;
     for (const auto& [term, factor] : index.terms) {
         if (allows(factor % divisor == 0)) {
-            whole.add_term(term, factor.id == divisor.id ? tracer.size(1) : factor / divisor);
+            whole.add_term(term, allows(factor == divisor) ? tracer.size(1) : factor / divisor);
             continue;
         }
         if (tracer.is_generic && !factor.constant()) return std::nullopt;
@@ -275,6 +279,10 @@ Index KernelBuilder::unflatten(Affine position, std::span<const Size> extents) {
     for (std::size_t axis = extents.size(); axis-- > first;) {
         const Affine rest = axis == first ? fixed(0) : quotient(position, extents[axis]);
         index[axis] = position - rest * extents[axis];
+        // Sizes that are equal only by a guard leave terms that are 0 in all but name.
+        std::erase_if(index[axis].terms, [&](const Affine::Term& term) {
+            return kernel.values[term.first].kind == ValueKind::axis && allows(term.second == 0);
+        });
         position = rest;
     }
     return index;

@@ -2,6 +2,8 @@
 // values.
 #pragma once
 
+#include <unordered_map>
+
 #include "compiler/ir/affine.hpp"
 #include "compiler/ir/dependence.hpp"
 
@@ -76,6 +78,11 @@ public:
     Affine at_most(const Affine& index, SizeOperand bound);
     Affine at_least(const Affine& index, SizeOperand bound);
     ValueId less(const Affine& index, SizeOperand bound);
+    /// `size` is positive.
+    Affine confined(const Affine& index, Size size, Confinement how);
+    /// Promises that the coordinate is in range, which spares it confinement and tests of its
+    /// range.
+    void note_inside(const Affine& coordinate, Size size) { inside_[value(coordinate)] = size.id; }
     /// The coordinates of a row-major position, and back.
     Index unflatten(Affine position, std::span<const Size> extents);
     [[nodiscard]] Affine flatten(const Index& index, std::span<const Size> extents) const;
@@ -86,8 +93,14 @@ private:
     std::optional<ValueId> simplified(Op op, DType result, const Values& operands);
     std::optional<Affine> exact_quotient(const Affine& index, Size divisor);
     std::optional<Affine> quotient_of_runs(const Affine& index, Size divisor);
+    std::optional<Affine> confined_run(const Affine& index, Size size, Confinement how);
+    /// The size that the value is known to be a coordinate among.
+    std::optional<Size> range_of(ValueId id);
+    /// Of `a < b`, where the range of `a` settles it.
+    std::optional<bool> is_less(ValueId a, ValueId b);
 
     IdTable ids_;
+    std::unordered_map<ValueId, ExprId> inside_;
     std::vector<Dependence> dependence_;
     std::vector<Size> extents_;  ///< by Axis::id
 };

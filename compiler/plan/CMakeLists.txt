@@ -4,13 +4,16 @@ add_library(gk_device_limits INTERFACE device_limits.hpp)
 file(GLOB_RECURSE device_schedules CONFIGURE_DEPENDS schedule/cpu/*.cpp schedule/cuda/*.cpp
   schedule/sorts/*.cpp)
 gk_layer(gk_plan
-  SOURCES explain.cpp planner.cpp
-          expand/exact_sums.cpp expand/expansion.cpp expand/scatters.cpp expand/windows.cpp
-          fuse/cuts.cpp fuse/lower_folds.cpp fuse/lower_rescaled.cpp fuse/lower_views.cpp
-          fuse/lowering.cpp fuse/merge_siblings.cpp fuse/products.cpp fuse/rescaling.cpp
-          fuse/lower_sorts.cpp fuse/networks.cpp fuse/shapes.cpp fuse/storage.cpp fuse/tasks.cpp
+  SOURCES explain.cpp lifetimes.cpp planner.cpp
+          expand/adjoints.cpp expand/exact_sums.cpp expand/expansion.cpp expand/one_hot.cpp expand/rows.cpp expand/scatters.cpp
+          expand/windows.cpp
+          fuse/cost.cpp fuse/cuts.cpp fuse/embedding.cpp fuse/fusion_groups.cpp fuse/listing.cpp
+          fuse/lower_folds.cpp fuse/lower_rescaled.cpp fuse/lower_sorts.cpp fuse/lower_views.cpp
+          fuse/lowering.cpp fuse/merge_siblings.cpp fuse/networks.cpp fuse/products.cpp
+          fuse/rescaling.cpp fuse/shapes.cpp fuse/split_domain.cpp fuse/stencil_form.cpp
+          fuse/storage.cpp fuse/tallies.cpp
           schedule/accesses.cpp schedule/normalise.cpp schedule/placer.cpp
           schedule/product_structure.cpp schedule/ragged.cpp schedule/ragged_writer.cpp
-          schedule/scheduler.cpp schedule/spread.cpp
+          schedule/scheduler.cpp schedule/spread.cpp schedule/stencil.cpp
           schedule/transfers.cpp ${device_schedules}
   PUBLIC gk_device_limits gk_ir gk_routine)

@@ -2,6 +2,7 @@
 #pragma once
 
 #include <span>
+#include <string>
 #include <vector>
 
 #include "compiler/ir/program.hpp"
@@ -18,10 +19,15 @@ Plan make_plan(const ir::SegmentedProgram& program, const ir::Segment& segment,
                std::span<const ir::InputFacts> inputs, const DeviceLimits& limits,
                const StopSignal& stop = {});
 
+/// The fusion groups of that plan, for one pass of the segment.
+std::string list_fusion(const ir::SegmentedProgram& program, const ir::Segment& segment,
+                        std::span<const ir::InputFacts> inputs, const DeviceLimits& limits);
+
 /// The shape of each output, with the same errors and no more planning. Where an output is a host
 /// scalar, its bits.
 std::vector<ir::InputFacts> infer_outputs(const ir::SegmentedProgram& program,
                                           const ir::Segment& segment,
-                                          std::span<const ir::InputFacts> inputs);
+                                          std::span<const ir::InputFacts> inputs,
+                                          bool is_generic = false);
 
 }  // namespace gk::plan

@@ -59,12 +59,16 @@ Commands::Commands(Settings settings, std::atomic<bool>& interrupt)
 
 ir::MathMode Commands::math() const { return ir::math_mode_named(settings_.math); }
 
+device::Options Commands::device_options() const {
+    return {.cache = cache_,
+            .load_ptx = settings_.load == "ptx",
+            .has_prebuilt_kernels = !prebuilt_.empty(),
+            .line_info = settings_.line_info};
+}
+
 std::shared_ptr<device::Device> Commands::device() {
     if (device_) return device_;
-    device_ = device::open(settings_.device, {.cache = cache_,
-                                              .load_ptx = settings_.load == "ptx",
-                                              .has_prebuilt_kernels = !prebuilt_.empty(),
-                                              .line_info = settings_.line_info});
+    device_ = device::open(settings_.device, device_options());
     if (settings_.device == "auto" && device_->name() == "cpu" && isatty(STDERR_FILENO) != 0)
         std::cerr << "gk: running on the CPU, as no GPU is usable ('gk devices' says why)\n";
     return device_;
@@ -205,13 +209,8 @@ int Commands::call() {
 }
 
 int Commands::repl() {
-    Repl repl(
-        [this](const std::string& name) {
-            return device::open(name, {.cache = cache_,
-                                       .load_ptx = settings_.load == "ptx",
-                                       .line_info = settings_.line_info});
-        },
-        settings_.device, cache_, math(), interrupt_);
+    Repl repl([this](const std::string& name) { return device::open(name, device_options()); },
+              settings_.device, cache_, math(), interrupt_);
     const bool worked = repl.run();
     session_ = repl.release_session();
     return worked ? success : script_error;
@@ -231,6 +230,10 @@ int Commands::emit() {
     }
     if (settings_.stage == "plan") {
         std::cout << explain(planned);
+        return success;
+    }
+    if (settings_.stage == "fusion") {
+        std::cout << omissions(planned) << list_fusion(planned, limits);
         return success;
     }
     if (settings_.stage == "kernel") {

@@ -64,6 +64,7 @@ private:
     /// How a command takes arrays.
     enum class Arrays : std::uint8_t { files, types, either };
 
+    [[nodiscard]] device::Options device_options() const;
     std::shared_ptr<device::Device> device();
     runtime::Session& session();
     [[nodiscard]] ir::MathMode math() const;

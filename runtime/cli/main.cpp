@@ -151,7 +151,7 @@ private:
                 "gk emit model.gk softmax x='f32[4096,512]' --stage cuda", &Commands::emit);
         add_definition(emit, "numbers, or types such as f32[4096,512]");
         emit->add_option("--stage", settings.stage)
-            ->check(CLI::IsMember({"ir", "plan", "kernel", "cuda", "ptx", "cpu"}))
+            ->check(CLI::IsMember({"ir", "fusion", "plan", "kernel", "cuda", "ptx", "cpu"}))
             ->capture_default_str();
         emit->add_option("--arch", settings.architecture)->capture_default_str();
 

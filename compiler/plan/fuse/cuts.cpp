@@ -10,65 +10,30 @@
 
 #include "compiler/ir/groups.hpp"
 #include "compiler/ir/hash.hpp"
+#include "compiler/plan/fuse/cost.hpp"
 #include "compiler/plan/fuse/networks.hpp"
+#include "compiler/plan/schedule/tuning.hpp"
 
 namespace gk::plan {
 namespace {
 
 using namespace ir;
 
-/// About as many instructions as storing an element and loading it again take.
-constexpr int round_trip_cost = 48;
-constexpr int fold_cost = 100;
-constexpr int loop_cost = 400;
-/// Below this many elements, a launch costs more than any repeated work.
-constexpr std::int64_t large = 1 << 14;
-
+/// Each point of a fused `concat` computes all its parts, unless it is a stack that is unrolled.
+constexpr int max_fused_parts = 8;
+/// Of a stack of stacks, as a fn's matrix is.
+constexpr int max_stacked_elements = 64;
 /// Larger kernels compile slowly, and pass more arguments than a launch takes.
 constexpr int max_operations = 600;
 constexpr int max_leaves = 100;
+/// Where cutting at that size has the pieces repeat this multiple of the work, as in a fn's matrix,
+/// whose elements each need most of the earlier ones, the size grows by that factor.
+constexpr double max_repetition = 1.25;
+constexpr int operations_growth = 8;
 /// Lowering recurses this deep at most.
 constexpr int max_depth = 2000;
 /// Later rounds count as one.
 constexpr int max_rounds = 256;
-
-int cost_of(const Node& node) {
-    switch (node.kind) {
-        case NodeKind::elementwise: return info(node.op).cost;
-        case NodeKind::reduce:
-        case NodeKind::group_reduce:
-        case NodeKind::scan:
-        case NodeKind::sort: return fold_cost;
-        case NodeKind::loop: return loop_cost;
-        case NodeKind::position:
-        case NodeKind::concat:
-        case NodeKind::pad:
-        case NodeKind::update: return 3;
-        case NodeKind::input:
-        case NodeKind::constant:
-        case NodeKind::table:
-        case NodeKind::opaque:
-        case NodeKind::dim:
-        case NodeKind::iota:
-        case NodeKind::stretch:
-        case NodeKind::rearrange:
-        case NodeKind::broadcast:
-        case NodeKind::reshape:
-        case NodeKind::slice:
-        case NodeKind::windows:
-        case NodeKind::gather:
-        case NodeKind::scatter:
-        case NodeKind::fourier:
-        case NodeKind::variable:
-        case NodeKind::result:
-        case NodeKind::require:
-        case NodeKind::assertion:
-        case NodeKind::mark:
-        case NodeKind::stop_gradient:
-        case NodeKind::gradient: return 0;
-    }
-    unexpected(node);
-}
 
 /// Tells apart the places at which one element of a kernel reads a node. Shifts commute, so the
 /// steps of a stencil have as many views as distinct offsets.
@@ -99,7 +64,7 @@ std::uint64_t view_through(const Graph& graph, NodeId user, std::size_t operand,
             std::erase(kept, -1);
             return std::ranges::is_sorted(kept) ? view : Hash(view, kept).value();
         }
-        case NodeKind::sort: return Hash(user).value();
+        case NodeKind::sort: return Hash(node.operands).value();
         case NodeKind::gather: return operand == 0 ? Hash(view, user).value() : view;
         case NodeKind::concat:
             return graph[node.operands[operand]].kind == NodeKind::rearrange
@@ -127,6 +92,7 @@ std::uint64_t view_through(const Graph& graph, NodeId user, std::size_t operand,
         case NodeKind::loop:
         case NodeKind::result:
         case NodeKind::require:
+        case NodeKind::print:
         case NodeKind::assertion:
         case NodeKind::mark:
         case NodeKind::stop_gradient:
@@ -135,7 +101,47 @@ std::uint64_t view_through(const Graph& graph, NodeId user, std::size_t operand,
     unexpected(node);
 }
 
+/// 1, unless it takes one of a few rows.
+double share_of_row(const SliceParts& slice, const Shapes& shapes) {
+    const std::optional<std::int64_t> rows = shapes[slice.source][slice.axis].constant();
+    return rows > 0 && shapes.host(slice.range.count).is(1) ? 1.0 / static_cast<double>(*rows) : 1;
+}
+
+/// Whether each of a few places along an axis has an operand of its own. A thread then takes all
+/// those places, and works out each operand once.
+bool is_short_stack(const Graph& graph, const Node& node, const Shapes& shapes) {
+    if (node.kind == NodeKind::concat) {
+        return std::ssize(node.operands) <= Unrolling::stacked_rows &&
+               std::ranges::all_of(node.operands, [&](NodeId piece) {
+                   return shapes[piece][ConcatParts(node).axis].is(1);
+               });
+    }
+    if (!is_operation(node, Op::select) || !is_operation(graph[node.operands[0]], Op::less))
+        return false;
+    const Node& test = graph[node.operands[0]];
+    const NodeId place = test.operands[0];
+    const NodeId counter =
+        graph[place].kind == NodeKind::rearrange ? source_of(graph[place]) : place;
+    return graph[counter].kind == NodeKind::iota &&
+           graph[test.operands[1]].kind == NodeKind::constant &&
+           shapes[counter][0].constant().value_or(Unrolling::stacked_rows + 1) <=
+               Unrolling::stacked_rows;
+}
+
+/// As far as that is known without a guard.
+bool same_extents(const Shape& a, const Shape& b) {
+    return std::ranges::equal(a, b, {}, &Size::id, &Size::id);
+}
+
 }  // namespace
+
+bool is_joined_part_by_part(const Node& node, const Shapes& shapes) {
+    if (node.kind != NodeKind::concat) return false;
+    const auto [pieces, axis] = ConcatParts(node);
+    const bool is_stack = std::ranges::all_of(
+        pieces, [&, along = axis](NodeId piece) { return shapes[piece][along].is(1); });
+    return std::ssize(pieces) > (is_stack ? Unrolling::stacked_rows : max_fused_parts);
+}
 
 Cuts::Cuts(const Segment& segment, const Sites& sites, const Shapes& shapes, const StopSignal& stop)
     : graph_(segment.graph),
@@ -152,13 +158,17 @@ Cuts::Cuts(const Segment& segment, const Sites& sites, const Shapes& shapes, con
             cut(id, "a group's rows may lie with several blocks");
             cut(*offsets, "offsets are searched");
         }
+        if (node.kind == NodeKind::reduce && FoldParts(node).estimate)
+            cut(*FoldParts(node).estimate,
+                "its NaNs are worked out again, in case a mask rules them out");
         if (node.kind == NodeKind::fourier) cut(id, "a Fourier transform reads it");
-        if (node.kind == NodeKind::concat && node.operands.size() > max_fused_parts)
-            cut(id, "it joins many parts");
+        if (is_joined_part_by_part(node, shapes)) cut(id, "it joins many parts");
         cut_repeated(id);
     }
     cut_shifted(segment);
-    cut_large(sites);
+    const std::vector<std::string_view> earlier = reasons_;
+    for (int most = max_operations; !cut_large(sites, most); most *= operations_growth)
+        reasons_ = earlier;
     cut_recomputed(segment);
 }
 
@@ -213,7 +223,7 @@ Cuts::Cone Cuts::cone(NodeId id, int limit) const {
 bool Cuts::is_expanding(NodeId id) const {
     stop_.throw_if_stopped();
     const Size elements = shapes_.elements(id);
-    if (!prefers(elements >= 4 * large)) return false;
+    if (!prefers(elements >= 4 * launch_elements)) return false;
     std::unordered_set<NodeId> seen{id};
     for (std::vector<NodeId> pending{id}; !pending.empty();) {
         const NodeId next = pending.back();
@@ -243,18 +253,26 @@ bool Cuts::picks_long_rows(NodeId id) const {
 void Cuts::cut_repeated(NodeId user) {
     if (graph_[user].host || has_effect(graph_[user].kind) || is_view(graph_[user].kind)) return;
     for (NodeId operand : graph_[user].operands) {
-        while (is_view(graph_[operand].kind)) operand = source_of(graph_[operand]);
-        if (!can_cut(operand) ||
-            std::ranges::equal(shapes_[operand], shapes_[user], {}, &Size::id, &Size::id))
-            continue;
+        // Repeated along an axis of its own, a value could still be worked out once for each row.
+        bool is_interleaved = false;
+        for (; is_view(graph_[operand].kind); operand = source_of(graph_[operand])) {
+            is_interleaved =
+                is_interleaved || (graph_[operand].kind == NodeKind::reshape &&
+                                   graph_[source_of(graph_[operand])].kind == NodeKind::broadcast);
+        }
+        if (!can_cut(operand) || same_extents(shapes_[operand], shapes_[user])) continue;
         const Cone work =
             cone(picks_long_rows(operand) ? graph_[operand].operands[0] : operand, round_trip_cost);
         // Work on a scalar is done once a thread, and lowering places the results of folds.
-        if (work.folds || work.cost < (graph_[operand].rank == 0 ? loop_cost : round_trip_cost / 4))
+        if ((work.folds && !is_interleaved) ||
+            work.cost < (graph_[operand].rank == 0 ? loop_cost : round_trip_cost / 4))
             continue;
         const Size uses = shapes_.elements(user) * (variables_[user].empty() ? 1 : 16);
-        if (prefers(uses >= large) &&
-            prefers(uses * work.cost > shapes_.elements(operand) * (work.cost + round_trip_cost)) &&
+        if (is_short_stack(graph_, graph_[user], shapes_) &&
+            prefers(uses <= shapes_.elements(operand) * max_stacked_elements))
+            continue;
+        if (prefers(uses >= launch_elements) &&
+            prefers(pays_to_store(shapes_.elements(operand), uses, work.cost)) &&
             !is_expanding(operand)) {
             cut(operand, "each element is used many times");
         }
@@ -264,23 +282,33 @@ void Cuts::cut_repeated(NodeId user) {
 /// Cuts the nodes that a kernel would compute at several offsets, as a stencil does its last step.
 void Cuts::cut_shifted(const Segment& segment) {
     constexpr std::size_t many_views = 32;
-    std::vector<std::set<std::uint64_t>> views(graph_.size());
-    for (const Assignment& output : segment.outputs) views[output.value] = {0};
+    // Each with the share of the node's elements that it reads, which is less for one row of a few.
+    using Views = std::map<std::uint64_t, double>;
+    std::vector<Views> views(graph_.size());
+    for (const Assignment& output : segment.outputs) views[output.value] = {{0, 1}};
     for (NodeId id = graph_.size(); id-- > 0;) {
         const Node& node = graph_[id];
-        std::set<std::uint64_t> own = std::exchange(views[id], {});
+        Views own = std::exchange(views[id], {});
         if (node.host) continue;
-        const int repeats = static_cast<int>(own.size()) - 1;
-        if (repeats > 0 && can_cut(id) &&
-            repeats * cone(id, round_trip_cost).cost > round_trip_cost &&
+        double uses = 0;
+        for (const auto& [view, share] : own) uses += share;
+        if (own.size() > 1 && can_cut(id) &&
+            pays_to_store(1.0, uses, cone(id, round_trip_cost).cost) &&
             (own.size() >= many_views || !is_expanding(id))) {
             cut(id, "it is read at several offsets");
         }
-        if (is_cut(id) || has_effect(node.kind)) own = {0};
+        if (is_cut(id) || has_effect(node.kind)) own = {{0, 1}};
+        const double kept =
+            node.kind == NodeKind::slice ? share_of_row(SliceParts(node), shapes_) : 1;
         for (std::size_t i = 0; i < node.operands.size(); ++i) {
-            std::set<std::uint64_t>& theirs = views[node.operands[i]];
-            for (const std::uint64_t view : own) {
-                if (theirs.size() < many_views) theirs.insert(view_through(graph_, id, i, view));
+            Views& theirs = views[node.operands[i]];
+            // A row that is broadcast or stacked is read again for each of the new ones.
+            const bool is_repeated =
+                !is_view(node.kind) && !same_extents(shapes_[node.operands[i]], shapes_[id]);
+            for (const auto& [view, share] : own) {
+                if (theirs.size() < many_views)
+                    theirs.emplace(view_through(graph_, id, i, view),
+                                   is_repeated ? 1 : share * kept);
             }
         }
     }
@@ -289,8 +317,8 @@ void Cuts::cut_shifted(const Segment& segment) {
 bool Cuts::ends_round(NodeId id) const {
     const Node& node = graph_[id];
     return is_cut(id) ||
-           (node.kind == NodeKind::reduce &&
-            prefers(shapes_.elements(FoldParts(node).arrays[0]) > shapes_.elements(id) * large));
+           (node.kind == NodeKind::reduce && prefers(shapes_.elements(FoldParts(node).arrays[0]) >
+                                                     shapes_.elements(id) * launch_elements));
 }
 
 /// Cuts the costly nodes that several launches would each compute. Work falls into *rounds*: what
@@ -334,25 +362,28 @@ void Cuts::cut_recomputed(const Segment& segment) {
     }
 }
 
-void Cuts::cut_large(const Sites& sites) {
+bool Cuts::cut_large(const Sites& sites, int most_operations) {
+    std::int64_t repeated = 0;
     // `bounds` overcount what is shared, so a cone is measured only when it may be too large.
     std::vector<Cone> bounds(graph_.size());
     std::vector<int> depth(graph_.size(), 0);
-    const auto is_too_large = [](const Cone& work) {
-        return work.operations > max_operations || work.leaves > max_leaves;
+    const auto is_too_large = [&](const Cone& work) {
+        return work.operations > most_operations || work.leaves > max_leaves;
     };
     for (NodeId id = 0; id < graph_.size(); ++id) {
         if (graph_[id].host) continue;
         Cone& bound = bounds[id] = {.operations = 1};
         for (const NodeId operand : graph_[id].operands) {
             const Cone part = is_leaf(operand) ? Cone{.leaves = 1} : bounds[operand];
-            bound.operations = std::min(bound.operations + part.operations, max_operations + 1);
+            bound.operations = std::min(bound.operations + part.operations, most_operations + 1);
             bound.leaves = std::min(bound.leaves + part.leaves, max_leaves + 1);
             depth[id] = std::max(depth[id], is_leaf(operand) ? 1 : depth[operand] + 1);
         }
         if (is_too_large(bound) && can_cut(id)) {
-            bound = cone(id, max_operations);
+            bound = cone(id, most_operations);
             if (is_too_large(bound)) cut(id, "the kernel would be too large");
+            if (bound.operations > most_operations) repeated += bound.operations;
+            if (static_cast<double>(repeated) > max_repetition * id) return false;
         }
         if (depth[id] > max_depth) {
             fail_at(sites, graph_[id].site, dsl::ErrorKind::limit,
@@ -360,6 +391,7 @@ void Cuts::cut_large(const Sites& sites) {
                                 max_depth));
         }
     }
+    return true;
 }
 
 }  // namespace gk::plan

@@ -10,8 +10,8 @@
 
 namespace gk::plan {
 
-/// A `concat` of more parts than this is stored, part by part.
-inline constexpr std::size_t max_fused_parts = 8;
+/// Whether the node is a `concat` of so many parts that each gets a kernel of its own.
+bool is_joined_part_by_part(const ir::Node& node, const Shapes& shapes);
 
 class Cuts {
 public:
@@ -51,7 +51,9 @@ private:
     void cut_shifted(const ir::Segment& segment);
     [[nodiscard]] bool ends_round(ir::NodeId id) const;
     void cut_recomputed(const ir::Segment& segment);
-    void cut_large(const ir::Sites& sites);
+    /// Returns false, half done, if kernels of that size would repeat too much of each other's
+    /// work.
+    bool cut_large(const ir::Sites& sites, int most_operations);
 
     const ir::Graph& graph_;
     const Shapes& shapes_;

@@ -25,11 +25,6 @@ constexpr int most_narrow_runs = 16;
 /// Two loads of 16 bytes of `f32`.
 constexpr int points_an_unrolled_run = 8;
 
-/// A narrow extreme would be masked again after each choice.
-DType state_type(Combiner combiner, DType element) {
-    return gives_position(combiner) && size_of(element) < 4 ? DType::i32 : element;
-}
-
 bool is_float_product(const Node& node) {
     return FoldParts(node).combiner == Combiner::product && is_float(node.dtype);
 }
@@ -44,6 +39,16 @@ struct Lowering::Reduction {
     Shape extents;
 };
 
+DType Lowering::state_type(const FoldParts& parts) const {
+    const Node& array = graph_[parts.arrays.back()];
+    // A narrow extreme would be masked again after each choice.
+    if (gives_position(parts.combiner) && size_of(array.dtype) < 4) return DType::i32;
+    const bool counts = parts.combiner == Combiner::sum && array.dtype == DType::i64 &&
+                        is_operation(array, Op::cast) &&
+                        graph_[array.operands[0]].dtype == DType::boolean;
+    return counts ? builder.kernel.index_type : array.dtype;
+}
+
 Fold Lowering::fold_of(NodeId id) {
     KernelBuilder& b = builder;
     const Node& node = graph_[id];
@@ -53,7 +58,7 @@ Fold Lowering::fold_of(NodeId id) {
     const bool is_scan = node.kind == NodeKind::scan;
     Fold fold;
     if (parts.combiner != Combiner::custom) {
-        const DType type = state_type(parts.combiner, graph_[parts.arrays.back()].dtype);
+        const DType type = state_type(parts);
         fold = parts.combiner == Combiner::recurrence ? recurrence_fold(b, type)
                : is_float_product(node)               ? product_fold(b, type)
                                                       : standard_fold(b, parts.combiner, type);
@@ -91,9 +96,8 @@ Values Lowering::point_state(const Node& node, const Index& index, const Affine&
     if (is_float_product(node)) return product_state(builder, state[0]);
     if (parts.combiner == Combiner::recurrence)
         return recurrence_state(builder, state[0], state[1]);
-    if (gives_position(parts.combiner))
-        state = {builder.cast(state[0], state_type(parts.combiner, builder.dtype(state[0]))),
-                 builder.value(position)};
+    if (parts.combiner != Combiner::custom) state[0] = builder.cast(state[0], state_type(parts));
+    if (gives_position(parts.combiner)) state.push_back(builder.value(position));
     if (parts.combiner == Combiner::custom && node.kind == NodeKind::scan)
         state.push_back(builder.constant(Scalar::of_bool(true)));
     if (parts.combiner != Combiner::deviation) return state;
@@ -124,6 +128,12 @@ bool Lowering::may_pass_twice(std::span<const Axis> rows, std::span<const Axis> 
            prefers(product(tracer_, extents_of(tracer_, rows)) >= enough_rows);
 }
 
+bool Lowering::can_run_over(std::span<const Axis> axes, const Reduction& reduction) const {
+    const Shape extents = extents_of(tracer_, axes);
+    if (!has_split_axes_) return same_shape(extents, reduction.extents);
+    return holds(product(tracer_, extents) == product(tracer_, reduction.extents));
+}
+
 /// Either the reduction adds axes to the kernel, or its result is broadcast back along some of the
 /// kernel's own, as in softmax.
 bool Lowering::claim_inner_axes(const Reduction& reduction, AxisSet used) {
@@ -143,9 +153,7 @@ bool Lowering::claim_inner_axes(const Reduction& reduction, AxisSet used) {
             kernel.inner.push_back(builder.new_axis(extent));
         return true;
     }
-    if (!same_shape(extents_of(tracer_, rest), reduction.extents) ||
-        !may_pass_twice(rows, rest, inner_is_last_))
-        return false;
+    if (!can_run_over(rest, reduction) || !may_pass_twice(rows, rest, inner_is_last_)) return false;
     kernel.parallel = rows;
     kernel.inner = rest;
     inner_is_in_domain_ = true;
@@ -155,6 +163,9 @@ bool Lowering::claim_inner_axes(const Reduction& reduction, AxisSet used) {
 Values Lowering::reduce_across_kernel(const Reduction& reduction) {
     Index inner;
     for (const Axis& axis : builder.kernel.inner) inner.push_back(builder.coordinate(axis));
+    if (const Shape own = extents_of(tracer_, builder.kernel.inner);
+        has_split_axes_ && !same_shape(own, reduction.extents))
+        inner = builder.unflatten(builder.flatten(inner, own), reduction.extents);
     Fold fold = reduction.fold;
     const RescaledGroup* const group = group_of(reduction.id);
     const bool is_chained = group != nullptr && group->chain;
@@ -224,6 +235,29 @@ Values Lowering::reduce_nested(const Reduction& reduction) {
                      fold_points(b, reduction.fold, points));
 }
 
+/// One thread adds the terms in `f64`, and stops once the total is NaN too.
+ValueId Lowering::mend(const Reduction& reduction, ValueId estimate) {
+    KernelBuilder& b = builder;
+    const Setting rarely(in_mending_, true);
+    const Setting depth(nested_, nested_ + 1);
+    const ValueId position = position_of(reduction, 0);
+    const ValueId total =
+        b.variable(DType::f64, (std::uint64_t{reduction.id + 1} << fold_part_bits) + 1);
+    const ValueId term = state_at(reduction, b.unflatten(b.affine(position), reduction.extents))[0];
+    const ValueId is_needed = b.apply(Op::isnan, {estimate});
+    const ValueId is_open = b.apply(Op::bit_and, {is_needed, b.apply(Op::equal, {total, total})});
+    const ValueId goes_on = b.apply(
+        Op::bit_and, {is_open, b.less(b.affine(position), product(tracer_, reduction.extents))});
+    const ValueId loop = b.add({ValueKind::loop,
+                                DType::boolean,
+                                {b.value(b.fixed(0)), b.number(0, DType::f64), position, total,
+                                 b.value(b.affine(position) + 1),
+                                 b.apply(Op::add, {total, b.cast(term, DType::f64)}), goes_on}});
+    return b.select(is_needed,
+                    b.cast(b.add({ValueKind::result, DType::f64, {loop}, 1}), b.dtype(estimate)),
+                    estimate);
+}
+
 /// Each run is a nest of its own, as nest.hpp describes.
 Values Lowering::reduce_for_tiles(const Reduction& reduction) {
     KernelBuilder& b = builder;
@@ -271,10 +305,16 @@ bool Lowering::may_be_table(const Reduction& reduction, const Dependence& varies
     const NodeId id = reduction.id;
     if (in_folds_ == 0 || nested_ > 0 || inner_is_in_domain_ || !varies.variables.empty() ||
         (varies.axes & axis_set(kernel.inner)) == 0 ||
-        (varies.axes & axis_set(kernel.parallel)) == 0 || fusion_.refusals.tiled.contains(id) ||
-        !fusion_.products.contains(id) || !holds(points_along(varies.axes) <= shapes_.elements(id)))
+        (varies.axes & axis_set(kernel.parallel)) == 0 || fusion_.refusals.tiled.contains(id))
         return false;
     const Size count = product(tracer_, reduction.extents);
+    const bool is_pairing = fusion_.limits.kind == DeviceLimits::Kind::cpu
+                                ? reduction.fold.kind == Fold::Kind::float_sum &&
+                                      holds(count > max_pinned_size) &&
+                                      fusion_.cuts.is_expanding(FoldParts(graph_[id]).arrays[0])
+                                : fusion_.products.contains(id);
+    if (!is_pairing || !holds(points_along(varies.axes) <= shapes_.elements(id))) return false;
+    if (fusion_.limits.kind == DeviceLimits::Kind::cpu) return true;
     const Size features = points_along(axis_set(kernel.parallel) & ~varies.axes);
     const bool is_of_halves = fusion_.products.half_of(id) && holds(count >= max_pinned_size);
     if (features.is(1)) return is_of_halves;
@@ -311,6 +351,15 @@ std::optional<Values> Lowering::reduce(NodeId unit, NodeId id, const Index& inde
     if (count.is(1)) return state_at(reduction, {});
     note_magnitude(count);
 
+    if (const std::optional<NodeId> estimate = FoldParts(graph_[id]).estimate) {
+        if (nested_ > 0 || in_folds_ > 0) return std::nullopt;
+        return Values{mend(reduction, value(*estimate, index))};
+    }
+    if (in_mending_) {
+        if (!fusion_.products.contains(id) && !fusion_.cuts.is_expanding(id)) return std::nullopt;
+        return reduce_nested(reduction);
+    }
+
     const Dependence varies = builder.dependence(index);
     const bool per_row = varies.variables.empty() && (varies.axes & axis_set(kernel.inner)) == 0;
     const RescaledGroup* const group = group_of(id);
@@ -321,7 +370,7 @@ std::optional<Values> Lowering::reduce(NodeId unit, NodeId id, const Index& inde
         !hopes.tiled.empty() && in_folds_ == 0 ? varies.axes : axis_set(kernel.parallel);
     if (per_row && nested_ == 0 && !scans_ && kernel.folds.size() < max_folds &&
         (kernel.inner.empty() ? claim_inner_axes(reduction, varies.axes)
-                              : same_shape(extents_of(tracer_, kernel.inner), reduction.extents) &&
+                              : can_run_over(kernel.inner, reduction) &&
                                     prefers(points_along(repeating) <= shapes_.elements(id)))) {
         if (id != root_ && is_reshaped(index) && fusion_.products.contains(id) &&
             prefers(points_along(varies.axes) >= shapes_.elements(id)))
@@ -455,7 +504,7 @@ ValueId Lowering::folded(NodeId unit, NodeId fold, std::size_t part, const Index
         case Combiner::deviation:
             return builder.apply(
                 Op::add, {(*state)[2], builder.apply(Op::subtract, {(*state)[1], (*state)[1]})});
-        case Combiner::sum:
+        case Combiner::sum: return builder.cast((*state)[0], graph_[fold].dtype);
         case Combiner::product:
         case Combiner::minimum:
         case Combiner::maximum:

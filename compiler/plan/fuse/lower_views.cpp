@@ -1,5 +1,5 @@
-// Index maps. Where an element comes from one of several places, each is read at an index clamped
-// into its range, and a select picks one: no load needs a predicate.
+// Index maps. Where an element comes from one of several places, each is read at an index confined
+// to its range, and a select picks one: no load needs a predicate.
 #include "compiler/plan/fuse/lowering.hpp"
 
 #include <algorithm>
@@ -7,11 +7,6 @@
 namespace gk::plan {
 
 using namespace ir;
-
-Affine Lowering::clamped(const Affine& coordinate, Size size) {
-    return size.is(1) ? builder.fixed(0)
-                      : builder.at_most(builder.at_least(coordinate, 0), size - 1);
-}
 
 ValueId Lowering::is_within(const Affine& coordinate, Size size) {
     return *builder.both(builder.apply(Op::bit_not, {builder.less(coordinate, 0)}),
@@ -55,14 +50,33 @@ ValueId Lowering::concat(const ConcatParts& parts, Index index) {
     Nodes pieces(parts.pieces.begin(), parts.pieces.end());
     std::erase_if(pieces, [&](NodeId piece) { return shapes_[piece][axis].is(0); });
     if (pieces.size() == 1) return value(pieces[0], index);
+    // Two halves are read at the same place, so the work that they have in common is done once.
+    const Size half = shapes_[pieces[0]][axis];
+    const bool has_halves = pieces.size() == 2 && allows(shapes_[pieces[1]][axis] == half);
     for (const NodeId part : pieces) {
         const Size size = shapes_[part][axis];
-        index[axis] = clamped(coordinate + -start, size);
+        index[axis] = has_halves ? builder.confined(coordinate, half, Confinement::wrapped)
+                                 : builder.confined(coordinate + -start, size, Confinement::any);
         const ValueId own = value(part, index);
         chosen = chosen ? builder.select(builder.less(coordinate, start), *chosen, own) : own;
         start = start + size;
     }
     return *chosen;
+}
+
+/// How far the source is moved. A roll by a constant pads by that modulo the size, and the constant
+/// itself tells which elements stay neighbours.
+Size Lowering::shift_of(const PadParts& parts) const {
+    const Node& before = graph_[parts.before];
+    const Size size = shapes_[parts.source][parts.axis];
+    if (parts.mode == PadMode::wrap && is_operation(before, Op::modulo) &&
+        shapes_.host(parts.after).is(0)) {
+        const Size shift = shapes_.host(before.operands[0]);
+        if (shift.constant() && allows(shapes_.host(before.operands[1]) == size) &&
+            allows(abs(shift) < size))
+            return shift;
+    }
+    return shapes_.host(parts.before);
 }
 
 ValueId Lowering::pad(const PadParts& parts, Index index) {
@@ -73,26 +87,23 @@ ValueId Lowering::pad(const PadParts& parts, Index index) {
     const Size size = shapes_[source][axis];
     const Size before = shapes_.host(parts.before);
     const Size widest = max(before, shapes_.host(parts.after));
-    const Affine inside = index[axis] + -before;
+    const Affine inside = index[axis] + -shift_of(parts);
     if (shapes_.is_empty(source)) return value(parts.filler.value(), {});
     if (allows(widest == 0)) return value(source, index);
     note_magnitude(size * 2 + widest * 2);
 
-    const auto pick = [&](ValueId condition, const Affine& yes, const Affine& no) {
-        return b.affine(b.select(condition, b.value(yes), b.value(no)));
-    };
     if (size.is(1) || mode == PadMode::constant || mode == PadMode::edge) {
-        index[axis] = clamped(inside, size);
+        index[axis] = b.confined(inside, size,
+                                 mode == PadMode::edge ? Confinement::nearest : Confinement::any);
     } else if (allows(widest < size)) {
         // At most one turn, which needs no division.
-        const bool wraps = mode == PadMode::wrap;
-        const Affine beyond = wraps ? inside + -size : inside * -1 + (size * 2 - 2);
-        index[axis] = pick(b.less(inside, 0), wraps ? inside + size : inside * -1,
-                           pick(b.less(inside, size), inside, beyond));
+        index[axis] = b.confined(
+            inside, size, mode == PadMode::wrap ? Confinement::wrapped : Confinement::reflected);
     } else {
         const Size period = mode == PadMode::wrap ? size : max(size * 2 - 2, 1);
         const Affine phase = b.remainder(index[axis] + (-before) % period, period);
-        index[axis] = pick(b.less(phase, size), phase, phase * -1 + period);
+        index[axis] =
+            b.affine(b.select(b.less(phase, size), b.value(phase), b.value(phase * -1 + period)));
     }
     const ValueId element = value(source, index);
     return mode == PadMode::constant
@@ -119,7 +130,7 @@ ValueId Lowering::update(const Node& node, const Index& index) {
         const Size stride = abs(step);
         const Size reach = (region[axis] - 1) * stride + 1;
         const Affine distance = (index[axis] + -start) * (holds(step > 0) ? 1 : -1);
-        const Affine nearest = clamped(distance, reach);
+        const Affine nearest = builder.confined(distance, reach, Confinement::any);
         within.push_back(builder.quotient(nearest, stride));
         replaced = builder.both(replaced, is_within(distance, reach));
         if (!stride.is(1))

@@ -21,6 +21,16 @@ Lowering::Lowering(const Fusion& fusion, NodeId root, const Shape& domain, DType
     note_magnitude(product(tracer_, domain));
 }
 
+void Lowering::join_axes(const SplitDomain& domain) {
+    const Index split = std::exchange(point, {});
+    auto next = split.begin();
+    for (const Shape& factors : domain.factors) {
+        point.push_back(builder.flatten({next, next + std::ssize(factors)}, factors));
+        next += std::ssize(factors);
+    }
+    has_split_axes_ = split.size() > point.size();
+}
+
 void Lowering::note_magnitude(Size magnitude) {
     if (builder.kernel.index_type == DType::i32 &&
         !holds(magnitude < fusion_.limits.narrow_index_limit))
@@ -45,6 +55,8 @@ Affine Lowering::offset(const Placement& placement, const Index& index) {
 }
 
 ValueId Lowering::load(NodeId id, const Index& index) {
+    if (const std::optional<ValueId> given = read_input ? read_input(id, index) : std::nullopt)
+        return *given;
     const BufferId buffer = fusion_.storage.place(id).buffer;
     return builder.cast(builder.load(buffer, fusion_.cuts.stored_type(id), offset(id, index)),
                         graph_[id].dtype);
@@ -137,10 +149,49 @@ ValueId Lowering::random(Op op, ValueId seed, ValueId position) {
 ValueId Lowering::elementwise(const Node& node, const Index& index) {
     if (node.op == Op::real || node.op == Op::imag)
         return part(node.operands[0], index, node.op == Op::real ? 0 : 1);
+    if (node.op == Op::select && graph_[node.operands[0]].host) {
+        if (const std::optional<std::int64_t> known = shapes_.host(node.operands[0]).constant())
+            return broadcast_value(node.operands[*known != 0 ? 1 : 2], index);
+    }
     const Values operands = broadcast_values(node.operands, index);
     if (node.op == Op::bits_at || node.op == Op::normal_at)
         return random(node.op, operands[0], operands[1]);
     return builder.apply(node.op, node.dtype, operands, node.math);
+}
+
+/// Whether the index has been clipped to the range, and so needs no check.
+bool Lowering::is_clipped(const PositionParts& parts) const {
+    bool has_floor = false;
+    bool has_ceiling = false;
+    NodeId id = parts.index;
+    if (is_operation(graph_[id], Op::cast) && is_integer(graph_[graph_[id].operands[0]].dtype))
+        id = graph_[id].operands[0];
+    for (; is_operation(graph_[id], Op::minimum) || is_operation(graph_[id], Op::maximum);
+         id = graph_[id].operands[0]) {
+        const NodeId bound = graph_[id].operands[1];
+        if (!graph_[bound].host || !graph_[parts.size].host) break;
+        const Size own = tracer_.apply(Op::cast, DType::i64, std::array{shapes_.host(bound)});
+        if (!allows(own >= 0) || !allows(own < shapes_.host(parts.size))) break;
+        (graph_[id].op == Op::minimum ? has_ceiling : has_floor) = true;
+    }
+    return has_ceiling && (has_floor || is_unsigned(graph_[id].dtype));
+}
+
+ValueId Lowering::position(NodeId id, const Index& index) {
+    const Node& node = graph_[id];
+    const PositionParts parts(node);
+    if (is_clipped(parts)) {
+        const Size size = shapes_.host(parts.size);
+        note_magnitude(size);
+        const Affine place = builder.affine(broadcast_value(parts.index, index));
+        return builder.cast(builder.value(builder.confined(place, size, Confinement::any)),
+                            DType::i64);
+    }
+    const std::uint64_t site = fusion_.storage.fault_site(id);
+    return builder.cast(builder.add({ValueKind::position, builder.kernel.index_type,
+                                     broadcast_values(node.operands, index),
+                                     2 * site + (parts.counts_from_end ? 1 : 0)}),
+                        DType::i64);
 }
 
 ValueId Lowering::compute(NodeId id, const Index& index) {
@@ -150,14 +201,7 @@ ValueId Lowering::compute(NodeId id, const Index& index) {
         case NodeKind::iota:
             note_magnitude(shapes_[id][0]);
             return builder.cast(builder.value(index[0]), DType::i64);
-        case NodeKind::position: {
-            const std::uint64_t site = fusion_.storage.fault_site(id);
-            return builder.cast(
-                builder.add({ValueKind::position, builder.kernel.index_type,
-                             broadcast_values(node.operands, index),
-                             2 * site + (PositionParts(node).counts_from_end ? 1 : 0)}),
-                DType::i64);
-        }
+        case NodeKind::position: return position(id, index);
         case NodeKind::variable:
             return builder.variable(node.dtype, std::uint64_t{id + 1} << fold_part_bits);
         case NodeKind::loop: {
@@ -196,6 +240,7 @@ ValueId Lowering::compute(NodeId id, const Index& index) {
         case NodeKind::scatter:
         case NodeKind::fourier:
         case NodeKind::require:
+        case NodeKind::print:
         case NodeKind::assertion:
         case NodeKind::gradient: break;
     }

@@ -10,6 +10,7 @@
 #include "compiler/plan/device_limits.hpp"
 #include "compiler/plan/fuse/products.hpp"
 #include "compiler/plan/fuse/rescaling.hpp"
+#include "compiler/plan/fuse/split_domain.hpp"
 #include "compiler/plan/fuse/storage.hpp"
 #include "compiler/plan/schedule/scheduler.hpp"
 #include "support/stop_signal.hpp"
@@ -58,7 +59,11 @@ public:
     /// A node has been cut that this kernel has already computed, so it must be lowered again.
     bool is_stale = false;
     Hopes hopes;
+    /// If set, it may give an input's element in place of a load.
+    std::function<std::optional<ir::ValueId>(ir::NodeId input, const ir::Index&)> read_input;
 
+    /// For a kernel over the domain's extents: makes `point` an index of the array itself.
+    void join_axes(const SplitDomain& domain);
     ir::ValueId value(ir::NodeId id, const ir::Index& index);
     /// The node's element at an index of a shape that it broadcasts to.
     ir::ValueId broadcast_value(ir::NodeId id, const ir::Index& index);
@@ -83,6 +88,8 @@ private:
     ir::ValueId compute(ir::NodeId id, const ir::Index& index);
     ir::Values broadcast_values(std::span<const ir::NodeId> nodes, const ir::Index& index);
     ir::ValueId elementwise(const ir::Node& node, const ir::Index& index);
+    [[nodiscard]] bool is_clipped(const ir::PositionParts& parts) const;
+    ir::ValueId position(ir::NodeId id, const ir::Index& index);
     ir::ValueId random(ir::Op op, ir::ValueId seed, ir::ValueId position);
 
     // lower_views.cpp
@@ -94,18 +101,22 @@ private:
     ir::ValueId pad(const ir::PadParts& parts, ir::Index index);
     ir::ValueId update(const ir::Node& node, const ir::Index& index);
     ir::ValueId gather(const ir::Node& node, const ir::Index& index);
-    ir::Affine clamped(const ir::Affine& coordinate, ir::Size size);
+    [[nodiscard]] ir::Size shift_of(const ir::PadParts& parts) const;
     ir::ValueId is_within(const ir::Affine& coordinate, ir::Size size);
 
     // lower_folds.cpp
     struct Reduction;
     /// `unit` is the fold's own node, or one `result` of a custom fold.
     ir::ValueId folded(ir::NodeId unit, ir::NodeId fold, std::size_t part, const ir::Index& index);
+    [[nodiscard]] ir::DType state_type(const ir::FoldParts& parts) const;
     ir::Fold fold_of(ir::NodeId id);
     ir::Values point_state(const ir::Node& node, const ir::Index& index, const ir::Affine& position,
                            const ir::Index& first);
     ir::Values state_at(const Reduction& reduction, const ir::Index& inner);
     std::optional<ir::Values> reduce(ir::NodeId unit, ir::NodeId id, const ir::Index& index);
+    /// Whether those axes can stand for the reduced ones.
+    [[nodiscard]] bool can_run_over(std::span<const ir::Axis> axes,
+                                    const Reduction& reduction) const;
     bool claim_inner_axes(const Reduction& reduction, ir::AxisSet used);
     [[nodiscard]] bool may_pass_twice(std::span<const ir::Axis> rows,
                                       std::span<const ir::Axis> inner, bool is_last) const;
@@ -116,6 +127,7 @@ private:
     /// The state of that many runs, given that of one.
     ir::Values nest_runs(const Reduction& reduction, ir::Size count, const ir::Values& run);
     ir::Values reduce_nested(const Reduction& reduction);
+    ir::ValueId mend(const Reduction& reduction, ir::ValueId estimate);
     ir::Values reduce_for_tiles(const Reduction& reduction);
     std::optional<ir::Values> reduce_within_point(const Reduction& reduction,
                                                   const ir::Dependence& varies);
@@ -148,11 +160,13 @@ private:
     std::map<std::pair<ir::NodeId, ir::Values>, ir::ValueId> memo_;
     bool inner_is_in_domain_ = false;  ///< so that sinks happen at each inner point
     bool inner_is_last_ = false;       ///< among the axes of what is reduced
+    bool has_split_axes_ = false;
     bool scans_ = false;
     std::int64_t unrolled_ = 1;    ///< how often the present work is repeated by unrolling
     int nested_ = 0;               ///< in how many reductions of a single thread it lies
     int in_folds_ = 0;             ///< in how many of the kernel's folds' inputs
     bool in_chained_sum_ = false;  ///< one of those is a rescaled sum with features
+    bool in_mending_ = false;      ///< the present work is hardly ever done
     std::multimap<std::size_t, ir::NodeId> fold_units_;
 };
 

@@ -53,7 +53,8 @@ Products::Products(const Segment& segment, const Shapes& shapes, const DeviceLim
       limits_(limits),
       cuts_(cuts),
       factors_(graph_.size()) {
-    if (limits.kind != DeviceLimits::Kind::cuda || limits.is_generic) return;
+    if (limits.is_generic) return;
+    const bool cuts_factors = limits.kind == DeviceLimits::Kind::cuda;
     for (NodeId id = 0; id < graph_.size(); ++id) {
         const Node& node = graph_[id];
         if (node.kind != NodeKind::reduce || FoldParts(node).combiner != Combiner::sum ||
@@ -61,10 +62,29 @@ Products::Products(const Segment& segment, const Shapes& shapes, const DeviceLim
             continue;
         factors_[id] = find_factors(id);
         for (const Factor& factor : factors_[id]) {
-            if (is_better_stored(factor)) cuts.cut(factor.node, "it is a factor of a product");
+            if (cuts_factors && is_better_stored(factor))
+                cuts.cut(factor.node, "it is a factor of a product");
         }
     }
+    if (!cuts_factors) return;
+    cut_shared_factors();
     narrow_cuts(segment);
+}
+
+/// As the factors of a gradient's products are. Stored, they go into tiles as they are.
+void Products::cut_shared_factors() {
+    std::set<NodeId> seen;
+    for (NodeId id = 0; id < graph_.size(); ++id) {
+        for (const auto& [factor, uses] : factors_[id]) {
+            const Node& node = graph_[factor];
+            const bool is_widened =
+                is_operation(node, Op::cast) && graph_[node.operands[0]].kind == NodeKind::input;
+            if (node.kind == NodeKind::elementwise && !is_widened && half_of(id) &&
+                !seen.insert(factor).second && holds(uses > cuda::most_chained_features(limits_)) &&
+                cuts_.can_cut(factor) && !cuts_.is_expanding(factor))
+                cuts_.cut(factor, "it is a factor of several products");
+        }
+    }
 }
 
 std::vector<Products::Factor> Products::find_factors(NodeId sum) const {
@@ -72,6 +92,7 @@ std::vector<Products::Factor> Products::find_factors(NodeId sum) const {
     const int rank = graph_[parts.arrays[0]].rank;
     const Size one = shapes_.elements(sum).tracer->size(1);
     const auto extent = [&](NodeId id, int axis) {
+        if (graph_[id].kind == NodeKind::broadcast) id = source_of(graph_[id]);
         const int own = axis - (rank - graph_[id].rank);
         return own < 0 ? one : shapes_[id][own];
     };

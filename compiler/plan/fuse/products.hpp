@@ -12,12 +12,12 @@ namespace gk::plan {
 
 class Products {
 public:
-    /// Finds them, and cuts the factors that are better stored than made for each tile.
+    /// Finds them. For a GPU, it cuts the factors that are better stored than made for each tile.
     Products(const ir::Segment& segment, const Shapes& shapes, const DeviceLimits& limits,
              Cuts& cuts);
 
     /// Whether the node is a large sum of terms with two factors, each of which serves many
-    /// results, on a device that has strategies for such.
+    /// results. A generic plan has none.
     [[nodiscard]] bool contains(ir::NodeId id) const { return !factors_[id].empty(); }
     /// Of such a product: the half that its factors may be rounded to.
     [[nodiscard]] std::optional<ir::DType> half_of(ir::NodeId id) const;
@@ -34,6 +34,7 @@ private:
     /// The nearest reductions and scans that computing the node takes, itself among them.
     [[nodiscard]] ir::Nodes folds_under(ir::NodeId id) const;
     [[nodiscard]] bool is_better_stored(const Factor& factor) const;
+    void cut_shared_factors();
     void narrow_cuts(const ir::Segment& segment);
 
     const ir::Graph& graph_;

@@ -258,6 +258,20 @@ std::optional<RescaledGroup> chained(NodeId sum, const Graph& graph, const Shape
     return std::nullopt;
 }
 
+/// Whether what is worked out for each row from the sum meets the row's elements again.
+bool is_spread_again(NodeId sum, const Graph& graph, const Shapes& shapes) {
+    std::set<NodeId> per_row{sum};
+    for (NodeId id = sum + 1; id < graph.size(); ++id) {
+        const auto is_per_row = [&](NodeId operand) { return per_row.contains(operand); };
+        if (graph[id].host || has_effect(graph[id].kind) ||
+            std::ranges::none_of(graph[id].operands, is_per_row))
+            continue;
+        if (!prefers(shapes.elements(id) <= shapes.elements(sum))) return true;
+        per_row.insert(id);
+    }
+    return false;
+}
+
 /// Cuts what is worked out for each row from the maximum and the sums, where that meets the row's
 /// elements again. So a softmax stores the reciprocal of its sum, and not the sum.
 void cut_row_results(NodeId maximum, const RescaledGroup& group, const Graph& graph,
@@ -287,13 +301,12 @@ void cut_row_results(NodeId maximum, const RescaledGroup& group, const Graph& gr
 
 Rescaling::Rescaling(const Graph& graph, const Shapes& shapes, const DeviceLimits& limits,
                      const Products& products, Cuts& cuts) {
-    // The CPU takes one point at a time, and would pay a second exponential for each.
-    if (limits.kind == DeviceLimits::Kind::cpu) return;
     Nodes sums;
     std::set<NodeId> in_chains;
     for (NodeId id = 0; id < graph.size(); ++id) {
         if (!is_reduction(graph[id], Combiner::sum) || !is_float(graph[id].dtype) ||
-            FoldParts(graph[id]).axes.empty() || shapes.is_empty(id))
+            FoldParts(graph[id]).estimate || FoldParts(graph[id]).axes.empty() ||
+            shapes.is_empty(id))
             continue;
         if (std::optional<RescaledGroup> group = chained(id, graph, shapes, products)) {
             in_chains.insert(group->x);
@@ -311,15 +324,20 @@ Rescaling::Rescaling(const Graph& graph, const Shapes& shapes, const DeviceLimit
 
         const NodeId maximum = terms[0].gap.maximum;
         const NodeId x = FoldParts(graph[maximum]).arrays[0];
+        // Outside its tiles, the CPU takes one point at a time, and would pay a second exponential.
+        if (limits.kind == DeviceLimits::Kind::cpu && !in_chains.contains(x)) continue;
         const auto is_longer_than = [&](std::int64_t points) {
             return prefers(shapes.elements(x) > shapes.elements(id) * points);
         };
         const bool is_along = prefers(product(*shapes.elements(x).tracer,
                                               std::span(shapes[x]).subspan(axes.back() + 1)) <= 4);
         const bool is_computed = in_chains.contains(x) || cuts.is_expanding(x);
-        if (!is_longer_than(is_computed ? max_pinned_size
-                                        : cuda::longest_row_on_chip(limits, is_along)))
-            continue;
+        const bool is_off_chip =
+            !is_computed && is_longer_than(cuda::longest_row_on_chip(limits, is_along));
+        // A row that only gives its sums streams past, where it would otherwise need a cluster.
+        const bool streams = is_along && is_longer_than(cuda::longest_row_of_block(limits)) &&
+                             !is_spread_again(id, graph, shapes);
+        if (!(is_computed ? is_longer_than(max_pinned_size) : is_off_chip || streams)) continue;
 
         const auto known = groups_.find(maximum);
         std::optional<RescaledGroup> group =
@@ -328,7 +346,7 @@ Rescaling::Rescaling(const Graph& graph, const Shapes& shapes, const DeviceLimit
         if (!group) continue;
         groups_.insert_or_assign(maximum, std::move(*group));
         maxima_[id] = maximum;
-        if (!is_computed) off_chip.insert(maximum);
+        if (is_off_chip) off_chip.insert(maximum);
     }
     for (const NodeId maximum : off_chip)
         cut_row_results(maximum, groups_.at(maximum), graph, shapes, cuts);

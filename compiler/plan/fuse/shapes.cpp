@@ -84,7 +84,11 @@ Size Shapes::value_of(const Node& node) const {
     if (node.kind == NodeKind::input)
         return tracer_.fact(Expr::Kind::scalar, node.dtype, input_index(node));
     if (node.kind == NodeKind::constant) return tracer_.constant(constant_value(node));
-    if (node.kind == NodeKind::opaque) return tracer_.opaque(values_[source_of(node)]);
+    if (node.kind == NodeKind::opaque) {
+        return is_preference(node)
+                   ? tracer_.constant(Scalar::of_bool(allows(values_[source_of(node)])))
+                   : tracer_.opaque(values_[source_of(node)]);
+    }
     if (node.kind == NodeKind::dim) return shapes_[DimParts(node).array][DimParts(node).axis];
     if (node.kind != NodeKind::elementwise) unexpected(node);
     Shape operands;
@@ -240,6 +244,7 @@ Shape Shapes::shape_of(const Node& node) const {
         case NodeKind::opaque:
         case NodeKind::dim:
         case NodeKind::require:
+        case NodeKind::print:
         case NodeKind::assertion:
         case NodeKind::gradient: break;
     }

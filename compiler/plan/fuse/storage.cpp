@@ -6,6 +6,14 @@ namespace gk::plan {
 
 using namespace ir;
 
+namespace {
+
+/// An output may keep memory of this many times its size. Smaller ones are cheap to copy: that adds
+/// at most half to the pass that wrote the input.
+constexpr int most_spare_multiple = 4;
+
+}  // namespace
+
 Storage::Storage(const Segment& segment, const Shapes& shapes, Cuts& cuts, Tracer& tracer,
                  Plan& plan)
     : graph_(segment.graph),
@@ -116,6 +124,22 @@ const Placement& Storage::place(NodeId id) {
         placements_[link] = shared;
     }
     return placements_[id];
+}
+
+BufferId Storage::place_output(NodeId id) {
+    NodeId whole = id;
+    while (graph_[whole].kind == NodeKind::reshape) whole = source_of(graph_[whole]);
+    if (cuts_.is_cut(whole) && !can_overwrite_base(whole) && outputs_.insert(whole).second)
+        return place(whole).buffer;
+    if (graph_[id].kind != NodeKind::slice) return place(id).buffer;
+    const auto [source, axis, range] = SliceParts(graph_[id]);
+    const bool stays =
+        graph_[source].kind == NodeKind::input && axis == 0 && readers_[source].size() == 1 &&
+        !outputs_.contains(source) && shapes_.host(range.start).is(0) &&
+        shapes_.host(range.step).is(1) &&
+        allows(tracer_.fact(Expr::Kind::expiring, DType::boolean, input_index(graph_[source]))) &&
+        allows(shapes_[id][0] * most_spare_multiple >= shapes_[source][0]);
+    return place(stays ? source : id).buffer;
 }
 
 bool Storage::is_stored_densely(NodeId id) {

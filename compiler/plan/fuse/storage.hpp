@@ -22,6 +22,8 @@ public:
 
     /// The first call for a node that must be computed adds it to those that `take_pending` gives.
     const Placement& place(ir::NodeId id);
+    /// The same for an output. Most of an expiring input's first rows are passed on where they lie.
+    ir::BufferId place_output(ir::NodeId id);
     /// A dense buffer for the node's elements, which only the caller knows of.
     Placement place_copy(ir::NodeId id) { return add_dense(id, {}); }
     /// Whether it is stored in any case, as dense and as aligned as such a buffer.

@@ -1,4 +1,4 @@
-#include "compiler/plan/fuse/tasks.hpp"
+#include "compiler/plan/fuse/fusion_groups.hpp"
 
 #include <algorithm>
 
@@ -23,7 +23,7 @@ Kernel pruned(const Kernel& kernel, Tracer& tracer) {
         for (Axis& axis : *axes) by_id[axis.id] = &axis;
     }
     for (const auto& entry : by_id) builder.new_axis(builder.extent(*entry.second));
-    for (const Sink& sink : kernel.sinks) builder.kernel.sinks.push_back(copy(sink));
+    copy.copy_sinks();
     Kernel result = std::move(builder.kernel);
     if (result.folds.empty()) {
         if (result.sinks[0].when == Sink::When::each_point)
@@ -34,18 +34,18 @@ Kernel pruned(const Kernel& kernel, Tracer& tracer) {
     return result;
 }
 
-class TaskMaker {
+class GroupMaker {
 public:
-    explicit TaskMaker(const Fusion& fusion)
+    explicit GroupMaker(const Fusion& fusion)
         : fusion_(fusion), graph_(fusion.graph), shapes_(fusion.shapes), storage_(fusion.storage) {}
 
-    std::vector<Task> run() && {
+    FusionGroups run() && {
         for (NodeId id = 0; id < graph_.size(); ++id) {
             if (graph_[id].kind == NodeKind::assertion) check(id);
         }
         while (const std::optional<NodeId> id = storage_.take_pending()) compute(*id);
-        std::ranges::stable_sort(tasks_, {}, &Task::root);
-        return std::move(tasks_);
+        std::ranges::stable_sort(groups_, {}, &FusionGroup::root);
+        return std::move(groups_);
     }
 
 private:
@@ -91,14 +91,9 @@ private:
             if (reason.empty())
                 reason = graph_[root].kind == NodeKind::assertion ? "it checks an assertion"
                                                                   : "it is a result";
-            tasks_.push_back({root,
-                              {},
-                              std::move(kernel),
-                              std::move(lowering.sites),
-                              std::string(reason),
-                              overwrites,
-                              lowering.reduces_last_axes(),
-                              multiplies});
+            groups_.push_back(
+                {root, FusionGroup::Plain{overwrites, lowering.reduces_last_axes(), multiplies},
+                 std::move(kernel), std::move(lowering.sites), std::string(reason)});
             return;
         }
     }
@@ -128,11 +123,13 @@ private:
             if (is_zero || shapes_.elements(target).is(1)) {
                 const Fill fill{storage_.place(target).buffer,
                                 is_zero ? std::nullopt : std::optional(shapes_.host(scalar).id)};
-                tasks_.push_back({target, fill});
+                groups_.push_back({target, fill});
                 return;
             }
         }
-        add_kernel(target, target, shapes_[target], [&](Lowering& l) {
+        const SplitDomain domain = split_at_reshape(fusion_, source);
+        add_kernel(target, target, domain.extents(), [&](Lowering& l) {
+            l.join_axes(domain);
             const DType type = fusion_.cuts.stored_type(target);
             Values parts;
             for (int which = 0; which < part_count(type); ++which)
@@ -185,7 +182,7 @@ private:
                            shapes_.host(fourier.length).id,
                            product(fusion_.tracer, leading).id,
                            graph_[id].site};
-        tasks_.push_back({.root = id, .fourier = step});
+        groups_.push_back({id, step});
     }
 
     void concatenate(NodeId id) {
@@ -229,7 +226,7 @@ private:
     void scatter(NodeId id) {
         const Node& node = graph_[id];
         const ScatterParts parts(node);
-        if (!storage_.is_in_place(id)) copy(id, parts.base);
+        if (!storage_.is_in_place(id) && parts.needs_base) copy(id, parts.base);
         if (shapes_.is_empty(id) && parts.combiner == Combiner::replace) return;
         const auto body = [&](Lowering& l) {
             Values checks;
@@ -242,7 +239,8 @@ private:
                                    checks);
             l.add_sink(sink);
         };
-        add_kernel(id, id, shapes_.common(node, NodeSpan(node.operands).subspan(1)), body, true);
+        add_kernel(id, id, shapes_.common(node, NodeSpan(node.operands).subspan(1)), body,
+                   parts.needs_base);
     }
 
     /// A thread puts a whole row through the network, and stores all that comes out.
@@ -257,12 +255,13 @@ private:
         });
     }
 
-    Task& task_of_sort(NodeId id) {
+    FusionGroup& group_of_sort(NodeId id) {
         const SortParts parts(graph_[id]);
-        for (Task& task : tasks_) {
-            if (task.sort && graph_[task.root].operands == graph_[id].operands &&
-                task.sort->is_descending == parts.is_descending)
-                return task;
+        for (FusionGroup& group : groups_) {
+            const auto* sort = std::get_if<Sort>(&group.kind);
+            if (sort != nullptr && graph_[group.root].operands == graph_[id].operands &&
+                sort->is_descending == parts.is_descending)
+                return group;
         }
         const Shape& shape = shapes_[parts.keys];
         const auto body = [&](Lowering& l) {
@@ -270,14 +269,14 @@ private:
             l.add_sink(
                 {.offset = l.builder.value(l.builder.flatten(l.point, shape)), .values = {key}});
         };
-        add_kernel(id, id, shape, body, true);
-        Task& task = tasks_.back();
-        task.sort = {.count = shapes_[id].back(),
-                     .limit = shapes_.host(parts.limit),
-                     .is_descending = parts.is_descending,
-                     .site = graph_[id].site};
-        if (parts.ranks) task.sort->ranks = storage_.place(*parts.ranks).buffer;
-        return task;
+        add_kernel(id, id, shape, body);
+        Sort sort{.count = shapes_[id].back(),
+                  .limit = shapes_.host(parts.limit),
+                  .is_descending = parts.is_descending,
+                  .site = graph_[id].site};
+        if (parts.ranks) sort.ranks = storage_.place(*parts.ranks).buffer;
+        groups_.back().kind = sort;
+        return groups_.back();
     }
 
     void sort(NodeId id) {
@@ -287,9 +286,10 @@ private:
             count && *count <= max_pinned_size ? sort_in_registers(id) : copy(id, id);
             return;
         }
-        Task& task = task_of_sort(id);
-        task.root = std::min(task.root, id);
-        (SortParts(graph_[id]).gives_positions ? task.sort->positions : task.sort->keys) =
+        FusionGroup& group = group_of_sort(id);
+        group.root = std::min(group.root, id);
+        Sort& sort = std::get<Sort>(group.kind);
+        (SortParts(graph_[id]).gives_positions ? sort.positions : sort.keys) =
             storage_.place(id).buffer;
     }
 
@@ -301,10 +301,9 @@ private:
             l.add_sink(store(l, id, first, l.value(id, first)));
         };
         if (shapes_.is_empty(id)) return;
-        // As one that overwrites, it merges with no other, and runs after all that came before it.
-        add_kernel(id, id, {shape.begin() + 1, shape.end()}, body, true);
+        add_kernel(id, id, {shape.begin() + 1, shape.end()}, body);
         const Placement& stored = storage_.place(offsets);
-        tasks_.back().offsets = {stored.buffer, stored.strides[0], shape[0]};
+        groups_.back().kind = Offsets{stored.buffer, stored.strides[0], shape[0]};
     }
 
     void compute(NodeId id) {
@@ -321,7 +320,7 @@ private:
             transform(id);
         } else if (storage_.is_in_place(id)) {
             update_in_place(id);
-        } else if (node.kind == NodeKind::concat && node.operands.size() > max_fused_parts) {
+        } else if (is_joined_part_by_part(node, shapes_)) {
             concatenate(id);
         } else {
             copy(id, id);
@@ -332,12 +331,28 @@ private:
     const Graph& graph_;
     const Shapes& shapes_;
     Storage& storage_;
-    std::vector<Task> tasks_;
+    FusionGroups groups_;
 };
 
 }  // namespace
 
-std::vector<Task> make_tasks(const Fusion& fusion) { return TaskMaker(fusion).run(); }
+FusionGroups make_groups(const Fusion& fusion) { return GroupMaker(fusion).run(); }
+
+std::set<BufferId> FusionGroup::reads() const {
+    std::set<BufferId> all = buffers_read(kernel);
+    if (const auto* sort = std::get_if<Sort>(&kind); sort != nullptr && sort->ranks)
+        all.insert(*sort->ranks);
+    if (const auto* offsets = std::get_if<Offsets>(&kind)) all.insert(offsets->buffer);
+    if (const auto* fourier = std::get_if<Fourier>(&kind)) all.insert(fourier->source);
+    return all;
+}
+
+std::set<BufferId> FusionGroup::writes() const {
+    if (const auto* sort = std::get_if<Sort>(&kind)) return sort->results();
+    if (const auto* fill = std::get_if<Fill>(&kind)) return {fill->buffer};
+    if (const auto* fourier = std::get_if<Fourier>(&kind)) return {fourier->target};
+    return buffers_written(kernel);
+}
 
 std::set<BufferId> buffers_read(const Kernel& kernel) {
     std::set<BufferId> buffers;
