@@ -28,6 +28,14 @@ using Expansion = std::function<ir::NodeId(ir::GraphBuilder& g, ir::NodeSpan cop
 Expansion expand_scatter(const Expandable& segment, ir::NodeId id);
 /// Makes a sum or an extreme over wide windows cost the same at any width.
 Expansion expand_windows(const Expandable& segment, ir::NodeId id);
+/// Lets assignments to each row in turn fuse.
+Expansion expand_row_read(const Expandable& segment, ir::NodeId id);
+/// Takes the one term that a label chooses from a long row, and reads no other.
+Expansion expand_one_hot_sum(const Expandable& segment, ir::NodeId id);
+/// Spares a gradient its factors of 1, and its tests of factors that the host sees to be finite.
+Expansion expand_adjoint_scaling(const Expandable& segment, ir::NodeId id);
+/// Spares a gradient its sums over axes that were not broadcast, and lets a product be seen.
+Expansion expand_adjoint_sum(const Expandable& segment, ir::NodeId id);
 
 /// The segment with the same inputs and results, or nothing if no rule applies.
 std::optional<ir::Segment> expanded(const ir::Segment& segment, const ir::Sites& sites,

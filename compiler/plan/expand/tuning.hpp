@@ -1,4 +1,4 @@
-// The numbers by which nodes are expanded. None has been timed on a GPU. Shapes: bench/groups.tsv.
+// The numbers by which nodes are expanded. Shapes: the workloads of the family `order`.
 #pragma once
 
 #include <cstdint>
@@ -24,9 +24,23 @@ struct ExpansionTuning {
     /// Derived: a scan and a scatter move about that many times the bytes of a plain store.
     static constexpr int sparse_bins = 8;
 
-    /// From this width on, windows are taken by two scans. Derived: on an H100, windows of 1,000
-    /// took 115 times as long as one pass over the array, and the scans make about seven.
+    /// A masked product of so many terms, of which each factor's element serves so many, is first
+    /// taken as a plain one. Derived: term by term, it would take as long as the further launch.
+    static constexpr std::int64_t large_product = 1 << 20;
+    static constexpr int least_factor_uses = 16;
+
+    /// From this length on, the term that a label chooses is loaded by itself. Derived: the row
+    /// then takes longer to compare than a load of one sector does to come.
+    static constexpr int long_one_hot = 1024;
+
+    /// From this width on, windows are not summed one by one. Derived: on an H100, that then takes
+    /// as long as the four passes over the array that replace it.
     static constexpr int wide_window = 64;
+    /// A GPU takes them in pieces of so many elements, along the last axis and along another.
+    /// Derived: each window then loads twice that many, which lie in two sectors or in as many
+    /// rows.
+    static constexpr int window_piece = 8;
+    static constexpr int strided_window_piece = 4;
 };
 
 }  // namespace gk::plan
