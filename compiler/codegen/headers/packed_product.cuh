@@ -26,7 +26,8 @@ constexpr int registers_for_sums = 12;
 #pragma GCC optimize("fp-contract=fast")
 #endif
 
-template <typename T, int Columns, int Pitch, int RowStep, int TermStep, int Run>
+template <typename T, int Columns, int Pitch, int RowStep, int TermStep, int Run,
+          bool SquaresDifferences>
 struct PackedProduct {
     static constexpr int lanes = register_bytes / sizeof(T);
     static constexpr int most_vectors = registers_for_sums / 6;
@@ -43,9 +44,12 @@ struct PackedProduct {
         for (i64 k = 0; k < terms; ++k) {
             const auto* const line = reinterpret_cast<const Vector*>(right + k * Pitch);
 #pragma GCC unroll 24
-            for (int i = 0; i < tile_rows * vectors; ++i)
+            for (int i = 0; i < tile_rows * vectors; ++i) {
+                const T own = left[i / vectors * RowStep + k * TermStep];
+                const Vector gap = line[i % vectors] - own;
                 run[i / vectors][i % vectors] +=
-                    left[i / vectors * RowStep + k * TermStep] * line[i % vectors];
+                    SquaresDifferences ? gap * gap : own * line[i % vectors];
+            }
         }
 #pragma GCC unroll 24
         for (int i = 0; i < tile_rows * vectors; ++i)

@@ -11,6 +11,7 @@ std::span<const Strategy> strategies() {
         elementwise(),
         // Reductions and scans.
         packed_products(),
+        packed_pairs(),
         across_rows(),
         along_rows(),
     };

@@ -13,6 +13,7 @@ using Strategy = plan::Strategy<Work>;
 Strategy transposing_strips();
 Strategy elementwise();
 Strategy packed_products();
+Strategy packed_pairs();
 Strategy across_rows();
 Strategy along_rows();
 

@@ -31,6 +31,21 @@ struct Tuning {
     /// Chosen. Shapes: transpose_add.
     int transposing_width = 64;
 
+    /// Shapes: heat_large.
+    struct SeveralPasses {
+        /// Smaller fields stay in the cache anyway. Derived: twice this is a core's second cache.
+        int least_bytes = 1 << 20;
+        /// Of a tile's fields, before and after a pass together. Derived: half of that cache.
+        int tile_bytes = 1 << 19;
+        /// The most of a tile along the last axis of a plane and of a volume. Chosen.
+        int plane_width = 512;
+        int volume_width = 128;
+        /// The rims take at most this fraction of a tile along each axis. Chosen.
+        int rim_fraction = 5;
+        int most_passes = 16;
+        int tasks_a_core = 4;
+    } several_passes;
+
     /// Shapes: sum, dot, argmax, stats, softmax and layernorm.
     struct Along {
         /// The points of a strip. Chosen.
@@ -58,7 +73,7 @@ struct Tuning {
         int light_width = 2048;
     } across;
 
-    /// Shapes: the workloads of bench/products.tsv.
+    /// Shapes: the workloads of the family `products`.
     struct Products {
         /// The most that a task packs at a time. Derived: the factors and the totals then take
         /// 630 KB of a core's L2 cache, and each packed element serves about 200 results.
@@ -79,6 +94,10 @@ struct Tuning {
         /// so many steps. Chosen.
         int split_tasks = 16;
         int least_steps = 16;
+        /// The most features of a second product, and products in a room. Derived: attention with
+        /// heads of 512, and its gradient, then fit.
+        int most_features = 516;
+        int most_in_room = 6;
         /// Each task has a room of its own to pack into. Chosen.
         int tasks_a_core = 2;
     } products;

@@ -30,7 +30,11 @@ struct Work {
     }
     /// Whether vector instructions can do several points at once.
     [[nodiscard]] bool may_use_vectors() const {
-        return !collides() && !accesses.repeats() && !accesses.has_position &&
+        return !accesses.has_nest && may_use_vectors_around_nests();
+    }
+    /// The same, where a strategy takes the nests out.
+    [[nodiscard]] bool may_use_vectors_around_nests() const {
+        return !collides() && !accesses.has_loop && !accesses.has_position &&
                std::ranges::count(kernel.sinks, ir::Sink::Kind::fault, &ir::Sink::kind) == 0;
     }
 };
