@@ -81,6 +81,7 @@ struct PackedLayout {
     int run = 0;  ///< how many terms are added in one chain
     /// A line of the left factor is a term's, and not a row's.
     bool left_runs_across = false;
+    bool squares_differences = false;  ///< of the two factors, in place of multiplying them
 
     [[nodiscard]] int left_row_step() const { return left_runs_across ? 1 : depth + gap; }
     [[nodiscard]] int left_term_step() const { return left_runs_across ? rows + gap : 1; }

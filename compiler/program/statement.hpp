@@ -182,6 +182,8 @@ struct ScanTeam {
     Team team;
     ArrayId pieces{};
     Expression identity{}, merger{};
+    bool counts_flags =
+        false;  ///< each piece is 0 or 1, the merger adds, and a stretch is a warp's
     std::vector<ArrayId> shared;
 };
 

@@ -50,6 +50,7 @@ const std::vector<Example>& plain_examples() {
         {"tiled products", {"r = a[0][i64(b[0, :, 0]) % 5] @ c[0]"}, {1, 5, 64, 64, 72}},
         {"tiled products", {patches, convolution}, {9, 11, 32, 8, 1}},
         {"tiled products", {scores, "r = tanh(s / 16) @ c"}, {1, 64, 40, 264, 32}},
+        {"tiled products", {"r = a[0] @ transpose(b[0]) / 3"}, {1, 257, 259, 19, 1}, {bf16}},
         {"tiled products, split", {scores, "r = s + 1"}, {1, 32, 32, 1100, 1}, {bf16, f32, f64}},
     };
     return all;
@@ -116,6 +117,30 @@ const std::vector<Example>& packed_examples() {
          true},
         {"packed products", {"r = a[0][i64(b[0, :, 0]) % 5] @ c[0]"}, {1, 5, 24, 24, 40}, {f32}},
         {"packed products", {patches, convolution}, {9, 11, 16, 8, 1}, {f32}},
+        {"packed products",
+         {"r = sum((a[:, :, None] - b[:, None]) ** 2, axis=-1)"},
+         {2, 30, 41, 150, 1},
+         {f32}},
+        {"packed pairs",
+         {"r = argmin(sum((b[:, None] - a[:, :, None]) ** 2, axis=-1), axis=-1)"},
+         {2, 70, 201, 19, 1},
+         {f32, f64}},
+        {"packed pairs",
+         {scores, "r = sum(tanh(s / 16), axis=-1) + max(s, axis=-1)"},
+         {1, 37, 200, 130, 1},
+         {f32}},
+        {"packed pairs", {scores, "r = softmax(s / 8) @ c"}, {2, 37, 250, 19, 21}, {f16, f32, f64}},
+        {"packed pairs", {scores, "r = softmax(s / 8) @ c"}, {1, 20, 130, 140, 200}, {f32}},
+        {"packed pairs", {scores, "r = softmax(s / 8) @ c"}, {4, 50, 50, 17, 9}, {f32}, {}, true},
+        {"packed pairs",
+         {scores, positions, "r = softmax(where(j >= 4 * i, s / 8, -inf)) @ c"},
+         {1, 60, 260, 20, 24},
+         {f32}},
+        {"packed pairs",
+         {scores, "e = exp(s / 64)", "r = (e @ c) / sum(e, axis=-1, keepdims=true)"},
+         {2, 33, 130, 48, 20},
+         {f32},
+         {transposed, transposed, transposed}},
         {"packed products, split", {scores, "r = s + 1"}, {2, 5, 9, 4100, 1}, {f32, f64}},
     };
     return all;
@@ -139,7 +164,8 @@ void check(const Example& example, ir::DType type, Gpu gpu) {
         limits.threads_per_block = gpu.threads_per_block;
         limits.processors = gpu.processors;
     }});
-    simulator::settings().threads_per_block = gpu.threads_per_block;
+    if (device_kind() == "simulator")
+        simulator::settings().threads_per_block = gpu.threads_per_block;
     // The same plan must not serve more rows unless it can.
     Index more_rows = example.sizes;
     more_rows[1] += 1;
@@ -157,20 +183,23 @@ void check(const Example& example, ir::DType type, Gpu gpu) {
                   fmt::format("{}", coverage.schedules));
 }
 
-/// Halves have a unit for each architecture. The other types are tried with small blocks alone.
+/// Halves have a unit for each architecture, and `f32` has one with fast `f64` and one without. The
+/// other types are tried with small blocks alone.
 void check_all(const std::vector<Example>& examples) {
     if (device_kind() == "cpu") {
         report_skipped("tiles in shared memory need a GPU or the simulator");
         return;
     }
-    for (const Example& example : examples) {
+    for_each_trial(examples.size(), [&](std::size_t i) {
+        const Example& example = examples[i];
         const int processors = std::string_view(example.schedule).ends_with("split") ? 4 : 1;
         for (const ir::DType type : example.types) {
             check(example, type, {80, 64, processors});
             if (is_half(type)) check(example, type, {90, 256, processors});
+            if (type == f32) check(example, type, {86, 64, processors});
             if (type == f16) check(example, type, {75, 128, processors});
         }
-    }
+    });
 }
 
 TEST_CASE("products of tiles are right") { check_all(plain_examples()); }

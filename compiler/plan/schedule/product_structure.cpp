@@ -112,7 +112,28 @@ private:
                sort_into(product, modes, value.operands[1], roles);
     }
 
+    [[nodiscard]] std::optional<Product> distance(ValueId term, const Roles& roles) const {
+        const Value& square = kernel_.values[term];
+        if (square.kind != ValueKind::apply || square.op != Op::multiply ||
+            square.math == MathMode::exact || square.operands[0] != square.operands[1])
+            return std::nullopt;
+        const Value& gap = kernel_.values[square.operands[0]];
+        if (gap.kind != ValueKind::apply || gap.op != Op::subtract) return std::nullopt;
+        for (const int first : {0, 1}) {
+            const Product product{
+                {{gap.operands[first]}}, {{gap.operands[1 - first]}}, {}, square.dtype, true};
+            if ((axes_of(product.left) & roles.columns) == 0 &&
+                (axes_of(product.right) & roles.rows) == 0 &&
+                (axes_of(product.right) & roles.columns) != 0 && !needs_nest(gap.operands))
+                return product;
+        }
+        return std::nullopt;
+    }
+
     [[nodiscard]] std::optional<Product> separated(ValueId term, const Roles& roles) const {
+        if (std::optional<Product> found =
+                search_.takes_distances ? distance(term, roles) : std::nullopt)
+            return found;
         Product product{.element = kernel_.values[term].dtype};
         std::vector<MathMode> modes;
         if (!sort_into(product, modes, term, roles) || product.right.parts.empty() ||

@@ -36,6 +36,7 @@ struct Product {
     Factor right;  ///< nor this with the rows
     std::vector<Scaling> scalings;
     ir::DType element = ir::DType::f32;  ///< that the factors may be rounded to
+    bool squares_differences = false;    ///< a term is (left - right)^2, and not their product
 
     [[nodiscard]] ir::DType sum_type() const { return is_half(element) ? ir::DType::f32 : element; }
 };
@@ -75,7 +76,8 @@ struct ProductSearch {
     const ir::Kernel& kernel;  ///< as `normalise` gave it
     const Accesses& accesses;
     const Target& target;
-    int long_side = 0;  ///< axes join the rows or the columns until these are so many
+    int long_side = 0;             ///< axes join the rows or the columns until these are so many
+    bool takes_distances = false;  ///< a sum of squared differences counts as a product too
 };
 
 std::optional<PlainProducts> find_plain_products(const ProductSearch& search);

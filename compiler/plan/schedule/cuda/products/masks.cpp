@@ -92,6 +92,8 @@ private:
             return either(may_differ(first, number), b_.apply(Op::bit_not, {*is_positive}));
         }
         // A place that is ruled out stays so, whatever its other operand holds.
+        if (value.op == Op::subtract && std::isinf(number) && !is_fixed(first))
+            return may_differ(first, number);
         if (value.op == (number == 0 ? Op::multiply : Op::add) &&
             (number == 0 || std::isinf(number))) {
             const Maybe by_first = is_fixed(first) ? std::nullopt : may_differ(first, number);

@@ -23,8 +23,8 @@ Shape all_counts(const Work& work, const std::vector<Axis>& batch, const Shape& 
 
 MatrixUnit unit_for(DType element, const DeviceLimits& limits) {
     if (limits.architecture < first_matrix_architecture) return MatrixUnit::thread;
-    if (element == DType::f64 && has_fast_f64(limits.architecture)) return MatrixUnit::warp;
-    if (!is_half(element)) return MatrixUnit::thread;
+    if (!is_half(element))
+        return has_fast_f64(limits.architecture) ? MatrixUnit::warp : MatrixUnit::thread;
     const bool has_groups = limits.architecture == group_product_architecture &&
                             !limits.is_portable &&
                             limits.threads_per_block >= program::warps_a_group * warp;

@@ -86,7 +86,7 @@ Kernel Results::combining_kernel() const {
         fold.inputs = cast_like(b, state, fold.identity);
         copy.replace_folded(index, cast_like(b, b.add_fold(std::move(fold)), narrow.identity));
     }
-    for (const Sink& sink : kernel.sinks) b.kernel.sinks.push_back(copy(sink));
+    copy.copy_sinks();
     return std::move(b.kernel);
 }
 

@@ -44,10 +44,14 @@ Ring::TileId Ring::add(const Factor& factor, DType element, const Stretch& side,
     for (int round = 0; round * threads * vector_bytes < tile.layout.bytes(); ++round)
         tile.runs.push_back(run_of(tile, side, depth, round));
     const auto known = std::ranges::find_if(tiles_, [&](const Tile& other) {
-        return other.layout == tile.layout && other.is_once == is_once &&
+        return other.layout.element == element && other.layout.lines() == tile.layout.lines() &&
+               other.is_once == is_once &&
                std::ranges::equal(other.runs, tile.runs, {}, &Run::masked, &Run::masked);
     });
-    if (known != tiles_.end()) return known - tiles_.begin();
+    if (known != tiles_.end()) {
+        tiles_.push_back({factor, tile.layout, is_once, known->offset});
+        return tiles_.size() - 1;
+    }
     bytes += room_for(tile.layout);
     tiles_.push_back(std::move(tile));
     return tiles_.size() - 1;

@@ -32,7 +32,8 @@ public:
     /// The number of the step whose tiles are being filled.
     const ir::Affine filled_step;
 
-    /// A tile that is filled for each step, or only once. Equal tiles are one.
+    /// A tile that is filled for each step, or only once. Tiles with the same bytes share them,
+    /// also where one is read across the other.
     TileId add(const Factor& factor, ir::DType element, const Stretch& side, const Stretch& depth,
                bool is_once = false);
 

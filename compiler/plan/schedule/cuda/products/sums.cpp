@@ -19,11 +19,12 @@ std::optional<int> settling_run(DType element, Size terms, const Tuning& tuning)
 
 Sums::Sums(MatrixGrid& grid, DType element, MatrixUnit unit, int columns, std::optional<int> run)
     : unit_(unit),
-      type_(is_half(element) ? DType::f32 : element),
+      result_type_(is_half(element) ? DType::f32 : element),
+      type_(!is_half(element) && unit == MatrixUnit::warp ? DType::f64 : result_type_),
       slabs_(grid.tiling.slabs),
       columns_(columns),
-      run_(run) {
-    for (int i = 0; i < slabs_ * columns / 2; ++i) values_.push_back(grid.given(type_));
+      run_(type_ == DType::f64 ? std::nullopt : run) {
+    for (int i = 0; i < slabs_ * columns / 2; ++i) values_.push_back(grid.given(result_type_));
 }
 
 std::vector<ArrayId> Sums::arrays() const {
@@ -132,9 +133,9 @@ void Sums::bind(MatrixWriter& writer) const {
     if (unit_ == MatrixUnit::group) block.add(program::AwaitProducts{sums_, 0});
     for (std::int64_t i = 0; i < std::ssize(values_); ++i) {
         const Expression sum = block.load(sums_, writer.number(i));
-        writer.bind(
-            values_[i],
-            totals_ ? block.apply(Op::add, {block.load(*totals_, writer.number(i)), sum}) : sum);
+        writer.bind(values_[i],
+                    totals_ ? block.apply(Op::add, {block.load(*totals_, writer.number(i)), sum})
+                            : block.cast(sum, result_type_));
     }
 }
 

@@ -2,7 +2,8 @@
 //
 // A long chain of additions in `f32` would lose digits. So such sums are *settled* after each short
 // run of terms: they move into totals, and keep only what those could not take, as in Kahan's
-// method.
+// method. Where matrix instructions for `f64` are fast, they take `f32` factors too, and need none
+// of that.
 #pragma once
 
 #include <optional>
@@ -44,6 +45,7 @@ private:
     void settle(MatrixWriter& writer) const;
 
     MatrixUnit unit_;
+    ir::DType result_type_;
     ir::DType type_;
     int slabs_;
     int columns_;

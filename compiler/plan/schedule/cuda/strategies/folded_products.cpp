@@ -6,6 +6,7 @@
 #include <algorithm>
 #include <array>
 #include <bit>
+#include <numbers>
 
 #include "compiler/plan/schedule/cuda/products/masks.hpp"
 #include "compiler/plan/schedule/cuda/products/results.hpp"
@@ -60,7 +61,9 @@ Tiling first_tiling(const Choice& choice, const Work& work) {
     if (unit_for(found.tables[0].product.element, work.limits) != MatrixUnit::group)
         return tuning.warps;
     const int features = choice.features * static_cast<int>(found.seconds.size());
-    return features > 0 && features <= tuning.few_features ? tuning.lean_groups : tuning.groups;
+    if (features > 0 && found.tables.size() > 1) return tuning.gradient_groups;
+    if (features == 0 || features > 2 * tuning.few_features) return tuning.groups;
+    return features <= tuning.few_features ? tuning.lean_groups : tuning.paired_groups;
 }
 
 /// Returns false if no tiles of this depth fit.
@@ -221,17 +224,26 @@ private:
         }
     }
 
-    /// Where the points' work ends as factors in halves, an exact division by what all points share
-    /// would be wasted. It takes as long as the rest of a softmax.
+    /// Where the points' work starts or ends as a product of halves, an exact division by what all
+    /// points share would be wasted. So would an exact exponential that is then rounded to a half.
+    /// Each takes as long as the rest of a softmax.
     [[nodiscard]] Copier::Hook point_hook() const {
-        const auto is_of_halves = [](const auto& second) {
-            return is_half(second.product.element);
+        const auto are_of_halves = [](const auto& products) {
+            return std::ranges::all_of(
+                products, [](const auto& each) { return is_half(each.product.element); });
         };
-        if (found_.seconds.empty() || !std::ranges::all_of(found_.seconds, is_of_halves)) return {};
+        if (!(found_.seconds.empty() ? are_of_halves(found_.tables)
+                                     : are_of_halves(found_.seconds)))
+            return {};
         return [this](ValueId original, const Value& value) -> std::optional<ValueId> {
-            if (value.kind != ValueKind::apply || value.op != Op::divide ||
-                value.math == MathMode::exact)
+            if (value.kind != ValueKind::apply || value.math == MathMode::exact)
                 return std::nullopt;
+            if (value.op == Op::exp && value.dtype == DType::f32 && !found_.seconds.empty()) {
+                const ValueId in_bits = b_.apply(
+                    Op::multiply, {value.operands[0], b_.number(std::numbers::log2e, value.dtype)});
+                return b_.apply(Op::exp2, value.dtype, {in_bits}, MathMode::fast);
+            }
+            if (value.op != Op::divide) return std::nullopt;
             const ValueKind divisor =
                 work_.kernel.values[work_.kernel.values[original].operands[1]].kind;
             if (divisor != ValueKind::argument && divisor != ValueKind::constant)

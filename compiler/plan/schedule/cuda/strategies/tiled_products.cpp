@@ -7,9 +7,11 @@
 #include <array>
 #include <bit>
 
+#include "compiler/plan/schedule/cuda/products/copied_factors.hpp"
 #include "compiler/plan/schedule/cuda/products/results.hpp"
 #include "compiler/plan/schedule/cuda/products/sums.hpp"
 #include "compiler/plan/schedule/cuda/strategies.hpp"
+#include "compiler/plan/schedule/transfers.hpp"
 
 namespace gk::plan::cuda {
 namespace {
@@ -111,7 +113,8 @@ std::optional<Choice> choose(const Work& work) {
     } else if (element == DType::f64) {
         choice.tiling = tuning.doubles;
     } else {
-        choice.tiling = choice.unit == MatrixUnit::warp ? tuning.warps : tuning.threads;
+        choice.tiling =
+            is_half(element) && choice.unit == MatrixUnit::warp ? tuning.warps : tuning.threads;
     }
     fit(choice, work);
     return choice;
@@ -318,7 +321,12 @@ private:
 
 Launch schedule(const Work& work) {
     const Choice choice = choose(work).value();
-    return ProductLayout(work, choice).build();
+    const std::optional<Kernel> copied = with_copied_factors(work, choice.found);
+    if (!copied) return ProductLayout(work, choice).build();
+    const Work aligned(*copied, work.target);
+    Launch launch = ProductLayout(aligned, choose(aligned).value()).build();
+    if (launch.transfers.empty()) launch.transfers = transfers_of(*copied, launch, work.target);
+    return launch;
 }
 
 }  // namespace
