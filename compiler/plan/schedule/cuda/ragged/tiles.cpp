@@ -1,151 +1,17 @@
-// Ragged rows on a GPU, in three launches. The first finds the group at which each tile of steps
-// starts. In the second, a block takes its share tile by tile: it brings the elements into shared
-// memory in the order in which they lie, each thread walks a few steps of one column, and a scan
-// hands on what a thread leaves open. The third joins the heads and tails.
-#include <fmt/core.h>
-
-#include <algorithm>
-
-#include "compiler/ir/folds.hpp"
+#include "compiler/plan/schedule/cuda/ragged/shares.hpp"
+#include "compiler/plan/schedule/cuda/ragged/states.hpp"
 #include "compiler/plan/schedule/cuda/work.hpp"
-#include "compiler/plan/schedule/ragged_writer.hpp"
 #include "compiler/program/collectives.hpp"
 
-namespace gk::plan::cuda {
+namespace gk::plan::cuda::ragged {
 namespace {
 
 using namespace ir;
 using Part = WalkWriter::Part;
 using program::Assign;
 
-struct Layout {
-    int threads = 1;
-    int width = 1;          ///< the columns of a block
-    program::Team walkers;  ///< the threads that walk one column
-    int steps = 1;          ///< of each of them, in a tile
-    Size strips;            ///< of columns
-    Size tiles, shares;
-    Size share_tiles;
-    BufferId first_groups = 0;  ///< of each tile, and after the last
-
-    [[nodiscard]] int tile_steps() const { return walkers.size * steps; }
-};
-
-/// The elements of a tile that one thread brings in.
-struct Elements {
-    ValueId column = 0;
-    Values rows;
-    std::vector<Values> states;
-    Values all;
-    Values first_loads;  ///< those that wait for no other
-};
-
-Layout choose(Walk& walk) {
-    const Work work(walk.original, walk.target);
-    const Tuning::Ragged& tuning = work.tuning.ragged;
-    Layout layout{.threads = work.threads, .width = power_for(walk.columns, 1, warp)};
-    layout.walkers = {layout.threads / layout.width,
-                      layout.width < tuning.wide_columns ? 1 : layout.width};
-    const std::int64_t room =
-        work.limits.shared_bytes_per_block / layout.threads - work.state_bytes;
-    const std::int64_t fitting = room / (state_bytes(walk.original) + word_bytes) - 1;
-    const std::int64_t wanted =
-        std::min(layout.width == 1 ? tuning.lone_steps : tuning.steps, work.most_sharing_points());
-    layout.steps = static_cast<int>(std::max<std::int64_t>(std::min(wanted, fitting), 1) - 1) | 1;
-    layout.strips = ceil_div(walk.columns, layout.width);
-    layout.tiles = ceil_div(walk.steps, layout.tile_steps());
-    layout.share_tiles =
-        min(ceil_div(layout.tiles * layout.strips, tuning.waves * work.resident_blocks()),
-            layout.tiles);
-    layout.shares = ceil_div(layout.tiles, layout.share_tiles);
-    layout.first_groups = walk.add_buffer(walk.original.index_type, layout.tiles + 1);
-    walk.allocate_parts(layout.shares);
-    return layout;
-}
-
-Elements elements_of_a_thread(Walk& walk, const Layout& layout) {
-    Elements elements{walk.given_index()};
-    for (int step = 0; step < layout.steps; ++step) {
-        const Values& state = elements.states.emplace_back(
-            walk.state_at(elements.rows.emplace_back(walk.given_index()), elements.column));
-        elements.all.insert(elements.all.end(), state.begin(), state.end());
-    }
-    const Kernel& kernel = walk.builder.kernel;
-    std::vector<bool> waits(kernel.values.size());
-    for (const ValueId id : needed_for(kernel, elements.all)) {
-        const Value& value = kernel.values[id];
-        waits[id] =
-            std::ranges::any_of(value.operands, [&](ValueId operand) { return waits[operand]; });
-        if (value.kind != ValueKind::load || waits[id]) continue;
-        waits[id] = true;
-        elements.first_loads.push_back(id);
-    }
-    return elements;
-}
-
-Expression thread_of(WalkWriter& w) {
-    return w.let("thread", w.cast(w.coordinate(program::Coordinate::thread), DType::i32));
-}
-
-/// A fold's state as one value, which threads can pass to each other.
-class States {
-public:
-    States(WalkWriter& writer, const Fold& fold) : w_(writer), type_(type_of(writer, fold)) {
-        identity = w_.let("identity", of(w_.place(fold.identity)));
-        merger = w_.merger("combine", type_, [&](Expression earlier, Expression later) {
-            return of(w_.merged(fold, fold.combined, w_.parts(earlier), w_.parts(later)));
-        });
-    }
-
-    Expression identity{}, merger{};
-
-    [[nodiscard]] Expression of(Expressions parts) const {
-        return w_.make(program::Type::of(type_), program::MakeState{std::move(parts)});
-    }
-    [[nodiscard]] Expression merged(Expression earlier, Expression later) const {
-        return w_.let("merged", w_.merge(merger, earlier, later));
-    }
-
-private:
-    static program::StateId type_of(WalkWriter& writer, const Fold& fold) {
-        program::State state;
-        for (const ValueId part : fold.identity)
-            state.parts.push_back(writer.kernel.values[part].dtype);
-        return writer.state(std::move(state));
-    }
-
-    WalkWriter& w_;
-    program::StateId type_;
-};
-
-/// Where a block and its thread stand.
-struct Place {
-    Place(WalkWriter& w, const Layout& layout) : thread(thread_of(w)) {
-        const Expression block = w.block();
-        const Expression strips = w.size(layout.strips);
-        const Expression count = w.size(layout.share_tiles);
-        share = w.let("share", w.over(block, strips));
-        first_column =
-            w.let("first_column", w.times(w.modulo(block, strips), w.index(layout.width)));
-        first_tile = w.let("first_tile", w.times(share, count));
-        end_tile = w.let("end_tile", w.at_most(w.plus(first_tile, count), w.size(layout.tiles)));
-    }
-
-    Expression thread, share{}, first_column{}, first_tile{}, end_tile{};
-};
-
-void find_first_groups(WalkWriter& w, const Layout& layout) {
-    const Expression first = w.times(w.block(), w.index(layout.threads));
-    const Expression tile = w.let("tile", w.plus(first, thread_of(w)));
-    w.jump_if(w.less(w.size(layout.tiles), tile), program::Jump::leave_routine);
-    const Expression group =
-        w.groups_before(w.let("step", w.times(tile, w.index(layout.tile_steps()))));
-    w.add(program::Store{w.array_of(layout.first_groups), tile, {group}});
-}
-
 class ShareWriter {
 public:
-    /// `open` is the wide fold, which restarts at each group's end.
     ShareWriter(WalkWriter& writer, const Layout& layout, const Elements& elements,
                 const Fold& open)
         : w_(writer),
@@ -222,7 +88,7 @@ private:
         const Expression first = w_.let("first", w_.over(place_.thread, small(layout_.width)));
         const Expression last_column = w_.minus(w_.size(w_.walk.columns), small(1));
         w_.bind_given(
-            elements_.column,
+            elements_.columns[0],
             w_.let("column", w_.at_most(w_.plus(place_.first_column, lane), last_column)));
         Expressions rows;
         for (const ValueId given : elements_.rows) {
@@ -342,82 +208,10 @@ private:
     Expression walker_{}, lane_{}, column_{}, has_column_{};
 };
 
-void join_parts(WalkWriter& w, const Layout& layout, int unrolling) {
-    const Place place(w, layout);
-    const ArrayId first_groups = w.array_of(layout.first_groups);
-    const Expression group = w.let("group", w.load(first_groups, place.first_tile));
-    w.jump_unless(w.less(group, w.load(first_groups, place.end_tile)),
-                  program::Jump::leave_routine);
-
-    const program::Team team{w.routine.threads / layout.width, layout.width};
-    const Expression width = w.index(layout.width);
-    const Expression member = w.let("member", w.over(place.thread, width));
-    const Expression columns = w.size(w.walk.columns);
-    const Expression column =
-        w.let("column", w.plus(place.first_column, w.modulo(place.thread, width)));
-    const Expression has_column = w.let("has_column", w.less(column, columns));
-    const Expression share_steps =
-        w.times(w.size(layout.share_tiles), w.index(layout.tile_steps()));
-    const program::For earlier{
-        .first = w.plus(w.first_share(group, share_steps, place.share), member),
-        .end = place.share,
-        .step = team.size,
-        .advice = {.unroll = unrolling}};
-    const States states(w, w.walk.wide);
-    const Expression state = w.variable("state", states.identity);
-    w.when(has_column, [&] {
-        w.repeat("earlier", earlier, [&](Expression share) {
-            w.add(
-                Assign{state, states.merged(state, states.of(w.saved(Part::tail, share, column)))});
-        });
-    });
-    reduce_team(w, {team, state, states.merger});
-    w.when(w.both(has_column, w.equal(member, w.index(0))), [&] {
-        const Expression head = states.of(w.saved(Part::head, place.share, column));
-        w.store_group(group, column, w.parts(states.merged(state, head)));
-    });
-}
-
 }  // namespace
 
-Launch schedule_walk(Walk& walk) {
-    const Layout layout = choose(walk);
-    const Elements elements = elements_of_a_thread(walk, layout);
-    const Fold open = restarting(walk.builder, walk.wide);
-    const auto add = [&](WalkLaunch needs, const char* reason, const WalkWriter::Write& write) {
-        Launch launch = WalkWriter::launch(walk, std::move(needs), write);
-        launch.reason = reason;
-        walk.target.plan.steps.emplace_back(std::move(launch));
-    };
-    add({.blocks = ceil_div(layout.tiles + 1, layout.threads),
-         .threads = layout.threads,
-         .purpose = "finding each tile's first group",
-         .written = {layout.first_groups},
-         .sizes = {layout.tiles},
-         .stores = false},
-        "the next launch shares its work by it",
-        [&](WalkWriter& writer) { find_first_groups(writer, layout); });
-
-    WalkLaunch needs{.blocks = layout.shares * layout.strips,
-                     .threads = layout.threads,
-                     .purpose = fmt::format("tiles of {} steps by {} columns", layout.tile_steps(),
-                                            layout.width),
-                     .read = {layout.first_groups},
-                     .written = walk.parts,
-                     .sizes = {layout.strips, layout.tiles, layout.share_tiles},
-                     .values = elements.all};
-    add(needs, "the groups' results are complete but for one a block",
-        [&](WalkWriter& writer) { ShareWriter(writer, layout, elements, open).write(); });
-
-    const Tuning::Ragged& tuning = tuning_for(walk.target.limits).ragged;
-    needs.threads = std::clamp(layout.width * tuning.joining_threads, warp, layout.threads);
-    needs.purpose = "joining the parts of groups";
-    needs.read.insert(needs.read.end(), walk.parts.begin(), walk.parts.end());
-    needs.written.clear();
-    needs.values.clear();
-    return WalkWriter::launch(walk, std::move(needs), [&](WalkWriter& writer) {
-        join_parts(writer, layout, tuning.joining_unrolling);
-    });
+void walk_tiles(WalkWriter& w, const Layout& layout, const Elements& elements, const Fold& open) {
+    ShareWriter(w, layout, elements, open).write();
 }
 
-}  // namespace gk::plan::cuda
+}  // namespace gk::plan::cuda::ragged
