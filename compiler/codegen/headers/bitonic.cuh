@@ -3,8 +3,6 @@
 #include "order.cuh"
 #include "team.cuh"
 
-GK_INLINE u32 lanes_before() { return (1u << threadIdx.x % warp_size) - 1; }
-
 template <typename Item>
 GK_INLINE void put_in_order(Item& first, Item& second) {
     const Item greater = second < first ? first : second;

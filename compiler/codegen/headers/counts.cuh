@@ -26,7 +26,7 @@ GK_INLINE Count sum_before(Count own, u64* sums) {
 template <typename Order, int Threads, int Counts, typename Read, typename Tally>
 GK_INLINE void count_stretch(Read read, i64 row, i64 first, i64 end, u32* counts, u64* totals,
                              Tally tally) {
-    constexpr int loads = 8;
+    constexpr int loads = sizeof(typename Order::Element) > 4 ? 8 : 16;
     for (int i = threadIdx.x; i < Counts; i += Threads) counts[i] = 0;
     __syncthreads();
     i64 place = first + threadIdx.x;

@@ -11,7 +11,9 @@ public:
     Entry entries[Points];
 
     // `waiting` is shared, with room for the capacity and one more offer.
-    GK_INLINE Best(int count, Entry* waiting) : count_(count), waiting_(waiting) {
+    GK_INLINE void start(int count, Entry* waiting) {
+        count_ = count;
+        waiting_ = waiting;
 #pragma unroll
         for (int i = 0; i < Points; ++i) entries[i] = Pairs::last();
     }
@@ -20,19 +22,14 @@ public:
     // lanes.
     template <int Loads>
     GK_INLINE void estimate(const Entry (&offered)[Loads]) {
-        Entry least[Points] = {offered[0]};
-#pragma unroll
-        for (int i = 1; i < Loads; ++i) least[0] = lesser(least[0], offered[i]);
+        decltype(Pairs::code(offered[0])) least[] = {least_code(offered)};
         Warp::sort(least);
-        tighten(least);
+        limit_ = Pairs::make(from_lane<warp_size>(least[0], count_ - 1), -1);
     }
 
     template <int Loads>
     GK_INLINE void offer(const Entry (&offered)[Loads], bool is_last) {
-        bool has_any = false;
-#pragma unroll
-        for (int i = 0; i < Loads; ++i) has_any |= !(limit_ < offered[i]);
-        if (__ballot_sync(whole_warp, has_any) != 0) {
+        if (__ballot_sync(whole_warp, least_code(offered) <= Pairs::code(limit_)) != 0) {
 #pragma unroll
             for (int i = 0; i < Loads; ++i) {
                 const bool passes = !(limit_ < offered[i]);
@@ -41,11 +38,49 @@ public:
                 backlog_ += __popc(lanes);
             }
         }
-        while (backlog_ >= (is_last ? 1 : capacity)) take_in();
+        while (backlog_ >= (is_last ? 1 + most_inserted : capacity)) take_in();
+        if constexpr (most_inserted > 0) {
+            if (is_last) insert_all();
+        }
+    }
+
+    // False only if none of the warp's elements is among the best. For `f32`, it needs no codes.
+    template <typename Order, int Loads>
+    GK_INLINE bool may_take(const f32 (&elements)[Loads]) const {
+        const f32 limit = Order::decode(Pairs::code(limit_));
+        bool passes = Pairs::code(limit_) == Order::all;
+#pragma unroll
+        for (int i = 0; i < Loads; ++i)
+            passes |= !(Order::turn != 0 ? elements[i] < limit : elements[i] > limit);
+        return __ballot_sync(whole_warp, passes) != 0;
     }
 
 private:
     using Warp = Bitonic<warp_size, warp_size>;
+
+    // So few are put in one by one sooner than sorted.
+    static constexpr int most_inserted = Points == 1 ? 14 : 0;
+
+    template <int Loads>
+    static GK_INLINE auto least_code(const Entry (&offered)[Loads]) {
+        auto least = Pairs::code(offered[0]);
+#pragma unroll
+        for (int i = 1; i < Loads; ++i) least = lesser(least, Pairs::code(offered[i]));
+        return least;
+    }
+
+    GK_INLINE void insert_all() {
+        __syncwarp();
+#pragma unroll 1
+        for (int i = 0; i < backlog_; ++i) {
+            const Entry entry = waiting_[i];
+            const Entry before = move_words(entries[0], [](u32 word, int) {
+                return __shfl_up_sync(whole_warp, word, 1, warp_size);
+            });
+            if (entry < entries[0])
+                entries[0] = threadIdx.x % warp_size > 0 && entry < before ? before : entry;
+        }
+    }
 
     GK_INLINE void tighten(const Entry (&sorted)[Points]) {
         Entry own = sorted[0];
@@ -81,8 +116,9 @@ private:
 };
 
 // A warp takes each of a row's `parts`, of `span` elements. With several, it leaves its entries in
-// `to`, which a further step takes as `from`. `room` is shared.
-template <typename Order, int Threads, int Points, int Loads, bool IsWide, typename Read,
+// `to`, which a further step takes as `from`. With one, it may take several rows, which then share
+// their loads. `room` is shared.
+template <typename Order, int Threads, int Rows, int Points, int Loads, bool IsWide, typename Read,
           typename From, typename To, typename Keys, typename Positions>
 GK_INLINE void keep_best(Read read, i64 block, i64 rows, i64 length, i64 parts, i64 span, int count,
                          From from, To to, Keys keys, Positions positions, u64* room) {
@@ -90,46 +126,77 @@ GK_INLINE void keep_best(Read read, i64 block, i64 rows, i64 length, i64 parts, 
     using Entry = typename Pairs::Entry;
     const int warp = threadIdx.x / warp_size;
     const int lane = threadIdx.x % warp_size;
-    const i64 job = block * (Threads / warp_size) + warp;
-    const i64 row = is_given<To> ? job / parts : job;
-    if (row >= rows) return;
+    const i64 job = (block * (Threads / warp_size) + warp) * Rows;
+    const i64 first_row = is_given<To> ? job / parts : job;
+    if (first_row >= rows) return;
     const i64 first = is_given<To> ? job % parts * span : 0;
     const i64 end = lesser(first + span, length);
+    const auto item_at = [&](int own, i64 place) {
+        const i64 row = own == 0 ? first_row : lesser(first_row + own, rows - 1);
+        if constexpr (is_given<From>) {
+            return reinterpret_cast<const Entry*>(from)[row * length + place];
+        } else {
+            return read(row, place);
+        }
+    };
 
-    Best<Pairs, Points> best(count,
-                             reinterpret_cast<Entry*>(room) + warp * (Points + Loads) * warp_size);
+    Best<Pairs, Points> best[Rows];
+#pragma unroll
+    for (int own = 0; own < Rows; ++own)
+        best[own].start(count, reinterpret_cast<Entry*>(room) +
+                                   (warp * Rows + own) * (Points + Loads) * warp_size);
     for (i64 start = first; start < end; start += Loads * warp_size) {
         const int size = int(lesser<i64>(end - start, Loads * warp_size));
-        Entry offered[Loads];
-#pragma unroll
-        for (int i = 0; i < Loads; ++i) {
-            const i64 place = start + lesser(i * warp_size + lane, size - 1);
-            if constexpr (is_given<From>) {
-                offered[i] = reinterpret_cast<const Entry*>(from)[row * length + place];
-            } else {
-                offered[i] = Pairs::make(Order::encode(read(row, place)), place);
-            }
-        }
         const bool is_last = start + size == end;
-        if (is_last) {
+        decltype(item_at(0, 0)) items[Rows][Loads];
+        const auto load = [&](bool is_whole) {
 #pragma unroll
-            for (int i = 0; i < Loads; ++i)
-                offered[i] = i * warp_size + lane < size ? offered[i] : Pairs::last();
+            for (int i = 0; i < Rows * Loads; ++i) {
+                const int place = i / Rows * warp_size + lane;
+                items[i % Rows][i / Rows] =
+                    item_at(i % Rows, start + (is_whole ? place : lesser(place, size - 1)));
+            }
+        };
+        size == Loads* warp_size ? load(true) : load(false);
+#pragma unroll
+        for (int own = 0; own < Rows; ++own) {
+            if constexpr (!is_given<From> && Order::is_float && Order::width == 32) {
+                if (start != first && !is_last && !best[own].template may_take<Order>(items[own]))
+                    continue;
+            }
+            Entry offered[Loads];
+#pragma unroll
+            for (int i = 0; i < Loads; ++i) {
+                const int place = i * warp_size + lane;
+                if constexpr (is_given<From>) {
+                    offered[i] = items[own][i];
+                } else {
+                    offered[i] = Pairs::make(Order::encode(items[own][i]), start + place);
+                }
+            }
+            if (size < Loads * warp_size) {
+#pragma unroll
+                for (int i = 0; i < Loads; ++i)
+                    offered[i] = i * warp_size + lane < size ? offered[i] : Pairs::last();
+            }
+            if constexpr (Points == 1) {
+                if (start == first) best[own].estimate(offered);
+            }
+            best[own].offer(offered, is_last);
         }
-        if constexpr (Points == 1) {
-            if (start == first) best.estimate(offered);
-        }
-        best.offer(offered, is_last);
     }
 
 #pragma unroll
-    for (int i = 0; i < Points; ++i) {
-        if (lane * Points + i >= count) break;
-        const i64 at = job * count + lane * Points + i;
-        const Entry entry = best.entries[i];
+    for (int i = 0; i < Rows * Points; ++i) {
+        const int own = i / Points;
+        const int rank = lane * Points + i % Points;
+        if (rank >= count || first_row + own >= rows) continue;
+        const i64 at = (job + own) * count + rank;
+        const Entry entry = best[own].entries[i % Points];
         if constexpr (is_given<To>) reinterpret_cast<Entry*>(to)[at] = entry;
         if constexpr (is_given<Positions>) positions[at] = Pairs::position(entry);
         if constexpr (is_given<Keys>)
-            keys[at] = Order::recover(Pairs::code(entry), read, row, Pairs::position(entry));
+            keys[at] =
+                Order::recover(Pairs::code(entry), read, first_row + own, Pairs::position(entry));
     }
 }

@@ -35,6 +35,15 @@ struct Order {
     static GK_INLINE T from_bits(Code bits) { return bit_cast<T>(Bits(bits)); }
 
     static GK_INLINE Code encode(T x) {
+#if __CUDA_ARCH__ >= 800
+        if constexpr (is_float && width == 32) {
+            // The sum turns -0 into 0, and the maximum gives any NaN all the bits but the sign.
+            f32 plain = __fadd_rn(x, 0.0f);
+            asm("max.NaN.f32 %0, %0, 0fff800000;" : "+f"(plain));
+            const Code below = Code(bit_cast<i32>(plain) >> 31);
+            return shielded<Code>(((bit_cast<Code>(plain) ^ (below | sign)) - below) ^ turn);
+        }
+#endif
         if constexpr (is_float) {
             const Code magnitude = bits(x) & (sign - 1);
             const Code number = bits(x) >= sign ? sign - magnitude : sign + magnitude;
@@ -76,7 +85,7 @@ struct Entries {
     using Entry = u64;
     static GK_INLINE Entry make(u64 code, i64 position) { return code << 32 | u32(position); }
     static GK_INLINE Entry last() { return ~u64(0); }
-    static GK_INLINE u64 code(Entry entry) { return entry >> 32; }
+    static GK_INLINE u32 code(Entry entry) { return u32(entry >> 32); }
     static GK_INLINE i64 position(Entry entry) { return u32(entry); }
 };
 

@@ -9,9 +9,15 @@ GK_INLINE u32 lanes_alike(u32 digit) {
     u32 lanes = whole_warp;
 #pragma unroll
     for (int bit = 0; bit < Bits; ++bit) {
-        const bool is_set = (digit & 1u << bit) != 0;
-        const u32 set = __ballot_sync(whole_warp, is_set);
-        lanes &= is_set ? set : ~set;
+        // From the same in C++, the assembler makes five instructions, and not three. It tests all
+        // the bits of one register at once, and that of CUDA 13.0 can run out of predicates for
+        // eight.
+        u32 alike;
+        asm("{ .reg .pred p; and.b32 %0, %1, %2; setp.ne.u32 p, %0, 0;"
+            "vote.ballot.sync.b32 %0, p, 0xffffffff; @!p not.b32 %0, %0; }"
+            : "=r"(alike)
+            : "r"(digit >> bit / 4 * 4), "r"(1u << bit % 4));
+        lanes &= alike;
     }
     return lanes;
 }
@@ -45,13 +51,18 @@ struct Report {
     static constexpr Word of_row = of_tile << 1;
 
     // All that comes before this tile's. The first tile of a row always reports of the row.
-    static GK_INLINE Word look_back(const Word* own, int pitch) {
+    static GK_INLINE Word look_back(const Word* own, int pitch, i64 earlier_tiles) {
+        constexpr int in_flight = 4;
         for (Word before = 0;;) {
-            own -= pitch;
-            Word seen = 0;
-            while (seen == 0) seen = load_coherent(own);
-            before += seen % of_tile;
-            if (seen >= of_row) return before;
+            Word seen[in_flight];
+#pragma unroll
+            for (int i = 0; i < in_flight; ++i)
+                seen[i] = load_coherent(own - lesser<i64>(i + 1, earlier_tiles) * pitch);
+#pragma unroll
+            for (int i = 0; i < in_flight && seen[i] != 0; ++i, own -= pitch, --earlier_tiles) {
+                before += seen[i] % of_tile;
+                if (seen[i] >= of_row) return before;
+            }
         }
     }
 };
@@ -81,25 +92,53 @@ GK_INLINE void move_by_digit(Read read, i64 ticket, i64 rows, i64 length, i64 co
         return Order::template digit<DigitBits>(Order::encode(x), pass * DigitBits);
     };
 
+    const auto position_at = [=](int place) {
+        if constexpr (is_given<From>) {
+            return __ldg(from + row * length + first + place);
+        } else {
+            return Word(first + place);
+        }
+    };
+    totals += (row * Passes + pass) * digits;
+    if constexpr (is_given<Keys>) keys += row * count;
+    if constexpr (is_given<Positions>) positions += row * count;
+    // Where the whole row has one digit, as the high ones of small integers do, nothing changes
+    // places.
+    if (totals[digit_of(read(row, 0))] == u64(length)) {
+        const int wanted = int(lesser<i64>(size, count - lesser(first, count)));
+#pragma unroll 8
+        for (int place = threadIdx.x; place < wanted; place += threads) {
+            if constexpr (is_given<Keys>) keys[first + place] = read(row, first + place);
+            if constexpr (is_given<Positions>) positions[first + place] = position_at(place);
+        }
+        return;
+    }
+
     T elements[Points];
+    u32 tags[Points];
+    // What overhangs the row goes to the end of the tile. A whole tile is spared those tests.
+    const auto load = [&](bool is_whole) {
 #pragma unroll
-    for (int i = 0; i < Points; ++i)
-        elements[i] = read(row, first + lesser(own_first + i * warp_size, size - 1));
+        for (int i = 0; i < Points; ++i) {
+            const int place = own_first + i * warp_size;
+            elements[i] = read(row, first + (is_whole ? place : lesser(place, size - 1)));
+            tags[i] = is_whole || place < size ? digit_of(elements[i]) : digits - 1;
+        }
+    };
+    size == capacity ? load(true) : load(false);
     for (int digit = lane; digit < digits; digit += warp_size) warp_counts[digit] = 0;
     __syncwarp();
 
-    // Each element's digit, and above it how many of the warp's with that digit come before it.
-    // What overhangs the row goes to the end of the tile.
-    u32 tags[Points];
+    // Each tag gets, above its digit, how many of the warp's with that digit come before it.
 #pragma unroll
     for (int i = 0; i < Points; ++i) {
-        const u32 digit = own_first + i * warp_size < size ? digit_of(elements[i]) : digits - 1;
+        const u32 digit = tags[i];
         const u32 alike = lanes_alike<DigitBits>(digit);
-        const int leader = __ffs(alike) - 1;
-        u32 earlier = 0;
-        if (lane == leader) earlier = atomicAdd(warp_counts + digit, u32(__popc(alike)));
-        earlier = __shfl_sync(whole_warp, earlier, leader, warp_size);
-        tags[i] = (earlier + __popc(alike & ((1u << lane) - 1))) * digits + digit;
+        const u32 earlier = warp_counts[digit] + __popc(alike & lanes_before());
+        __syncwarp();
+        if (alike >> lane == 1) warp_counts[digit] = earlier + 1;
+        __syncwarp();
+        tags[i] = earlier * digits + digit;
     }
     __syncthreads();
 
@@ -109,8 +148,7 @@ GK_INLINE void move_by_digit(Read read, i64 ticket, i64 rows, i64 length, i64 co
         total += counts[warp * digits + threadIdx.x];
     Word* const report = reports + ticket * digits + threadIdx.x;
     Word before = 0;
-    if (first == 0)
-        before = sum_before(Word(totals[(row * Passes + pass) * digits + threadIdx.x]), sums);
+    if (first == 0) before = sum_before(Word(totals[threadIdx.x]), sums);
     store_coherent(report,
                    (first == 0 ? Report<Word>::of_row : Report<Word>::of_tile) + before + total);
     const u32 start = sum_before(total, sums);
@@ -127,24 +165,16 @@ GK_INLINE void move_by_digit(Read read, i64 ticket, i64 rows, i64 length, i64 co
     for (int i = 0; i < Points; ++i) {
         const u32 slot = warp_counts[tags[i] % digits] + tags[i] / digits;
         held[slot] = elements[i];
-        if constexpr (is_given<Positions>) {
-            const i64 place = first + lesser(own_first + i * warp_size, size - 1);
-            if constexpr (is_given<From>) {
-                held_positions[slot] = __ldg(from + row * length + place);
-            } else {
-                held_positions[slot] = Word(place);
-            }
-        }
+        if constexpr (is_given<Positions>)
+            held_positions[slot] = position_at(lesser(own_first + i * warp_size, size - 1));
     }
     if (first > 0) {
-        before = Report<Word>::look_back(report, digits);
+        before = Report<Word>::look_back(report, digits, first / capacity);
         store_coherent(report, Report<Word>::of_row + before + total);
     }
     distances[threadIdx.x] = before - start;
     __syncthreads();
 
-    if constexpr (is_given<Keys>) keys += row * count;
-    if constexpr (is_given<Positions>) positions += row * count;
 #pragma unroll
     for (int i = 0; i < Points; ++i) {
         const int slot = i * threads + threadIdx.x;

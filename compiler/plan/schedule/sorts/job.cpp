@@ -7,6 +7,7 @@
 #include <string>
 
 #include "compiler/ir/copier.hpp"
+#include "compiler/plan/schedule/accesses.hpp"
 #include "compiler/plan/schedule/placer.hpp"
 #include "compiler/plan/schedule/sorts/tuning.hpp"
 #include "compiler/plan/schedule/transfers.hpp"
@@ -81,8 +82,10 @@ int Job::threads() const {
 
 Parts Job::parts(Size elements, Size wanted, SizeOperand least) const {
     const Size count = max(min(wanted / max(rows, 1), elements / least), 1);
-    const Size span =
-        min(ceil_div(elements, count), is_on_gpu() ? longest_part : Cpu::most_keys_a_task);
+    // A GPU's parts start at whole lines of its cache.
+    const int multiple = is_on_gpu() ? Gpu::part_multiple : 1;
+    const Size span = min(ceil_div(elements, count * multiple) * multiple,
+                          is_on_gpu() ? longest_part : Cpu::most_keys_a_task);
     return {ceil_div(elements, span), span};
 }
 
@@ -125,6 +128,14 @@ void Job::store_keys() {
 void Job::settle_keys() {
     if (!std::ranges::all_of(keys_.values, is_exact) || key_values() > most_repeated_values)
         store_keys();
+}
+
+bool Job::shares_loads() const {
+    const std::size_t rank = keys_.parallel.size();
+    return rank > 1 && std::ranges::any_of(Accesses(keys_).all, [&](const Access& access) {
+               return access.varies_with(keys_.parallel[rank - 1]) &&
+                      !access.varies_with(keys_.parallel[rank - 2]);
+           });
 }
 
 std::int64_t Job::key_values() const { return std::ssize(keys_.values); }

@@ -76,6 +76,8 @@ public:
     /// Two launches may round the same work differently, and steps that count must agree with those
     /// that follow. So this stores the keys unless they are sure to come out the same.
     void settle_keys();
+    /// Whether a key loads something that is the same in neighbouring rows, and changes along them.
+    [[nodiscard]] bool shares_loads() const;
     /// How many values it takes to compute a key.
     [[nodiscard]] std::int64_t key_values() const;
 

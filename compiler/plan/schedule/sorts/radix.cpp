@@ -31,8 +31,7 @@ public:
         job_.settle_keys();
         const Sort& sort = job_.sort;
         const Size elements = job_.rows * job_.length;
-        const std::optional<BufferId> totals =
-            job_.is_on_gpu() ? std::optional(count_all_digits()) : std::nullopt;
+        const BufferId totals = job_.is_on_gpu() ? count_all_digits() : BufferId{};
         Pass pass{.count = job_.length};
         for (; pass.number < passes_; ++pass.number) {
             pass.from = pass.positions;
@@ -42,7 +41,7 @@ public:
                 pass.keys = job_.buffer(job_.type, elements);
                 if (sort.positions) pass.positions = job_.buffer(word_, elements);
             }
-            totals ? move_tiles(pass, *totals) : count_and_move(pass);
+            job_.is_on_gpu() ? move_tiles(pass, totals) : count_and_move(pass);
             if (pass.keys) job_.read_from(*pass.keys);
         }
     }

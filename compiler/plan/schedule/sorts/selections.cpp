@@ -29,13 +29,16 @@ void launch_keeping(const Job& job, Call call, Size parts) {
     if (job.is_on_gpu()) {
         const auto points = size_class(job.sort.count, warp, most_best(job)) / warp;
         call.threads = std::min(Gpu::keeping_threads, job.threads());
-        call.blocks = ceil_div(jobs, call.threads / warp);
+        const int rows =
+            points == 1 && job.shares_loads() && holds(parts == 1) ? Gpu::sharing_rows : 1;
+        call.blocks = ceil_div(jobs, rows * call.threads / warp);
         call.numbers = {{"threads", call.threads},
+                        {"rows", rows},
                         {"points", points},
                         {"loads", Gpu::keeping_points},
                         {"wide", is_wide}};
-        call.shared = {
-            {"room", DType::u64, call.threads * (points + Gpu::keeping_points) * entry_words(job)}};
+        call.shared = {{"room", DType::u64,
+                        rows * call.threads * (points + Gpu::keeping_points) * entry_words(job)}};
     } else {
         const Size share = ceil_div(job.size(Cpu::keys_a_task) * parts, job.length);
         call.blocks = ceil_div(jobs, share);

@@ -2,7 +2,7 @@
 //
 // "Derived" follows from the hardware, as the comment says. "Estimated" comes from counting
 // instructions and bytes, and has not been timed against other values.
-// Shapes: the workloads of bench/order.tsv.
+// Shapes: the workloads of the family `order`.
 #pragma once
 
 namespace gk::plan::sorts {
@@ -37,6 +37,8 @@ struct Gpu {
     static constexpr int most_tile_points = 24;
     static constexpr int resident_tiles = 3;
 
+    /// Derived: so many bytes are a line of the cache.
+    static constexpr int part_multiple = 128;
     /// A block that counts takes at least so many keys, to pay for merging its counts. Estimated.
     static constexpr int least_counted = 16384;
     /// Such blocks for each multiprocessor. Derived: they fill its 2,048 threads.
@@ -51,6 +53,9 @@ struct Gpu {
     /// with `f32` that is 32 KB in flight.
     static constexpr int keeping_points = 8;
     static constexpr int keeping_warps = 32;
+    /// A warp takes so many rows where they share some of their loads, as distances to all points
+    /// do. Measured: neighbours_10 takes 1,367 us, and 1,322 with four, which compile for 644 ms.
+    static constexpr int sharing_rows = 2;
     /// It pays where a row is this many times as long as the list. Estimated.
     static constexpr int keeping_multiple = 4;
 };
