@@ -272,9 +272,9 @@ private:
 
     void print(const ScanTeam& s) {
         e_.headers.insert("scan.cuh");
-        out_.line("const auto [{}, {}] = scan_tile<{}>({}, {}{});", name(s.before), name(s.total),
-                  team(s.team), name(s.pieces), e_.list(std::array{s.identity, s.merger}),
-                  buffers(s.shared));
+        out_.line("const auto [{}, {}] = scan_tile<{}{}>({}, {}{});", name(s.before), name(s.total),
+                  team(s.team), s.counts_flags ? ", true" : "", name(s.pieces),
+                  e_.list(std::array{s.identity, s.merger}), buffers(s.shared));
     }
 
     void print(const LookBack& s) {
@@ -331,10 +331,11 @@ private:
     void print(const MultiplyPacked& s) {
         e_.headers.insert("packed_product.cuh");
         const PackedLayout& layout = s.layout;
-        out_.line("PackedProduct<{}, {}, {}, {}, {}, {}>::add({}, {}, {}, {}, {}, {}, {});",
+        out_.line("PackedProduct<{}, {}, {}, {}, {}, {}, {}>::add({}, {}, {}, {}, {}, {}, {});",
                   type(s.left), layout.columns, layout.pitch(), layout.left_row_step(),
-                  layout.left_term_step(), layout.run, name(s.totals), name(s.left), name(s.right),
-                  e_.text(s.rows), e_.text(s.columns), e_.text(s.terms), e_.text(s.is_first));
+                  layout.left_term_step(), layout.run, layout.squares_differences, name(s.totals),
+                  name(s.left), name(s.right), e_.text(s.rows), e_.text(s.columns),
+                  e_.text(s.terms), e_.text(s.is_first));
     }
 
     void print(const SortStep& s) {

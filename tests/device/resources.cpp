@@ -37,7 +37,22 @@ TEST_CASE("a kernel sum over 32,768 points peaks under 64 MB") {
         return;
     }
     const std::string call = "x = normal([32768, 3], seed=1)\nassert(kde(x, x) >= 1)";
-    CHECK(cost_of(io::read_file("bench/workloads.gk") + call).peak_bytes < 64'000'000);
+    CHECK(cost_of(io::read_file("bench/workloads/basics.gk") + call).peak_bytes < 64'000'000);
+}
+
+TEST_CASE("attention over 65,536 places peaks under twice its inputs and output") {
+    if (device_kind() != "cuda") {
+        report_skipped("its 8 billion scores need a real GPU");
+        return;
+    }
+    const std::string call = R"(
+        kernel draw(seed) { return bf16(normal([2, 65536, 64], seed=seed)) }
+        q, k, v = draw(1), draw(2), draw(3)
+        mixed = attention(q, k, v)
+        assert_close(mixed[1, -1], softmax(f32(k[1]) @ f32(q[1, -1]) / 8) @ f32(v[1]), atol=1e-3))";
+    constexpr std::uint64_t array_bytes = 2ULL * 65536 * 64 * 2;
+    CHECK(cost_of(io::read_file("bench/workloads/products.gk") + call).peak_bytes <
+          2 * (4 * array_bytes));
 }
 
 TEST_CASE("a temporary is released after its last use") {

@@ -78,37 +78,58 @@ const std::vector<Example>& examples() {
         {"max(a[:20] @ transpose(b), axis=1)", {601, 33}},
         {"sum(sqrt(sum(abs(a[:, None] - 2 * b), axis=-1)), axis=1)", {41, 263}},
         {"min(sum((a[:, None] - b[:45]) ** 2, axis=-1), axis=1)", {130, 19}},
+        {"a * sum(a * b, axis=1, keepdims=true); result = result, sum(result * b, axis=0)",
+         {301, 256}},
+        {"convolve(a, b[:70], 'valid')", {9001}},
+        {"convolve(a, b[:21], 'same')", {9001}},
+        {"sum(a, offsets=cuts(a, 40))", {301, 200}},
+        {"top_k(abs(a[:37, None] - b), 5)[1]", {700}},
+        {"a; for _ in range(len(a) % 2 + 7) { result[1:-1, 1:] = maximum(result[2:, 1:], "
+         "result[:-2, :-1]) - roll(result, 1, axis=2)[1:-1, 1:] }",
+         {40, 64, 112}},
+        {"searchsorted(sort(b[:100]), a)", {9001}},
+        {"logsumexp(a, axis=1)", {20, 509}},
+        {"a; for _ in range(len(a) % 2 + 9) { result = (roll(result, 1, axis=0) + roll(result, -1, "
+         "axis=1)) / 2 }",
+         {1500, 150}},
     };
     return all;
 }
 
-std::set<std::string> schedules_reached(int architecture) {
+/// The schedules that it reaches.
+std::set<std::string> check(const Example& example, ir::DType type, int architecture) {
+    std::vector<int> axes(example.sizes.size());
+    std::iota(axes.begin(), axes.end(), 0);
+    Trial trial{1,
+                example.sizes,
+                {{type, axes}, {type, axes, example.layout}},
+                {{std::string("result = ") + example.expression}}};
+    // The same plan must not serve a longer or a misaligned row unless it can.
+    std::vector<Index> others{example.sizes, example.sizes};
+    others[0].back() += 1;
+    others[1].back() = 2 * example.sizes.back() + 8;
+    const auto device = open_device({.adjust_limits = [&](plan::DeviceLimits& limits) {
+        shrink(limits);
+        if (architecture >= 90) return;
+        limits.architecture = architecture;
+        limits.blocks_per_cluster = 1;
+    }});
     Coverage coverage;
-    for (const Example& example : examples()) {
-        std::vector<int> axes(example.sizes.size());
-        std::iota(axes.begin(), axes.end(), 0);
-        for (const ir::DType type : {f32, bf16}) {
-            if (architecture < 90 && type != f32) continue;
-            Trial trial{1,
-                        example.sizes,
-                        {{type, axes}, {type, axes, example.layout}},
-                        {{std::string("result = ") + example.expression}}};
-            // The same plan must not serve a longer or a misaligned row unless it can.
-            std::vector<Index> others{example.sizes, example.sizes};
-            others[0].back() += 1;
-            others[1].back() = 2 * example.sizes.back() + 8;
-            const auto device = open_device({.adjust_limits = [&](plan::DeviceLimits& limits) {
-                shrink(limits);
-                if (architecture >= 90) return;
-                limits.architecture = architecture;
-                limits.blocks_per_cluster = 1;
-            }});
-            if (const auto fault = find_fault(trial, others, device, coverage))
-                FAIL_CHECK(fmt::format("{} of {} {}: {}", example.expression, name_of(type),
-                                       trial.sizes, *fault));
-        }
-    }
+    if (const auto fault = find_fault(trial, others, device, coverage))
+        FAIL_CHECK(
+            fmt::format("{} of {} {}: {}", example.expression, name_of(type), trial.sizes, *fault));
     return coverage.schedules;
+}
+
+std::set<std::string> schedules_reached(int architecture) {
+    std::vector<std::set<std::string>> each(examples().size());
+    for_each_trial(each.size(), [&](std::size_t i) {
+        each[i] = check(examples()[i], f32, architecture);
+        if (architecture >= 90) each[i].merge(check(examples()[i], bf16, architecture));
+    });
+    std::set<std::string> all;
+    for (std::set<std::string>& own : each) all.merge(own);
+    return all;
 }
 
 TEST_CASE("every schedule is reached, and is right") {
@@ -118,8 +139,10 @@ TEST_CASE("every schedule is reached, and is right") {
         plan::layout_names(on_cpu ? plan::DeviceLimits::Kind::cpu : plan::DeviceLimits::Kind::cuda);
     for (const std::string_view name : names)
         CHECK_MESSAGE(reached.contains(std::string(name)), name);
-    for (const std::string& name : reached)
-        CHECK_MESSAGE(names.contains(name.substr(0, name.find(", staged"))), name);
+    for (const std::string& name : reached) {
+        const std::size_t variant = std::min(name.find(", staged"), name.find(", realigned"));
+        CHECK_MESSAGE(names.contains(name.substr(0, variant)), name);
+    }
     if (on_cpu) return;
     CHECK(!schedules_reached(75).contains("a cluster a row"));
 }

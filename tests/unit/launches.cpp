@@ -11,7 +11,7 @@ namespace {
 using enum ir::DType;
 
 std::size_t count(const std::string& workload, const Arguments& arguments) {
-    return launches_of(io::read_file("bench/workloads.gk"), workload, arguments).size();
+    return launches_of(io::read_file("bench/workloads/basics.gk"), workload, arguments).size();
 }
 
 TEST_CASE("a softmax is one launch") {
@@ -20,7 +20,7 @@ TEST_CASE("a softmax is one launch") {
 }
 
 TEST_CASE("selections store nothing but their results") {
-    const std::string source = io::read_file("bench/order.gk");
+    const std::string source = io::read_file("bench/workloads/order.gk");
     const auto points = described(f32, {32768, 3});
     CHECK(launches_of(source, "neighbours_10", {points, points}).size() == 1);
     CHECK(launches_of(source, "median_5x5", {described(f32, {4096, 4096})}).size() == 1);
@@ -60,10 +60,36 @@ TEST_CASE("attention is one launch that stores only its result, however it is va
     }
 }
 
+TEST_CASE("attention's gradient stores no table of scores") {
+    const auto x = described(bf16, {2, 65536, 64});
+    const auto launches = launches_of(R"(
+        kernel f(q: T[h, n, d], k, v, slopes) {
+            scores = where(arange(n) <= arange(n)[:, None], q @ matrix_transpose(k) / 8, -inf)
+            return grad(sum(f32(softmax(scores) @ v) * f32(slopes)), q, k, v)
+        })",
+                                      "f", {x, x, x, x});
+    CHECK(launches.size() <= 7);
+    const auto on_tiles = [](const plan::Launch& launch) {
+        return contains(launch.layout, "products");
+    };
+    CHECK(std::ranges::count_if(launches, on_tiles) >= 3);
+}
+
+TEST_CASE("k-means is one launch at every width") {
+    const std::string source = io::read_file("bench/workloads/basics.gk");
+    for (std::int64_t width = 1; width <= 300; ++width) {
+        CAPTURE(width);
+        CHECK(launches_of(source, "kmeans_assign",
+                          {described(f32, {1 << 20, width}), described(f32, {64, width})})
+                  .size() == 1);
+    }
+}
+
 TEST_CASE("a hidden layer of halves is stored once, as halves") {
-    const auto launches = launches_of(io::read_file("bench/products.gk"), "two_layers",
-                                      {described(bf16, {8192, 1024}), described(bf16, {1024, 4096}),
-                                       described(bf16, {4096, 1024})});
+    const auto launches =
+        launches_of("kernel two_layers(x, w1, w2) { return gelu(x @ w1) @ w2 }", "two_layers",
+                    {described(bf16, {8192, 1024}), described(bf16, {1024, 4096}),
+                     described(bf16, {4096, 1024})});
     REQUIRE(launches.size() == 2);
     for (const plan::Launch& launch : launches) {
         CHECK(launch.layout.starts_with("tiled products:"));
@@ -76,7 +102,7 @@ TEST_CASE("a float scatter is done in the way that suits its bins") {
                              std::string_view layout) {
         const std::int64_t n = 1 << 27;
         return std::ranges::count_if(
-            launches_of(io::read_file("bench/groups.gk"), kernel,
+            launches_of(io::read_file("bench/workloads/order.gk"), kernel,
                         {described(i32, {n}), described(f32, {n}), number(bins)}),
             [&](const plan::Launch& launch) { return launch.layout.starts_with(layout); });
     };

@@ -3,8 +3,8 @@
 #include <algorithm>
 #include <filesystem>
 #include <set>
-#include <sstream>
 
+#include "bench/table.hpp"
 #include "compiler/codegen/print.hpp"
 #include "compiler/plan/planner.hpp"
 #include "runtime/device/error.hpp"
@@ -101,19 +101,6 @@ TEST_CASE("NVRTC compiles the CUDA of the cases") {
     compile(sources);
 }
 
-/// From the words of bench/workloads.tsv, such as "normal:f32[64,3]" and "1".
-Arguments arguments_in(const std::string& cell) {
-    Arguments arguments;
-    std::istringstream words(cell);
-    for (std::string word; words >> word;) {
-        const std::optional<ir::Scalar> scalar = runtime::parse_scalar(word);
-        arguments.emplace_back("", scalar
-                                       ? runtime::Value::number(*scalar)
-                                       : runtime::described_array(word.substr(word.find(':') + 1)));
-    }
-    return arguments;
-}
-
 void add_call(const std::string& script, const std::string& name, const Arguments& arguments,
               Sources& sources) {
     for (const Target& target : targets) {
@@ -125,13 +112,12 @@ void add_call(const std::string& script, const std::string& name, const Argument
 
 TEST_CASE("NVRTC compiles the workloads for old and new GPUs") {
     Sources sources;
-    std::istringstream table(io::read_file("bench/workloads.tsv"));
-    std::string line;
-    for (std::getline(table, line); std::getline(table, line);) {
-        std::istringstream row(line);
-        std::array<std::string, 4> cells;
-        for (std::string& cell : cells) std::getline(row, cell, '\t');
-        add_call(io::read_file("bench/workloads.gk"), cells[1], arguments_in(cells[3]), sources);
+    for (const bench::Workload& workload : bench::read_workloads({}, true)) {
+        // The cases have the others' kinds of kernel, for fewer GPUs.
+        if (workload.file.ends_with("basics.gk") || workload.name == "sort_all" ||
+            workload.name == "matmul_f32")
+            add_call(io::read_file(workload.file), workload.kernel, workload.described().arguments,
+                     sources);
     }
     CHECK(sources[targets.back()].size() >= 25);
     compile(sources);
@@ -145,10 +131,12 @@ TEST_CASE("NVRTC compiles the instructions that only some GPUs and versions have
         kernel bytes(a, b) { return f8e5m2(a), f8e4m3(b) }
         kernel wide_rows(x) { return softmax(x, axis=-1) })";
     Sources sources;
-    add_call(script, "fast", arguments_in("f32[4096]"), sources);
-    add_call(script, "halves", arguments_in("f16[4096] bf16[4096]"), sources);
-    add_call(script, "bytes", arguments_in("f8e4m3[4096] f8e5m2[4096]"), sources);
-    add_call(script, "wide_rows", arguments_in("f32[4096,16384]"), sources);
+    const auto vector = [](ir::DType type) { return described(type, {4096}); };
+    using enum ir::DType;
+    add_call(script, "fast", {vector(f32)}, sources);
+    add_call(script, "halves", {vector(f16), vector(bf16)}, sources);
+    add_call(script, "bytes", {vector(f8e4m3), vector(f8e5m2)}, sources);
+    add_call(script, "wide_rows", {described(f32, {4096, 16384})}, sources);
     CHECK(std::ranges::any_of(sources[targets.back()], [](const std::string& text) {
         return contains(text, "reduce_cluster");
     }));

@@ -116,9 +116,13 @@ template <typename T, typename Float>
 GK_INLINE T saturate(Float x) {
     constexpr T most = T(~u64(0) >> (64 - 8 * sizeof(T) + is_signed<T>));
     constexpr T least = T(~most);
+#ifdef __CUDA_ARCH__
+    // The conversion itself saturates, and from f32 to 32 bits or fewer it takes NaN to 0.
+    if constexpr (sizeof(T) < 4 && sizeof(Float) == 4)
+        return T(minimum<i32>(maximum<i32>(__float2int_rz(x), least), most));
+#endif
     if (x != x) return 0;
 #ifdef __CUDA_ARCH__
-    // The conversion itself saturates at 32 and 64 bits.
     if constexpr (sizeof(T) == 4 && sizeof(Float) == 4)
         return is_signed<T> ? T(__float2int_rz(x)) : T(__float2uint_rz(x));
     if constexpr (sizeof(T) == 4)

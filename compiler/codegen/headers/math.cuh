@@ -42,7 +42,7 @@ GK_INLINE f32 fast_tanh(f32 x) {
     GK_INLINE f32 name##f(f32 x) { return __builtin_##name##f(x); }
 
 // clang-format off
-GK_UNARY(exp) GK_UNARY(exp2) GK_UNARY(expm1) GK_UNARY(log) GK_UNARY(log2) GK_UNARY(log10)
+GK_UNARY(exp2) GK_UNARY(expm1) GK_UNARY(log) GK_UNARY(log2) GK_UNARY(log10)
 GK_UNARY(log1p) GK_UNARY(sin) GK_UNARY(cos) GK_UNARY(tan) GK_UNARY(asin) GK_UNARY(acos)
 GK_UNARY(atan) GK_UNARY(sinh) GK_UNARY(cosh) GK_UNARY(tanh) GK_UNARY(asinh) GK_UNARY(acosh)
 GK_UNARY(atanh) GK_UNARY(erf) GK_UNARY(erfc) GK_BINARY(pow) GK_BINARY(atan2) GK_BINARY(hypot)
@@ -50,6 +50,28 @@ GK_EXACT(sqrt) GK_EXACT(floor) GK_EXACT(ceil) GK_EXACT(trunc) GK_EXACT(rint) GK_
 
 GK_INLINE f64 fmod(f64 x, f64 y) { return __builtin_fmod(x, y); }
 // clang-format on
+
+// The commonest function has its own f32 code, which is within 1 ulp and several times as fast.
+// With x = n log(2) + r, it is 2^n times the Taylor series of r.
+GK_LIBM f64 exp(f64) noexcept;
+GK_INLINE f32 expf(f32 x) {
+    constexpr f32 least = -104, most = 89;  // beyond them, the result is 0 or inf
+    constexpr f32 rounder = 0x1.8p23F;      // adding it leaves the nearest integer in the low bits
+    constexpr f32 log_2_head = 0x1.62e4p-1F, log_2_tail = 0x1.7f7d1cp-20F;
+    const f32 inside = x < least ? 0 : x > most ? most : x;
+    const f32 rounded = inside * 0x1.715476p0F + rounder;
+    const f32 n = rounded - rounder;
+    const f32 head = inside - n * log_2_head, tail = n * log_2_tail;
+    const f32 r = head - tail, square = r * r;
+    const f32 series =
+        (1.F / 2 + r * (1.F / 6)) +
+        square * ((1.F / 24 + r * (1.F / 120)) + square * (1.F / 720 + r * (1.F / 5040)));
+    // 2^n comes in two factors, so that each is a normal number.
+    const u32 exponents = bit_cast<u32>(rounded) - bit_cast<u32>(rounder) + 2 * 127;
+    const f32 scaled = (1 + (head + (square * series - tail))) * bit_cast<f32>(exponents / 2 << 23);
+    return x < least ? 0 : scaled * bit_cast<f32>((exponents - exponents / 2) << 23);
+}
+
 GK_INLINE f64 copysign(f64 x, f64 y) { return __builtin_copysign(x, y); }
 GK_INLINE f32 copysignf(f32 x, f32 y) { return __builtin_copysignf(x, y); }
 // GCC would fold a negation into a fused multiply-add that has no other use, and so turn -0 into 0.

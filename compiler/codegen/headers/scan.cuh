@@ -16,7 +16,7 @@ struct TileScan {
 
 // Replaces each piece by all that precedes it within its stretch. `totals` is shared, with one for
 // each stretch of each row.
-template <typename Team, typename State, int Pieces, typename Combine>
+template <typename Team, bool CountsFlags = false, typename State, int Pieces, typename Combine>
 GK_INLINE TileScan<State> scan_tile(State (&pieces)[Pieces], State identity, Combine combine,
                                     State* totals = nullptr) {
     constexpr int width = Team::stride > 1 ? 1 : Team::size < warp_size ? Team::size : warp_size;
@@ -27,7 +27,11 @@ GK_INLINE TileScan<State> scan_tile(State (&pieces)[Pieces], State identity, Com
     for (State& piece : pieces) {
         State through = piece;
         State before = identity;
-        if constexpr (width > 1) {
+        if constexpr (CountsFlags) {
+            const u32 flags = __ballot_sync(whole_warp, piece.part0 != 0);
+            before.part0 = __popc(flags & ((1u << lane) - 1));
+            through.part0 = __popc(flags);
+        } else if constexpr (width > 1) {
 #pragma unroll
             for (int distance = 1; distance < width; distance *= 2) {
                 const State earlier = from_earlier_lane<width>(through, distance);

@@ -5,6 +5,8 @@
 constexpr int warp_size = 32;
 constexpr u32 whole_warp = 0xffffffff;
 
+GK_INLINE u32 lanes_before() { return (1u << threadIdx.x % warp_size) - 1; }
+
 template <typename State>
 struct Words {
     static constexpr int count = sizeof(State) / 4;

@@ -1,6 +1,7 @@
 #include "compiler/plan/schedule/accesses.hpp"
 
 #include <algorithm>
+#include <bit>
 
 #include "compiler/plan/schedule/tuning.hpp"
 
@@ -9,8 +10,9 @@ namespace {
 
 using namespace ir;
 
-/// For each value, the axes along which it takes small steps. Clamps and choices pass them on.
-std::vector<AxisSet> adjacency(const Kernel& kernel) {
+/// For each value, the axes along which it takes steps up to that size. Clamps and choices pass
+/// them on.
+std::vector<AxisSet> adjacency(const Kernel& kernel, int longest_step) {
     std::vector<AxisSet> adjacent;
     for (const Value& value : kernel.values) {
         AxisSet axes = value.kind == ValueKind::axis ? AxisSet{1} << value.immediate : 0;
@@ -18,13 +20,14 @@ std::vector<AxisSet> adjacency(const Kernel& kernel) {
              i += 2) {
             const Value& factor = kernel.values[value.operands[i]];
             const auto step = static_cast<std::int64_t>(factor.immediate);
-            if (factor.kind == ValueKind::constant && std::abs(step) <= Weighing::adjacent_step)
+            if (factor.kind == ValueKind::constant && std::abs(step) <= longest_step)
                 axes |= adjacent[value.operands[i + 1]];
         }
         if (value.kind == ValueKind::apply &&
             (value.op == Op::minimum || value.op == Op::maximum || value.op == Op::select)) {
             for (const ValueId operand : value.operands) axes |= adjacent[operand];
         }
+        if (value.kind == ValueKind::confined) axes = adjacent[value.operands[0]];
         adjacent.push_back(axes);
     }
     return adjacent;
@@ -35,10 +38,11 @@ std::vector<AxisSet> adjacency(const Kernel& kernel) {
 Accesses::Accesses(const Kernel& kernel)
     : domain_(axis_set(kernel.parallel) | axis_set(kernel.inner)) {
     const std::vector<Dependence> dependence = dependence_of(kernel);
-    const std::vector<AxisSet> adjacent = adjacency(kernel);
+    const std::vector<AxisSet> adjacent = adjacency(kernel, Weighing::adjacent_step);
+    const std::vector<AxisSet> contiguous = adjacency(kernel, 1);
     const auto add = [&](BufferId buffer, DType type, bool is_store, ValueId offset) {
-        all.push_back(
-            {buffer, offset, size_of(type), is_store, dependence[offset].axes, adjacent[offset]});
+        all.push_back({buffer, offset, size_of(type), is_store, dependence[offset].axes,
+                       adjacent[offset], std::popcount(contiguous[offset]) > 1});
     };
     for (const ValueId id : live_values(kernel)) {
         const Value& value = kernel.values[id];
@@ -62,6 +66,7 @@ Accesses::Accesses(const Kernel& kernel)
         if (sink.when == Sink::When::each_point)
             passes = std::max(passes, pass_of(operands_of(sink), dependence) + 1);
         if (sink.kind == Sink::Kind::fault) continue;
+        has_tally = has_tally || sink.kind == Sink::Kind::tally;
         has_scatter = has_scatter || sink.kind == Sink::Kind::scatter;
         const auto reads_it = [&](const Access& access) {
             return !access.is_store && access.buffer == sink.buffer;
@@ -79,6 +84,13 @@ int Accesses::weight(const Axis& axis) const {
         if (varies_fully(access) && access.runs_along(axis)) bytes += access.bytes;
     }
     return bytes;
+}
+
+bool Accesses::slides(const Axis& rows, const Axis& points) const {
+    return std::ranges::any_of(all, [&](const Access& access) {
+        return !access.is_store && access.runs_along(rows) && access.runs_along(points) &&
+               access.overlaps;
+    });
 }
 
 int Accesses::loaded_bytes() const {

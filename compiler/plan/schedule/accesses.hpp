@@ -14,6 +14,7 @@ struct Access {
     bool is_store = false;
     ir::AxisSet axes = 0;      ///< that its address varies with
     ir::AxisSet adjacent = 0;  ///< along which it takes steps of a few elements
+    bool overlaps = false;     ///< two axes both take steps of one element
 
     [[nodiscard]] bool varies_with(const ir::Axis& axis) const {
         return (axes >> axis.id & 1) != 0;
@@ -34,6 +35,7 @@ public:
     bool has_position = false;
     bool has_random = false;
     bool has_scatter = false;
+    bool has_tally = false;
     bool reads_what_it_writes = false;
     int passes = 0;  ///< over a row
 
@@ -42,6 +44,8 @@ public:
     [[nodiscard]] int weight(const ir::Axis& axis) const;
     /// The bytes that are loaded afresh at each point.
     [[nodiscard]] int loaded_bytes() const;
+    /// Whether some load's next point is its next row's first, as in a sum over windows.
+    [[nodiscard]] bool slides(const ir::Axis& rows, const ir::Axis& points) const;
     /// Whether a point's work has a loop or a nest, and so is no straight line.
     [[nodiscard]] bool repeats() const { return has_loop || has_nest; }
     [[nodiscard]] bool varies_fully(const Access& access) const { return access.axes == domain_; }

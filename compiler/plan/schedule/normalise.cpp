@@ -77,6 +77,26 @@ Point copy_axes(KernelBuilder& builder, const std::vector<Axis>& axes, std::vect
     return point;
 }
 
+/// Whether the axis decides between operands, as that of a `stack` does.
+bool is_compared(const Kernel& kernel, const Axis& axis) {
+    const std::vector<Dependence> dependence = dependence_of(kernel);
+    return std::ranges::any_of(live_values(kernel), [&](ValueId id) {
+        const Value& value = kernel.values[id];
+        return value.kind == ValueKind::apply && value.op == Op::less &&
+               kernel.values[value.operands[0]].kind == ValueKind::affine &&
+               dependence[id].axes == AxisSet{1} << axis.id;
+    });
+}
+
+/// Only once it is unrolled does it show how much of a `stack` each copy leaves out.
+std::optional<Kernel> if_small_enough(Kernel unrolled, const Accesses& before,
+                                      bool is_known_to_be) {
+    if (!is_known_to_be &&
+        Accesses(unrolled).operations > Unrolling::stacked_operations + before.operations)
+        return std::nullopt;
+    return unrolled;
+}
+
 /// A row that one thread does best alone: shorter than a memory transaction, or not contiguous.
 std::optional<Kernel> unroll_inner(const Kernel& kernel, const Target& target) {
     const std::optional<std::int64_t> count = target.points(kernel.inner).constant();
@@ -88,8 +108,12 @@ std::optional<Kernel> unroll_inner(const Kernel& kernel, const Target& target) {
     const int weight = accesses.weight(kernel.inner.back());
     const bool is_contiguous = has_teams && weight > 0 && *count >= Unrolling::team_row_points &&
                                *count * weight >= cuda::sector_bytes && weight > row_weight;
-    if (is_contiguous || *count > Unrolling::row_points ||
-        *count * accesses.operations > Unrolling::operations)
+    const bool is_window = target.limits.kind == DeviceLimits::Kind::cuda &&
+                           kernel.inner.size() > 1 && !kernel.parallel.empty() &&
+                           accesses.slides(kernel.parallel.back(), kernel.inner.back());
+    const bool is_small = *count * accesses.operations <= Unrolling::operations;
+    if (is_contiguous || *count > (is_window ? Unrolling::window_points : Unrolling::row_points) ||
+        !(is_small || (kernel.inner.size() == 1 && is_compared(kernel, kernel.inner[0]))))
         return std::nullopt;
 
     KernelBuilder builder(target.tracer, kernel.index_type);
@@ -102,18 +126,7 @@ std::optional<Kernel> unroll_inner(const Kernel& kernel, const Target& target) {
             {builder.unflatten(builder.fixed(i), extents_of(target.tracer, kernel.inner))});
     }
     spread(builder, kernel, layout);
-    return std::move(builder.kernel);
-}
-
-/// Whether the axis decides between operands, as that of a `stack` does.
-bool is_compared(const Kernel& kernel, const Axis& axis) {
-    const std::vector<Dependence> dependence = dependence_of(kernel);
-    return std::ranges::any_of(live_values(kernel), [&](ValueId id) {
-        const Value& value = kernel.values[id];
-        return value.kind == ValueKind::apply && value.op == Op::less &&
-               kernel.values[value.operands[0]].kind == ValueKind::affine &&
-               dependence[id].axes == AxisSet{1} << axis.id;
-    });
+    return if_small_enough(std::move(builder.kernel), accesses, is_small);
 }
 
 /// Rows that share work or a memory transaction become one, with their states side by side.
@@ -121,16 +134,15 @@ std::optional<Kernel> unroll_parallel(const Kernel& kernel, const Target& target
     const Accesses accesses(kernel);
     for (const Axis& axis : kernel.parallel) {
         const std::optional<std::int64_t> count = target.tracer.at(axis.extent).constant();
-        if (!count || *count * accesses.operations > Unrolling::operations ||
-            *count * state_bytes(kernel) > Unrolling::state_bytes)
-            continue;
+        if (!count || *count * state_bytes(kernel) > Unrolling::state_bytes) continue;
+        const bool is_small = *count * accesses.operations <= Unrolling::operations;
         const auto is_shared = [&](const Access& access) {
             const bool per_point = (access.axes & axis_set(kernel.inner)) != 0;
             return per_point && (!access.varies_with(axis) || access.runs_along(axis));
         };
         const bool spoils_vectors = target.limits.kind == DeviceLimits::Kind::cpu &&
                                     &axis == &kernel.parallel.back() && kernel.parallel.size() > 1;
-        const bool pays = *count <= Unrolling::sharing_rows &&
+        const bool pays = is_small && *count <= Unrolling::sharing_rows &&
                           (spoils_vectors || std::ranges::any_of(accesses.all, is_shared));
         if (!pays && !(*count <= Unrolling::stacked_rows && is_compared(kernel, axis))) continue;
 
@@ -142,7 +154,9 @@ std::optional<Kernel> unroll_parallel(const Kernel& kernel, const Target& target
             layout.rows.push_back(row);
         }
         spread(builder, kernel, layout);
-        return std::move(builder.kernel);
+        if (std::optional<Kernel> jammed =
+                if_small_enough(std::move(builder.kernel), accesses, is_small))
+            return jammed;
     }
     return std::nullopt;
 }

@@ -215,6 +215,9 @@ Expression Placer::define(ValueId id) {
                 sum.products.push_back({.term = operands[i + 1], .factor = operands[i]});
             return named(std::move(sum));
         }
+        case ValueKind::confined:
+            return let("v", confined(operands[0], operands[1],
+                                     static_cast<ir::Confinement>(value.immediate)));
         case ValueKind::load:
             return named(program::Load{array_of(value.immediate), operands[0],
                                        std::ranges::count(fetched_widely, value.immediate) > 0});
@@ -236,6 +239,35 @@ Expression Placer::define(ValueId id) {
         case ValueKind::folded: break;
     }
     throw std::logic_error("a kernel's value is neither bound nor passed");
+}
+
+Expression Placer::confined(Expression x, Expression size, ir::Confinement how) {
+    using enum program::Count::Op;
+    const Expression zero = number(0, kernel.index_type);
+    const Expression last = count(size, subtract, number(1, kernel.index_type));
+    const auto unless_outside = [&](Expression below, Expression above) {
+        const auto choose = [&](Expression bound, Expression less, Expression otherwise) {
+            return make(
+                type(x),
+                program::Apply{ir::Op::select, {apply(ir::Op::less, {x, bound}), less, otherwise}});
+        };
+        return choose(zero, below, choose(size, x, above));
+    };
+    switch (how) {
+        case ir::Confinement::any: {
+            const ir::DType bits =
+                kernel.index_type == ir::DType::i32 ? ir::DType::u32 : ir::DType::u64;
+            return cast(apply(ir::Op::minimum, {cast(x, bits), cast(last, bits)}),
+                        kernel.index_type);
+        }
+        case ir::Confinement::nearest: break;
+        case ir::Confinement::reflected:
+            return unless_outside(count(zero, subtract, x),
+                                  count(count(last, subtract, x), add, last));
+        case ir::Confinement::wrapped:
+            return unless_outside(count(x, add, size), count(x, subtract, size));
+    }
+    return apply(ir::Op::minimum, {apply(ir::Op::maximum, {x, zero}), last});
 }
 
 int Placer::passes_in_a_row(ValueId loop) const {

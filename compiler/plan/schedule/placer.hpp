@@ -95,6 +95,7 @@ private:
     void set(Ids ids, const Expressions& meanings);
     void forget_since(std::size_t mark);
     Expression define(ir::ValueId id);
+    Expression confined(Expression x, Expression size, ir::Confinement how);
     [[nodiscard]] bool needs_any(ir::ValueId id, const std::vector<bool>& marked) const;
     Expression define_loop(ir::ValueId id);
     void define_nests(ir::Values nests);

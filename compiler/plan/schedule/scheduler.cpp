@@ -9,6 +9,7 @@
 #include "compiler/plan/schedule/normalise.hpp"
 #include "compiler/plan/schedule/ragged.hpp"
 #include "compiler/plan/schedule/sorts/sort.hpp"
+#include "compiler/plan/schedule/stencil.hpp"
 #include "compiler/program/verify.hpp"
 
 namespace gk::plan {
@@ -39,8 +40,10 @@ bool may_multiply(const Kernel& kernel, const Target& target) {
 }
 
 bool has_product_strategy(const Kernel& normal, const Target& target) {
-    if (target.limits.kind == DeviceLimits::Kind::cpu)
-        return cpu::packed_products().applies(cpu::Work(normal, target));
+    if (target.limits.kind == DeviceLimits::Kind::cpu) {
+        const cpu::Work work(normal, target);
+        return cpu::packed_products().applies(work) || cpu::packed_pairs().applies(work);
+    }
     const cuda::Work work(normal, target);
     return cuda::tiled_products().applies(work) || cuda::folded_products().applies(work);
 }
@@ -69,7 +72,8 @@ bool multiplies_tiles(const Kernel& kernel, const Target& target) {
 Launch schedule(const Kernel& kernel, const Target& target) {
     Kernel normal = normalise(kernel, target);
     const bool multiplies = may_multiply(kernel, target) && has_product_strategy(normal, target);
-    if (!multiplies) normal = unroll_short_axes(std::move(normal), target);
+    const bool tallies = std::ranges::count(kernel.sinks, Sink::Kind::tally, &Sink::kind) > 0;
+    if (!multiplies && !tallies) normal = unroll_short_axes(std::move(normal), target);
     Launch launch;
     if (target.limits.kind == DeviceLimits::Kind::cpu) {
         launch = schedule_by_first(cpu::strategies(), cpu::Work(normal, target));
@@ -85,7 +89,7 @@ Launch schedule(const Kernel& kernel, const Target& target) {
 std::set<std::string_view> layout_names(DeviceLimits::Kind kind) {
     const auto names_in = [](const auto& strategies) {
         std::set<std::string_view> names(sort_layouts.begin(), sort_layouts.end());
-        names.insert(ragged_layout);
+        names.insert({ragged_layout, stencil_layout});
         for (const auto& each : strategies) names.insert(each.layouts.begin(), each.layouts.end());
         return names;
     };

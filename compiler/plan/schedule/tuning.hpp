@@ -20,13 +20,20 @@ struct Unrolling {
     static constexpr int operations = 1000;
     /// The longest row that one thread does alone. Chosen.
     static constexpr int row_points = 32;
+    /// The same for a window, whose loads the thread's neighbouring rows then share. Derived: it
+    /// admits 15 by 15, within the limit on operations.
+    static constexpr int window_points = 225;
     /// On a GPU, a contiguous row with this many points that fills a sector goes to a team instead.
     /// Derived: that many `f32` fill a sector.
     static constexpr int team_row_points = 8;
     /// The most rows that become one because they share loads. Chosen: it admits x, y, z and w.
     static constexpr int sharing_rows = 4;
-    /// The most rows that become one because each picks its own operand of a `stack`. Chosen.
-    static constexpr int stacked_rows = 8;
+    /// The most rows that become one because each picks its own operand of a `stack`. Chosen: it
+    /// admits the 27 directions of a lattice.
+    static constexpr int stacked_rows = 27;
+    /// The most operations that unrolling such an axis adds, where each row has lost the other
+    /// operands. Chosen, to bound the time to compile.
+    static constexpr int stacked_operations = 2000;
     /// The most bytes of state that such rows have together. Chosen: it is 16 registers.
     static constexpr int state_bytes = 64;
     /// How many points of a nest are unrolled. A whole run is, if its length is known and a point

@@ -45,4 +45,7 @@ void write_map(BlockWriter& writer);
 /// For reductions, or scans. Defined in write_folds.cpp.
 void write_folds(BlockWriter& writer);
 
+/// Whether the kernel's one fold adds up states that are each 0 or 1. A warp scans those by a vote.
+bool counts_flags(const ir::Kernel& kernel);
+
 }  // namespace gk::plan::cuda

@@ -20,7 +20,7 @@ public:
           scans_(work.scans()),
           groups_(teams_.rows.groups(work)),
           parts_(teams_.parts.value_or(target_.tracer.size(teams_.cluster))),
-          row_runs_(work.length / teams_.lanes),
+          row_runs_((work.length - (teams_.realigns ? teams_.lanes - 1 : 0)) / teams_.lanes),
           per_step_(parts_ * (teams_.size * teams_.runs)),
           grid_(work, groups_ * parts_, teams_.threads(),
                 teams_.loops ? std::optional(ceil_div(row_runs_, per_step_)) : std::nullopt),
@@ -41,6 +41,8 @@ public:
         add_points();
         if (teams_.peels) {
             add_last_tile();
+        } else if (teams_.realigns) {
+            add_ends();
         } else {
             add_leftovers();
         }
@@ -125,6 +127,36 @@ private:
         if (!teams_.across) std::swap(member_, team_);
     }
 
+    /// How many of the row's points come before its first boundary.
+    Affine head() {
+        const Affine start = grid_.layout.rows[0].coordinates[0] * target_.points(kernel_.inner);
+        return b_.quotient(start + (teams_.lanes - 1), target_.tracer.size(teams_.lanes)) *
+                   teams_.lanes -
+               start;
+    }
+
+    std::vector<Point> realigned_run(const Affine& run, bool may_overhang) {
+        const Size runs = target_.tracer.opaque(row_runs_);
+        const Affine first =
+            head() + (may_overhang ? b_.at_most(run, runs - 1) : run) * teams_.lanes;
+        std::vector<Point> points;
+        for (int lane = 0; lane < teams_.lanes; ++lane)
+            points.push_back(
+                {{first + lane}, may_overhang ? std::optional(b_.less(run, runs)) : std::nullopt});
+        return points;
+    }
+
+    /// Of a realigned row. They are fewer than two runs, so the first threads take one each.
+    void add_ends() {
+        const Size in_runs = target_.tracer.opaque(row_runs_ * teams_.lanes);
+        const Size count = target_.points(kernel_.inner) - in_runs;
+        const Affine own = b_.at_most(part_, 1) * teams_.size + member_;
+        const Affine end = b_.at_most(own, count - 1);
+        const ValueId place =
+            b_.select(b_.less(end - head(), 0), b_.value(end), b_.value(end + in_runs));
+        grid_.layout.leftovers = {{{b_.affine(place)}, b_.less(own, count)}};
+    }
+
     void add_points() {
         const int size = teams_.size;
         const int runs = teams_.runs;
@@ -147,9 +179,11 @@ private:
             const bool may_overhang =
                 !is_exact && (teams_.loops || scans_ ||
                               !holds(row_runs_ >= (parts_ - 1) * (size * runs) + (run + 1) * size));
-            std::ranges::move(
-                grid_.run(kernel_.inner, first + run * together, teams_.lanes, may_overhang),
-                std::back_inserter(grid_.layout.points));
+            const Affine place = first + run * together;
+            std::ranges::move(teams_.realigns
+                                  ? realigned_run(place, may_overhang)
+                                  : grid_.run(kernel_.inner, place, teams_.lanes, may_overhang),
+                              std::back_inserter(grid_.layout.points));
         }
         if (scans_ && together > 1) grid_.layout.pieces = runs;
     }
@@ -162,6 +196,12 @@ private:
         const int lanes = kernel_.parallel.empty() || teams_.across ? 1 : teams_.lanes;
         const Size done =
             target_.tracer.opaque(tiles * (teams_.size * teams_.runs * teams_.lanes / lanes));
+        if (teams_.unrolls_last_tile) {
+            const Affine first = b_.fixed(target_.tracer.opaque(tiles) * teams_.runs);
+            for (int i = 0; i < pinned(row_runs_ % teams_.runs); ++i)
+                grid_.layout.leftovers.push_back({{first + i}});
+            return;
+        }
         grid_.layout.leftovers = grid_.run(
             kernel_.inner, (grid_.step * parts_ + part_) * teams_.size + member_ + done, lanes);
         if (!teams_.parts) grid_.schedule.leftover_unrolling = tuning_.folds.leftover_unrolling;

@@ -23,21 +23,41 @@ bool is_power_of_two(double number) {
     return std::abs(std::frexp(number, &exponent)) == 0.5;
 }
 
-}  // namespace
+/// Of a divisor whose corrections leave the range of `f32` only beside its very ends.
+constexpr int most_exponent = 20;
 
-bool prefers_dividing_in_f64(const Work& work) {
-    const auto is_fresh = [&](const Access& access) { return work.accesses.varies_fully(access); };
-    return has_fast_f64(work.limits.architecture) && work.reduces() &&
-           std::ranges::none_of(work.accesses.all, is_fresh);
+ValueId corrected(KernelBuilder& b, ValueId x, double divisor) {
+    const ValueId reciprocal = b.number(1 / divisor, DType::f32);
+    const ValueId rough = b.apply(Op::multiply, DType::f32, {x, reciprocal}, MathMode::exact);
+    const ValueId rest = b.apply(Op::fma, {rough, b.number(-divisor, DType::f32), x});
+    return b.select(b.apply(Op::isinf, {rough}), rough,
+                    b.apply(Op::fma, {rest, reciprocal, rough}));
 }
 
-std::optional<ValueId> divided_in_f64(KernelBuilder& builder, const Value& value) {
-    if (value.kind != ValueKind::apply || value.op != Op::divide || value.dtype != DType::f32 ||
-        value.math == MathMode::fast)
+}  // namespace
+
+Division division_for(const Work& work) {
+    const auto is_fresh = [&](const Access& access) { return work.accesses.varies_fully(access); };
+    if (!work.reduces() || std::ranges::any_of(work.accesses.all, is_fresh)) return Division::plain;
+    if (std::ranges::all_of(work.kernel.folds, &Fold::sums_exponentials))
+        return Division::corrected;
+    return has_fast_f64(work.limits.architecture) ? Division::in_f64 : Division::plain;
+}
+
+std::optional<ValueId> divided_by_constant(KernelBuilder& builder, const Value& value,
+                                           Division way) {
+    if (way == Division::plain || value.kind != ValueKind::apply || value.op != Op::divide ||
+        value.dtype != DType::f32 || value.math == MathMode::fast)
         return std::nullopt;
     const std::optional<Scalar> divisor = builder.constant_of(value.operands[1]);
-    if (!divisor || is_power_of_two(divisor->as_float()) || !rounds_correctly(divisor->as_float()))
-        return std::nullopt;
+    if (!divisor || is_power_of_two(divisor->as_float())) return std::nullopt;
+    if (way == Division::corrected) {
+        const bool is_moderate = std::abs(std::ilogb(divisor->as_float())) <= most_exponent;
+        return is_moderate && value.math != MathMode::exact
+                   ? std::optional(corrected(builder, value.operands[0], divisor->as_float()))
+                   : std::nullopt;
+    }
+    if (!rounds_correctly(divisor->as_float())) return std::nullopt;
     const ValueId reciprocal = builder.number(1 / divisor->as_float(), DType::f64);
     return builder.cast(
         builder.apply(Op::multiply, {builder.cast(value.operands[0], DType::f64), reciprocal}),

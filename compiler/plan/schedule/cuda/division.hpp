@@ -1,15 +1,27 @@
-// Division of an `f32` by a constant, as a multiplication in `f64`. That is three instructions in
-// place of fifteen and a branch, and gives the same bits.
+// Division of an `f32` by a constant takes fifteen instructions and a branch. A kernel that waits
+// for arithmetic has two shorter ways.
 #pragma once
+
+#include <cstdint>
 
 #include "compiler/plan/schedule/cuda/work.hpp"
 
 namespace gk::plan::cuda {
 
-/// Whether a kernel gains by it: one that waits for arithmetic, on a GPU with fast `f64`.
-bool prefers_dividing_in_f64(const Work& work);
+enum class Division : std::uint8_t {
+    plain,
+    /// A multiplication in `f64`, which gives the same bits.
+    in_f64,
+    /// A multiplication and a correction, which leave the unit for conversions to a kernel's
+    /// exponentials. The bits are the same for a dividend of 2^-100 or more, and a smaller one has
+    /// the exponential 1 either way.
+    corrected,
+};
 
-/// The quotient by way of `f64`, if the value is such a division and that rounds correctly.
-std::optional<ir::ValueId> divided_in_f64(ir::KernelBuilder& builder, const ir::Value& value);
+Division division_for(const Work& work);
+
+/// The quotient in that way, if the value is such a division and the way suits its divisor.
+std::optional<ir::ValueId> divided_by_constant(ir::KernelBuilder& builder, const ir::Value& value,
+                                               Division way);
 
 }  // namespace gk::plan::cuda

@@ -48,7 +48,7 @@ Grid::Grid(const Work& work, Size blocks, int threads, std::optional<Size> steps
       blocks_(blocks),
       steps_(steps.value_or(target_.tracer.size(1))),
       threads_(threads),
-      divides_in_f64_(prefers_dividing_in_f64(work)) {
+      division_(division_for(work)) {
     // As literals, the distances between a thread's points go into its loads and stores for free.
     if (!has_large_constant(kernel_, target_.tracer))
         builder.kernel.max_literal = tuning_.blocks.tile_literal;
@@ -180,11 +180,23 @@ void Grid::prefetch(const Axis& slowest) {
     }
 }
 
-void Grid::spread_body() { spread(builder, kernel_, layout); }
+void Grid::spread_body() {
+    const auto note_inside = [&](const std::vector<Point>& points, const std::vector<Axis>& axes) {
+        for (const Point& point : points) {
+            for (std::size_t i = 0; i < point.coordinates.size(); ++i)
+                builder.note_inside(point.coordinates[i], builder.extent(axes[i]));
+        }
+    };
+    if (std::ranges::count(kernel_.values, ValueKind::confined, &Value::kind) > 0) {
+        note_inside(layout.rows, kernel_.parallel);
+        note_inside(layout.points, kernel_.inner);
+    }
+    spread(builder, kernel_, layout);
+}
 
 std::optional<Launch> Grid::finish(std::string description, bool fussy, const Write& write) && {
     const std::vector<ValueId*> kept = schedule.values();
-    Vectorised wide = vectorise(builder.kernel, target_, kept, divides_in_f64_);
+    Vectorised wide = vectorise(builder.kernel, target_, kept, division_);
     if (fussy && wide.scattered_stores > 0) return std::nullopt;
     Launch launch{.blocks = blocks_.id,
                   .threads = threads_,

@@ -6,6 +6,7 @@
 #include <string>
 
 #include "compiler/plan/schedule/cuda/block_writer.hpp"
+#include "compiler/plan/schedule/cuda/division.hpp"
 #include "compiler/plan/schedule/cuda/traversals.hpp"
 #include "compiler/plan/schedule/cuda/work.hpp"
 #include "compiler/plan/schedule/spread.hpp"
@@ -77,7 +78,7 @@ private:
     ir::Size blocks_;
     ir::Size steps_;
     int threads_;
-    bool divides_in_f64_;
+    Division division_;
 };
 
 }  // namespace gk::plan::cuda

@@ -11,6 +11,8 @@ using program::warp;
 inline constexpr int vector_bytes = 16;
 /// The least that moves to or from the device's memory.
 inline constexpr int sector_bytes = 32;
+/// What the caches fetch at a time.
+inline constexpr int line_bytes = 128;
 /// The size of a register, of a shuffle, and of a bank of shared memory.
 inline constexpr int word_bytes = 4;
 /// The first architecture that can prefetch a range of bytes into its L2 cache.

@@ -27,11 +27,11 @@ bool is_interleaved(const Traversal& traversal) {
     return traversal.bundle > 1 && (traversal.is_written || !loads_well);
 }
 
-int widest_run(const Work& work, int most_lanes) {
+int widest_run(const Work& work, int most_lanes, int most_points) {
     const Accesses& accesses = work.accesses;
     const int for_random = accesses.has_random && !accesses.repeats() ? randoms_a_call : 1;
     int lanes = std::min({most_lanes, work.vector_lanes(work.kernel.parallel.back()),
-                          std::max(work.most_points, for_random)});
+                          std::max(most_points, for_random)});
     for (const Traversal& each : find_traversals(work.kernel, work.kernel.parallel, work.target)) {
         if (is_interleaved(each) && vector_bytes % each.point_bytes() == 0)
             lanes = std::min(lanes, vector_bytes / each.point_bytes());
@@ -46,7 +46,8 @@ bool may_repeat_points(const Work& work) {
 RowTiling choose_flat(const Work& work, int most_lanes) {
     const Accesses& accesses = work.accesses;
     const Tuning::Elementwise& tuning = work.tuning.elementwise;
-    RowTiling tiling{.teams = work.threads, .lanes = widest_run(work, most_lanes)};
+    RowTiling tiling{.teams = work.threads,
+                     .lanes = widest_run(work, most_lanes, work.most_sharing_points())};
     if (accesses.reads_what_it_writes && accesses.has_position) return tiling;
     const int bytes =
         accesses.has_scatter ? tuning.scattering_bytes_in_flight : tuning.bytes_in_flight;

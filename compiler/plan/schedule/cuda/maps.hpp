@@ -13,7 +13,7 @@ namespace gk::plan::cuda {
 bool is_interleaved(const Traversal& traversal);
 
 /// How many neighbours along the last axis a thread can take as one run, up to `most_lanes`.
-int widest_run(const Work& work, int most_lanes);
+int widest_run(const Work& work, int most_lanes, int most_points);
 
 /// Whether a point can be done twice. Tiles that overhang an array repeat others' points.
 bool may_repeat_points(const Work& work);

@@ -21,6 +21,10 @@ std::int64_t longest_row_on_chip(const DeviceLimits& limits, bool is_along) {
                     : longest_row_across(limits, threads, tuning.column_reductions.runs);
 }
 
+std::int64_t longest_row_of_block(const DeviceLimits& limits) {
+    return std::int64_t{tuning_for(limits).on_chip.points} * ordinary_block(limits);
+}
+
 int longest_chained_depth(const DeviceLimits& limits) {
     return tuning_for(limits).products.folded.most_whole_depth;
 }

@@ -3,6 +3,7 @@
 #pragma once
 
 #include <cstdint>
+#include <optional>
 
 #include "compiler/plan/schedule/scheduler.hpp"
 
@@ -17,11 +18,16 @@ std::int64_t longest_row_across(const DeviceLimits& limits, int threads, int poi
 /// For fusion, which asks before there is a kernel: the answer for light work. A row is along the
 /// last axes of its array, or across them.
 std::int64_t longest_row_on_chip(const DeviceLimits& limits, bool is_along);
+/// The same for the contiguous row that one ordinary block keeps.
+std::int64_t longest_row_of_block(const DeviceLimits& limits);
 
 /// The most terms of a table that a second product can take as it is made, and the most features of
 /// that product.
 int longest_chained_depth(const DeviceLimits& limits);
 int most_chained_features(const DeviceLimits& limits);
+
+/// Into how many batches the rows of a kernel with tallies go. Nothing if no strategy takes it.
+std::optional<ir::Size> batches_of_tallies(const ir::Kernel& kernel, const Target& target);
 
 /// Whether a strategy shares the operands of the kernel's nests, or of its unrolled reductions,
 /// among its pairs of rows and points. If none does, their results are better stored.

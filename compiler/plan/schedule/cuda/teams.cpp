@@ -38,8 +38,13 @@ bool touches_only_staged(const Teams& teams, const Work& work) {
 void split_reduction(Teams& teams, const Work& work, std::int64_t wanted_blocks) {
     teams.loops = true;
     if (work.passes_again() || !is_worth_splitting(teams, work, wanted_blocks)) return;
-    const Size parts = min(work.target.tracer.size(wanted_blocks) / teams.rows.groups(work),
-                           ceil_div(steps_of(teams, work), work.tuning.folds.least_steps));
+    const Size groups = teams.rows.groups(work);
+    const Size steps = steps_of(teams, work);
+    // Where that leaves the device part empty, a step's wait for its loads is the greater cost.
+    const Size few =
+        min(steps, work.target.tracer.size(wanted_blocks / work.tuning.folds.least_steps) / groups);
+    const Size parts = min(work.target.tracer.size(wanted_blocks) / groups,
+                           max(ceil_div(steps, work.tuning.folds.least_steps), few));
     if (!holds(parts > 1)) return;
     teams.parts = parts;
     teams.name += ", split";
@@ -80,7 +85,7 @@ void finish_reduction(Teams& teams, const Work& work) {
     const bool reads_once = !work.passes_again() && teams.staged.empty();
     const bool has_point_sinks =
         std::ranges::count(work.kernel.sinks, Sink::When::each_point, &Sink::when) > 0;
-    teams.peels = reads_once && teams.loops && !has_point_sinks;
+    teams.peels = reads_once && teams.loops && !teams.realigns && !has_point_sinks;
     teams.fetches_widely = reads_once && !teams.prefetches;
     // Told how few blocks will run, the compiler spends registers on loads in flight.
     if (teams.peels && teams.parts && needs_few_registers(work) && teams.resident_blocks == 0)

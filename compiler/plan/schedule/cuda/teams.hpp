@@ -33,6 +33,11 @@ struct Teams {
     bool shares_room = false;
     /// The loop leaves its ragged last tile to a second one.
     bool peels = false;
+    /// That tile is unrolled instead, so that its loads are wide too. A team is then one thread.
+    bool unrolls_last_tile = false;
+    /// Rows start anywhere, so each one's runs start at its first boundary. The points before that
+    /// are left over, like those after the last run.
+    bool realigns = false;
     /// A scan looks back at this many spans of this many tiles.
     int window = 1;
     int span = 1;

@@ -110,6 +110,11 @@ struct Tuning {
         int least_loads = 3;
         /// The rows that a thread takes. Chosen.
         int depth = 4;
+        /// A thread's body is unrolled up to about this size, though its points then share much of
+        /// that. It stores so many elements at most. Chosen, to bound registers and the time to
+        /// compile.
+        int operations = 4096;
+        int stores = 64;
         /// The fewest rows of an array that is worth tiles. Chosen: it is two threads' worth.
         int least_rows = 8;
         /// A row is cut into about this many blocks, to bound the share of the ragged one. Chosen.
@@ -124,7 +129,18 @@ struct Tuning {
         int least_capacity = 1024;
     } bins;
 
-    /// Shapes: bench/groups.tsv. None of these has been timed.
+    /// Shapes: table_search.
+    struct Tables {
+        /// Derived: with its gaps, such a copy fits the 48 KB that every block may have.
+        int bytes = 32 * 1024;
+        /// All tables up to this fraction of that share one compiled kernel. Chosen.
+        int least_fraction = 4;
+        /// A block has at least so many points for each element that it copies. Derived: a search
+        /// makes about ten lookups, which then outnumber the copies.
+        int points_an_element = 1;
+    } tables;
+
+    /// Shapes: sparse_product, sparse_skewed and embedding_grad.
     struct Ragged {
         /// The steps that a thread walks in a tile of one column, and of several. Derived: an odd
         /// number avoids conflicts between banks, eight blocks of `f32` fit on a multiprocessor
@@ -141,6 +157,17 @@ struct Tuning {
         /// under way. Derived: most groups have two parts, and one of all 8,448 takes 264 rounds.
         int joining_threads = 4;
         int joining_unrolling = 8;
+        /// With so many columns, a block of that many threads walks as one. A thread takes up to so
+        /// many columns, whose states have up to so many bytes. Derived: a block then reads a row
+        /// of 1,024 `f32` at a step, in two wide loads a thread.
+        int abreast_threads = 128;
+        int abreast_columns = 8;
+        int abreast_state_bytes = 64;
+        /// Such blocks on a multiprocessor, the times that they fill the device, and their least
+        /// steps. Chosen.
+        int abreast_blocks = 8;
+        int abreast_waves = 2;
+        int abreast_steps = 16;
     } ragged;
 
     /// Shapes: every reduction and scan.
@@ -172,6 +199,9 @@ struct Tuning {
         int for_a_warp = 512;
         /// The fewest points for each thread of a lone row that is split.
         int points_a_thread = 4;
+        /// Each point waits for its load, so a lone row is split once a thread would take this
+        /// many. Derived: joining the parts takes about as long as that.
+        int most_points_a_thread = 8;
     } small_rows;
 
     /// Shapes: sum, dot, argmax, stats, softmax, layernorm, monte_carlo, cumsum,
@@ -196,6 +226,11 @@ struct Tuning {
         int rows_a_thread = 4;
         /// Runs of fewer bytes than this are staged where rows are short and ragged. Chosen.
         int least_unstaged_run_bytes = 8;
+        /// Rows are realigned if that makes their runs this many times as long, and they have a run
+        /// for this fraction of a block's threads. Derived: each then loses a tenth at most to its
+        /// ends.
+        int realigning_gain = 2;
+        int realigning_fraction = 2;
         /// The points of a thread in a staged layout, and in a reduction of single bytes. Chosen.
         int staged_points = 32;
         int staged_byte_points = 64;
@@ -214,6 +249,61 @@ struct Tuning {
         int work_multiple = 4;
     } on_chip;
 
+    /// Rows whose pass also sums the columns. Shapes: rms_grad and layernorm_grad.
+    struct Tallies {
+        /// The most rows of a batch. Derived: their sum in `f32` then keeps the bound of `sum`.
+        int most_rows = 32;
+        /// The fewest. Derived: the tallies then add a sixth at most to the bytes of three arrays
+        /// of halves.
+        int least_rows = 8;
+        /// The points of a thread, and the most bytes of their tallies. Derived: those take 32
+        /// registers.
+        int points = 16;
+        int bytes = 128;
+    } tallies;
+
+    /// Sums over windows along a row. Shapes: fir_129.
+    struct Windows {
+        /// A thread takes so many neighbouring rows, and so many points of each at a step.
+        /// Measured: fir_129 takes 520 us, 585 with 16 points, and 1,055 with 16 of each.
+        int rows = 8;
+        int points = 32;
+        /// The ends of a padded row get launches of their own if it is this many windows long.
+        /// Derived: they are then a quarter of it at most.
+        int least_padded_length = 8;
+    } windows;
+
+    /// Shapes: heat_large, heat_small, and the other loops of the benchmark.
+    struct SeveralPasses {
+        /// Of a block, and the most that lie along the last axis of a plane and of a volume.
+        /// Derived: a tile is then about square.
+        int threads = 256;
+        int plane_width = 32;
+        int volume_width = 16;
+        /// The most bytes of a thread's cells, with what stays the same for each, and the blocks on
+        /// a multiprocessor. Measured on heat_large: 3,481 us, against 3,944 with half the cells,
+        /// and 4,788 with those in one block of 512.
+        int cell_bytes = 256;
+        int resident_blocks = 2;
+        /// The same for all the planes that a thread holds of a volume. Measured on wave: 6,483 us
+        /// with three passes of 8 cells, 8,469 with two, 12,343 with 4 cells, and 7,444 in blocks 8
+        /// threads wide.
+        int volume_bytes = 320;
+        /// A volume is cut along its first axis until its blocks fill the device so many times,
+        /// while each stores this multiple of the planes that it starts with in vain. Chosen.
+        int plane_waves = 2;
+        int planes_a_lead = 2;
+        /// A thread's body is unrolled up to about this size. Chosen, to bound the time to compile.
+        int operations = 2048;
+        int most_passes = 16;
+        /// In instructions of one multiprocessor. Derived: a word through shared memory takes the
+        /// time of four, and a launch of two microseconds.
+        int exchange_cost = 4;
+        int launch_cost = 450'000;
+        /// Several passes must be thought to take at most this share of the time of single ones.
+        double least_gain = 0.8;
+    } several_passes;
+
     /// Shapes: cumsum, and the sweep's `cumsum` along rows of 50,257 and more.
     struct RowScans {
         /// Where few long rows are split, a thread takes points whose states make this many bytes,
@@ -221,6 +311,9 @@ struct Tuning {
         int state_bytes = 512;
         int runs = 16;
         int scalar_runs = 32;
+        /// The same where it packs what a mask keeps. Measured: keep_positive takes 979, 809 and
+        /// 839 us with 8, 16 and 32.
+        int packing_runs = 16;
         /// A tile is large if it loads this many bytes for each thread of the largest block. That
         /// is 64 KB. Chosen.
         int large_tile_bytes = 64;
@@ -354,7 +447,7 @@ struct Tuning {
         int least_steps = 4;
     } tiled_pairs;
 
-    /// Shapes: the workloads of bench/products.tsv.
+    /// Shapes: the workloads of the family `products`.
     struct Products {
         struct Tiling {
             int warps = 1;
@@ -390,6 +483,13 @@ struct Tuning {
         /// are then full, or half of its narrowest instruction.
         int least_side = 32;
         int least_half_columns = 8;
+        /// A misaligned factor is copied first if each element serves so many results, and one that
+        /// is worked out if it serves so many. The copy may be this multiple of its largest source.
+        /// Derived: a copy of halves takes as long as 500 uses do on an H100, and without one each
+        /// use takes five times as long.
+        int least_realigned_uses = 256;
+        int least_stored_uses = 1024;
+        int most_copy_growth = 2;
         /// Of one kernel. Derived: each then has at least 16 columns.
         int most_products = 4;
         /// Axes join a side until it is this long. Derived: the last tile then wastes at most a
@@ -422,11 +522,18 @@ struct Tuning {
             /// Halves on Hopper. Derived: as `wide_groups`, with the sums shared between a table
             /// and a second product.
             Tiling groups{.warps = 8, .columns = 128, .depth = 64, .stages = 3};
-            /// With no more than so many features. Derived: two blocks then fit on each
-            /// multiprocessor, and one takes exponentials while the other multiplies.
-            Tiling lean_groups{
-                .warps = 8, .columns = 64, .depth = 64, .stages = 3, .resident_blocks = 2};
+            /// With no more than so many features, or twice that, small blocks share a
+            /// multiprocessor, and one takes exponentials while another multiplies. Measured:
+            /// attention takes 194 us against 198 with 8 warps and 244 as `groups`, and
+            /// attention_causal 393 against 413.
             int few_features = 64;
+            Tiling lean_groups{
+                .warps = 4, .columns = 64, .depth = 64, .stages = 2, .resident_blocks = 4};
+            Tiling paired_groups{
+                .warps = 4, .columns = 64, .depth = 64, .stages = 3, .resident_blocks = 2};
+            /// With two tables and a second product, as attention's gradient has. Derived: with 256
+            /// features, each table then has 64 points, and all the sums take 192 registers.
+            Tiling gradient_groups{.warps = 8, .columns = 256, .depth = 64, .stages = 3};
             /// Halves on other GPUs, and wider types. Derived: a table takes 32 registers.
             Tiling warps{.warps = 4, .columns = 64, .depth = 64, .stages = 3, .resident_blocks = 2};
             Tiling threads{

@@ -3,6 +3,7 @@
 #include <algorithm>
 
 #include "compiler/ir/copier.hpp"
+#include "compiler/plan/schedule/cuda/contraction.hpp"
 #include "compiler/plan/schedule/cuda/division.hpp"
 #include "compiler/plan/schedule/cuda/hardware.hpp"
 
@@ -26,10 +27,10 @@ using Members = std::map<std::int64_t, std::uint32_t>;
 
 class Vectoriser {
 public:
-    Vectoriser(const Kernel& kernel, const Target& target, bool divides_in_f64)
+    Vectoriser(const Kernel& kernel, const Target& target, Division division)
         : kernel_(kernel),
           target_(target),
-          divides_in_f64_(divides_in_f64),
+          division_(division),
           b_(target.tracer, kernel.index_type),
           copy_(b_, kernel,
                 [this](ValueId id, const Value& value) { return rewritten(id, value); }) {}
@@ -101,6 +102,18 @@ private:
         return found;
     }
 
+    /// If none had to be aligned.
+    [[nodiscard]] int fewest_runs(const Family& family, const Members& members) const {
+        const int lanes = vector_bytes / size_of(target_.plan.buffers[family.buffer].dtype);
+        int count = 0;
+        int length = 0;
+        for (const auto& [shift, member] : members) {
+            length = members.contains(shift - 1) ? length + 1 : 0;
+            count += length % lanes == 0 ? 1 : 0;
+        }
+        return count;
+    }
+
     void group_loads(Values more) {
         std::map<Family, Members> families;
         for (const ValueId id : live_values(kernel_, std::move(more))) {
@@ -126,11 +139,8 @@ private:
         }
         for (const auto& [family, members] : families) {
             const auto cut = runs(family, members);
-            const std::size_t bytes =
-                members.size() * size_of(target_.plan.buffers[family.buffer].dtype);
             if (family.when == Sink::When::each_point)
-                scattered_stores_ +=
-                    static_cast<int>(cut.size() - (bytes + vector_bytes - 1) / vector_bytes);
+                scattered_stores_ += static_cast<int>(cut.size()) - fewest_runs(family, members);
             for (const auto& run : cut) {
                 for (const std::uint32_t other : std::span(run).subspan(1))
                     sinks[run[0]].values.push_back(std::exchange(sinks[other].values, {})[0]);
@@ -167,7 +177,10 @@ private:
                 return b_.add(value);
             return by_multiplication(value.operands[0], target_.tracer.at(divisor.immediate));
         }
-        if (value.kind == ValueKind::apply && divides_in_f64_) return divided_in_f64(b_, value);
+        if (value.kind == ValueKind::apply && division_ != Division::plain)
+            return divided_by_constant(b_, value, division_);
+        if (value.kind == ValueKind::apply && kernel_.folds.empty())
+            return contracted(b_, kernel_, id, value);
         const auto lane = lanes_.find(id);
         if (lane == lanes_.end()) return std::nullopt;
         const auto [index, count] = lane->second;
@@ -178,7 +191,7 @@ private:
 
     const Kernel& kernel_;
     const Target& target_;
-    bool divides_in_f64_;
+    Division division_;
     KernelBuilder b_;
     Copier copy_;
     std::map<ValueId, Lane> lanes_;
@@ -188,8 +201,8 @@ private:
 }  // namespace
 
 Vectorised vectorise(const Kernel& kernel, const Target& target, const std::vector<ValueId*>& kept,
-                     bool divides_in_f64) {
-    return Vectoriser(kernel, target, divides_in_f64).run(kept);
+                     Division division) {
+    return Vectoriser(kernel, target, division).run(kept);
 }
 
 }  // namespace gk::plan::cuda

@@ -123,10 +123,11 @@ private:
     Expression fold_own_points() {
         const bool has_leftovers = !fold(pass_.folds[0]).leftover.empty();
         std::optional<Expression> append;
-        if (schedule_.steps || has_leftovers) append = merger("append", &Fold::appended);
+        if (schedule_.steps) append = merger("append", &Fold::appended);
         const Expression state = w_.variable("state", identity_);
-        const auto add_to_state = [&](Member points) {
-            w_.add(program::Assign{state, w_.merge(*append, state, gathered(points))});
+        const auto add_to_state = [&](Member points, bool follow = true) {
+            w_.add(program::Assign{state,
+                                   w_.merge(follow ? *append : combine_, state, gathered(points))});
         };
         w_.each_step(pass_, [&] {
             if (schedule_.steps) {
@@ -140,7 +141,7 @@ private:
             w_.repeat_steps(*schedule_.leftover_steps, schedule_.leftover_unrolling,
                             [&] { add_to_state(&Fold::leftover); });
         } else if (has_leftovers) {
-            add_to_state(&Fold::leftover);
+            add_to_state(&Fold::leftover, /*follow=*/false);
         }
         return state;
     }
@@ -156,9 +157,13 @@ private:
         for (std::int64_t piece = 0; piece < std::ssize(states); ++piece)
             w_.add(program::Store{pieces, offset(piece), {states[piece]}});
 
-        const program::Scanned tile = scan_team(
-            w_,
-            {.team = schedule_.team, .pieces = pieces, .identity = identity_, .merger = combine_});
+        const program::Scanned tile =
+            scan_team(w_, {.team = schedule_.team,
+                           .pieces = pieces,
+                           .identity = identity_,
+                           .merger = combine_,
+                           .counts_flags = counts_flags(w_.kernel) && schedule_.team.stride == 1 &&
+                                           schedule_.team.size >= program::warp});
         if (schedule_.split) {
             w_.add(program::Assign{carry, look_back(w_, {.team = schedule_.team,
                                                          .total = tile.total,
@@ -185,6 +190,22 @@ private:
 };
 
 }  // namespace
+
+bool counts_flags(const ir::Kernel& kernel) {
+    const auto is = [&](ir::ValueId id, ir::Op op) {
+        return kernel.values[id].kind == ir::ValueKind::apply && kernel.values[id].op == op;
+    };
+    const auto is_flag = [&](ir::ValueId id) {
+        const ir::Value& value = kernel.values[id];
+        return is(id, ir::Op::cast) && is_integer(value.dtype) &&
+               kernel.values[value.operands[0]].dtype == ir::DType::boolean;
+    };
+    if (kernel.folds.size() != 1) return false;
+    const Fold& fold = kernel.folds[0];
+    return fold.combined.size() == 1 && is(fold.combined[0], ir::Op::add) &&
+           kernel.values[fold.combined[0]].operands == ir::Values{fold.earlier[0], fold.later[0]} &&
+           std::ranges::all_of(fold.inputs, is_flag);
+}
 
 void write_folds(BlockWriter& writer) {
     const std::vector<Pass> passes = writer.passes();

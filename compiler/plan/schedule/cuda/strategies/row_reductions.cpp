@@ -60,15 +60,48 @@ std::optional<Teams> staged(const Work& work, int most_lanes) {
     return std::nullopt;
 }
 
+/// The runs that long rows can have once each is realigned, if those are worth it. All that a point
+/// loads or stores must then lie as the rows do.
+std::optional<int> realigned_lanes(const Work& work, int most_lanes) {
+    const Tuning::Rows& tuning = work.tuning.rows;
+    if (work.kernel.parallel.size() != 1 || work.kernel.inner.size() != 1 ||
+        work.accesses.has_random)
+        return std::nullopt;
+    const int lanes =
+        std::min({work.vector_lanes(work.kernel.inner[0]), most_lanes, work.most_points});
+    if (aligned_lanes(work) * tuning.realigning_gain > lanes ||
+        !holds(work.length >= work.threads * lanes / tuning.realigning_fraction))
+        return std::nullopt;
+    const std::vector<Traversal> all = traversals_along(work);
+    const auto per_point = std::ranges::count_if(work.accesses.all, [&](const Access& access) {
+        return access.varies_with(work.kernel.inner[0]);
+    });
+    const auto starts_aligned = [&](const Traversal& each) {
+        return each.bundle == 1 && holds(each.start % lanes == 0);
+    };
+    return per_point == std::ssize(all) && std::ranges::all_of(all, starts_aligned)
+               ? std::optional(lanes)
+               : std::nullopt;
+}
+
 Teams direct(const Work& work, int most_lanes) {
     const Tuning::Rows& tuning = work.tuning.rows;
-    const Reach reach =
-        direct_reach(work, most_lanes,
-                     work.passes_again() ? std::min(tuning.kept_points, work.most_points)
-                                         : points_in_flight(work));
+    const int points = work.passes_again() ? std::min(tuning.kept_points, work.most_points)
+                                           : points_in_flight(work);
+    const std::optional<int> realigned = realigned_lanes(work, most_lanes);
+    const Reach reach = realigned ? Reach{.threads = work.threads,
+                                          .lanes = *realigned,
+                                          .runs = std::max(points / *realigned, 1),
+                                          .least_team = warp}
+                                  : direct_reach(work, most_lanes, points);
     std::optional<Teams> teams = in_one_step(work, reach);
     if (!teams && work.passes_again()) teams = on_chip(work, reach.lanes);
     if (!teams) teams = in_steps(work, reach, std::min(floor_to_power(reach.runs), tuning.runs));
+    teams->realigns = realigned.has_value();
+    if (realigned) {
+        teams->name += ", realigned";
+        teams->rows.copies = 1;
+    }
     const bool waits =
         work.passes_again() || reach.lanes < work.vector_lanes(work.kernel.inner.back());
     teams->prefetches = waits && is_read_in_order(work, *teams);
@@ -86,7 +119,7 @@ Teams choose(const Work& work, int most_lanes) {
 
 Strategy row_reductions() {
     return {{"a warp a row", "a warp a row, staged", "a block a row", "a cluster a row",
-             "long rows", "long rows, split", "long rows, read again"},
+             "long rows", "long rows, split", "long rows, read again", "a block a row, realigned"},
             applies,
             choose_and_build<choose, build_teams>};
 }

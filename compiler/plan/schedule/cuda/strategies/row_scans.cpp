@@ -55,17 +55,22 @@ std::optional<Teams> staged(const Work& work, int most_lanes) {
     return std::nullopt;
 }
 
+bool packs(const Work& work) { return work.accesses.has_scatter && counts_flags(work.kernel); }
+
 /// Where rows are split, large tiles keep the chain of looks back short.
 int runs_of_a_step(const Work& work, const Reach& reach) {
     const Tuning::RowScans& tuning = work.tuning.row_scans;
     if (!has_few_rows(work)) return std::min(floor_to_power(reach.runs), work.tuning.rows.runs);
     const int points =
         std::min(floor_to_power(tuning.state_bytes / work.state_bytes), work.most_sharing_points());
+    if (packs(work)) return std::min(points, tuning.packing_runs);
     return std::clamp(points / reach.lanes, 1, reach.lanes == 1 ? tuning.scalar_runs : tuning.runs);
 }
 
 Teams choose(const Work& work, int most_lanes) {
     if (std::optional<Teams> teams = staged(work, most_lanes)) return *teams;
+    // What a mask keeps goes to neighbouring places, so neighbouring threads should store it.
+    if (packs(work)) most_lanes = 1;
     const Reach reach = direct_reach(work, most_lanes, points_in_flight(work));
     std::optional<Teams> teams = in_one_step(work, reach);
     if (!teams) teams = in_steps(work, reach, runs_of_a_step(work, reach));

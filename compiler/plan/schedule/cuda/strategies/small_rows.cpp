@@ -19,8 +19,9 @@ Teams choose(const Work& work, int /*most_lanes*/) {
     const int size = team_size(work);
     Teams teams{.name = "small rows", .rows = {work.threads / size}, .size = size, .loops = true};
     // A generic plan's lone row may be of any length.
-    if (work.limits.is_generic && work.kernel.parallel.empty() && work.reduces() &&
-        !work.passes_again() && size == work.threads) {
+    if (work.kernel.parallel.empty() && work.reduces() && !work.passes_again() &&
+        size == work.threads &&
+        !allows(work.length <= work.tuning.small_rows.most_points_a_thread * size)) {
         teams.parts = min(ceil_div(work.length, work.tuning.small_rows.points_a_thread * size),
                           work.resident_blocks());
     }

@@ -22,11 +22,18 @@ int most_loads_from_a_buffer(const Accesses& accesses) {
     return most;
 }
 
+int most_points(const Work& work) {
+    const Tuning::Stencil& tuning = work.tuning.stencil;
+    if (work.accesses.repeats()) return 1;
+    return floor_to_power(std::min(tuning.operations / work.accesses.operations,
+                                   tuning.stores / std::ssize(work.kernel.sinks)));
+}
+
 bool applies(const Work& work) {
     const Tuning::Stencil& tuning = work.tuning.stencil;
     const std::vector<Axis>& axes = work.kernel.parallel;
     return !work.has_folds() && axes.size() > 1 &&
-           most_loads_from_a_buffer(work.accesses) >= tuning.least_loads && work.most_points > 1 &&
+           most_loads_from_a_buffer(work.accesses) >= tuning.least_loads && most_points(work) > 1 &&
            may_repeat_points(work) && holds(work.extent(axes.back()) >= work.threads) &&
            holds(work.extent(axes[axes.size() - 2]) >= tuning.least_rows);
 }
@@ -34,10 +41,8 @@ bool applies(const Work& work) {
 RowTiling choose(const Work& work, int most_lanes) {
     const Tuning::Stencil& tuning = work.tuning.stencil;
     const Size columns = work.extent(work.kernel.parallel.back());
-    const int depth = std::min(work.most_points, tuning.depth);
-    const int lanes = dividing_lanes(
-        columns,
-        std::min(widest_run(work, most_lanes), std::max(work.most_sharing_points() / depth, 1)));
+    const int lanes = dividing_lanes(columns, widest_run(work, most_lanes, most_points(work)));
+    const int depth = std::min(most_points(work) / lanes, tuning.depth);
     return {.teams = work.threads,
             .lanes = lanes,
             .second = work.kernel.parallel.size() - 2,

@@ -90,7 +90,7 @@ Kernel reading_tiles(const Work& work, const Rectangle& rectangle, BufferId firs
         const ValueId read = b.add({ValueKind::after, type, operands});
         copy.replace(std::array{operand.value}, std::array{read});
     }
-    for (const Sink& sink : kernel.sinks) b.kernel.sinks.push_back(copy(sink));
+    copy.copy_sinks();
     return std::move(b.kernel);
 }
 

@@ -32,8 +32,9 @@ RowTiling choose(const Work& work, int most_lanes) {
     const Tuning::Transposing& tuning = work.tuning.transposing;
     const std::size_t second = transposed_axis(work).value();
     const Axis& down = work.kernel.parallel[second];
-    const int lanes = dividing_lanes(work.extent(work.kernel.parallel.back()),
-                                     std::min(widest_run(work, most_lanes), tuning.side));
+    const int lanes =
+        dividing_lanes(work.extent(work.kernel.parallel.back()),
+                       std::min(widest_run(work, most_lanes, work.most_points), tuning.side));
     const int vector = work.vector_lanes(down);
     int depth =
         lanes > 1
