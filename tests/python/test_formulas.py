@@ -35,6 +35,16 @@ def test_a_formula_reaches_no_file(text):
     assert sorted(os.listdir()) == ["secret.gk", "secret.txt"]
 
 
+@pytest.mark.parametrize("kind", ["kernel", "fn"])
+def test_a_formula_cannot_print(kind, capfd):
+    text = kind + ' loud(x) { print("hello", x); return x }\n'
+    with pytest.raises(gk.Error, match="a formula cannot print"):
+        gk.eval(text + "loud(x)", x=2)
+    assert capfd.readouterr().out == ""
+    assert gk.compile(text).loud(2) == 2
+    assert capfd.readouterr().out == "hello 2\n"
+
+
 def test_a_resolver_gives_imports_to_its_own_formula_alone():
     text = 'import "tax.gk"; gross(price)'
     assert gk.formula(text, resolver=LIBRARY.get)(price=3) == 6

@@ -1,6 +1,7 @@
 // Assertions, files and output: the built-ins that do more than compute from arguments.
 #include "compiler/check/builtins/builtin.hpp"
 #include "compiler/check/lists.hpp"
+#include "compiler/check/prints.hpp"
 #include "compiler/check/types.hpp"
 
 namespace gk::check {
@@ -16,6 +17,14 @@ Value assertion(Context& cx, const Arguments& a) {
     } else {
         cx.assert_all(condition.node, message);
     }
+    return None{};
+}
+
+Value print(Context& cx, const Arguments& a) {
+    if (!cx.scopes().may_print) cx.fail(ErrorKind::context, "a formula cannot print");
+    std::vector<Value> values;
+    for (std::size_t i = 0; i < a.size(); ++i) values.push_back(a[i]);
+    print_values(cx, values);
     return None{};
 }
 
@@ -77,7 +86,9 @@ std::vector<Builtin> effect_builtins() {
          {},
          "writes x in the format of the path's extension. A record's items, or arrays given by "
          "name, become members or columns."},
-        {"print", "value, ...", statement, {}, "writes the values on a line, separated by spaces."},
+        {"print", "value, ...", statement, print,
+         "writes the values on a line, separated by spaces. In a fn, it writes a line for each "
+         "element. One call of a kernel or a fn writes 100 lines at most."},
         {"plot",
          "x, y=None, *, to=None, title=None, xlabel=None, ylabel=None, labels=None, style=None, "
          "xscale=\"linear\", yscale=\"linear\"",
