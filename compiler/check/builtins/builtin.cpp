@@ -115,9 +115,11 @@ const Function* find_builtin(std::string_view name) {
 }
 
 Value call_builtin(Context& cx, const Builtin& builtin, const std::vector<Argument>& arguments) {
-    refuse_misplaced(cx, builtin);
-    const Setting<NodeId> guard(cx.guard,
-                                builtin.place == Place::anywhere ? cx.guard : cx.scalar_guard());
+    const bool is_elementwise =
+        builtin.place == Place::anywhere ||
+        (builtin.place == Place::statement && builtin.check && !cx.at_top_level());
+    if (!is_elementwise) refuse_misplaced(cx, builtin);
+    const Setting<NodeId> guard(cx.guard, is_elementwise ? cx.guard : cx.scalar_guard());
     const std::vector<Parameter> parameters = parameters_of(builtin, arguments.size());
     const Arguments matched(cx, builtin.name, parameters, arguments);
     if (builtin.place == Place::arrays)

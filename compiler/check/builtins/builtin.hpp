@@ -15,7 +15,9 @@ enum class Place : std::uint8_t {
     arrays,     ///< anywhere too, but it works on whole arrays
     kernels,    ///< not in a script's fn
     top_level,  ///< in an expression of the top level
-    statement,  ///< a whole statement of the top level, which the checker leaves to its caller
+    /// A whole statement of the top level, which the checker leaves to its caller. With a `check`,
+    /// it may stand in a definition too.
+    statement,
 };
 
 /// One call's arguments, by the position of their parameters. One left out is `None`.

@@ -25,7 +25,9 @@ const Nodes& Scalariser::variables_of(NodeId variable) {
         g_.constant_of(g_.product(array ? sizes_.of(*array) : Nodes{}));
     const Setting<SiteId> place(g_.site, body_[variable].site);
     if (!count) {
-        cx_.fail(ErrorKind::context, "an array that a fn's loop changes needs constant sizes",
+        cx_.fail(ErrorKind::context,
+                 "the size of an array that a fn's loop changes must be a constant, or follow from "
+                 "an argument's",
                  "write the size in the annotation, as in p: f32[3], or make the array from a "
                  "constant; or put the loop in a kernel");
     }

@@ -6,6 +6,15 @@ namespace gk::check {
 
 using namespace ir;
 
+namespace {
+
+/// A body of so many nodes gives a result of up to so many elements one by one, so that they are
+/// all worked out by one thread. Chosen: a shorter one costs little to repeat for each element.
+constexpr NodeId long_body = 150;
+constexpr std::int64_t few_elements = 64;
+
+}  // namespace
+
 Scalariser::Scalariser(Context& cx, const Body& body, int mapped_rank, bool is_in_fold)
     : cx_(cx),
       g_(cx.graph),
@@ -31,12 +40,26 @@ void Scalariser::add_effect(NodeId id) {
     const Setting<SiteId> place(g_.site, node.site);
     if (node.kind == NodeKind::require) {
         if (!g_.is(sizes_.host(RequireParts(node).condition), 1)) sizes_.host(id);
+    } else if (node.kind == NodeKind::print) {
+        add_print(node);
     } else if (is_in_fold_ || body_.is_in_loop(id)) {
         cx_.fail(ErrorKind::context, "this checks its elements, which a fn's loop cannot do",
                  "call it before the loop");
     } else {
         g_.assertion(whole(source_of(node)), node.text);
     }
+}
+
+void Scalariser::add_print(const Node& node) {
+    if (is_in_fold_) {
+        cx_.fail(ErrorKind::context, "a fn that 'reduce' or 'scan' calls cannot print",
+                 "call the fn by itself to see what it does");
+    }
+    Nodes elements;
+    for (const NodeId operand : node.operands) elements.push_back(element(operand, {}));
+    Nodes alike;
+    for (const NodeId each : elements) alike.push_back(g_.stretch(each, elements));
+    g_.print(alike[0], NodeSpan(alike).subspan(1), node.text);
 }
 
 NodeId Scalariser::whole(NodeId id) {
@@ -50,12 +73,28 @@ NodeId Scalariser::whole(NodeId id) {
         index.push_back(g_.is(size, 1) ? g_.integer(0) : g_.along(g_.iota(size), 0, from_end));
         if (!g_.is(size, 1)) axes_[index.back()] = {from_end, size};
     }
-    const NodeId elements = element(id, index);
+    const std::optional<Scalar> count = g_.constant_of(g_.product(sizes));
+    const bool is_by_elements = count && count->as_int() > 0 && count->as_int() <= few_elements &&
+                                body_.has(id) && id - body_.begin() > long_body;
+    const NodeId elements = is_by_elements ? one_of_all(id, index, {}) : element(id, index);
     const NodeId aligned = g_.expand(elements, rank - g_.rank(elements));
     for (int axis = own_rank; axis < rank; ++axis) sizes.push_back(g_.dim(aligned, axis));
     Attributes mapped_first(rank);
     for (int axis = 0; axis < rank; ++axis) mapped_first[axis] = (axis + own_rank) % rank;
     return g_.rearrange(g_.broadcast(aligned, sizes), mapped_first);
+}
+
+NodeId Scalariser::one_of_all(NodeId id, const Index& index, Index fixed) {
+    const std::size_t axis = fixed.size();
+    if (axis == index.size()) return element(id, fixed);
+    fixed.push_back(g_.integer(0));
+    NodeId chosen = one_of_all(id, index, fixed);
+    for (std::int64_t i = 1; i < g_.constant_of(sizes_.of(id)[axis]).value().as_int(); ++i) {
+        fixed.back() = g_.integer(i);
+        chosen = g_.select(g_.apply(Op::less, {index[axis], fixed.back()}), chosen,
+                           one_of_all(id, index, fixed));
+    }
+    return chosen;
 }
 
 NodeId Scalariser::element(NodeId id, const Index& index) {
@@ -220,6 +259,7 @@ NodeId Scalariser::compute(NodeId id, const Index& index) {
         case NodeKind::dim:
         case NodeKind::loop:
         case NodeKind::require:
+        case NodeKind::print:
         case NodeKind::assertion:
         case NodeKind::mark:
         case NodeKind::group_reduce:

@@ -40,6 +40,9 @@ private:
 
     // scalariser.cpp
     void add_effect(NodeId id);
+    void add_print(const ir::Node& node);
+    /// The element at `index`, chosen among those at constant places that begin with `fixed`.
+    NodeId one_of_all(NodeId id, const Index& index, Index fixed);
     NodeId element(NodeId id, const Index& index);
     /// `index` is into an array of those sizes, which the node broadcasts to.
     NodeId broadcast_element(NodeId id, const Index& index, const Nodes& sizes);

@@ -6,11 +6,30 @@ namespace gk::check {
 
 using namespace ir;
 
+BodySizes::BodySizes(Context& cx, const Body& body) : cx_(cx), g_(cx.graph), body_(body) {
+    for (NodeId id = body.begin(); id < body.end(); ++id) {
+        const std::optional<NodeId> array = body.is_needed(id) ? body.packed_in(id) : std::nullopt;
+        if (!array) continue;
+        const Nodes sizes = of(*array);
+        for (const NodeId size : sizes) {
+            if (g_.constant_of(size) || !fix_size(cx, size, fixed_)) continue;
+            hosts_.clear();
+            shapes_.clear();
+        }
+    }
+}
+
+NodeId BodySizes::fixed(NodeId size) const {
+    const auto found = fixed_.find(size);
+    return found == fixed_.end() ? size
+                                 : g_.constant(Scalar::of_int(found->second, g_.dtype(size)));
+}
+
 NodeId BodySizes::host(NodeId id) {
     if (!body_.has(id)) {
         // Sizes are compared as nodes, and each block has its own node for a constant.
         if (const std::optional<Scalar> value = g_.constant_of(id)) return g_.constant(*value);
-        if (g_[id].kind != NodeKind::dim) return id;
+        if (g_[id].kind != NodeKind::dim) return fixed(id);
         const DimParts size(g_[id]);
         return of(size.array)[size.axis];
     }
@@ -40,7 +59,7 @@ const Nodes& BodySizes::of(NodeId id) {
     if (!body_.has(id)) {
         for (int axis = 0; axis < g_.rank(id); ++axis) {
             const std::optional<std::int64_t> size = known_size(g_, id, axis);
-            shape.push_back(size ? g_.integer(*size) : g_.dim(id, axis));
+            shape.push_back(size ? g_.integer(*size) : fixed(g_.dim(id, axis)));
         }
     } else if (body_[id].rank > 0) {
         const auto deeper = cx_.descend();
@@ -180,6 +199,7 @@ Nodes BodySizes::infer(NodeId id) {
         case NodeKind::dim:
         case NodeKind::variable:
         case NodeKind::require:
+        case NodeKind::print:
         case NodeKind::assertion:
         case NodeKind::group_reduce:
         case NodeKind::gradient: break;

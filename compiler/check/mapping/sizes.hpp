@@ -3,7 +3,7 @@
 
 #include <unordered_map>
 
-#include "compiler/check/context.hpp"
+#include "compiler/check/fixed_sizes.hpp"
 #include "compiler/check/mapping/body.hpp"
 
 namespace gk::check {
@@ -11,7 +11,9 @@ namespace gk::check {
 /// What follows from constants comes out as a constant. Sizes that must agree are required to.
 class BodySizes {
 public:
-    BodySizes(Context& cx, const Body& body) : cx_(cx), g_(cx.graph), body_(body) {}
+    /// The sizes of the arrays that a loop changes become constants, where the program can be
+    /// pinned to them.
+    BodySizes(Context& cx, const Body& body);
 
     NodeId host(NodeId id);
     const Nodes& of(NodeId id);
@@ -19,6 +21,7 @@ public:
     Nodes common(ir::NodeSpan nodes);
 
 private:
+    [[nodiscard]] NodeId fixed(NodeId size) const;
     Nodes infer(NodeId id);
     Nodes hosts(ir::NodeSpan nodes);
     Nodes of_concat(const ir::ConcatParts& parts);
@@ -27,6 +30,7 @@ private:
     Context& cx_;
     ir::GraphBuilder& g_;
     const Body& body_;
+    FixedSizes fixed_;
     std::unordered_map<NodeId, NodeId> hosts_;
     std::unordered_map<NodeId, Nodes> shapes_;
 };
