@@ -1,9 +1,9 @@
 gk_layer(gk_check
   SOURCES annotations.cpp calls.cpp check.cpp complex.cpp context.cpp description.cpp
-          elementwise.cpp expressions.cpp findings.cpp groups.cpp indexing.cpp joins.cpp
-          known_sizes.cpp lists.cpp
-          loop_counts.cpp loops.cpp name_hints.cpp names.cpp scopes.cpp statements.cpp storing.cpp
-          stray_lines.cpp text.cpp tuples.cpp twins.cpp types.cpp untyped_integers.cpp value.cpp
+          elementwise.cpp exports.cpp expressions.cpp findings.cpp groups.cpp indexing.cpp joins.cpp
+          fixed_sizes.cpp known_sizes.cpp lists.cpp
+          loop_counts.cpp loops.cpp name_hints.cpp names.cpp prints.cpp scopes.cpp statements.cpp storing.cpp
+          stray_lines.cpp text.cpp top_level_loops.cpp tuples.cpp twins.cpp types.cpp untyped_integers.cpp value.cpp
           walk.cpp
           builtins/axes.cpp builtins/builtin.cpp builtins/complex.cpp builtins/contraction.cpp
           builtins/contraction_order.cpp builtins/effects.cpp builtins/elementwise.cpp

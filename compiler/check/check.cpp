@@ -7,9 +7,11 @@
 
 #include "compiler/check/builtins/builtin.hpp"
 #include "compiler/check/calls.hpp"
+#include "compiler/check/exports.hpp"
 #include "compiler/check/expressions.hpp"
 #include "compiler/check/lists.hpp"
 #include "compiler/check/statements.hpp"
+#include "compiler/check/top_level_loops.hpp"
 #include "compiler/check/types.hpp"
 #include "compiler/passes/gradient.hpp"
 #include "compiler/passes/split_complex.hpp"
@@ -19,83 +21,6 @@ namespace gk::check {
 namespace {
 
 using Kind = Description::Kind;
-
-/// A longer list of run-time numbers goes to the device.
-constexpr std::size_t max_host_list = 64;
-
-void add_result(Context& cx, NodeId node, bool host) {
-    ir::GraphBuilder& g = cx.graph;
-    g.program.results.push_back(g.new_slot({g.dtype(node), g.rank(node), host}));
-    g.assign(g.program.results.back(), node);
-}
-
-/// Adds the parts of a complex scalar as host results, if the host has both.
-bool add_host_parts(Context& cx, const Array& x) {
-    if (!is_complex(x.type.dtype) || x.rank > 0) return false;
-    const std::array parts = cx.graph.parts(x.node);
-    if (!cx.graph[parts[0]].host || !cx.graph[parts[1]].host) return false;
-    for (const NodeId part : parts) add_result(cx, part, true);
-    return true;
-}
-
-/// With Use::bind, a scalar stays a constant only if `is_constant_name`.
-Description export_array(Context& cx, Array x, Use use, bool is_constant_name) {
-    ir::GraphBuilder& g = cx.graph;
-    const bool is_short_list =
-        is_host_list(cx, x) && (x.constant || x.elements->items.size() <= max_host_list);
-    const bool stays_list = is_short_list || (is_complex(x.type.dtype) && x.constant);
-    const bool settles = use == Use::store || use == Use::give ||
-                         (x.rank > 0 && (use == Use::print || (use == Use::bind && !stays_list)));
-    if (settles) x = settle(cx, x);
-
-    Description result{Kind::array, x.type.dtype, x.rank, x.type.untyped, x.type.stray};
-    result.origin = x.type.origin;
-    if (use != Use::give && add_host_parts(cx, x)) {
-        result.kind = Kind::host;
-        return result;
-    }
-    if (use == Use::give || (!x.host && !(is_short_list && (x.type.untyped || use != Use::bind)))) {
-        if (x.elements && x.rank == 1 && is_integer(x.type.dtype) &&
-            x.elements->items.size() <= ir::max_rank) {
-            result.shape = x.elements->shape;
-        }
-        add_result(cx, stored(cx, x), false);
-        return result;
-    }
-    Nodes items = x.rank == 0 ? Nodes{x.node} : x.elements->items;
-    if (x.rank > 0) result.shape = x.elements->shape;
-    for (NodeId& item : items) item = g.cast(item, x.type.dtype);
-    const bool is_known =
-        std::ranges::all_of(items, [&](NodeId item) { return g.constant_of(item).has_value(); });
-    const bool varies = use == Use::bind && x.rank == 0 && !is_constant_name &&
-                        !(x.type.untyped && x.type.dtype == DType::u64);
-    result.kind = is_known && !varies ? Kind::constant : Kind::host;
-    for (const NodeId item : items) {
-        if (result.kind == Kind::constant) {
-            result.elements.push_back(*g.constant_of(item));
-        } else {
-            add_result(cx, item, true);
-        }
-    }
-    return result;
-}
-
-Description export_value(Context& cx, const Value& value, Use use, bool is_constant_name = false) {
-    if (const auto* array = value.as<Array>())
-        return export_array(cx, *array, use, is_constant_name);
-    if (const auto* text = value.as<std::string>()) return Description::string(*text);
-    if (const auto* type = value.as<DType>()) return {Kind::dtype, *type};
-    if (const auto* function = value.as<const Function*>()) {
-        return {.kind = Kind::function, .text = (*function)->name, .function = *function};
-    }
-    if (value.as<None>() != nullptr) return {};
-    if (const auto* strings = value.as<Strings>())
-        return {.kind = Kind::tuple, .strings = strings->all};
-    Description tuple = Description::tuple({}, value.as<Tuple>()->names);
-    for (const Value& item : value.as<Tuple>()->items)
-        tuple.items.push_back(export_value(cx, item, use, is_constant_name));
-    return tuple;
-}
 
 void add_expressions(Context& cx, std::span<const dsl::Expr* const> expressions, Use use) {
     std::vector<Value> values;
@@ -251,6 +176,13 @@ Checked check_assignment(const Request& request, const dsl::Assign& assignment) 
     return build(request, [&](Context& cx) { add_assignment(cx, assignment); });
 }
 
+std::optional<Checked> check_passes(const Request& request, const TopLevelLoop& loop) try {
+    return build(request, [&](Context& cx) { add_passes(cx, loop); });
+} catch (const dsl::ScriptError&) {
+    // If the mistake is a true one, the pass that comes to it will report it.
+    return std::nullopt;
+}
+
 Checked check_widening(const Request& request, const std::string& name, const Description& wider,
                        const dsl::Span& loop) {
     return build(request, [&](Context& cx) {
@@ -264,6 +196,13 @@ Checked check_widening(const Request& request, const std::string& name, const De
 Checked check_call(const Request& request, std::string_view name,
                    std::span<const CallArgument> arguments, std::span<const DType> outputs) {
     return build(request, [&](Context& cx) { add_call(cx, name, arguments, outputs); });
+}
+
+const dsl::Call* host_call_of(const Module& module, const dsl::Stmt& statement) {
+    const auto* expression = std::get_if<dsl::ExprStmt>(&statement.node);
+    const auto* call =
+        expression != nullptr ? std::get_if<dsl::Call>(&expression->value.node) : nullptr;
+    return call != nullptr && is_host_call(module, *call) ? call : nullptr;
 }
 
 bool is_host_call(const Module& module, const dsl::Call& call) {

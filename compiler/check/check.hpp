@@ -36,6 +36,11 @@ public:
     [[nodiscard]] virtual std::optional<Description> describe(std::string_view name) const = 0;
     /// The bits that the variable's `slot`-th slot, a host one, holds now.
     [[nodiscard]] virtual std::uint64_t peek(std::string_view name, std::size_t slot) const = 0;
+    /// The size that the array in that slot has now, or nothing if the program must serve all
+    /// sizes. Unless it `is_needed`, that is also the answer where the size is not known.
+    [[nodiscard]] virtual std::optional<std::int64_t> peek_size(std::string_view name,
+                                                                std::size_t slot, int axis,
+                                                                bool is_needed) const = 0;
     /// For suggesting a near name.
     [[nodiscard]] virtual std::vector<std::string> names() const = 0;
     /// Loads the file, or its part with that name or number, into a variable that no script can
@@ -67,10 +72,16 @@ struct Checked {
         std::string variable;
         Description description;
     };
-    /// A run-time number that ended up as an axis or `keepdims`.
+    /// A run-time number that ended up as an axis or `keepdims`, or a size that shapes the program.
     struct Pin {
         std::size_t argument;  ///< index into `program.arguments`
         ir::Scalar value;
+        std::optional<int> axis;  ///< of an array, whose size this is
+        bool is_least = false;    ///< a greater size serves too
+
+        [[nodiscard]] bool admits_size(std::int64_t size) const {
+            return is_least ? size >= value.as_int() : size == value.as_int();
+        }
     };
 
     ir::Program program;
@@ -145,7 +156,8 @@ void visit_outer_names(const dsl::Definition& definition, const NameVisit& visit
 [[noreturn]] void refuse_to_go_over(const dsl::For& loop, const std::string& found);
 
 /// `print`, `save`, `plot`, `show`, `assert_equal` and `assert_close` are statements of the top
-/// level, and left to the caller.
+/// level, and left to the caller. Null for any other statement.
+const dsl::Call* host_call_of(const Module& module, const dsl::Stmt& statement);
 bool is_host_call(const Module& module, const dsl::Call& call);
 
 }  // namespace gk::check

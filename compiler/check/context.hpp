@@ -70,6 +70,9 @@ struct UnrollingBudget {
     std::set<std::pair<const dsl::Block*, std::int64_t>> exceeded_by;
 };
 
+struct TopLevelLoop;
+struct Line;
+
 class Context {
 public:
     explicit Context(const Request& request);
@@ -94,6 +97,10 @@ public:
     bool has_marks = false;  ///< of arrays that a gradient may be taken by
     /// What `Frame::differentiated` has been found to be, for the next call of each definition.
     std::map<const dsl::Definition*, std::set<std::string>> differentiated;
+
+    const TopLevelLoop* top_level_loop = nullptr;  ///< if the program is such a loop's passes
+    /// The prints within the innermost loop of a fn, which wait for its end. Null outside such.
+    std::vector<Line>* waiting_lines = nullptr;
 
     /// The names that earlier targets of the top level's statement have bound.
     std::vector<std::string> rebound;

@@ -171,7 +171,7 @@ void require_mask_shape(Context& cx, const Array& base, const Array& mask) {
     }
 }
 
-/// Counts the chosen rows, then sends each to its place, which a running count gives.
+/// One pass sends each chosen row to its place, which a running count gives, and finds the total.
 Array read_masked(Context& cx, const Array& base, const Array& mask) {
     ir::GraphBuilder& g = cx.graph;
     require_mask_shape(cx, base, mask);
@@ -181,16 +181,17 @@ Array read_masked(Context& cx, const Array& base, const Array& mask) {
     sizes.insert(sizes.begin(), rows);
     const NodeId chosen = g.reshape(mask.node, {rows});
     const NodeId values = g.reshape(base.node, sizes);
-    sizes[0] = cx.on_host(g.reduce(g.cast(chosen, DType::i64), ir::Combiner::sum, {0}));
+    const NodeId zero = g.integer(0);
+    const NodeId one = g.integer(1);
 
     const NodeId counted = g.scan(g.cast(chosen, DType::i64), ir::Combiner::sum, 0);
-    const NodeId places =
-        g.apply(Op::maximum, {g.apply(Op::subtract, {counted, g.integer(1)}), g.integer(0)});
-    const NodeId empty = g.broadcast(g.number(0, g.dtype(values)), sizes);
-    const NodeId guard = g.along(chosen, 0, static_cast<int>(sizes.size()));
-    return cx.array(
-        g.scatter(empty, ir::Combiner::replace, values, guard, row_positions(g, empty, places)),
-        base.type);
+    const NodeId is_last = g.apply(Op::equal, {g.iota(rows), g.apply(Op::subtract, {rows, one})});
+    const NodeId total = g.scatter(g.broadcast(zero, {one}), ir::Combiner::replace, counted,
+                                   is_last, Nodes{g.broadcast(zero, {one})});
+    const NodeId places = g.apply(Op::maximum, {g.apply(Op::subtract, {counted, one}), zero});
+    const NodeId packed = g.pack(sizes, values, chosen, places);
+    const NodeId count = cx.on_host(g.rearrange(total, {}));
+    return cx.array(g.slice(packed, 0, zero, one, count), base.type);
 }
 
 /// NumPy's rule: the index arrays' axes stand where those did if they are adjacent, else first.

@@ -12,6 +12,9 @@ namespace gk::check {
 namespace {
 
 Value common_array_form(Context& cx, const Array& a, const Array& b) {
+    // There a name has the type of the path that was taken, so none may be promoted.
+    if (cx.top_level_loop != nullptr && cx.at_top_level() && !is_one_type(a.type, b.type))
+        return Unreadable{ErrorKind::type, "has a type for each path"};
     if (a.rank != b.rank) {
         return Unreadable{
             ErrorKind::rank,

@@ -34,6 +34,13 @@ public:
         return assigned.contains(name) ? 0 : real_.peek(name, slot);
     }
 
+    /// No element type depends on a size either.
+    [[nodiscard]] std::optional<std::int64_t> peek_size(std::string_view name, std::size_t slot,
+                                                        int axis, bool is_needed) const override {
+        if (!is_needed) return std::nullopt;
+        return assigned.contains(name) ? 1 : real_.peek_size(name, slot, axis, true);
+    }
+
     [[nodiscard]] std::vector<std::string> names() const override { return {}; }
 
     Description load(const dsl::Span& call, const std::string& variable, const std::string& path,

@@ -8,6 +8,7 @@
 #include "compiler/check/joins.hpp"
 #include "compiler/check/lists.hpp"
 #include "compiler/check/mapping/body.hpp"
+#include "compiler/check/prints.hpp"
 #include "compiler/check/statements.hpp"
 #include "compiler/check/types.hpp"
 
@@ -33,9 +34,7 @@ bool same_form(const Value& a, const Value& b) {
     const auto* x = a.as<Array>();
     const auto* y = b.as<Array>();
     if (x != nullptr && y != nullptr) {
-        return x->type.dtype == y->type.dtype && x->type.untyped == y->type.untyped &&
-               x->type.origin == y->type.origin && x->host == y->host &&
-               static_cast<bool>(x->type.stray) == static_cast<bool>(y->type.stray);
+        return is_one_type(x->type, y->type) && x->host == y->host;
     }
     if (a.as<Tuple>() != nullptr && b.as<Tuple>() != nullptr) {
         return std::ranges::equal(a.as<Tuple>()->items, b.as<Tuple>()->items, same_form);
@@ -78,6 +77,8 @@ public:
         const std::size_t returns_before = frame_.returns.size();
         const std::size_t breaks_before = frame_.breaks.size();
         const std::int64_t bodies_before = cx_.unrolling.bodies;
+        const std::size_t lines_before =
+            cx_.waiting_lines != nullptr ? cx_.waiting_lines->size() : 0;
         if (exceeds_budget()) loop_.unrolled_passes.reset();
         const Setting<bool> tentative(cx_.is_tentative, cx_.is_tentative || loop_.unrolled_passes);
         head_.clear();
@@ -100,6 +101,7 @@ public:
             frame_.returns.resize(returns_before);
             frame_.breaks.resize(breaks_before);
             cx_.unrolling.bodies = bodies_before;
+            if (cx_.waiting_lines != nullptr) cx_.waiting_lines->resize(lines_before);
             resume(cx_, entry);
             if (exceeds_budget()) return check();
             if (!grown_.empty() && !peeled_) return with_first_pass_apart();
@@ -147,7 +149,7 @@ private:
             auto* array = std::get_if<Array>(&brought);
             auto* before = std::get_if<Array>(&form);
             if (array != nullptr && before != nullptr && before->rank == 0 && array->rank > 0 &&
-                !cx_.in_fn() && !peeled_) {
+                cx_.frame->kind == Frame::Kind::kernel && !peeled_) {
                 if (!loop_.unrolled_passes) grown_.insert(name);
                 fits = fits && loop_.unrolled_passes;
                 before->rank = array->rank;
@@ -226,9 +228,23 @@ private:
     void test_condition(std::vector<Path>& exits) {
         const NodeId condition = loop_.condition();
         if (g_.is(condition, 1)) return;
-        auto [yes, no] = fork(cx_, condition);
-        exits.push_back(std::move(no));
-        resume(cx_, std::move(yes));
+        const auto leave_unless = [&](NodeId wanted) {
+            auto [yes, no] = fork(cx_, wanted);
+            exits.push_back(std::move(no));
+            resume(cx_, std::move(yes));
+        };
+        // In `while error > 1e-6 and steps < 100`, the device's part is then the same work in each
+        // pass, and the host knows of the last pass without it.
+        const ir::Node both = g_[condition];
+        if (!is_operation(both, Op::bit_and) ||
+            g_[both.operands[0]].host == g_[both.operands[1]].host) {
+            leave_unless(condition);
+            return;
+        }
+        const std::size_t on_host = g_[both.operands[0]].host ? 0 : 1;
+        const NodeId read_back = g_.to_host(both.operands[1 - on_host]);
+        leave_unless(both.operands[on_host]);
+        leave_unless(read_back);
     }
 
     std::optional<bool> on_host() {
@@ -346,6 +362,9 @@ private:
         std::vector<Returned> earlier_returns = std::exchange(frame_.returns, {});
         const Variables at_head = frame_.path.variables;
         resume(cx_, {at_head, g_.boolean(true)});
+        std::vector<Line> lines;
+        std::optional<Setting<std::vector<Line>*>> collecting(std::in_place, cx_.waiting_lines,
+                                                              &lines);
         const bool goes_on = pass();
         std::swap(earlier_returns, frame_.returns);
         const std::vector<Returned>& returns = earlier_returns;
@@ -383,6 +402,12 @@ private:
                 g_, Tuple{{cx_.typed(returned), join_returns(cx_, start_, returns)}});
         }
         inside.reset();
+        collecting.reset();
+        lines = keep_lines(g_, lines, [&](NodeId first, const std::function<NodeId(NodeId)>& next) {
+            state.add(g_, first, first);
+            state.next.push_back(next(state.variables.back()));
+            return static_cast<NodeId>(state.next.size() - 1);
+        });
 
         const NodeId loop =
             g_.loop(state.initial, state.variables, state.next, state.variables[0], is_stoppable);
@@ -393,6 +418,11 @@ private:
         const auto outcome_of = [&](const Array& x) { return result(x, x.node); };
 
         resume(cx_, entry);
+        for (Line& line : lines) {
+            for (NodeId& place : line.operands)
+                place = g_.result(loop, place, g_.dtype(state.variables[place]));
+            add_line(cx_, std::move(line));
+        }
         for (const std::string& name : loop_.assigned) {
             if (entry.variables.contains(name)) continue;
             bind_name(
@@ -467,13 +497,24 @@ bool over_tuple(Context& cx, const dsl::For& loop, const Tuple& tuple) {
     return run_from(cx, std::move(unrolled), g.integer(0));
 }
 
-struct Range {
-    NodeId start, stop, step;
-};
+bool over_items(Context& cx, const dsl::For& loop) {
+    ir::GraphBuilder& g = cx.graph;
+    const Value items = as_named(cx, evaluate(cx, *loop.items));
+    if (const auto* tuple = items.as<Tuple>()) return over_tuple(cx, loop, *tuple);
+    const auto* rows = items.as<Array>();
+    if (rows == nullptr || rows->rank == 0) refuse_to_go_over(loop, to_string(items));
+    const NodeId length =
+        rows->elements ? g.integer(rows->elements->shape[0]) : g.dim(rows->node, 0);
+    return execute_over_range(cx, loop, {g.integer(0), length, g.integer(1)}, [&](NodeId position) {
+        return read_part(cx, *rows, {{Selector::Kind::index, cx.untyped(position)}});
+    });
+}
 
-/// `item_at` gives what the loop's name holds at each position of the range.
-bool over_range(Context& cx, const dsl::For& loop, const Range& range,
-                const std::function<Array(NodeId)>& item_at) {
+}  // namespace
+
+bool execute_over_range(Context& cx, const dsl::For& loop, const Range& range,
+                        const std::function<Array(NodeId)>& item_at,
+                        std::vector<std::string> also_assigned) {
     ir::GraphBuilder& g = cx.graph;
     const NodeId start = range.start;
     const NodeId stop = range.stop;
@@ -486,7 +527,8 @@ bool over_range(Context& cx, const dsl::For& loop, const Range& range,
     const std::string next = position_name(cx);
     const auto position = [&] { return cx.frame->path.variables.at(next).as<Array>()->node; };
     Loop counted{loop.body};
-    counted.assigned = {loop.counter.text};
+    counted.assigned = std::move(also_assigned);
+    counted.assigned.push_back(loop.counter.text);
     counted.condition = [&] {
         const NodeId downward =
             g.both(g.apply(Op::less, {step, zero}), g.apply(Op::greater, {position(), stop}));
@@ -515,23 +557,10 @@ bool over_range(Context& cx, const dsl::For& loop, const Range& range,
     return run_from(cx, std::move(counted), start);
 }
 
-bool over_items(Context& cx, const dsl::For& loop) {
-    ir::GraphBuilder& g = cx.graph;
-    const Value items = as_named(cx, evaluate(cx, *loop.items));
-    if (const auto* tuple = items.as<Tuple>()) return over_tuple(cx, loop, *tuple);
-    const auto* rows = items.as<Array>();
-    if (rows == nullptr || rows->rank == 0) refuse_to_go_over(loop, to_string(items));
-    const NodeId length =
-        rows->elements ? g.integer(rows->elements->shape[0]) : g.dim(rows->node, 0);
-    return over_range(cx, loop, {g.integer(0), length, g.integer(1)}, [&](NodeId position) {
-        return read_part(cx, *rows, {{Selector::Kind::index, cx.untyped(position)}});
-    });
-}
-
-}  // namespace
-
-bool execute_loop(Context& cx, const dsl::While& loop) {
-    return LoopChecker(cx, {loop.body, [&] { return evaluate_condition(cx, loop.condition); }})
+bool execute_loop(Context& cx, const dsl::While& loop, std::vector<std::string> also_assigned) {
+    return LoopChecker(cx, {.body = loop.body,
+                            .condition = [&] { return evaluate_condition(cx, loop.condition); },
+                            .assigned = std::move(also_assigned)})
         .check();
 }
 
@@ -539,7 +568,8 @@ bool execute_loop(Context& cx, const dsl::For& loop) {
     if (loop.items) return over_items(cx, loop);
     const Range range{range_bound(cx, loop.start, 0), range_bound(cx, loop.stop, 0),
                       range_bound(cx, loop.step, 1)};
-    return over_range(cx, loop, range, [&](NodeId position) { return cx.untyped(position); });
+    return execute_over_range(cx, loop, range,
+                              [&](NodeId position) { return cx.untyped(position); });
 }
 
 void refuse_to_go_over(const dsl::For& loop, const std::string& found) {

@@ -51,6 +51,8 @@ public:
     bool forget_definition(const std::string& name);
     /// Forgets a constant, as when its variable is deleted or set from outside.
     void forget_constant(std::string_view name);
+    /// Makes `print` an error, as for a formula, whose writer must not reach the host's output.
+    void forbid_printing();
     /// Of a definition or a built-in.
     [[nodiscard]] std::optional<Help> help(std::string_view name) const;
     /// Every definition, constant and built-in in sight, sorted.

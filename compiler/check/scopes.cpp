@@ -247,6 +247,8 @@ bool Module::forget_definition(const std::string& name) {
     return scopes_->main.functions.erase(name) > 0;
 }
 
+void Module::forbid_printing() { scopes_->may_print = false; }
+
 void Module::forget_constant(std::string_view name) {
     scopes_->main.top_level.erase(std::string(name));
 }

@@ -46,6 +46,7 @@ public:
     explicit Scopes(ImportLoader loader) : loader_(std::move(loader)) {}
 
     Scope main;
+    bool may_print = true;
     [[nodiscard]] const std::list<dsl::Script>& scripts() const { return scripts_; }
     void drop_spent_entries();
 

@@ -10,6 +10,7 @@
 #include "compiler/check/loops.hpp"
 #include "compiler/check/names.hpp"
 #include "compiler/check/storing.hpp"
+#include "compiler/check/top_level_loops.hpp"
 #include "compiler/check/tuples.hpp"
 #include "compiler/check/types.hpp"
 #include "compiler/check/walk.hpp"
@@ -135,6 +136,7 @@ public:
 
     bool operator()(const dsl::Assign& assignment) {
         assign(cx_, assignment);
+        if (cx_.at_top_level()) finish_assignment(cx_, assignment);
         return true;
     }
 
@@ -236,6 +238,7 @@ bool execute(Context& cx, const dsl::Block& block) {
         const auto place = cx.at(statement.span);
         const auto deeper = cx.descend();
         cx.guard = cx.graph.both(cx.frame->outer_guard, cx.frame->path.reached);
+        if (pauses_at(cx, statement)) return false;
         const bool is_lenient = cx.findings != nullptr && !cx.frame->scope->is_library;
         const bool goes_on = is_lenient ? execute_leniently(cx, statement)
                                         : std::visit(Executor(cx, statement.span), statement.node);

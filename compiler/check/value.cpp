@@ -36,6 +36,11 @@ std::string to_string(const Value& value) {
     return value.as<None>() != nullptr ? "None" : "a function";
 }
 
+bool is_one_type(const Type& a, const Type& b) {
+    return a.dtype == b.dtype && a.untyped == b.untyped && a.origin == b.origin &&
+           static_cast<bool>(a.stray) == static_cast<bool>(b.stray);
+}
+
 bool identical(const Value& a, const Value& b) {
     if (a.index() != b.index()) return false;
     return std::visit(

@@ -100,6 +100,8 @@ using Variables = std::map<std::string, Value, std::less<>>;
 std::string to_string(const Type& type);
 std::string to_string(const Value& value);
 
+/// Whether they differ at most in their twins, and in where a default f32 arose.
+bool is_one_type(const Type& a, const Type& b);
 /// Whether the two are known to be one and the same.
 bool identical(const Value& a, const Value& b);
 

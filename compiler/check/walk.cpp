@@ -59,7 +59,9 @@ struct Walker {
 }  // namespace
 
 void walk(const dsl::Expr& expression, const Visit& visit) { Walker{visit}(expression); }
-void walk(const dsl::Block& block, const Visit& visit) { Walker{visit}(block); }
+void walk(std::span<const dsl::Stmt> block, const Visit& visit) {
+    for (const dsl::Stmt& statement : block) Walker{visit}(statement);
+}
 
 void for_each_statement(std::span<const dsl::Stmt> block,
                         const std::function<void(const dsl::Stmt&)>& visit) {

@@ -11,7 +11,7 @@ namespace gk::check {
 using Visit = std::function<void(const dsl::Expr&)>;
 
 void walk(const dsl::Expr& expression, const Visit& visit);
-void walk(const dsl::Block& block, const Visit& visit);
+void walk(std::span<const dsl::Stmt> block, const Visit& visit);
 
 /// In the order of the text.
 void for_each_statement(std::span<const dsl::Stmt> block,

@@ -67,6 +67,11 @@ std::vector<ir::InputFacts> slots_of(const Examples& arguments) {
     return all;
 }
 
+Examples for_all_sizes(Examples arguments) {
+    for (auto& [parameter, example] : arguments) example.stands_for_all_sizes = true;
+    return arguments;
+}
+
 Examples annotated_examples(const dsl::Definition& definition, const Examples& given) {
     Sizes sizes;
     std::vector<const dsl::Parameter*> missing;

@@ -15,6 +15,7 @@ struct Example {
     check::Description description;
     /// The sizes of each array in it and the bits of each number. Empty where they are unknown.
     std::vector<ir::InputFacts> slots;
+    bool stands_for_all_sizes = false;  ///< so the program cannot be pinned to these
 
     bool operator==(const Example& other) const;
 };
@@ -24,6 +25,8 @@ using Examples = std::vector<std::pair<std::string, Example>>;
 
 /// Those of each argument in turn, which are the arguments of the checked call.
 std::vector<ir::InputFacts> slots_of(const Examples& arguments);
+
+Examples for_all_sizes(Examples arguments);
 
 /// A dense array for each annotated parameter that needs an argument and is `given` none.
 Examples annotated_examples(const dsl::Definition& definition, const Examples& given);

@@ -17,6 +17,14 @@ std::uint64_t Variables::peek(std::string_view name, std::size_t slot) const {
     return slots[slot].bits;
 }
 
+std::optional<std::int64_t> Variables::peek_size(std::string_view name, std::size_t slot, int axis,
+                                                 bool is_needed) const {
+    const Example& example = *all.find(name)->second;
+    if (example.stands_for_all_sizes || (example.slots.empty() && !is_needed)) return std::nullopt;
+    if (example.slots.empty()) throw Unknown{};
+    return example.slots[slot].sizes[axis];
+}
+
 std::vector<std::string> Variables::names() const {
     std::vector<std::string> found;
     for (const auto& variable : all) found.push_back(variable.first);

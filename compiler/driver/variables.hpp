@@ -21,6 +21,8 @@ public:
 
     [[nodiscard]] std::optional<check::Description> describe(std::string_view name) const override;
     [[nodiscard]] std::uint64_t peek(std::string_view name, std::size_t slot) const override;
+    [[nodiscard]] std::optional<std::int64_t> peek_size(std::string_view name, std::size_t slot,
+                                                        int axis, bool is_needed) const override;
     [[nodiscard]] std::vector<std::string> names() const override;
     check::Description load(const dsl::Span& call, const std::string& variable,
                             const std::string& path, const check::FilePart& part) override;

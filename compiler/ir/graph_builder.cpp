@@ -343,6 +343,14 @@ NodeId GraphBuilder::reduce(NodeId x, Combiner combiner, const Attributes& axes)
                 fold_attributes(combiner, axes)});
 }
 
+NodeId GraphBuilder::mended_sum(NodeId x, const Attributes& axes, NodeId estimate) {
+    return add({NodeKind::reduce,
+                dtype(x),
+                rank(estimate),
+                {x, estimate},
+                fold_attributes(Combiner::sum, axes)});
+}
+
 NodeId GraphBuilder::group_reduce(NodeId x, Combiner combiner, NodeId offsets) {
     const DType type = gives_position(combiner) ? DType::i64 : dtype(x);
     return add(bounded({NodeKind::group_reduce, type, rank(x), {x}, fold_attributes(combiner, {0})},
@@ -377,6 +385,26 @@ NodeId GraphBuilder::scatter(NodeId base, Combiner combiner, NodeId values, Node
                 .operands = joined({Nodes{base, values, guard}, positions}),
                 .attributes = {static_cast<std::int64_t>(combiner)},
                 .math = factor_type(math) ? MathMode::standard : math});
+}
+
+NodeId GraphBuilder::pack(const Nodes& sizes, NodeId values, NodeId guard, NodeId rows) {
+    const NodeId base = broadcast(number(0, dtype(values)), sizes);
+    Nodes operands{base, values, along(guard, 0, rank(base)), along(rows, 0, rank(base))};
+    for (int axis = 1; axis < rank(base); ++axis)
+        operands.push_back(along(iota(sizes[axis]), axis, rank(base)));
+    return add({.kind = NodeKind::scatter,
+                .dtype = dtype(base),
+                .rank = rank(base),
+                .operands = std::move(operands),
+                .attributes = {static_cast<std::int64_t>(Combiner::replace), 0}});
+}
+
+NodeId GraphBuilder::preference(NodeId condition) {
+    return add({.kind = NodeKind::opaque,
+                .dtype = DType::boolean,
+                .operands = {condition},
+                .attributes = {1},
+                .host = true});
 }
 
 Sorted GraphBuilder::sort(NodeId keys, const SortOptions& options) {
@@ -433,6 +461,13 @@ void GraphBuilder::require(NodeId condition, dsl::ErrorKind error, std::string m
 
 void GraphBuilder::assertion(NodeId condition, std::string message) {
     add({.kind = NodeKind::assertion, .operands = {condition}, .text = std::move(message)});
+}
+
+void GraphBuilder::print(NodeId guard, NodeSpan values, std::string text) {
+    add({.kind = NodeKind::print,
+         .operands = joined({{&guard, 1}, values}),
+         .attributes = {std::ssize(program.graph)},
+         .text = std::move(text)});
 }
 
 NodeId GraphBuilder::mark(NodeId x) {

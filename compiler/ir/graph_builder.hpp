@@ -64,6 +64,8 @@ public:
     NodeId identity(Combiner combiner, DType type);
     NodeId table(std::span<const std::int64_t> shape, std::span<const Scalar> elements, DType type);
     NodeId opaque(NodeId value);
+    /// See `is_preference`.
+    NodeId preference(NodeId condition);
     NodeId variable(DType type);
 
     /// The result has the operands' type, or is `bool` for comparisons and predicates.
@@ -116,11 +118,15 @@ public:
     NodeId gather(NodeId x, NodeSpan positions);
     NodeId update(NodeId base, NodeId value, std::span<const Range> ranges);
     NodeId reduce(NodeId x, Combiner combiner, const Attributes& axes);
+    /// See `FoldParts::estimate`.
+    NodeId mended_sum(NodeId x, const Attributes& axes, NodeId estimate);
     NodeId group_reduce(NodeId x, Combiner combiner, NodeId offsets);
     NodeId scan(NodeId x, Combiner combiner, int axis, std::optional<NodeId> restarts = {});
     NodeId recurrence(NodeId a, NodeId b, int axis, std::optional<NodeId> restarts = {});
     /// A sum of f32 is taken in f64, since its terms may come one by one.
     NodeId scatter(NodeId base, Combiner combiner, NodeId values, NodeId guard, NodeSpan positions);
+    /// Writes rows of `values` into new memory of those sizes, whose other rows must go unused.
+    NodeId pack(const Nodes& sizes, NodeId values, NodeId guard, NodeId rows);
     /// Along the last axis. To put other arrays in the same order, gather them at the positions.
     Sorted sort(NodeId keys, const SortOptions& options = {});
     /// A fold by a fn of the user's. The lists are those of FoldParts, and `variables` has all the
@@ -133,6 +139,7 @@ public:
 
     void require(NodeId condition, dsl::ErrorKind error, std::string message, NodeSpan shown);
     void assertion(NodeId condition, std::string message);
+    void print(NodeId guard, NodeSpan values, std::string text);
 
     /// Equal work that is written elsewhere is not merged with it.
     NodeId mark(NodeId x);

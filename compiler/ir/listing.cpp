@@ -1,6 +1,6 @@
 #include "compiler/ir/listing.hpp"
 
-#include <fmt/format.h>
+#include <fmt/ranges.h>
 
 namespace gk::ir {
 namespace {
@@ -50,6 +50,9 @@ std::string listing(const SegmentedProgram& program) {
         }
         for (const auto& [slot, value] : segment.outputs)
             text += fmt::format("    slot {} <- %{}\n", slot, value);
+        for (const Print& print : segment.prints)
+            text += fmt::format("    print slots [{}] if slot {}\n", fmt::join(print.values, ", "),
+                                print.guard);
         const Exit& exit = segment.exit;
         text += exit.condition ? fmt::format("    to segment {} if slot {}, else to {}\n",
                                              *exit.next, *exit.condition, exit.otherwise)

@@ -47,6 +47,7 @@ KindTraits traits_of(NodeKind kind) {
         case NodeKind::result: return {"result", made};
         case NodeKind::require: return {"require", made};
         case NodeKind::assertion: return {"assertion", made};
+        case NodeKind::print: return {"print", made};
         case NodeKind::mark: return {"mark", viewed};
         case NodeKind::stop_gradient: return {"stop_gradient", viewed};
         case NodeKind::gradient: return {"gradient", made};

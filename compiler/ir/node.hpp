@@ -60,6 +60,7 @@ enum class NodeKind : std::uint8_t {
 
     require,    ///< a check on the host
     assertion,  ///< fails unless all of its source is true, with `text` as the whole message
+    print,      ///< shows values, for debugging. Cutting a program into segments takes it out
 
     mark,           ///< its source, as an array of its own that a gradient can be taken by
     stop_gradient,  ///< its source, with the derivative 0
@@ -95,7 +96,7 @@ struct Node {
     /// elementwise work on such. Its operands are host too, except that of a `dim`.
     bool host = false;
     SiteId site = no_site;
-    std::string text;  ///< of `require` and `assertion`; for a `position`, what to call the index
+    std::string text;  ///< of a node that has an effect; for a `position`, what to call the index
 };
 
 std::string_view name_of(NodeKind kind);
@@ -116,9 +117,9 @@ constexpr bool is_marker(NodeKind kind) {
 constexpr bool is_fold(NodeKind kind) {
     return kind == NodeKind::reduce || kind == NodeKind::scan || kind == NodeKind::group_reduce;
 }
-/// `require` and `assertion` take effect though nothing uses them.
+/// These take effect though nothing uses them.
 constexpr bool has_effect(NodeKind kind) {
-    return kind == NodeKind::require || kind == NodeKind::assertion;
+    return kind == NodeKind::require || kind == NodeKind::assertion || kind == NodeKind::print;
 }
 constexpr bool gives_position(Combiner combiner) {
     return combiner == Combiner::argmin || combiner == Combiner::argmax;

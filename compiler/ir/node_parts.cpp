@@ -39,6 +39,8 @@ Scalar constant_value(const Node& node) {
             static_cast<std::uint64_t>(expect(node, NodeKind::constant)->attributes[0])};
 }
 
+bool is_preference(const Node& node) { return !expect(node, NodeKind::opaque)->attributes.empty(); }
+
 NodeSpan sizes_of(const Node& node) {
     if (node.kind == NodeKind::iota) return node.operands;
     return operands_from(
@@ -109,7 +111,9 @@ FoldParts::FoldParts(const Node& node)
         restarts = arrays.back();
         axes = axes.first(1);
     }
-    if (offsets || restarts) arrays = arrays.first(arrays.size() - 1);
+    if (node.kind == NodeKind::reduce && combiner == Combiner::sum && arrays.size() > 1)
+        estimate = arrays.back();
+    if (offsets || restarts || estimate) arrays = arrays.first(arrays.size() - 1);
     if (combiner != Combiner::custom) return;
     const NodeSpan all = arrays;
     const std::size_t count = all.size() / (node.kind == NodeKind::scan ? 4 : 5);
@@ -126,7 +130,8 @@ ScatterParts::ScatterParts(const Node& node)
       values(node.operands[1]),
       guard(node.operands[2]),
       positions(operands_from(node, 3)),
-      guard_and_positions(operands_from(node, 2)) {}
+      guard_and_positions(operands_from(node, 2)),
+      needs_base(node.attributes.size() == 1) {}
 
 SortParts::SortParts(const Node& node)
     : keys(expect(node, NodeKind::sort)->operands[0]),
@@ -160,6 +165,9 @@ RequireParts::RequireParts(const Node& node)
     : condition(expect(node, NodeKind::require)->operands[0]),
       shown(operands_from(node, 1)),
       error(static_cast<dsl::ErrorKind>(node.attributes[0])) {}
+
+PrintParts::PrintParts(const Node& node)
+    : guard(expect(node, NodeKind::print)->operands[0]), values(operands_from(node, 1)) {}
 
 GradientParts::GradientParts(const Node& node)
     : y(expect(node, NodeKind::gradient)->operands[0]),

@@ -23,6 +23,9 @@ NodeId source_of(const Node& node);
 /// Of an `input`: a slot of the program, or an index into the segment's inputs.
 std::uint32_t input_index(const Node& node);
 Scalar constant_value(const Node& node);
+/// Whether the `opaque` is a `bool` that chooses a short cut. A plan for all sizes takes it as
+/// false.
+bool is_preference(const Node& node);
 /// Of an `iota`, a `broadcast` or a `reshape`: the result's sizes.
 NodeSpan sizes_of(const Node& node);
 
@@ -137,6 +140,9 @@ struct FoldParts {
     std::optional<NodeId> offsets;
     /// Of some scans: a `bool` that broadcasts to the arrays, and is true where one starts afresh.
     std::optional<NodeId> restarts;
+    /// Of some float sums, which only the planner makes: the result, except where it is NaN. Only
+    /// there are the terms added up.
+    std::optional<NodeId> estimate;
 };
 
 /// Where `guard` holds, the value is combined into that place of a copy of the base. The type has
@@ -148,6 +154,8 @@ struct ScatterParts {
     NodeId base, values, guard;
     NodeSpan positions;            ///< valid ones, for each axis of the base
     NodeSpan guard_and_positions;  ///< these broadcast together, and the values to them
+    /// False if no place that gets no value is ever used, so that the base need not be copied.
+    bool needs_base;
 };
 
 /// Puts each row along the last axis in order. That order is stable in both directions; NaN is the
@@ -207,6 +215,17 @@ struct RequireParts {
     NodeId condition;
     NodeSpan shown;
     dsl::ErrorKind error;
+};
+
+/// Writes a line where `guard` holds: the node's `text`, with a value in place of each `gap`.
+struct PrintParts {
+    static constexpr char gap = '\0';
+
+    explicit PrintParts(const Node& node);
+
+    /// A scalar, unless there is a line for each element. The values then have its shape.
+    NodeId guard;
+    NodeSpan values;
 };
 
 /// The derivative of the float scalar `y` by `marks[index]`, whose type and shape it has. The nodes

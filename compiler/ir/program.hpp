@@ -12,6 +12,7 @@
 #include <vector>
 
 #include "compiler/ir/graph.hpp"
+#include "compiler/ir/print.hpp"
 
 namespace gk::ir {
 
@@ -121,10 +122,21 @@ struct Segment {
         bool last_use = false;  ///< nothing reads the slot's present value after this segment
     };
 
+    /// Of a segment that is all of a counted loop's work. Its plan may make several passes at once.
+    struct Repetition {
+        NodeId passes_left =
+            0;                  ///< a host i64, with this pass. Only it and the count use the count
+        std::size_t count = 0;  ///< the output that counts the passes, in steps of 1
+        /// For each input, the output that it is in the next pass, or nothing if it stays.
+        std::vector<std::optional<std::size_t>> successors;
+    };
+
     Graph graph;  ///< `input` nodes index `inputs`, each at most once
     std::vector<Input> inputs;
     std::vector<Assignment> outputs;
     Exit exit;
+    std::optional<Repetition> repetition;
+    std::vector<Print> prints;  ///< in order, once the outputs are assigned
 };
 
 /// What the executor runs.

@@ -76,6 +76,7 @@ int expected_rank(const Graph& graph, const Node& node) {
         case dim:
         case variable:
         case require:
+        case print:
         case assertion: return 0;
         case gradient: return graph[GradientParts(node).marks[GradientParts(node).index]].rank;
         case elementwise:

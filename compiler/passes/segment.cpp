@@ -5,6 +5,8 @@
 #include <set>
 #include <utility>
 
+#include "compiler/passes/segment/steps.hpp"
+
 namespace gk::passes {
 namespace {
 
@@ -87,6 +89,7 @@ public:
           exits_(Flattener(program).exits()),
           variables_(free_variables(program.graph)),
           needed_(program.blocks.size()),
+          sizes_read_(program.blocks.size()),
           outputs_(program.blocks.size()),
           result_{{}, program.slots, program.arguments, program.results, program.sites} {
         for (BlockId block = 0; block < program.blocks.size(); ++block) {
@@ -104,14 +107,19 @@ public:
             if (has_effect(program_.graph[id].kind))
                 pending_.push_back({program_.block_of[id], id});
         }
-        while (!pending_.empty()) {
-            const Use use = pending_.back();
-            pending_.pop_back();
-            need(use);
+        const std::map<BlockId, CountedLoop> counted = counted_loops(program_);
+        for (const auto& [block, loop] : counted)
+            pending_.insert(pending_.end(), {{block, loop.count}, {block, loop.end}});
+        find_needs();
+        for (BlockId block = 0; block < needed_.size(); ++block) {
+            const auto loop = counted.find(block);
+            result_.segments.push_back(
+                extract(block, loop == counted.end() ? nullptr : &loop->second));
         }
-        for (BlockId block = 0; block < needed_.size(); ++block)
-            result_.segments.push_back(extract(block));
+        take_out_prints(result_);
+        remake_pair_tables(result_, program_.slots.size());
         skip_empty(result_.segments);
+        test_early(result_);
         mark_last_uses();
         return std::move(result_);
     }
@@ -156,6 +164,7 @@ private:
             case NodeKind::loop:
             case NodeKind::result:
             case NodeKind::require:
+            case NodeKind::print:
             case NodeKind::assertion:
             case NodeKind::gradient: return false;
         }
@@ -163,13 +172,33 @@ private:
     }
 
     /// The block that computes the node for a use in `block`. A size is read where its array is
-    /// made.
+    /// made, unless the array comes to this block anyway.
     [[nodiscard]] BlockId home(NodeId id, BlockId block) const {
         const Node& node = program_.graph[id];
         // The inside of a fn's loop has no value that a slot could hold.
         if (is_made_again(node) || !variables_[id].empty()) return block;
-        return node.kind == NodeKind::dim ? home(DimParts(node).array, block)
-                                          : program_.block_of[id];
+        if (node.kind != NodeKind::dim) return program_.block_of[id];
+        return sizes_read_[block].contains(id) ? block : home(DimParts(node).array, block);
+    }
+
+    /// Sizes wait until last, when it is known which arrays each block has.
+    void find_needs() {
+        std::vector<Use> sizes;
+        while (!pending_.empty() || !sizes.empty()) {
+            const bool is_late = pending_.empty();
+            std::vector<Use>& list = is_late ? sizes : pending_;
+            const Use use = list.back();
+            list.pop_back();
+            const Node& node = program_.graph[use.node];
+            if (node.kind == NodeKind::dim && !is_late) {
+                sizes.push_back(use);
+                continue;
+            }
+            if (node.kind == NodeKind::dim && !needed_[use.block].contains(use.node) &&
+                needed_[use.block].contains(DimParts(node).array))
+                sizes_read_[use.block].insert(use.node);
+            need(use);
+        }
     }
 
     void need_slot(SlotId slot) {
@@ -194,7 +223,7 @@ private:
         for (const NodeId operand : node.operands) pending_.push_back({use.block, operand});
     }
 
-    Segment extract(BlockId block) {
+    Segment extract(BlockId block, const CountedLoop* loop) {
         Segment segment{.exit = exits_[block]};
         std::map<NodeId, NodeId> local;
         for (const NodeId id : needed_[block]) {
@@ -217,6 +246,7 @@ private:
         }
         for (const auto& [slot, value] : outputs_[block])
             segment.outputs.push_back({slot, local.at(value)});
+        if (loop != nullptr) add_repetition(segment, program_, *loop, local);
         return segment;
     }
 
@@ -254,6 +284,7 @@ private:
     std::map<SlotId, std::vector<Use>> writes_;  ///< of the slots that nothing has needed yet
     std::vector<Use> pending_;
     std::vector<std::set<NodeId>> needed_;
+    std::vector<std::set<NodeId>> sizes_read_;  ///< by block: of arrays that it does not make
     std::vector<std::vector<Assignment>> outputs_;
     std::map<NodeId, SlotId> carriers_;
     SegmentedProgram result_;

@@ -9,41 +9,12 @@
 #include <utility>
 
 #include "compiler/ir/graph_builder.hpp"
+#include "compiler/ir/shape_sources.hpp"
 
 namespace gk::passes {
 namespace {
 
 using namespace ir;
-
-/// Tells where a part has the shape of the whole, and so needs no `stretch`.
-class ShapeSources {
-public:
-    explicit ShapeSources(const Graph& graph) : graph_(graph) {}
-
-    /// Whether `own` is sure to have the shape of `whole`, which broadcasts it with others.
-    bool has_shape_of(NodeId own, NodeId whole) {
-        while (sources_.size() <= whole) sources_.push_back(of(sources_.size()));
-        return sources_[own] == sources_[whole];
-    }
-
-private:
-    /// Beyond so many, a node counts as a source itself, which keeps the time linear.
-    static constexpr std::size_t max_sources = 32;
-
-    /// The arrays whose shapes broadcast to the node's.
-    [[nodiscard]] Nodes of(NodeId id) const {
-        const Node& node = graph_[id];
-        if (node.rank == 0) return {};
-        if (node.kind != NodeKind::elementwise && node.kind != NodeKind::stretch) return {id};
-        std::set<NodeId> all;
-        for (const NodeId operand : node.operands)
-            all.insert(sources_[operand].begin(), sources_[operand].end());
-        return all.size() > max_sources ? Nodes{id} : Nodes(all.begin(), all.end());
-    }
-
-    const Graph& graph_;
-    std::vector<Nodes> sources_;
-};
 
 class Splitter {
 public:
@@ -111,7 +82,7 @@ private:
         const Node& node = from_[id];
         if (!is_operation(node, Op::complex)) return g_.parts(copies_[id])[which];
         const NodeId own = node.operands[which];
-        return shapes_.has_shape_of(own, id)
+        return shapes_.have_one_shape(own, id)
                    ? copies_[own]
                    : g_.stretch(copies_[own], {copies_[node.operands[1 - which]]});
     }
@@ -225,7 +196,7 @@ private:
         const NodeId terms = FoldParts(node).arrays[0];
         const auto summed = [&](NodeId copy) { return with_operands(node, {copy}); };
         const auto is_product = [&](NodeId id) {
-            return is_operation(from_[id], Op::multiply) && shapes_.has_shape_of(id, terms);
+            return is_operation(from_[id], Op::multiply) && shapes_.have_one_shape(id, terms);
         };
         if (is_operation(from_[terms], Op::complex)) {
             const Node& own = from_[from_[terms].operands[which]];

@@ -1,8 +1,10 @@
 #include "runtime/api/engine.hpp"
 
 #include <algorithm>
+#include <iostream>
 
 #include "runtime/device/await.hpp"
+#include "runtime/session/kernel_prints.hpp"
 
 namespace gk::api {
 namespace {
@@ -79,6 +81,9 @@ std::shared_ptr<Queue> Engine::enlist(std::shared_ptr<Queue> queue) {
     queue->executor.on_late_fault = [this, &id = queue->id](runtime::Fault fault) {
         late_errors.add(std::move(fault), id);
     };
+    queue->executor.on_print = runtime::kernel_printer([](const std::string& line) {
+        std::cout << line << '\n' << std::flush;
+    });
     return queue;
 }
 

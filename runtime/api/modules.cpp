@@ -231,8 +231,9 @@ gk_status gk_context_formula_with_resolver(gk_context* context, const char* sour
             // Another call may have another resolver, or none.
             const bool can_be_kept = script.imports.empty();
             const std::string name = runtime::make_formula(script, parameters);
-            formula =
-                new_kernel(*resolved_module(context, std::move(script), resolver, user), name);
+            const auto module = resolved_module(context, std::move(script), resolver, user);
+            module->module.forbid_printing();
+            formula = new_kernel(*module, name);
             if (can_be_kept) keep_formula(*context, std::move(key), *formula);
         }
         hand_over(std::move(formula), kernel);

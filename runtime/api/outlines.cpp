@@ -130,10 +130,10 @@ gk_status gk_kernel_outline(gk_kernel* kernel, size_t count, const gk_argument* 
                             count);
         const std::shared_ptr<Variant> variant = variant_for(given(kernel, "the kernel"), all);
         const std::vector<passes::OpenArgument> open = open_arguments(*variant, all, symbols);
-        const check::Checked checked = checked_call(*kernel, all);
+        const check::Checked checked = checked_call(*kernel, all, true);
         Outline outline(passes::size_formulas(driver::run_passes(checked.program), open));
-        for (const auto& [argument, value] : checked.pins) {
-            if (const auto symbol = open[argument].symbols[0])
+        for (const auto& [argument, value, axis, is_least] : checked.pins) {
+            if (const auto symbol = open[argument].symbols[axis.value_or(0)]; symbol && !is_least)
                 outline.pin(*symbol, value.cast(ir::DType::i64));
         }
         const std::string text = outline.text(checked.results[0]);

@@ -175,7 +175,11 @@ bool fits(const Variant::Expected& expected, const gk_argument& argument,
         case GK_ARRAY:
             return unusable(argument.as.array, engine) == nullptr &&
                    argument.as.array->layout.rank == type.rank &&
-                   static_cast<DType>(argument.as.array->layout.dtype) == type.dtype;
+                   static_cast<DType>(argument.as.array->layout.dtype) == type.dtype &&
+                   std::ranges::all_of(pins, [&](const check::Checked::Pin& pin) {
+                       return pin.argument != expected.slot ||
+                              pin.admits_size(argument.as.array->layout.shape[pin.axis.value()]);
+                   });
         case GK_STRING: return argument.as.string != nullptr && type.text == argument.as.string;
         case GK_DTYPE: return static_cast<DType>(argument.as.dtype) == type.dtype;
         case GK_COMPLEX: return argument.as.reals != nullptr;
@@ -194,7 +198,7 @@ bool fits(const Variant::Expected& expected, const gk_argument& argument,
     }
     return std::ranges::all_of(pins, [&](const check::Checked::Pin& pin) {
         const std::size_t index = pin.argument - expected.slot;
-        return index >= count || !type.elements.empty() ||
+        return pin.axis || index >= count || !type.elements.empty() ||
                number(argument, index).cast(type.dtype) == pin.value;
     });
 }
@@ -349,9 +353,10 @@ Value variable_value(const gk_argument& variable, const Engine& engine) {
     }
 }
 
-check::Checked checked_call(gk_kernel& kernel, Arguments arguments) {
+check::Checked checked_call(gk_kernel& kernel, Arguments arguments, bool may_pin_sizes) {
     gk_module& module = *kernel.module;
-    const driver::Examples examples = runtime::examples_of(values_of(kernel, arguments));
+    driver::Examples examples = runtime::examples_of(values_of(kernel, arguments));
+    if (!may_pin_sizes) examples = driver::for_all_sizes(std::move(examples));
     const std::scoped_lock lock(module.mutex);
     return driver::check_call(module.module, kernel.name, examples, module.engine->math);
 }

@@ -69,7 +69,7 @@ prebuilt::Arguments values_of(const gk_kernel& kernel, Arguments arguments);
 runtime::Value variable_value(const gk_argument& variable, const Engine& engine);
 
 /// With the call's graph, which a variant does not hold.
-check::Checked checked_call(gk_kernel& kernel, Arguments arguments);
+check::Checked checked_call(gk_kernel& kernel, Arguments arguments, bool may_pin_sizes = false);
 
 /// Why that engine cannot use the array, if it cannot.
 const char* unusable(const gk_array* array, const Engine& engine);

@@ -9,6 +9,7 @@
 #include <span>
 #include <string>
 #include <utility>
+#include <variant>
 #include <vector>
 
 #include "compiler/ir/dtype.hpp"
@@ -33,6 +34,36 @@ struct LaunchSize {
     std::int64_t blocks = 1;
     int threads = 1;
     int shared_bytes = 0;  ///< beyond what the kernel declares; the same in all its launches
+};
+
+/// Launches and fills that are to run in order.
+struct Commands {
+    struct Launch {
+        const Kernel* kernel = nullptr;
+        LaunchSize size;
+        std::size_t first = 0, count = 0;  ///< of its words in `arguments`
+    };
+    struct Clear {
+        std::byte* memory = nullptr;
+        std::size_t bytes = 0;
+    };
+
+    std::vector<std::variant<Launch, Clear>> list;
+    std::vector<std::uint64_t> arguments;
+
+    [[nodiscard]] std::span<const std::uint64_t> arguments_of(const Launch& launch) const {
+        return std::span(arguments).subspan(launch.first, launch.count);
+    }
+};
+
+/// Commands that the driver has prepared as a whole, so that they cost the host one call. It may be
+/// dropped while they are still queued, and their kernels must outlive it.
+class Replay {
+public:
+    virtual ~Replay() = default;
+    /// Queues them on the stream that made it. They may differ from those that it was made for in
+    /// their addresses, their other arguments and their numbers of blocks.
+    virtual void run(const Commands& commands) = 0;
 };
 
 /// A point in a stream's work.
@@ -68,6 +99,11 @@ public:
     /// this returns. The CPU throws `Interrupted` once `stop` is raised, with the work half done.
     virtual void launch(const Kernel& kernel, LaunchSize size, std::span<const std::byte> arguments,
                         const StopSignal& stop) = 0;
+
+    /// Null on the CPU, where a launch is no dearer by itself.
+    [[nodiscard]] virtual std::unique_ptr<Replay> prepare(const Commands& /*commands*/) {
+        return nullptr;
+    }
 
     virtual void synchronize() = 0;
     /// The seconds that the device spends on what `work` queues. Waits for it.

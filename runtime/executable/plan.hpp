@@ -113,7 +113,8 @@ using Step = std::variant<Allocate, Release, Fill, Fourier, Launch>;
 
 /// One output of the segment. Several may name one buffer.
 struct Result {
-    /// Absent for a host scalar. An input that is passed on keeps its strides, and all else is
+    /// Absent for a host scalar. An input that is passed on keeps its strides, and may lose
+    /// rows at its end. All else is
     /// dense and row-major.
     std::optional<BufferId> buffer;
     ir::ExprId scalar = 0;

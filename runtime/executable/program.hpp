@@ -8,6 +8,7 @@
 #include <vector>
 
 #include "compiler/ir/dtype.hpp"
+#include "compiler/ir/print.hpp"
 #include "compiler/ir/site.hpp"
 
 namespace gk::executable {
@@ -34,6 +35,7 @@ struct Segment {
     std::optional<SegmentId> next;    ///< without it, the program ends here
     std::optional<SlotId> condition;  ///< a host `bool`
     SegmentId otherwise = 0;          ///< taken in place of `next` when `condition` is false
+    std::vector<ir::Print> prints;    ///< of some of its outputs. A folder holds none
 };
 
 struct Program {

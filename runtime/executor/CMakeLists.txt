@@ -1,3 +1,4 @@
 gk_layer(gk_executor
-  SOURCES datum.cpp executor.cpp fault_log.cpp faults.cpp outputs.cpp plans.cpp recording.cpp steps.cpp
+  SOURCES batch.cpp block_pool.cpp datum.cpp executor.cpp fault_log.cpp faults.cpp guesses.cpp
+          loops.cpp outputs.cpp plans.cpp recording.cpp steps.cpp
   PUBLIC gk_device gk_executable gk_io)

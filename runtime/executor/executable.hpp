@@ -9,6 +9,7 @@
 #include "runtime/executable/plan.hpp"
 #include "runtime/executable/program.hpp"
 #include "runtime/executor/datum.hpp"
+#include "runtime/executor/guesses.hpp"
 
 namespace gk::runtime {
 
@@ -52,6 +53,12 @@ struct LoadedPlan {
     [[nodiscard]] std::uint64_t bytes_of(executable::BufferId id) const {
         return values[plan.buffers[id].elements] * size_of(plan.buffers[id].dtype);
     }
+    [[nodiscard]] std::uint64_t bytes_moved(const executable::Launch& launch) const {
+        std::uint64_t bytes = 0;
+        for (const auto& [elements, dtype] : launch.transfers)
+            bytes += values[elements] * size_of(dtype);
+        return bytes;
+    }
 };
 
 /// One that has not run yet may be copied, so that each executor has its own.
@@ -59,12 +66,15 @@ struct Executable {
     Executable(executable::Program to_run, std::shared_ptr<const PlanSource> source)
         : program(std::make_shared<executable::Program>(std::move(to_run))),
           source(std::move(source)),
-          plans(program->segments.size()) {}
+          plans(program->segments.size()),
+          habits(program->slots.size()) {}
 
     std::shared_ptr<const executable::Program> program;
     std::shared_ptr<const PlanSource> source;
     /// By segment, the latest used first.
     std::vector<std::vector<std::shared_ptr<LoadedPlan>>> plans;
+    std::vector<Habit> habits;  ///< by slot
+    Replays replays;
 };
 
 }  // namespace gk::runtime

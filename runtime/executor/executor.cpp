@@ -11,9 +11,17 @@ namespace gk::runtime {
 
 using executable::Buffer;
 
+namespace {
+
+/// The first passes load the plans, and see the arrays settle into gk's own memory.
+constexpr std::int64_t passes_before_batches = 2;
+
+}  // namespace
+
 Datum Executor::allocate(std::size_t bytes) {
     Datum datum{{},
                 recording != nullptr ? recording->allocate(bytes)
+                : batch_ != nullptr  ? batch_->allocate(bytes)
                                      : std::make_shared<Allocation>(stream_, bytes, *usage_)};
     datum.facts.address = reinterpret_cast<std::uint64_t>(datum.memory->data());
     return datum;
@@ -37,7 +45,8 @@ void Executor::download(const Datum& array, ir::DType type, std::int64_t first, 
     stream_.download(to, array.data() + first * size_of(type), count * size_of(type));
 }
 
-void Executor::take_results(const LoadedPlan& loaded, const executable::Segment& segment) {
+void Executor::take_results(Executable& executable, const LoadedPlan& loaded,
+                            const executable::Segment& segment, std::optional<bool> answer) {
     const executable::Plan& plan = loaded.plan;
     for (std::size_t i = 0; i < plan.results.size(); ++i) {
         const executable::Result& result = plan.results[i];
@@ -46,18 +55,51 @@ void Executor::take_results(const LoadedPlan& loaded, const executable::Segment&
         if (!result.buffer) {
             output = {{.bits = loaded.values[result.scalar]}};
         } else if (form.host) {
-            std::uint64_t element = 0;
-            download(buffers_[*result.buffer], form.dtype, 0, 1, &element);
-            report_faults();
+            std::uint64_t element = answer.value_or(false) ? 1 : 0;
+            if (!answer) {
+                if (batch_ != nullptr) batch_->submit();
+                download(buffers_[*result.buffer], form.dtype, 0, 1, &element);
+                report_faults();
+            }
             output = Datum::of(ir::Scalar::read(&element, form.dtype));
+            if (form.dtype == ir::DType::boolean)
+                executable.habits[segment.outputs[i]].note(output.facts.bits != 0);
         } else {
             output = buffers_[*result.buffer];
-            if (plan.buffers[*result.buffer].kind == Buffer::Kind::input) continue;
-            std::array<std::int64_t, ir::max_rank> shape{};
-            std::ranges::transform(result.shape, shape.begin(),
+            std::ranges::transform(result.shape, output.facts.sizes.begin(),
                                    [&](ir::ExprId size) { return loaded.values[size]; });
-            output.facts = dense_facts(std::span(shape).first(form.rank), output.facts.address);
+            if (plan.buffers[*result.buffer].kind != Buffer::Kind::input)
+                output.facts = dense_facts(std::span(output.facts.sizes).first(form.rank),
+                                           output.facts.address);
         }
+    }
+    buffers_.clear();
+}
+
+void Executor::describe_inputs(const executable::Program& program,
+                               const executable::Segment& segment) {
+    facts_.clear();
+    for (const auto& [slot, last_use] : segment.inputs) {
+        const Datum& input = slots_[slot];
+        const auto is_only_owner = [&] {
+            const std::int64_t others = input.memory.use_count() - 1;
+            return others == 0 || (others > 0 && guesses_ != nullptr &&
+                                   others == guesses_->copies_of(input.memory.get()));
+        };
+        facts_.emplace_back(input.facts).expiring |=
+            last_use && is_only_owner() && is_dense(input.facts, program.slots[slot].rank);
+    }
+}
+
+void Executor::bind_inputs(const LoadedPlan& loaded, const executable::Segment& segment) {
+    const executable::Plan& plan = loaded.plan;
+    buffers_ = loaded.tables;
+    for (std::size_t id = 0; id < buffers_.size(); ++id) {
+        if (plan.buffers[id].kind == Buffer::Kind::input)
+            buffers_[id] = slots_[segment.inputs[plan.buffers[id].input].slot];
+    }
+    for (const auto& [slot, last_use] : segment.inputs) {
+        if (last_use) slots_[slot].memory.reset();
     }
 }
 
@@ -65,32 +107,27 @@ void Executor::run_segment(Executable& executable, executable::SegmentId segment
                            std::span<const Datum> outputs) {
     const executable::Program& program = *executable.program;
     const executable::Segment& segment = program.segments[segment_id];
-    facts_.clear();
-    for (const auto& [slot, last_use] : segment.inputs) {
-        const Datum& input = slots_[slot];
-        facts_.emplace_back(input.facts).expiring |=
-            last_use && input.memory.use_count() == 1 &&
-            is_dense(input.facts, program.slots[slot].rank);
-    }
+    describe_inputs(program, segment);
     const std::shared_ptr<LoadedPlan>& loaded = plan_for(executable, segment_id);
     const executable::Plan& plan = loaded->plan;
     if (recording != nullptr) recording->keep(loaded);
     if (!plan.fault_sites.empty() && !only_prepares) open_fault_record(loaded);
 
-    buffers_ = loaded->tables;
-    for (std::size_t id = 0; id < buffers_.size(); ++id) {
-        if (plan.buffers[id].kind == Buffer::Kind::input)
-            buffers_[id] = slots_[segment.inputs[plan.buffers[id].input].slot];
-    }
+    bind_inputs(*loaded, segment);
     if (!outputs.empty() && !segment.next) bind_outputs(*loaded, segment, outputs);
-    for (const auto& [slot, last_use] : segment.inputs) {
-        if (last_use) slots_[slot].memory.reset();
-    }
     run_steps(*loaded);
     if (plan.has_stoppable_loop() && should_stop && recording == nullptr && !only_prepares)
         end_of_loops_ = stream_.mark();
-    take_results(*loaded, segment);
-    buffers_.clear();
+    take_results(executable, *loaded, segment);
+    for (const ir::Print& print : segment.prints) {
+        await_loops();
+        if (on_print && !only_prepares) on_print({*this, print, program, slots_, printed_lines_});
+    }
+}
+
+std::optional<executable::SegmentId> Executor::successor(const executable::Segment& segment) const {
+    return segment.condition && slots_[*segment.condition].facts.bits == 0 ? segment.otherwise
+                                                                           : segment.next;
 }
 
 void Executor::release_all() {
@@ -107,12 +144,22 @@ void Executor::run_segments(Executable& executable, std::span<const Datum> outpu
     });
     stop_.emplace(stop_question());
     try {
+        printed_lines_ = 0;
+        std::int64_t passes = 0;
+        std::int64_t next_try = passes_before_batches;
         for (std::optional<executable::SegmentId> id = 0; id;) {
-            run_segment(executable, *id, outputs);
-            const executable::Segment& done = executable.program->segments[*id];
-            id = done.condition && slots_[*done.condition].facts.bits == 0 ? done.otherwise
-                                                                           : done.next;
+            const executable::SegmentId done = *id;
+            run_segment(executable, done, outputs);
+            id = successor(executable.program->segments[done]);
             if (id) check_interrupt();
+            if (!id || *id > done) continue;
+            if (++passes % passes_between_fault_reports == 0 && recording == nullptr)
+                report_faults();
+            if (passes < next_try) continue;
+            const std::uint64_t before = usage_->launches;
+            id = run_in_batches(executable, *id);
+            // A loop that does not suit them is tried more and more seldom.
+            next_try = usage_->launches - before > std::uint64_t(passes) ? passes + 1 : 2 * passes;
         }
     } catch (...) {
         release_all();
@@ -136,6 +183,8 @@ std::vector<Datum> Executor::run(Executable& executable, std::vector<Datum> argu
 void Executor::abandon_call() {
     release_all();
     faults_.forget();
+    batch_ = nullptr;
+    guesses_ = nullptr;
     origin = {};
     is_asking_to_stop_ = only_prepares = false;
 }

@@ -23,6 +23,16 @@ struct TimedLaunch {
     double seconds;
 };
 
+class Executor;
+
+struct PrintRequest {
+    const Executor& executor;  ///< which is in the middle of a run
+    const ir::Print& print;
+    const executable::Program& program;
+    std::span<const Datum> slots;
+    std::int64_t& lines;  ///< that this run has written so far
+};
+
 /// Gives the program `target[...] = source`, of two arrays of one shape with that real type and
 /// rank. The target is expiring, whatever its strides.
 using CopierMaker = std::function<Executable(ir::DType, int rank)>;
@@ -36,10 +46,11 @@ public:
           device_(std::move(device)),
           stream_(device_->stream()),
           usage_(std::make_shared<Usage>(memory_limit)) {}
-    /// Works on another stream of `first`'s device, and shares its usage and its first two hooks.
+    /// Works on another stream of `first`'s device, and shares its usage and its first three hooks.
     Executor(const Executor& first, device::Stream& stream)
         : should_stop(first.should_stop),
           make_copier(first.make_copier),
+          on_print(first.on_print),
           device_(first.device_),
           stream_(stream),
           usage_(first.usage_) {}
@@ -93,6 +104,11 @@ public:
     /// it says so, they throw `Interrupted`.
     std::function<bool()> should_stop;
     CopierMaker make_copier;
+    /// Writes the lines of a `print` within a kernel or a fn.
+    std::function<void(PrintRequest)> on_print;
+    /// Off, a GPU's loops go launch by launch, and wait for each condition. The results are the
+    /// same.
+    bool replays_loops = true;
     /// While this is set, each launch is waited for and reported.
     std::function<void(const TimedLaunch&)> on_launch;
     /// While this is set, plans and their kernels are loaded, and no kernel is launched.
@@ -109,12 +125,29 @@ private:
     // executor.cpp
     Datum allocate(std::size_t bytes);
     void run_segments(Executable& executable, std::span<const Datum> outputs);
+    /// Fills `facts_`.
+    void describe_inputs(const executable::Program& program, const executable::Segment& segment);
+    /// The buffers are bound to the segment's inputs.
+    void bind_inputs(const LoadedPlan& loaded, const executable::Segment& segment);
     void run_segment(Executable& executable, executable::SegmentId segment_id,
                      std::span<const Datum> outputs);
-    void take_results(const LoadedPlan& loaded, const executable::Segment& segment);
+    /// A condition that is read back is `answer`, if that is given.
+    void take_results(Executable& executable, const LoadedPlan& loaded,
+                      const executable::Segment& segment, std::optional<bool> answer = {});
+    [[nodiscard]] std::optional<executable::SegmentId> successor(
+        const executable::Segment& segment) const;
     void release_all();
 
+    // loops.cpp
+    class BatchedLoop;
+    /// Goes on from the head of a loop for as long as its work suits batches. Returns the segment
+    /// that is next.
+    executable::SegmentId run_in_batches(Executable& executable, executable::SegmentId head);
+
     // plans.cpp
+    /// Null if no loaded plan admits `facts_`.
+    const std::shared_ptr<LoadedPlan>* loaded_plan_for(Executable& executable,
+                                                       executable::SegmentId segment_id);
     const std::shared_ptr<LoadedPlan>& plan_for(Executable& executable,
                                                 executable::SegmentId segment_id);
     std::shared_ptr<LoadedPlan> load_plan(const Executable& executable,
@@ -124,10 +157,12 @@ private:
     // steps.cpp
     void run_steps(const LoadedPlan& loaded);
     void launch(const LoadedPlan& loaded, const executable::Launch& launch,
-                const device::Kernel& kernel);
+                const std::shared_ptr<const device::Kernel>& kernel);
     void transform(const LoadedPlan& loaded, const executable::Fourier& step);
 
     // faults.cpp
+    /// So that a long loop does not go on for ever after a bad index.
+    static constexpr std::int64_t passes_between_fault_reports = 4096;
     void open_fault_record(const std::shared_ptr<LoadedPlan>& loaded);
     void deliver(std::vector<Fault> faults) const;
     /// Before a wait for the stream, which could not be interrupted.
@@ -147,6 +182,10 @@ private:
     FaultLog faults_{device_->side_stream()};
     std::byte* fault_record_ = nullptr;  ///< of the plan that is running
     std::uint64_t fallible_runs_ = 0;
+    std::int64_t printed_lines_ = 0;
+    // While a loop runs in batches.
+    Batch* batch_ = nullptr;
+    const Guesses* guesses_ = nullptr;
     std::map<std::pair<ir::DType, int>, Executable> copiers_;
 
     // Kept between calls, so that a warm one need not allocate them.

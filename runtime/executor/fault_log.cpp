@@ -84,8 +84,12 @@ std::vector<Fault> FaultLog::take(device::Stream& stream, std::uint64_t until) {
     return faults;
 }
 
+bool FaultLog::is_due() const {
+    return !sheets_.empty() && sheets_.back().runs.size() == runs_a_sheet;
+}
+
 std::vector<Fault> FaultLog::take_finished(device::Stream& stream) {
-    if (sheets_.empty() || sheets_.back().runs.size() < runs_a_sheet) return {};
+    if (!is_due()) return {};
     sheets_.back().end = stream.mark();
     std::uint64_t until = read_;
     for (const Sheet& sheet : sheets_) {

@@ -41,6 +41,8 @@ public:
     /// Before `open`. Now and then it reads those records that `stream` has passed, so that few are
     /// kept for a host that never asks. It does not wait for the stream.
     std::vector<Fault> take_finished(device::Stream& stream);
+    /// Whether it would do so now.
+    [[nodiscard]] bool is_due() const;
     /// For work that may run again at any time: reads all records, and keeps them open.
     std::vector<Fault> poll();
     /// Tells the loops of all unread runs to end, wherever those stand in their streams.

@@ -13,6 +13,7 @@ void Executor::open_fault_record(const std::shared_ptr<LoadedPlan>& loaded) {
         fault_record_ = recording->open_fault_record(loaded, origin);
         return;
     }
+    if (batch_ != nullptr && faults_.is_due()) batch_->submit();
     deliver(faults_.take_finished(stream_));
     fault_record_ = faults_.open(loaded, origin);
 }

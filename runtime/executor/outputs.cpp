@@ -30,6 +30,7 @@ void Executor::bind_outputs(const LoadedPlan& loaded, const executable::Segment&
     const executable::Plan& plan = loaded.plan;
     for (std::size_t i = 0; i < plan.results.size(); ++i) {
         const executable::SlotId slot = segment.outputs[i];
+        if (std::ranges::count(program.results, slot) == 0) continue;
         const std::size_t which =
             std::ranges::find(program.results, slot) - program.results.begin();
         const Footprint output = footprint(outputs[which], program.slots[slot]);

@@ -53,27 +53,31 @@ std::shared_ptr<LoadedPlan> Executor::load_plan(const Executable& executable,
     return loaded;
 }
 
-const std::shared_ptr<LoadedPlan>& Executor::plan_for(Executable& executable,
-                                                      executable::SegmentId segment_id) {
+const std::shared_ptr<LoadedPlan>* Executor::loaded_plan_for(Executable& executable,
+                                                             executable::SegmentId segment_id) {
     std::vector<std::shared_ptr<LoadedPlan>>& plans = executable.plans[segment_id];
-    auto found = std::ranges::find_if(plans, [&](const auto& loaded) {
+    const auto found = std::ranges::find_if(plans, [&](const auto& loaded) {
         return loaded->plan.tape.replay(facts_, loaded->values);
     });
-    if (found == plans.end()) {
-        if (plans.size() >= max_plans) plans.pop_back();
-        // A failed check in earlier work comes first, and may be why these sizes are wrong.
-        report_faults();
-        plans.push_back(load_plan(executable, segment_id));
-        found = plans.end() - 1;
-    }
+    if (found == plans.end()) return nullptr;
     std::rotate(plans.begin(), found, found + 1);
-    return plans.front();
+    return plans.data();
+}
+
+const std::shared_ptr<LoadedPlan>& Executor::plan_for(Executable& executable,
+                                                      executable::SegmentId segment_id) {
+    if (const auto* loaded = loaded_plan_for(executable, segment_id)) return *loaded;
+    std::vector<std::shared_ptr<LoadedPlan>>& plans = executable.plans[segment_id];
+    if (plans.size() >= max_plans) plans.pop_back();
+    // A failed check in earlier work comes first, and may be why these sizes are wrong.
+    report_faults();
+    return *plans.insert(plans.begin(), load_plan(executable, segment_id));
 }
 
 std::optional<std::span<const ir::InputFacts>> Executor::known_results(
     Executable& executable, std::span<const Datum> arguments) {
     const executable::Program& program = *executable.program;
-    if (program.segments.size() > 1) return std::nullopt;
+    if (program.segments.size() > 1 || !program.segments[0].prints.empty()) return std::nullopt;
     const executable::Segment& segment = program.segments[0];
     const auto place_in = [](const std::vector<executable::SlotId>& slots,
                              executable::SlotId slot) {

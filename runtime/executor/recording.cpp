@@ -1,17 +1,12 @@
 #include "runtime/executor/recording.hpp"
 
-#include <algorithm>
+#include <cstdint>
 
 namespace gk::runtime {
 
 std::shared_ptr<Allocation> Recording::allocate(std::size_t bytes) {
-    const auto first_to_fit = std::ranges::lower_bound(blocks_, bytes, {}, &Allocation::bytes);
-    auto block = std::find_if(first_to_fit, blocks_.end(),
-                              [](const auto& other) { return other.use_count() == 1; });
-    if (block == blocks_.end())
-        block = blocks_.insert(first_to_fit, std::make_shared<Allocation>(side_, bytes, usage_));
-    // Its users have a count of their own, by which the executor knows what it may overwrite.
-    return {block->get(), [lent = *block](Allocation* /*done*/) mutable { lent.reset(); }};
+    std::shared_ptr<Allocation> block = blocks_.lend(bytes, SIZE_MAX);
+    return block ? block : blocks_.add(std::make_shared<Allocation>(side_, bytes, usage_));
 }
 
 std::shared_ptr<Allocation> Recording::store(std::span<const std::byte> bytes) {
@@ -35,7 +30,7 @@ std::byte* Recording::open_fault_record(const std::shared_ptr<LoadedPlan>& plan,
 }
 
 void Recording::keep(const std::shared_ptr<Allocation>& memory) {
-    if (memory && std::ranges::count(blocks_, memory) == 0) kept_.insert(memory);
+    if (memory && !blocks_.owns(memory.get())) kept_.insert(memory);
 }
 
 std::vector<Fault> Recording::poll_faults() {

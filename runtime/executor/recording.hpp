@@ -8,6 +8,7 @@
 #include <mutex>
 #include <set>
 
+#include "runtime/executor/block_pool.hpp"
 #include "runtime/executor/fault_log.hpp"
 
 namespace gk::runtime {
@@ -36,7 +37,7 @@ private:
     device::Stream& side_;
     Usage& usage_;
     device::Memory counters_;
-    std::vector<std::shared_ptr<Allocation>> blocks_;  ///< the smallest first
+    BlockPool blocks_;
     std::set<std::shared_ptr<void>> kept_;
     std::mutex faults_mutex_;
     FaultLog faults_;

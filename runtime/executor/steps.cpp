@@ -7,19 +7,9 @@
 #include "runtime/executor/executor.hpp"
 
 namespace gk::runtime {
-namespace {
-
-std::uint64_t bytes_moved(const LoadedPlan& loaded, const executable::Launch& launch) {
-    std::uint64_t bytes = 0;
-    for (const auto& [elements, dtype] : launch.transfers)
-        bytes += loaded.values[elements] * size_of(dtype);
-    return bytes;
-}
-
-}  // namespace
 
 void Executor::launch(const LoadedPlan& loaded, const executable::Launch& launch,
-                      const device::Kernel& kernel) {
+                      const std::shared_ptr<const device::Kernel>& kernel) {
     using enum executable::Argument::Kind;
     const auto blocks = static_cast<std::int64_t>(loaded.values[launch.blocks]);
     const plan::DeviceLimits& limits = device_->limits();
@@ -52,9 +42,13 @@ void Executor::launch(const LoadedPlan& loaded, const executable::Launch& launch
             if (recording == nullptr) stream_.upload(spilled->data(), bytes.data(), bytes.size());
             arguments_ = {reinterpret_cast<std::uint64_t>(spilled->data())};
         }
-        stream_.launch(kernel,
-                       {std::min(per_turn, blocks - first), launch.threads, launch.shared_bytes},
-                       std::as_bytes(std::span(arguments_)), *stop_);
+        const device::LaunchSize size{std::min(per_turn, blocks - first), launch.threads,
+                                      launch.shared_bytes};
+        if (batch_ != nullptr) {
+            batch_->launch(kernel, size, arguments_);
+        } else {
+            stream_.launch(*kernel, size, std::as_bytes(std::span(arguments_)), *stop_);
+        }
         usage_->launches.fetch_add(1, std::memory_order_relaxed);
     }
 }
@@ -88,7 +82,7 @@ void Executor::run_steps(const LoadedPlan& loaded) {
     auto kernel = loaded.kernels.begin();
     for (const executable::Step& step : plan.steps) {
         if (const auto* launched = std::get_if<executable::Launch>(&step)) {
-            const auto work = [&] { launch(loaded, *launched, **kernel++); };
+            const auto work = [&] { launch(loaded, *launched, *kernel++); };
             if (only_prepares) continue;
             const ir::Sites& sites = loaded.program->sites;
             const device::ProfilerRange lines(
@@ -97,7 +91,7 @@ void Executor::run_steps(const LoadedPlan& loaded) {
                 work();
                 continue;
             }
-            on_launch({*launched, sites, bytes_moved(loaded, *launched), stream_.time(work)});
+            on_launch({*launched, sites, loaded.bytes_moved(*launched), stream_.time(work)});
         } else if (const auto* fourier = std::get_if<executable::Fourier>(&step)) {
             transform(loaded, *fourier);
         } else if (const auto* release = std::get_if<executable::Release>(&step)) {
@@ -106,7 +100,10 @@ void Executor::run_steps(const LoadedPlan& loaded) {
             if (only_prepares) continue;
             std::byte* const memory = buffers_[fill->buffer].data();
             if (fill->value) {
+                if (batch_ != nullptr) batch_->submit();
                 stream_.set(memory, loaded.values[*fill->value], loaded.bytes_of(fill->buffer));
+            } else if (batch_ != nullptr) {
+                batch_->clear(memory, loaded.bytes_of(fill->buffer));
             } else {
                 stream_.clear(memory, loaded.bytes_of(fill->buffer));
             }

@@ -94,8 +94,12 @@ executable::Program translate(const ir::SegmentedProgram& program) {
         made.slots.push_back({slot.dtype, slot.rank, slot.host});
     for (const ir::Segment& segment : program.segments) {
         const ir::Exit& exit = segment.exit;
-        executable::Segment& own = made.segments.emplace_back(executable::Segment{
-            .next = exit.next, .condition = exit.condition, .otherwise = exit.otherwise});
+        executable::Segment& own =
+            made.segments.emplace_back(executable::Segment{.next = exit.next,
+                                                           .condition = exit.condition,
+                                                           .otherwise = exit.otherwise,
+                                                           .prints = segment.prints});
+        if (!segment.prints.empty()) made.reads_back = true;
         for (const auto& [slot, last_use] : segment.inputs) own.inputs.push_back({slot, last_use});
         for (const auto& [slot, node] : segment.outputs) {
             own.outputs.push_back(slot);

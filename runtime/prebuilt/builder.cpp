@@ -139,7 +139,8 @@ private:
     void add(const Arguments& arguments, Purpose purpose) {
         const auto checked_for = [&](std::span<const ir::DType> outputs) {
             return driver::check_call(module_, definition_.name.text,
-                                      runtime::examples_of(arguments), request_.math, outputs);
+                                      driver::for_all_sizes(runtime::examples_of(arguments)),
+                                      request_.math, outputs);
         };
         const check::Checked plain = checked_for({});
         add_checked(plain, arguments, {}, purpose);
@@ -158,6 +159,11 @@ private:
         limits.is_generic = is_generic;
         const driver::Examples examples = runtime::examples_of(arguments);
         const ir::SegmentedProgram program = driver::run_passes(checked.program);
+        if (std::ranges::any_of(program.segments,
+                                [](const ir::Segment& each) { return !each.prints.empty(); }))
+            dsl::fail(dsl::ErrorKind::context, definition_.name.span,
+                      fmt::format("'{}' prints, which a built call cannot do", name),
+                      "take out the 'print', which is for debugging");
         const std::string key = call_key(module_, name, arguments, request_.math, outputs);
         const auto planned_with = [&](std::int64_t guess) {
             return driver::dry_run(program, driver::slots_of(examples), limits, guess);
@@ -167,8 +173,8 @@ private:
         if (!calls_.contains(key)) {
             StoredCall& made = calls_[key] = without_plans(program);
             made.returns_tuple = checked.results[0].kind == check::Description::Kind::tuple;
-            for (const auto& [argument, value] : checked.pins)
-                made.pins.push_back({static_cast<std::uint32_t>(argument), value});
+            for (const check::Checked::Pin& pin : checked.pins)
+                made.pins.push_back({static_cast<std::uint32_t>(pin.argument), pin.value});
         }
         StoredCall& call = calls_.at(key);
         if (!std::ranges::equal(call.pins, checked.pins, {}, &StoredCall::Pin::value,

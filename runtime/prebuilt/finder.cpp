@@ -133,7 +133,8 @@ std::optional<FoundCall> find_call(const Wanted& wanted) {
     std::optional<check::Checked> checked;
     try {
         checked = driver::check_call(wanted.module, wanted.definition,
-                                     runtime::examples_of(arguments), wanted.math, wanted.outputs);
+                                     driver::for_all_sizes(runtime::examples_of(arguments)),
+                                     wanted.math, wanted.outputs);
     } catch (const dsl::ScriptError&) {
         if (is_own(call)) throw;
     }

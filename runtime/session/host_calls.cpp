@@ -24,13 +24,6 @@ std::vector<const dsl::Expr*> expressions_of(const dsl::Call& call) {
 
 }  // namespace
 
-const dsl::Call* Session::host_call(const dsl::Stmt& statement) const {
-    const auto* expression = std::get_if<dsl::ExprStmt>(&statement.node);
-    const auto* call =
-        expression != nullptr ? std::get_if<dsl::Call>(&expression->value.node) : nullptr;
-    return call != nullptr && check::is_host_call(module_, *call) ? call : nullptr;
-}
-
 void Session::execute_host_call(const dsl::Call& call, const dsl::Span& span) {
     if (call.callee.text == "print") {
         print(call, span);

@@ -1,7 +1,9 @@
-// The loops of the top level, which runs each pass statement by statement.
+// The loops of the top level. The first passes run statement by statement, and the rest as one
+// program where they can: see top_level_loops.hpp.
 #include <algorithm>
 #include <array>
 
+#include "compiler/check/walk.hpp"
 #include "runtime/session/session.hpp"
 #include "support/setting.hpp"
 
@@ -9,6 +11,24 @@ namespace gk::runtime {
 namespace {
 
 using check::Use;
+
+/// One program is not worth its compile for fewer passes than these.
+constexpr std::uint64_t least_passes_together = 32;
+/// A `while` is taken to have so many left once it has made this many.
+constexpr std::uint64_t passes_of_a_long_while = 16;
+
+struct NotOneProgram {};
+
+bool contains(std::span<const dsl::Stmt> block, const dsl::Stmt& wanted) {
+    bool is_found = false;
+    check::for_each_statement(
+        block, [&](const dsl::Stmt& each) { is_found = is_found || &each == &wanted; });
+    return is_found;
+}
+
+Value integer(__int128 value) {
+    return Value::number(ir::Scalar::of_int(static_cast<std::int64_t>(value)));
+}
 
 /// A row of a list that the host holds.
 Value row_of(const check::Description& list, std::span<const ir::Scalar> numbers,
@@ -57,17 +77,65 @@ void Session::widen_counts(const dsl::Stmt& loop) {
     }
 }
 
-bool Session::run_pass(const dsl::Stmt& loop, const dsl::Block& body) {
-    const Flow flow = execute(body);
+Session::Flow Session::resume(const dsl::Block& block, const dsl::Stmt& pause) {
+    auto next = std::ranges::find_if(
+        block, [&](const dsl::Stmt& each) { return contains({&each, 1}, pause); });
+    Flow flow = Flow::onward;
+    if (const auto* choice = std::get_if<dsl::If>(&next->node)) {
+        const auto taken = std::ranges::find_if(
+            choice->branches, [&](const dsl::Branch& each) { return contains(each.body, pause); });
+        flow = resume(taken != choice->branches.end() ? taken->body : choice->otherwise, pause);
+        ++next;
+    }
+    for (; flow == Flow::onward && next != block.end(); ++next) flow = execute(*next);
+    return flow;
+}
+
+bool Session::run_pass(const dsl::Stmt& loop, const dsl::Block& body, const dsl::Stmt* pause) {
+    const Flow flow = pause != nullptr ? resume(body, *pause) : execute(body);
     widen_counts(loop);
     return flow != Flow::leave_loop;
+}
+
+std::optional<Session::Outcome> Session::run_together(const check::TopLevelLoop& loop) {
+    using check::TopLevelLoop;
+    const auto take = [&](const char* name) {
+        const auto variable = variables_.extract(name);
+        return variable ? variable.mapped().numbers()[0].as_int() : 0;
+    };
+    const auto checked = [&] {
+        // It may load a file or run a string's fields on the way.
+        const Setting restored(variables_, variables_);
+        std::optional<check::Checked> passes = check::check_passes(request(), loop);
+        if (!passes) throw NotOneProgram{};
+        return std::move(*passes);
+    };
+    try {
+        run_checked(loop.statement, checked);
+    } catch (const NotOneProgram&) {
+        for (const char* name : {TopLevelLoop::first, TopLevelLoop::end, TopLevelLoop::step})
+            take(name);
+        return std::nullopt;
+    }
+    const std::int64_t pause = take(TopLevelLoop::pause);
+    return Outcome{pause > 0 ? loop.pauses[pause - 1] : nullptr, take(TopLevelLoop::position)};
 }
 
 void Session::execute(const dsl::Stmt& statement, const dsl::While& loop) {
     const Setting inside(loops_, loops_ + 1);
     enter_loop(statement);
-    while (evaluate_scalar(loop.condition, Use::condition).bits != 0 &&
-           run_pass(statement, loop.body)) {
+    std::optional<check::TopLevelLoop> whole;
+    for (std::uint64_t pass = 0, next_try = passes_of_a_long_while;; ++pass) {
+        if (pass == passes_of_a_long_while) whole = check::as_one_program(module_, statement);
+        std::optional<Outcome> outcome;
+        if (whole && pass >= next_try) {
+            outcome = run_together(*whole);
+            if (!outcome) next_try = 2 * pass;
+        }
+        const bool has_pass = outcome ? outcome->pause != nullptr
+                                      : evaluate_scalar(loop.condition, Use::condition).bits != 0;
+        if (!has_pass || !run_pass(statement, loop.body, outcome ? outcome->pause : nullptr))
+            return;
     }
 }
 
@@ -86,9 +154,31 @@ void Session::go_over_range(const dsl::Stmt& statement, const dsl::For& loop) {
         dsl::fail(dsl::ErrorKind::value, loop.step->span, "the step of 'range' cannot be 0");
     const auto count = static_cast<std::uint64_t>(
         std::max<__int128>((stop - start + step + (step > 0 ? -1 : 1)) / step, 0));
-    run_passes(statement, loop, count, [&](std::uint64_t pass) {
-        return Value::number(ir::Scalar::of_int(static_cast<std::int64_t>(start + pass * step)));
-    });
+    const Setting inside(loops_, loops_ + 1);
+    std::optional<check::TopLevelLoop> whole;
+    if (count > least_passes_together) whole = check::as_one_program(module_, statement);
+    const bool leaves_last = whole && !whole->temporaries.empty();
+    if (count == 0) enter_loop(statement);
+    for (std::uint64_t pass = 0, next_try = 1; pass < count; ++pass) {
+        executor_.check_interrupt();
+        std::optional<Outcome> outcome;
+        if (whole && pass >= next_try && count - pass >= least_passes_together) {
+            variables_[check::TopLevelLoop::first] = integer(start + pass * step);
+            variables_[check::TopLevelLoop::end] =
+                integer(leaves_last ? start + (count - 1) * step : stop);
+            variables_[check::TopLevelLoop::step] = integer(step);
+            outcome = run_together(*whole);
+            if (!outcome) next_try = 2 * pass;
+        }
+        if (outcome && outcome->pause == nullptr && !leaves_last) return;
+        if (outcome)
+            pass = leaves_last ? count - 1
+                               : static_cast<std::uint64_t>((outcome->position - start) / step);
+        const dsl::Stmt* const pause = outcome ? outcome->pause : nullptr;
+        if (pause == nullptr) variables_[loop.counter.text] = integer(start + pass * step);
+        if (pass == 0) enter_loop(statement);
+        if (!run_pass(statement, loop.body, pause)) return;
+    }
 }
 
 void Session::go_over_items(const dsl::Stmt& statement, const dsl::For& loop) {
@@ -103,11 +193,10 @@ void Session::go_over_items(const dsl::Stmt& statement, const dsl::For& loop) {
         run_passes(statement, loop, whole.shape()[0],
                    [&](std::uint64_t pass) { return row_of(whole.description, numbers, pass); });
     } else {
-        const dsl::Expr row = indexing(loop.items->span, "#rows", "#position");
+        const dsl::Expr row = indexing(loop.items->span, "#rows", "#row");
         run_passes(statement, loop, whole.shape()[0], [&](std::uint64_t pass) {
             variables_["#rows"] = whole;
-            variables_["#position"] =
-                Value::number(ir::Scalar::of_int(static_cast<std::int64_t>(pass)));
+            variables_["#row"] = integer(pass);
             return evaluate(std::array{&row}, Use::bind)[0];
         });
     }

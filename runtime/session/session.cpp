@@ -7,6 +7,7 @@
 #include "compiler/check/scopes.hpp"
 #include "dsl/parser.hpp"
 #include "runtime/session/format_spec.hpp"
+#include "runtime/session/kernel_prints.hpp"
 #include "runtime/session/words.hpp"
 #include "support/restorer.hpp"
 #include "support/setting.hpp"
@@ -47,8 +48,14 @@ Value Call::operator()(std::span<const Value> arguments) {
 
 Session::Session(std::shared_ptr<device::Device> device, SessionOptions options)
     : options_(std::move(options)), executor_(std::move(device), jit::make_copier) {
+    executor_.on_print = kernel_printer(options_.print);
     if (options_.interrupt != nullptr)
         executor_.should_stop = [flag = options_.interrupt] { return flag->load(); };
+}
+
+Session::Session(const Executor& other, SessionOptions options)
+    : options_(std::move(options)), executor_(other, other.stream()) {
+    executor_.on_print = kernel_printer(options_.print);
 }
 
 std::optional<check::Description> Session::describe(std::string_view name) const {
@@ -58,6 +65,11 @@ std::optional<check::Description> Session::describe(std::string_view name) const
 
 std::uint64_t Session::peek(std::string_view name, std::size_t slot) const {
     return variables_.find(name)->second.slots[slot].facts.bits;
+}
+
+std::optional<std::int64_t> Session::peek_size(std::string_view name, std::size_t slot, int axis,
+                                               bool /*is_needed*/) const {
+    return variables_.find(name)->second.slots[slot].facts.sizes[axis];
 }
 
 std::vector<std::string> Session::names() const {
@@ -97,18 +109,20 @@ Call Session::prepare(std::string_view definition,
 }
 
 bool Session::still_fits(const check::Checked& checked) const {
-    std::vector<std::uint64_t> bits;
+    std::vector<const ir::InputFacts*> slots;
     for (const auto& [name, description] : checked.inputs) {
         const auto found = variables_.find(name);
         if (found == variables_.end() || found->second.description != description) return false;
-        for (const Datum& slot : found->second.slots) bits.push_back(slot.facts.bits);
+        for (const Datum& slot : found->second.slots) slots.push_back(&slot.facts);
     }
     return !checked.has_read_data &&
            std::ranges::none_of(
                checked.absent,
                [&](const std::string& name) { return variables_.contains(name); }) &&
            std::ranges::all_of(checked.pins, [&](const check::Checked::Pin& pin) {
-               return bits[pin.argument] == pin.value.bits;
+               const ir::InputFacts& slot = *slots[pin.argument];
+               return pin.axis ? pin.admits_size(slot.sizes[*pin.axis])
+                               : slot.bits == pin.value.bits;
            });
 }
 
@@ -173,7 +187,7 @@ std::string Session::text_now(const dsl::Expr& expression, const std::string& sp
 }
 
 Session::Flow Session::execute(const dsl::Stmt& statement) {
-    if (const dsl::Call* call = host_call(statement)) {
+    if (const dsl::Call* call = check::host_call_of(module_, statement)) {
         execute_host_call(*call, statement.span);
     } else if (const auto* expression = std::get_if<dsl::ExprStmt>(&statement.node)) {
         evaluate(std::array{&expression->value}, Use::print);
@@ -250,7 +264,8 @@ void Session::execute(const dsl::Script& script, const RunOptions& options) {
         const auto* expression = std::get_if<dsl::ExprStmt>(&statement.node);
         if (const auto* param = std::get_if<dsl::Param>(&statement.node)) {
             set_param(*param, options);
-        } else if (expression != nullptr && options.on_value && host_call(statement) == nullptr) {
+        } else if (expression != nullptr && options.on_value &&
+                   check::host_call_of(module_, statement) == nullptr) {
             options.on_value(evaluate(std::array{&expression->value}, options.use)[0],
                              &statement == &script.statements.back());
         } else {

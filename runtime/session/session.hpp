@@ -6,6 +6,7 @@
 
 #include "compiler/check/check.hpp"
 #include "compiler/check/loop_counts.hpp"
+#include "compiler/check/top_level_loops.hpp"
 #include "runtime/jit/jit.hpp"
 #include "runtime/session/sources.hpp"
 #include "runtime/session/value.hpp"
@@ -56,6 +57,8 @@ public:
         : executor_(executor), executable_(std::move(executable)), result_(std::move(result)) {}
 
     Value operator()(std::span<const Value> arguments);
+    /// Whether it waits for a size or a condition from the device.
+    [[nodiscard]] bool reads_back() const { return executable_.program->reads_back; }
 
 private:
     Executor& executor_;
@@ -67,8 +70,7 @@ class Session final : check::Environment {
 public:
     explicit Session(std::shared_ptr<device::Device> device, SessionOptions options = {});
     /// Works on the stream of `other`, and counts into its usage.
-    Session(const Executor& other, SessionOptions options)
-        : options_(std::move(options)), executor_(other, other.stream()) {}
+    Session(const Executor& other, SessionOptions options);
 
     /// Takes in the script's definitions, and runs nothing.
     const dsl::Script& define(const dsl::SourcePtr& source,
@@ -117,6 +119,8 @@ private:
 
     [[nodiscard]] std::optional<check::Description> describe(std::string_view name) const override;
     [[nodiscard]] std::uint64_t peek(std::string_view name, std::size_t slot) const override;
+    [[nodiscard]] std::optional<std::int64_t> peek_size(std::string_view name, std::size_t slot,
+                                                        int axis, bool is_needed) const override;
     [[nodiscard]] std::vector<std::string> names() const override;
     check::Description load(const dsl::Span& call, const std::string& variable,
                             const std::string& path, const check::FilePart& part) override;
@@ -153,11 +157,18 @@ private:
     void enter_loop(const dsl::Stmt& loop);
     /// Gives 64 bits to the integers that were untyped before the loop, and that it makes typed.
     void widen_counts(const dsl::Stmt& loop);
-    /// Returns whether the loop goes on.
-    bool run_pass(const dsl::Stmt& loop, const dsl::Block& body);
+    /// Returns whether the loop goes on. With `pause`, it runs the pass from that statement on.
+    bool run_pass(const dsl::Stmt& loop, const dsl::Block& body, const dsl::Stmt* pause = nullptr);
+    Flow resume(const dsl::Block& block, const dsl::Stmt& pause);
+    /// Where one program has left a loop.
+    struct Outcome {
+        const dsl::Stmt* pause = nullptr;  ///< null at the end of its passes
+        std::int64_t position = 0;
+    };
+    /// Nothing if they must run statement by statement.
+    std::optional<Outcome> run_together(const check::TopLevelLoop& loop);
 
     // host_calls.cpp
-    [[nodiscard]] const dsl::Call* host_call(const dsl::Stmt& statement) const;
     void execute_host_call(const dsl::Call& call, const dsl::Span& span);
     void print(const dsl::Call& call, const dsl::Span& span);
     void save(const dsl::Call& call, const dsl::Span& span);

@@ -29,6 +29,7 @@ TEST_CASE("cases: products") { run_cases("products"); }
 TEST_CASE("cases: sorts") { run_cases("sorts"); }
 TEST_CASE("cases: groups") { run_cases("groups"); }
 TEST_CASE("cases: fns") { run_cases("fns"); }
+TEST_CASE("cases: loops") { run_cases("loops"); }
 TEST_CASE("cases: corrections") { run_cases("corrections"); }
 TEST_CASE("cases: grad") { run_cases("grad"); }
 TEST_CASE("cases: errors") { run_cases("errors"); }

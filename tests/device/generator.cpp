@@ -92,13 +92,30 @@ const std::vector<Choices>& templates() {
          "$x; $v_left = size($x) % 3; while $v_left > 0 { $v = $v[1:] - $v[:-1]; $v_left -= 1 }",
          ("$x; for _ in range(size($x) % 4) { if sum($v > 0) % 2 == 0 { $v = flip($v) + $y } "
           "else { $v = -$v } }")},
+        // Loops long enough to be replayed, and loops of stencils.
+        {"reshape($x, -1)[:300]; for i in range(size($x) % 2 + 70) { $v = flip($v) + i % 3 }",
+         ("reshape($x, -1)[:300]; $v_done = sum($v > $v); while $v_done < 50 + $K { "
+          "$v = maximum(flip($v), $v) - $v[$v_done % len($v)]; $v_done += 1 }"),
+         "$x; for _ in range(size($x) % 2 + 7) { $v[1:-1] = maximum($v[2:], $v[:-2]) - $v[1:-1] }",
+         ("$x; for _ in range(size($x) % 2 + 6) { "
+          "$v = (roll($v, 1, axis=$A) + roll($v, -1, axis=-1)) * 0.5 + $y }"),
+         ("$x; $v_old = $v; for _ in range(size($x) % 2 + 5) { $v_wide = pad($v, 1); $v, $v_old = "
+          "($v_wide[2:, 1:-1] + $v_wide[1:-1, :-2]) / 2 - $v_old, $v }")},
+        // Norms over parts of rows, and a row's reduction beside a column's.
+        {"reshape(softmax(reshape($x, [-1, 4])), shape($x)) * $y",
+         "$x[..., :shape($x)[-1] // 8 * 8]; $v = reshape(rms_norm(reshape($v, [-1, 8]), 1), "
+         "shape($v))",
+         "sum($x * $R($x * $y, axis=-1, keepdims=true), axis=0)",
+         "concat([$x[..., 1::2] * 2, -$x[..., ::2]], axis=-1)",
+         "searchsorted(sort(reshape($y, -1)[:100]), $x)",
+         "convolve(reshape($x, -1), reshape($y, -1)[:$W], 'valid')"},
         {"$Z(complex($x, $y) $O $z)", "$Z(($x + 1j * $y) $O complex($z, $x))",
          "$Z($Y($x + 0.5j * $y))", "$Z($R($x * (1 - 2j) * complex($y, $z), axis=$A))",
          "$Z(cumsum(complex($x, $y), axis=$A)[$I])", "$Z($D($x[..., :40] * 2))",
          "$Z($D($x[..., :40] * (1 + 1j), $K + 1, axis=$A))", "$Z($D($x, 7, axis=$A))"},
         {"prod($x[:3], axis=$S)", "cumprod($x[..., :4], axis=-1)", "pick($x, $y)", "halvings($x)",
-         "horner($x, $y)", "$x + uniform(shape($x), seed=$K)", "normal_at($K, i64($x))",
-         "$x * reshape(arange(size($x)), shape($x))",
+         "horner($x, $y)", "spin($x, $y)", "weigh($x, $K)", "$x + uniform(shape($x), seed=$K)",
+         "normal_at($K, i64($x))", "$x * reshape(arange(size($x)), shape($x))",
          "$x + linspace(0, 1, shape($x)[-1], dtype=dtype($x))", "$x * [1, 2, 3][i64($y) % 3]",
          "normal(shape($x), seed=1)"},
     };

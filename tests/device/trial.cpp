@@ -27,6 +27,8 @@ fn pick(x, y) { if x > y { return x - y } else if x == y { return x }; return y 
 fn halvings(x) { n, k = i32(x) & 63, i32(0); while n > 1 { n //= 2; k += 1; if n == 5 { break } }; return k }
 fn horner(x, y) { t = x; for i in range(i64(y) & 3) { if i == 1 { continue }; t = t * x + 1 }; return t }
 fn look_up(table: T[n], i) { if 0 <= i < n { return table[i] }; return T(1) }
+fn spin(x, y) { v = [x, y, x * y]; v[i64(y) % 3] = x; for i in range(3) { v[i] += v[2 - i] }; return max(v) - v[1] }
+fn weigh(row: T[n], y) { return sum(row[:2] * y) + row[i64(y) % n] }
 fn xor(a, b) { return a ^ b }
 fn compose(a1, b1, a2, b2) { return a1 * a2, a2 * b1 + b2 }
 kernel rows(x, count, width) { return reshape(x, [-1, shape(x)[-1]])[:count, :width] }
@@ -230,14 +232,18 @@ std::optional<std::string> find_fault(Trial& trial, const std::vector<Index>& ot
         runtime::Executor executor(device, jit::make_copier);
         runtime::Executable executable =
             jit::make_executable(program, [&](auto&&...) { has_planned = true; });
-        executor.on_launch = [&](const runtime::TimedLaunch& timed) {
+        const auto note_schedule = [&](const runtime::TimedLaunch& timed) {
             coverage.schedules.insert(timed.launch.layout.substr(0, timed.launch.layout.find(':')));
         };
+        // Watched launches go one by one. In the second run, a GPU's loops are replayed.
+        executor.on_launch = note_schedule;
         const std::vector<Tensor> found = run(executor, executable, trial);
         if (auto wrong = difference(found, expected, coverage)) return wrong;
+        executor.on_launch = nullptr;
         Coverage uncounted;
         if (auto wrong = difference(run(executor, executable, trial), found, uncounted))
             return "in a second run, " + *wrong;
+        executor.on_launch = note_schedule;
         for (const Index& sizes : other_sizes) {
             trial.sizes = sizes;
             has_planned = false;

@@ -50,6 +50,14 @@ def test_no_home():
     assert (done.stdout, done.stderr) == ("10\n", "")
 
 
+def test_a_cached_kernel_runs_without_a_compiler():
+    flags = ("--device=cpu", "--cache-dir=cache")
+    gk("eval", "sum(arange(5))", *flags, env={"GK_CXX": None})
+    bare = {"PATH": Path.cwd(), "GK_CXX": None}
+    assert gk("eval", "sum(arange(5))", *flags, env=bare).stdout == "10\n"
+    assert "install g++" in gk("eval", "max(arange(5))", *flags, env=bare, status=3).stderr
+
+
 def test_cache_commands():
     gk("eval", "sum(arange(5))", "--cache-dir=cache")
     Path("cache/mine.txt").touch()
@@ -118,7 +126,13 @@ def test_check_runs_nothing():
 
 @pytest.mark.parametrize(
     ("stage", "part"),
-    [("ir", "multiply"), ("plan", "launch 1"), ("kernel", "out0["), ("cuda", "__global__")],
+    [
+        ("ir", "multiply"),
+        ("fusion", "group 1"),
+        ("plan", "launch 1"),
+        ("kernel", "out0["),
+        ("cuda", "__global__"),
+    ],
 )
 def test_emit(stage, part):
     assert part in gk("emit", script(SAXPY), "saxpy", "a=2", "--stage", stage).stdout

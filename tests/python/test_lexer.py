@@ -21,7 +21,7 @@ def lexer():
 
 
 def test_it_knows_every_token_of_the_projects_scripts(lexer):
-    paths = [*ROOT.glob("stdlib/*.gk"), *ROOT.glob("examples/*.gk"), *ROOT.glob("bench/*.gk")]
+    paths = [*ROOT.glob("stdlib/*.gk"), *ROOT.glob("examples/*.gk"), *ROOT.glob("bench/**/*.gk")]
     assert len(paths) > 30
     for path in paths:
         kinds, texts = zip(*lexer.get_tokens(path.read_text()), strict=True)

@@ -114,6 +114,9 @@ private:
         const Destinations destinations(parts, values_);
         const Index& rows = destinations.shape;
         const bool scans = graph_[id].kind == NodeKind::scan;
+        // One element is its own result. Times the identity, a complex one's NaN would reach both
+        // parts.
+        const bool has_lone_elements = !parts.offsets && count(rows) == count(shape);
         std::vector<Tensor> states;
         std::vector<Tensor> running;
         for (std::size_t i = 0; i < parts.arrays.size(); ++i) {
@@ -130,7 +133,8 @@ private:
                 values_[parts.later[i]] = {{}, {values_[parts.arrays[i]].at(index)}};
             }
             const bool is_first =
-                scans && (index[parts.axes[0]] == 0 || restarts_at(parts, values_, index));
+                scans ? index[parts.axes[0]] == 0 || restarts_at(parts, values_, index)
+                      : has_lone_elements;
             for (const NodeId inside : is_first ? std::span<const NodeId>() : body) compute(inside);
             for (std::size_t i = 0; i < states.size(); ++i) {
                 states[i].at(*place) =
@@ -241,6 +245,7 @@ private:
             case NodeKind::result:
                 return parts_.at(ResultParts(node).whole)[ResultParts(node).index];
             case NodeKind::require:
+            case NodeKind::print:
             case NodeKind::assertion:
                 for (const Element& holds : operands[0]->elements)
                     require(holds.value.bits != 0, node.text.c_str());

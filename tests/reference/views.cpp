@@ -167,6 +167,7 @@ Tensor index_map(const ir::Node& node, const std::vector<Tensor>& values) {
         case NodeKind::loop:
         case NodeKind::result:
         case NodeKind::require:
+        case NodeKind::print:
         case NodeKind::assertion:
         case NodeKind::mark:
         case NodeKind::stop_gradient:

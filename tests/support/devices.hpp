@@ -2,6 +2,7 @@
 #pragma once
 
 #include <cstdint>
+#include <functional>
 #include <memory>
 #include <string>
 
@@ -21,6 +22,10 @@ device::Options simulated(const simulator::Settings& settings = {});
 
 /// The limits of the simulator's GPU, for a real one.
 void shrink(plan::DeviceLimits& limits);
+
+/// Calls `work` with each number below `count`. On a real GPU, where compiling takes most of the
+/// time, several threads do.
+void for_each_trial(std::size_t count, const std::function<void(std::size_t)>& work);
 
 /// A whole number from the environment.
 std::int64_t setting(const char* name, std::int64_t missing);

@@ -73,8 +73,9 @@ TEST_CASE("nesting has a limit, and a flat run has none") {
     for (const std::string& text :
          {repeated("(", 100'000), repeated("-", 100'000) + "1", repeated("2 ** ", 100'000) + "2",
           "x" + repeated("[0]", 100'000), repeated("if true { ", 100'000),
-          "x" + repeated(".a", 100'000), repeated("f'{", 100'000), "f'" + repeated("{x:", 100'000),
-          repeated("(a=", 100'000), repeated("1 if true else ", 100'000) + "1"})
+          "x" + repeated(".a", 100'000), repeated("f'{", 100'000),
+          repeated("{x:", 100'000).insert(0, "f'"), repeated("(a=", 100'000),
+          repeated("1 if true else ", 100'000) + "1"})
         CHECK(error_of([&] { parse(text); }).kind == dsl::ErrorKind::limit);
 }
 

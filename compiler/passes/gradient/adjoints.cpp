@@ -46,6 +46,7 @@ void Adjoints::add(Owner owner, Adjoint share) {
 // a window of 1 makes none.
 void Adjoints::give_summed(NodeId id, Adjoint share, unsigned exact) {
     if (!is_active(id)) return;
+    if (shapes_.have_one_shape(id, share.node)) return give(id, share);
     const int rank = g.rank(id);
     int leading = g.rank(share.node) - rank;
     Attributes summed;

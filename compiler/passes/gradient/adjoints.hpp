@@ -7,6 +7,7 @@
 #include <optional>
 
 #include "compiler/ir/graph_builder.hpp"
+#include "compiler/ir/shape_sources.hpp"
 
 namespace gk::passes {
 
@@ -75,6 +76,7 @@ private:
     [[nodiscard]] ir::Slot form_of(Owner owner) const;
 
     std::vector<bool> active_;
+    ir::ShapeSources shapes_{g.program.graph};
     ir::SiteId site_;
 };
 

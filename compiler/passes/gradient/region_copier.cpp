@@ -3,12 +3,13 @@
 
 #include <utility>
 
+#include "support/setting.hpp"
+
 namespace gk::passes {
 
 using namespace ir;
 
-void RegionCopier::copy_pass(const Region::Loop& loop, std::span<const SlotId> state) {
-    ways_ = Ways(from_, loop.body, regions_around(from_, loop.body));
+void RegionCopier::replace_slots(const Region::Loop& loop, std::span<const SlotId> state) {
     for (std::size_t i = 0; i < state.size(); ++i) slots_[loop.carried[i]] = state[i];
     for (const RegionId region : from_.nest_of(loop.body)) {
         for (const Region::Step& step : from_.regions[region].steps) {
@@ -20,11 +21,20 @@ void RegionCopier::copy_pass(const Region::Loop& loop, std::span<const SlotId> s
             }
         }
     }
-    const SiteId site = to_.site;
-    const MathMode math = to_.math;
+}
+
+void RegionCopier::copy_pass(const Region::Loop& loop, std::span<const SlotId> state) {
+    ways_ = Ways(from_, loop.body, regions_around(from_, loop.body));
+    replace_slots(loop, state);
+    const Setting site(to_.site, to_.site);
+    const Setting math(to_.math, to_.math);
     copy_scope(loop.body);
-    to_.site = site;
-    to_.math = math;
+}
+
+void RegionCopier::copy_head(const Region::Loop& loop, BlockId head,
+                             std::span<const SlotId> state) {
+    replace_slots(loop, state);
+    for (const NodeId node : Nodes(from_.blocks[head].nodes)) copy_node(node);
 }
 
 SlotId RegionCopier::slot_for(SlotId slot) const {
@@ -52,7 +62,9 @@ void RegionCopier::copy_block(BlockId id) {
     const Block block = from_.blocks[id];
     if (!to_.program.blocks[to_.block].assignments.empty()) to_.next_block();
     for (const NodeId node : block.nodes) {
-        if (!is_in_place() || from_.graph[node].kind != NodeKind::assertion) copy_node(node);
+        const NodeKind kind = from_.graph[node].kind;
+        const bool has_happened = kind == NodeKind::assertion || kind == NodeKind::print;
+        if (!is_in_place() || !has_happened) copy_node(node);
     }
     for (const auto& [slot, value] : block.assignments) to_.assign(slot_for(slot), node_for(value));
 }

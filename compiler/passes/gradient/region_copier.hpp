@@ -29,6 +29,12 @@ public:
     /// assigns.
     void copy_pass(const ir::Region::Loop& loop, std::span<const ir::SlotId> state);
 
+    /// The same for a counted loop, in parts, so that the copy can be a counted loop too. The
+    /// head's test is left to the caller.
+    void copy_head(const ir::Region::Loop& loop, ir::BlockId head,
+                   std::span<const ir::SlotId> state);
+    void copy_block(ir::BlockId id);
+
     /// By the original.
     [[nodiscard]] const std::unordered_map<ir::NodeId, ir::NodeId>& copies() const {
         return copies_;
@@ -39,7 +45,7 @@ private:
     [[nodiscard]] ir::SlotId slot_for(ir::SlotId slot) const;
     ir::NodeId node_for(ir::NodeId id);
     ir::NodeId copy_node(ir::NodeId id);
-    void copy_block(ir::BlockId id);
+    void replace_slots(const ir::Region::Loop& loop, std::span<const ir::SlotId> state);
     /// Returns whether control can go on after it.
     bool copy_scope(ir::RegionId body);
     void copy_branch(const ir::Region::Branch& branch);

@@ -1,9 +1,13 @@
 #include "compiler/passes/gradient/replay.hpp"
 
+#include <algorithm>
 #include <array>
 #include <vector>
 
+#include "compiler/ir/node_parts.hpp"
+#include "compiler/passes/counted_loop.hpp"
 #include "compiler/passes/gradient/region_copier.hpp"
+#include "support/setting.hpp"
 
 namespace gk::passes {
 namespace {
@@ -19,7 +23,8 @@ constexpr Slot host_integer{DType::i64, 0, true};
 
 class Replay {
 public:
-    Replay(GraphBuilder& g, const Region::Loop& loop) : g_(g), loop_(loop) {}
+    Replay(GraphBuilder& g, const Region::Loop& loop)
+        : g_(g), loop_(loop), counted_(as_counted(g.program, loop.body)) {}
 
     void run(const PassVisit& visit) {
         const SlotId left = g_.new_slot(host_integer);
@@ -58,8 +63,16 @@ private:
         g_.join(start, std::array{no});
     }
 
-    /// Gives the original loop a counter. Returns how often it went round again.
+    /// Where a counted loop's own counter started.
+    [[nodiscard]] NodeId first_count() const {
+        const auto place =
+            std::ranges::find(loop_.carried, input_index(g_.program.graph[counted_->count]));
+        return first_[1 + (place - loop_.carried.begin())];
+    }
+
+    /// How often the original loop went round again. It gets a counter if it has none.
     NodeId count_whole_passes() {
+        if (counted_) return g_.apply(Op::subtract, {counted_->count, first_count()});
         const SlotId counter = g_.new_slot(host_integer);
         const BlockId head = std::get<BlockId>(g_.program.regions[loop_.body].steps[0]);
         NodeId done = 0;
@@ -127,8 +140,10 @@ private:
             const NodeId halfway =
                 g_.apply(Op::subtract, {pass, g_.apply(Op::floor_divide, {gap(), g_.integer(2)})});
             const Checkpoint state = copy_of_top();
-            advance(state, halfway);
-            push(read(state));
+            counted_ ? advance_counted(state, halfway) : advance(state, halfway);
+            Nodes reached = read(state);
+            reached[0] = halfway;
+            push(reached);
         });
     }
 
@@ -142,8 +157,23 @@ private:
         });
     }
 
+    /// The copy is a counted loop too, so that a launch may make several of its passes.
+    void advance_counted(const Checkpoint& state, NodeId goal) {
+        const NodeId end = g_.apply(Op::add, {first_count(), goal});
+        const Slots carried(state.begin() + 1, state.end());
+        const Setting site(g_.site, g_.site);
+        const Setting math(g_.math, g_.math);
+        RegionCopier copier(g_, g_.program);
+        const auto is_short = [&] {
+            copier.copy_head(loop_, counted_->head, carried);
+            return g_.apply(Op::less, {copier.copies().at(counted_->count), end});
+        };
+        add_while(carried, is_short, [&](RegionId /*body*/) { copier.copy_block(counted_->work); });
+    }
+
     GraphBuilder& g_;
     const Region::Loop& loop_;
+    std::optional<CountedLoop> counted_;
     Nodes first_;                                ///< the values of the checkpoint of pass 0
     std::array<Checkpoint, stack_depth> stack_;  ///< the top comes first
 };

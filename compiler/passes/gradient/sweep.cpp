@@ -357,6 +357,7 @@ private:
             case NodeKind::variable:
             case NodeKind::loop:
             case NodeKind::require:
+            case NodeKind::print:
             case NodeKind::assertion:
             case NodeKind::gradient: unexpected(g_[id]);
         }

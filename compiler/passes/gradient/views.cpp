@@ -46,6 +46,7 @@ public:
             case NodeKind::loop:
             case NodeKind::result:
             case NodeKind::require:
+            case NodeKind::print:
             case NodeKind::assertion:
             case NodeKind::stop_gradient:
             case NodeKind::gradient: unexpected(node_);

@@ -130,6 +130,7 @@ private:
             case NodeKind::variable:
             case NodeKind::loop:
             case NodeKind::result:
+            case NodeKind::print:
             case NodeKind::assertion: combine(node_.operands); break;
             case NodeKind::input:
             case NodeKind::constant:

@@ -149,6 +149,7 @@ private:
             case NodeKind::variable:
             case NodeKind::loop: return common(node.operands);
             case NodeKind::require:
+            case NodeKind::print:
             case NodeKind::assertion: return {};
             case NodeKind::input:
             case NodeKind::constant:

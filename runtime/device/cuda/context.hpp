@@ -71,6 +71,8 @@ public:
     };
     [[nodiscard]] Pointer describe(const void* address) const;
 
+    [[nodiscard]] Handle handle() const { return handle_.get(); }
+
     const Driver& driver;
     const int gpu;
 

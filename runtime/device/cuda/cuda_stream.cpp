@@ -3,6 +3,7 @@
 #include <optional>
 #include <tuple>
 
+#include "runtime/device/cuda/graph.hpp"
 #include "runtime/device/cuda/spare_blocks.hpp"
 #include "runtime/device/cuda/thread_end.hpp"
 #include "runtime/device/guest.hpp"
@@ -125,16 +126,16 @@ public:
     void launch(const Kernel& kernel, LaunchSize size, std::span<const std::byte> arguments,
                 const StopSignal& /*stop*/) override {
         const auto& own = static_cast<const CudaKernel&>(kernel);
-        if (size.shared_bytes > 0 && !own.has_opted_in) {
-            context_.call("give a kernel its shared memory", driver_.function_set, own.function,
-                          function_shared_bytes, size.shared_bytes);
-            own.has_opted_in = true;
-        }
+        own.opt_in(context_, size.shared_bytes);
         void* parameter = const_cast<std::byte*>(arguments.data());
         driver_.check(
             context_.attempt_directly(driver_.launch, own.function, size.blocks, 1, 1, size.threads,
                                       1, 1, size.shared_bytes, handle_, &parameter, nullptr),
             "launch a kernel");
+    }
+
+    std::unique_ptr<Replay> prepare(const Commands& commands) override {
+        return make_graph(context_, handle_, commands);
     }
 
     void synchronize() override { wait("finish its work", driver_.stream_synchronize, handle_); }

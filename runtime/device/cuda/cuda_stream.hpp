@@ -13,6 +13,14 @@ struct CudaKernel final : Kernel {
     Handle function = nullptr;
     /// The driver has been told how much shared memory its launches ask for.
     mutable std::atomic<bool> has_opted_in = false;
+
+    /// Before each launch.
+    void opt_in(const Context& context, int shared_bytes) const {
+        if (shared_bytes == 0 || has_opted_in) return;
+        context.call("give a kernel its shared memory", context.driver.function_set, function,
+                     function_shared_bytes, shared_bytes);
+        has_opted_in = true;
+    }
 };
 
 /// `pool` is the device's, and null on a GPU that has none.

@@ -58,6 +58,15 @@ Driver::Driver(std::string path) {
     library.find(user_object_create, "cuUserObjectCreate");
     library.find(user_object_release, "cuUserObjectRelease");
     library.find(graph_retain, "cuGraphRetainUserObject");
+    library.find(graph_create, "cuGraphCreate");
+    library.find(graph_destroy, "cuGraphDestroy");
+    library.find(graph_add_kernel, "cuGraphAddKernelNode");
+    library.find(graph_add_memset, "cuGraphAddMemsetNode");
+    library.find(graph_instantiate, "cuGraphInstantiateWithFlags");
+    library.find(instance_destroy, "cuGraphExecDestroy");
+    library.find(instance_set_kernel, "cuGraphExecKernelNodeSetParams");
+    library.find(instance_set_memset, "cuGraphExecMemsetNodeSetParams");
+    library.find(instance_launch, "cuGraphLaunch");
     library.find(event_create, "cuEventCreate");
     library.find(event_destroy, "cuEventDestroy_v2");
     library.find(event_record, "cuEventRecord");

@@ -39,6 +39,24 @@ struct PoolProperties {
     unsigned char rest[72] = {};
 };
 
+struct KernelNode {
+    Handle function = nullptr;
+    unsigned blocks[3] = {1, 1, 1};
+    unsigned threads[3] = {1, 1, 1};
+    unsigned shared_bytes = 0;
+    void** parameters = nullptr;
+    void** extra = nullptr;
+};
+
+struct MemsetNode {
+    Address to = nullptr;
+    std::size_t pitch = 0;
+    unsigned value = 0;
+    unsigned element_bytes = 1;
+    std::size_t width = 0;
+    std::size_t height = 1;
+};
+
 inline constexpr int function_shared_bytes = 8;
 inline constexpr int pool_release_threshold = 4;
 inline constexpr std::uintptr_t legacy_stream = 1;
@@ -85,6 +103,17 @@ struct Driver {
     Status (*user_object_create)(Handle*, void*, void (*)(void*), unsigned, unsigned) = nullptr;
     Status (*user_object_release)(Handle, unsigned) = nullptr;
     Status (*graph_retain)(Handle, Handle, unsigned, unsigned) = nullptr;
+    Status (*graph_create)(Handle*, unsigned) = nullptr;
+    Status (*graph_destroy)(Handle) = nullptr;
+    Status (*graph_add_kernel)(Handle*, Handle, const Handle*, std::size_t,
+                               const KernelNode*) = nullptr;
+    Status (*graph_add_memset)(Handle*, Handle, const Handle*, std::size_t, const MemsetNode*,
+                               Handle) = nullptr;
+    Status (*graph_instantiate)(Handle*, Handle, unsigned long long) = nullptr;
+    Status (*instance_destroy)(Handle) = nullptr;
+    Status (*instance_set_kernel)(Handle, Handle, const KernelNode*) = nullptr;
+    Status (*instance_set_memset)(Handle, Handle, const MemsetNode*, Handle) = nullptr;
+    Status (*instance_launch)(Handle, Handle) = nullptr;
     Status (*event_create)(Handle*, unsigned) = nullptr;
     Status (*event_destroy)(Handle) = nullptr;
     Status (*event_record)(Handle, Handle) = nullptr;

@@ -1,0 +1,60 @@
+// Gathers the launches of several passes of a loop, and hands them to the device together.
+//
+// A batch whose kernels have come before in the same order is replayed as a graph, with whatever
+// has changed in their arguments. So the host still follows the loop, and its counter may be
+// anywhere.
+#pragma once
+
+#include <memory>
+#include <span>
+#include <vector>
+
+#include "runtime/executor/block_pool.hpp"
+
+namespace gk::runtime {
+
+/// The batches that an executable has lately had, the latest first.
+class Replays {
+public:
+    using Kernels = std::vector<std::shared_ptr<const device::Kernel>>;
+
+    /// Null the first time that it sees such commands.
+    device::Replay* find(const device::Commands& commands, const Kernels& kernels,
+                         device::Stream& stream);
+
+private:
+    struct Known {
+        std::vector<std::uintptr_t> pattern;  ///< each launch's kernel, and each clear's size
+        Kernels kernels;
+        std::shared_ptr<device::Replay> replay;
+    };
+
+    std::vector<Known> known_;
+};
+
+/// What is not submitted when it ends is dropped.
+class Batch {
+public:
+    /// The slots' memory stays alive for as long as it does, whatever becomes of them.
+    Batch(device::Stream& stream, Usage& usage, Replays& replays, std::span<Datum> slots);
+
+    std::shared_ptr<Allocation> allocate(std::size_t bytes);
+    void launch(const std::shared_ptr<const device::Kernel>& kernel, device::LaunchSize size,
+                std::span<const std::uint64_t> arguments);
+    void clear(std::byte* memory, std::size_t bytes);
+
+    [[nodiscard]] std::size_t size() const { return commands_.list.size(); }
+    /// Queues all that it has gathered on the stream.
+    void submit();
+
+private:
+    device::Stream& stream_;
+    Usage& usage_;
+    Replays& replays_;
+    BlockPool pool_;
+    std::vector<std::shared_ptr<Allocation>> others_;  ///< which others hold too
+    device::Commands commands_;
+    Replays::Kernels kernels_;
+};
+
+}  // namespace gk::runtime
