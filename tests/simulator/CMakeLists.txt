@@ -1,6 +1,7 @@
 find_package(Boost 1.74 REQUIRED COMPONENTS context)
 
-add_library(gk_simulator SHARED arena.cpp cufft.cpp driver.cpp grid.cpp machine.cpp nvrtc.cpp)
+add_library(gk_simulator SHARED arena.cpp cufft.cpp grid.cpp machine.cpp nvrtc.cpp
+  driver/contexts.cpp driver/launches.cpp driver/memory.cpp driver/streams.cpp)
 gk_embed(gk_simulator FUNCTION gk::simulator::embedded_shim FILES hooks.cuh shim.cuh
   matrix_shim.cuh)
 target_include_directories(gk_simulator PUBLIC ${gk_SOURCE_DIR})

@@ -115,6 +115,7 @@ T atomicCAS(T* place, decltype(T()) expected, decltype(T()) wanted) {
 inline unsigned atomicInc(unsigned* place, unsigned last) {
     return atomically(place, [=](unsigned old) { return old >= last ? 0 : old + 1; });
 }
+inline unsigned arrive(unsigned* counter, unsigned last) { return atomicInc(counter, last); }
 
 template <typename T, int Count, int Tag, int Alignment = 0>
 static T* shared_array() {
