@@ -15,8 +15,7 @@ namespace {
 
 namespace fs = std::filesystem;
 
-std::string find_compiler(std::string wanted) {
-    if (wanted.empty()) wanted = environment("GK_CXX");
+std::string find_compiler(const std::string& wanted) {
     const std::vector<std::string> names =
         wanted.empty() ? std::vector<std::string>{"g++", "c++", "clang++"} : std::vector{wanted};
     for (const std::string& name : names) {
@@ -57,8 +56,8 @@ std::string cpu_fact(std::string_view label) {
 }
 
 HostCompiler::HostCompiler(std::string wanted, std::vector<std::string> more_options)
-    : command_{find_compiler(std::move(wanted)),
-               "-std=c++17",
+    : wanted_(wanted.empty() ? environment("GK_CXX") : std::move(wanted)),
+      options_{"-std=c++17",
                "-O2",
                "-march=native",
                "-fopenmp-simd",
@@ -73,17 +72,20 @@ HostCompiler::HostCompiler(std::string wanted, std::vector<std::string> more_opt
                "-shared",
                "-nostdlib"} {
 #if defined(__x86_64__)
-    command_.emplace_back("-mprefer-vector-width=512");
+    options_.emplace_back("-mprefer-vector-width=512");
 #endif
     if (std::string vector_math = vector_math_library(); !vector_math.empty()) {
-        command_.emplace_back("-DGK_VECTOR_MATH");
+        options_.emplace_back("-DGK_VECTOR_MATH");
         libraries_.insert(libraries_.begin(), std::move(vector_math));
     }
-    command_.insert(command_.end(), more_options.begin(), more_options.end());
-    identity_ = fmt::format("{} {} {} {} {} {}", file_identity(path()), fmt::join(command_, " "),
-                            fmt::join(libraries_, " "), cpu_fact("model name"), cpu_fact("flags"),
-                            cpu_fact("Features"));
+    options_.insert(options_.end(), more_options.begin(), more_options.end());
+    identity_ =
+        fmt::format("{} {} {} {} {} {}", wanted_.empty() ? "the system's" : file_identity(path()),
+                    fmt::join(options_, " "), fmt::join(libraries_, " "), cpu_fact("model name"),
+                    cpu_fact("flags"), cpu_fact("Features"));
 }
+
+std::string HostCompiler::path() const { return find_compiler(wanted_); }
 
 /// It is asked, for its name may be that of ccache or of a script.
 bool HostCompiler::is_gcc() const {
@@ -99,7 +101,8 @@ bool HostCompiler::is_gcc() const {
 
 cache::Module HostCompiler::compile(const std::string& source, const StopSignal& stop) const {
     const PrivateFolder folder;
-    std::vector<std::string> command = command_;
+    std::vector<std::string> command{path()};
+    command.insert(command.end(), options_.begin(), options_.end());
     // GCC would move work into a choice's branches, and then fail to vectorise the loop.
     if (is_gcc()) command.insert(command.end(), {"-fno-tree-sink", "-fno-tree-pre"});
     command.insert(command.end(),

@@ -11,10 +11,13 @@ namespace gk::device {
 
 class HostCompiler final : public cache::Compiler {
 public:
-    /// `wanted` may be empty. Throws `Unavailable` if there is no such compiler.
+    /// Throws `Unavailable` if `wanted`, or else GK_CXX, names a compiler that is not there.
+    /// Without a name, it is the system's, which is no part of the identity, so that what is in the
+    /// cache runs without it.
     explicit HostCompiler(std::string wanted, std::vector<std::string> more_options = {});
 
-    [[nodiscard]] const std::string& path() const { return command_[0]; }
+    /// Throws `Unavailable` if there is none.
+    [[nodiscard]] std::string path() const;
     [[nodiscard]] const std::string& identity() const override { return identity_; }
     [[nodiscard]] cache::Module compile(const std::string& source,
                                         const StopSignal& stop) const override;
@@ -24,7 +27,8 @@ private:
 
     [[nodiscard]] bool is_gcc() const;
 
-    std::vector<std::string> command_;
+    std::string wanted_;
+    std::vector<std::string> options_;
     std::vector<std::string> libraries_{"-lm", "-lgcc"};
     std::string identity_;
     /// Found at the first compile, so that a warm cache starts no process.
