@@ -58,10 +58,17 @@ endforeach()
 set(ZLIB_USE_STATIC_LIBS ON)
 
 gk_dependency(fmt libfmt-dev https://github.com/fmtlib/fmt.git 10.2.1 9)
-# A wheel must bring no library that could take the place of one of Python's, so it has fmt
-# compiled in. That costs five seconds a source file, which other builds are spared.
-add_library(gk_fmt INTERFACE)
-target_link_libraries(gk_fmt INTERFACE $<IF:$<BOOL:${SKBUILD}>,fmt::fmt-header-only,fmt::fmt>)
+# libgk.so needs only the C and C++ runtimes, and a system's fmt is shared. Its header-only form
+# costs five seconds a source file, so version 9, which Debian and Ubuntu have, is compiled once.
+if(fmt_VERSION MATCHES "^9")
+  add_library(gk_fmt STATIC ${CMAKE_CURRENT_LIST_DIR}/fmt_9.cpp)
+  target_include_directories(gk_fmt SYSTEM PUBLIC
+    $<TARGET_PROPERTY:fmt::fmt,INTERFACE_INCLUDE_DIRECTORIES>)
+  target_compile_features(gk_fmt PRIVATE cxx_std_20)
+else()
+  add_library(gk_fmt INTERFACE)
+  target_link_libraries(gk_fmt INTERFACE fmt::fmt-header-only)
+endif()
 gk_dependency(pegtl tao-pegtl-dev https://github.com/taocpp/PEGTL.git 3.2.7 3.2)
 gk_dependency(FastFloat libfast-float-dev https://github.com/fastfloat/fast_float.git v6.1.6)
 gk_dependency(CLI11 libcli11-dev https://github.com/CLIUtils/CLI11.git v2.4.2 2.1)

@@ -7,7 +7,7 @@ add_subdirectory(executor)
 add_subdirectory(jit)
 
 gk_layer(gk_session
-  SOURCES session/compare.cpp session/files.cpp session/format.cpp session/format_spec.cpp session/loops.cpp session/host_calls.cpp
+  SOURCES session/compare.cpp session/files.cpp session/format.cpp session/format_spec.cpp session/kernel_prints.cpp session/loops.cpp session/host_calls.cpp
           session/measure.cpp session/session.cpp session/sources.cpp session/test_case.cpp
           session/draw.cpp session/names_read.cpp session/sampler.cpp session/standing.cpp session/value.cpp session/words.cpp
   PUBLIC gk_check gk_jit PRIVATE gk_picture)

@@ -83,8 +83,7 @@ def test_the_library_exports_the_c_api_and_no_more(prefix):
 
 
 def test_gk_loads_no_library_that_could_displace_a_hosts(prefix):
-    # fmt's name carries the version of its interface, and only the system's own copy is linked.
-    runtimes = r"linux-vdso|.*ld-linux|lib(gk|c|m|dl|rt|pthread|gcc_s|stdc\+\+|fmt)\.so"
+    runtimes = r"linux-vdso|.*ld-linux|lib(gk|c|m|dl|rt|pthread|gcc_s|stdc\+\+)\.so"
     for library in (*prefix.glob("lib*/**/libgk.so.0"), *BUILD.glob("python/gk/_native*.so")):
         loaded = [line.split()[0] for line in run("ldd", library).stdout.splitlines()]
         assert "libc.so.6" in loaded
