@@ -15,14 +15,14 @@ struct Settings {
     std::string device = "auto";
     /// Only the rows whose name holds one of these are run, if there are any.
     std::vector<std::string> filters;
-    /// The workloads are listed in this name plus ".tsv", and defined in it plus ".gk".
-    std::string workloads = "bench/workloads";
 
     [[nodiscard]] bool wants(const std::string& name) const;
 };
 
 /// The workloads of workloads.tsv: time a call, share of the copy rate, and time to compile.
 void run_workloads(const Settings& settings);
+/// Each of them at sizes, types and layouts beside its own.
+void run_neighbours(const Settings& settings);
 /// What the compiler spends on each workload before it can ask the cache. It needs no GPU.
 void run_planning(const Settings& settings);
 /// Reductions, scans and elementwise work over awkward shapes and layouts.
@@ -31,7 +31,7 @@ void run_sweep(const Settings& settings);
 void run_scaling(const Settings& settings);
 
 /// Writes the plan and the code of each workload and each point of the sweep into the folder, for
-/// several devices. It needs no GPU and compiles nothing.
+/// several devices, and of their neighbours for an H100. It needs no GPU and compiles nothing.
 void record(const Settings& settings, const std::string& folder);
 
 /// One small call through the public API, beside a raw cuLaunchKernel.
@@ -45,9 +45,13 @@ struct DescribedCall {
     Arguments arguments;
 };
 
-// These two give the calls that the settings want, at a GPU's sizes or the CPU's.
+// These give the calls that the settings want, at a GPU's sizes or the CPU's.
 std::vector<DescribedCall> described_workloads(const Settings& settings, bool on_gpu);
+std::vector<DescribedCall> described_neighbours(const Settings& settings, bool on_gpu);
 std::vector<DescribedCall> described_sweep(const Settings& settings, bool on_gpu);
+
+/// Compiling takes far longer than running, so all cores first fill the device's cache.
+void compile_side_by_side(device::Device& device, const std::vector<DescribedCall>& calls);
 
 runtime::Value evaluate(runtime::Session& session, const std::string& expression);
 /// Of the elements of an array, or of all in a tuple.

@@ -1,146 +1,139 @@
-"""Times gk beside the peers that are installed, checks its results, and writes a table and a chart.
+"""Times gk beside the peers that are installed, checks its results against PyTorch's, and writes
+the times, a table and a chart. It needs PyTorch and gk's Python package.
 
-python3 bench/compare.py [--device cuda|cpu] [--build build] [--output FOLDER] [WORKLOAD...]
+All peers compile side by side. Then each has the device to itself while it is timed.
 """
 
 import argparse
 import importlib.util
-import re
+import json
+import os
 import shutil
-import statistics
 import subprocess
 import sys
 import tempfile
 from pathlib import Path
-from typing import Any
 
-import numpy as np
-import peers
+import report
+from peers.libraries import PEERS
+from suites import HERE, Workload, suite
 
-HERE = Path(__file__).resolve().parent
-Times = dict[str, dict[str, float]]  # µs, by program and then by workload
-
-
-def output_of(*command: object) -> str:
-    return subprocess.run(
-        list(map(str, command)), cwd=HERE.parent, stdout=subprocess.PIPE, text=True, check=True
-    ).stdout
+# The shares of the processes that compile.
+CORES = {"gk": 3, "torch.compile": 8, "JAX": 4}
+Rows = dict[str, dict[str, dict[str, float]]]  # by peer and then by workload
 
 
-def times_in(text: str) -> dict[str, float]:
-    return {name: float(us) for name, us in re.findall(r"^(\w+)\t([\d.]+)", text, re.MULTILINE)}
+def installed_peers(options: argparse.Namespace) -> list[str]:
+    if options.suite != "workloads":
+        return ["gk", "PyTorch"]
+    absent = "CuPy" if options.device == "cpu" else "NumPy"
+    return [
+        name
+        for name, peer in PEERS.items()
+        if name != absent and importlib.util.find_spec(peer.library)
+    ]
 
 
-def time_peers(on_gpu: bool, only: list[str], scratch: Path) -> Times:
-    times = {}
-    for name in peers.GPU_PEERS if on_gpu else peers.CPU_PEERS:
-        if importlib.util.find_spec(name.split(".")[0]):
-            times[name] = times_in(output_of(sys.executable, HERE / "peers.py", name, *only))
-    if on_gpu and shutil.which("nvcc") and not only:
-        output_of("nvcc", "-O3", "-arch=native", HERE / "cub.cu", "-o", scratch / "cub")
-        times["CUB"] = times_in(output_of(scratch / "cub"))
-    return times
-
-
-def check(row: dict[str, str], program: list[object], scratch: Path) -> None:
-    """Holds gk's result at the CPU's sizes against NumPy's in f64."""
-    numpy = peers.NumPy()
-    arguments = [numpy.argument(text) for text in row["cpu_arguments"].split()]
-    names = [f"x{i}" for i in range(len(arguments))]
-    given = []
-    for name, value in zip(names, arguments, strict=True):
-        np.save(scratch / name, value)
-        given.append(f"{name}={scratch / name}.npy" if np.ndim(value) else f"{name}={value}")
-    call = f'import "{HERE}/workloads.gk"; {row["kernel"]}({", ".join(names)})'
-    output_of(*program, "eval", call, *given, "-o", scratch / "found.npz")
-    wide = [x.astype("f8") if np.ndim(x) and x.dtype.kind == "f" else x for x in arguments]
-    right: Any = getattr(numpy, row["kernel"])(*wide)
-    with np.load(scratch / "found.npz") as found:
-        for a, b in zip(
-            found.values(), right if isinstance(right, tuple) else [right], strict=True
-        ):
-            if row["name"] == "kmeans_assign":
-                assert np.mean(a != b) < 1e-4, "more labels differ than near ties explain"
-                continue
-            # Each side draws its own random numbers, and a sum's error goes by its terms' size.
-            tolerance = 5e-3 if row["name"] == "monte_carlo" else 1e-4
-            np.testing.assert_allclose(
-                a, b, atol=tolerance * max(np.abs(b).max(), 1e-3), err_msg=row["name"]
+def measure(options: argparse.Namespace) -> Rows:
+    peers = options.peers or installed_peers(options)
+    cores = {name: CORES[name] for name in peers if name in CORES}
+    environment = {**os.environ, "GK_DEVICE": options.device, "TORCHINDUCTOR_COMPILE_THREADS": "1"}
+    workers = []
+    for name in peers:
+        shares = max(options.jobs * cores[name] // sum(cores.values()), 1) if name in cores else 1
+        for share in range(shares):
+            words = [name, options.device, options.suite, str(share), str(shares), *options.filters]
+            process = subprocess.Popen(
+                [sys.executable, HERE / "measure.py", *words],
+                stdin=subprocess.PIPE,
+                stdout=subprocess.PIPE,
+                text=True,
+                env=environment,
             )
+            workers.append((name, process))
+    for _, process in workers:
+        assert process.stdout
+        process.stdout.readline()
+    print("all is compiled", flush=True)
+    if options.pause:
+        input("press Enter to start the timing\n")
+    rows: Rows = {name: {} for name in peers}
+    for name, process in workers:
+        assert process.stdin and process.stdout
+        if process.poll() is None:
+            print(file=process.stdin, flush=True)
+        for line in process.stdout:
+            row = json.loads(line)
+            rows[name][row.pop("name")] = row
+            (options.output / f"{options.suite}.json").write_text(json.dumps(rows))
+    for _, process in workers:
+        process.wait()
+    return rows
 
 
-def ratios(times: Times) -> dict[str, float]:
-    """gk's time over the best peer's."""
-    others = [theirs for name, theirs in times.items() if name != "gk"]
-    return {
-        name: us / min(theirs.get(name, np.inf) for theirs in others)
-        for name, us in times["gk"].items()
-    }
+def build_cub(folder: str) -> subprocess.Popen[bytes]:
+    return subprocess.Popen(["nvcc", "-O3", "-arch=native", HERE / "cub.cu", "-o", f"{folder}/cub"])
 
 
-def table(times: Times, rows: list[dict[str, str]], on_gpu: bool) -> str:
-    lines = [["workload", *times, "gk ÷ best peer", *(["target"] if on_gpu else [])]]
-    lines.append(["---"] + ["--:"] * (len(lines[0]) - 1))
-    for row in rows:
-        name, ratio = row["name"], ratios(times)[row["name"]]
-        cells = [f"{theirs[name]:.0f}" if name in theirs else "–" for theirs in times.values()]
-        target = row["target"] + (", missed" if ratio > float(row["target"]) else "")
-        lines.append([name, *cells, f"{ratio:.3f}", *([target] if on_gpu else [])])
-    return "".join(f"| {' | '.join(line)} |\n" for line in lines)
+def time_cub(folder: str) -> dict[str, float]:
+    lines = subprocess.check_output([f"{folder}/cub"], text=True).splitlines()
+    return {name: float(us) for name, us in map(str.split, lines)}
 
 
-def chart(times: Times) -> str:
-    """A dot for each peer: its time over gk's, on a logarithmic axis."""
-    colours = ["#d55e00", "#e69f00", "#0072b2", "#009e73", "#cc79a7"]
-    height = 20 * len(times["gk"]) + 70
-
-    def x_of(ratio: float) -> str:
-        return f"{190 + 62 * np.log2(np.clip(ratio, 0.6, 512)):.1f}"
-
-    parts = [f'<rect width="780" height="{height}" fill="white"/>']
-    for tick in (1, 2, 4, 8, 16, 32, 64, 128, 256, 512):
-        stroke = "black" if tick == 1 else "#ddd"
-        parts.append(f'<path d="M{x_of(tick)} 28V{height - 40}" stroke="{stroke}"/>')
-        parts.append(
-            f'<text x="{x_of(tick)}" y="{height - 26}" text-anchor="middle">{tick}×</text>'
-        )
-    parts.append(f'<text x="190" y="{height - 8}">time ÷ gk’s: right of 1×, gk is faster</text>')
-    for line, name in enumerate(times["gk"]):
-        parts.append(f'<text x="130" y="{44 + 20 * line}" text-anchor="end">{name}</text>')
-    for place, (peer, colour) in enumerate(zip(list(times)[1:], colours, strict=False)):
-        parts.append(f'<text x="{190 + 115 * place}" y="18" fill="{colour}">● {peer}</text>')
-        for line, (name, us) in enumerate(times["gk"].items()):
-            if name in times[peer]:
-                centre = f'cx="{x_of(times[peer][name] / us)}" cy="{40 + 20 * line}"'
-                parts.append(f'<circle {centre} r="4.5" fill="{colour}" opacity="0.8"/>')
-    frame = f'viewBox="0 0 780 {height}" font-family="sans-serif" font-size="13"'
-    return "\n".join([f'<svg xmlns="http://www.w3.org/2000/svg" {frame}>', *parts, "</svg>\n"])
+def tolerance(workload: Workload) -> float:
+    """PyTorch rounds halves after each operation, and positions differ at near ties."""
+    chooses = workload.kernel in (
+        "nearest",
+        "kmeans_assign",
+        "neighbours_10",
+        "top_8_experts",
+        "grey",
+    )
+    return 2e-2 if workload.type in ("f16", "bf16") or chooses else 1e-3
 
 
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("--device", default="cuda")
-    parser.add_argument("--build", type=Path, default=HERE.parent / "build")
+    parser.add_argument("--device", default="cuda", choices=["cuda", "cpu"])
+    parser.add_argument("--suite", default="workloads", choices=["workloads", "products", "order"])
+    parser.add_argument("--peer", dest="peers", action="append", choices=PEERS)
     parser.add_argument("--output", type=Path, default=Path())
-    parser.add_argument("only", nargs="*", metavar="WORKLOAD")
+    jobs = min(os.cpu_count() or 1, 15)
+    parser.add_argument("--jobs", type=int, default=jobs, help="processes that compile at once")
+    parser.add_argument("--pause", action="store_true", help="wait between compiling and timing")
+    parser.add_argument("filters", nargs="*", help="families, or the starts of workloads' names")
     options = parser.parse_args()
-    build, on_gpu = options.build.resolve(), options.device != "cpu"
-    rows = [row for row in peers.workloads() if not options.only or row["name"] in options.only]
-    rows = [row for row in rows if on_gpu or hasattr(peers.NumPy, row["kernel"])]
-    ours = output_of(build / "gk_bench", "--device", options.device, "workloads", *options.only)
-    print(ours, flush=True)
-    times = {"gk": {row["name"]: times_in(ours)[row["name"]] for row in rows}}
-    with tempfile.TemporaryDirectory() as scratch:
-        times |= time_peers(on_gpu, options.only, Path(scratch))
-        text = table(times, rows, on_gpu)
-        print(text)
-        print(f"best peer ÷ gk: {1 / statistics.geometric_mean(ratios(times).values()):.2f}")
-        (options.output / "comparison.md").write_text(text)
-        (options.output / "comparison.svg").write_text(chart(times))
-        for row in rows:
-            if hasattr(peers.NumPy, row["kernel"]):
-                check(row, [build / "gk", "--device", options.device], Path(scratch))
-    print("gk's results agree with NumPy's")
+    workloads = suite(options.suite, options.device != "cpu", options.filters)
+    wants_cub = options.device != "cpu" and options.suite == "workloads" and not options.peers
+    with tempfile.TemporaryDirectory() as folder:
+        nvcc = build_cub(folder) if wants_cub and shutil.which("nvcc") else None
+        rows = measure(options)
+        times = {
+            peer: {each.name: own[each.name]["us"] for each in workloads if each.name in own}
+            for peer, own in rows.items()
+        }
+        if nvcc and nvcc.wait() == 0:
+            times["CUB"] = time_cub(folder)
+    print(report.table(times), report.summary(times), sep="\n")
+    (options.output / f"{options.suite}.md").write_text(report.table(times))
+    (options.output / f"{options.suite}.svg").write_text(report.chart(times))
+
+    checked = {
+        each: rows["PyTorch"][each.name].get("distance", 0)
+        for each in workloads
+        if each.name in rows.get("PyTorch", {})
+    }
+    problems = [
+        f"{each.name} differs from PyTorch's result by {off:.1e}"
+        for each, off in checked.items()
+        if not off <= tolerance(each)
+    ]
+    problems += [
+        f"{each.name} was not timed or not checked"
+        for each in workloads
+        if each.name not in times["gk"] or each not in checked
+    ]
+    sys.exit("\n".join(problems) or None)
 
 
 if __name__ == "__main__":

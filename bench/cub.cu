@@ -12,6 +12,7 @@
 namespace {
 
 constexpr int count = 1 << 28;
+constexpr int sorted_count = 1 << 26;
 
 struct Uniform {
     __device__ float operator()(int position) const {
@@ -19,6 +20,27 @@ struct Uniform {
         random.discard(position);
         return thrust::uniform_real_distribution<float>()(random);
     }
+};
+
+struct Normal {
+    __device__ float operator()(int position) const { return normcdfinvf(Uniform()(position)); }
+};
+
+constexpr int row_threads = 128;
+constexpr int row_points = 8;
+
+__global__ void __launch_bounds__(row_threads) sort_rows(const float* x, float* y) {
+    using Sort = cub::BlockRadixSort<float, row_threads, row_points>;
+    __shared__ Sort::TempStorage room;
+    const int first = blockIdx.x * row_threads * row_points;
+    float keys[row_points];
+    cub::LoadDirectStriped<row_threads>(threadIdx.x, x + first, keys);
+    Sort(room).SortBlockedToStriped(keys);
+    cub::StoreDirectStriped<row_threads>(threadIdx.x, y + first, keys);
+}
+
+struct IsAboveHalf {
+    __device__ bool operator()(float x) const { return x > 0.5F; }
 };
 
 void check(cudaError_t status) {
@@ -67,5 +89,25 @@ int main() {
     report("histogram", [&](void* scratch, std::size_t& bytes) {
         return cub::DeviceHistogram::HistogramEven(scratch, bytes, x, bins.data().get(), 257, 0.0F,
                                                    1.0F, count);
+    });
+    report("keep_positive", [&](void* scratch, std::size_t& bytes) {
+        return cub::DeviceSelect::If(scratch, bytes, x, y, position.data().get(), count,
+                                     IsAboveHalf());
+    });
+
+    thrust::tabulate(input.begin(), input.end(), Normal());
+    thrust::device_vector<int> places(2 * sorted_count);
+    int* const unsorted = places.data().get();
+    report("sort_all", [&](void* scratch, std::size_t& bytes) {
+        return cub::DeviceRadixSort::SortKeys(scratch, bytes, x, y, sorted_count);
+    });
+    // Its positions have 32 bits, and gk's 64.
+    report("argsort_all", [&](void* scratch, std::size_t& bytes) {
+        return cub::DeviceRadixSort::SortPairs(scratch, bytes, x, y, unsorted,
+                                               unsorted + sorted_count, sorted_count);
+    });
+    report("sort_rows", [&](void* /*scratch*/, std::size_t& /*bytes*/) {
+        sort_rows<<<sorted_count / (row_threads * row_points), row_threads>>>(x, y);
+        return cudaGetLastError();
     });
 }

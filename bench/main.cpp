@@ -9,8 +9,6 @@ int main(int count, char** words) try {
     Settings settings;
     CLI::App app("Times gk, and prints tables with tabs between their columns");
     app.add_option("--device", settings.device, "auto, cpu, cuda or cuda:N")->envname("GK_DEVICE");
-    app.add_option("--workloads", settings.workloads, "NAME, to read NAME.tsv and NAME.gk")
-        ->capture_default_str();
     app.fallthrough()->require_subcommand(1);
     const auto add = [&](const char* name, const char* summary, void (*run)(const Settings&)) {
         app.add_subcommand(name, summary)
@@ -18,6 +16,7 @@ int main(int count, char** words) try {
             ->add_option("filters", settings.filters, "parts of the names of the rows to run");
     };
     add("workloads", "The workloads of bench/workloads.tsv", run_workloads);
+    add("neighbours", "Each workload at other sizes, types and layouts", run_neighbours);
     add("planning", "Checking, planning and printing each workload for an H100", run_planning);
     add("sweep", "Awkward shapes and layouts", run_sweep);
     add("scaling", "Long kernels and large tables", run_scaling);

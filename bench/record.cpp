@@ -68,6 +68,10 @@ void record(const Settings& settings, const std::string& folder) {
                 record_call(call, limits, place / call.name);
         }
     }
+    const std::filesystem::path place = std::filesystem::path(folder) / "h100-neighbours";
+    std::filesystem::create_directories(place);
+    for (const DescribedCall& call : described_neighbours(settings, true))
+        record_call(call, {}, place / call.name);
 }
 
 }  // namespace gk::bench

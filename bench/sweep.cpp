@@ -1,13 +1,7 @@
 #include <fmt/format.h>
 #include <fmt/ranges.h>
 
-#include <future>
-#include <thread>
-
 #include "bench/bench.hpp"
-#include "compiler/codegen/labels.hpp"
-#include "compiler/driver/dry_run.hpp"
-#include "dsl/parser.hpp"
 #include "runtime/session/measure.hpp"
 
 namespace gk::bench {
@@ -116,6 +110,14 @@ private:
     std::vector<Point> points_;
 };
 
+std::vector<DescribedCall> calls_of(const std::vector<Point>& points) {
+    std::vector<DescribedCall> calls;
+    for (const Point& point : points)
+        calls.push_back(
+            {point.name, dsl::make_source("<sweep>", point.source), "f", point.arguments});
+    return calls;
+}
+
 class Sweep {
 public:
     explicit Sweep(const Settings& settings)
@@ -133,35 +135,12 @@ public:
             memory_ = evaluate(session_, fmt::format("{}(uniform({}, seed=1) * 8)", name_of(type),
                                                      2 * elements_ + 64));
             points_ = Points(settings_, type, elements_, memory_.slots[0].facts.address).list();
-            compile_side_by_side();
+            compile_side_by_side(*device_, calls_of(points_));
             for (const Point& point : points_) time(point, copy_rate);
         }
     }
 
 private:
-    /// Compiling takes far longer than running, so all cores do it first.
-    void compile_side_by_side() const {
-        std::atomic<std::size_t> next = 0;
-        const auto work = [&] {
-            for (std::size_t i = next++; i < points_.size(); i = next++) {
-                check::Module module;
-                module.add(dsl::parse(dsl::make_source("<sweep>", points_[i].source)));
-                const driver::PlannedCall planned = driver::plan_call(
-                    module, "f", runtime::examples_of(points_[i].arguments), {}, device_->limits());
-                for (const plan::Step& step : planned.parts.at(0).plan.steps) {
-                    if (const auto* launch = std::get_if<plan::Launch>(&step))
-                        std::ignore =
-                            device_->load(std::array{codegen::print_labelled(
-                                              *launch, planned.program.sites, device_->limits())},
-                                          {});
-                }
-            }
-        };
-        std::vector<std::future<void>> workers(std::min(std::thread::hardware_concurrency(), 16U));
-        for (std::future<void>& worker : workers) worker = std::async(std::launch::async, work);
-        for (std::future<void>& worker : workers) worker.get();
-    }
-
     void time(const Point& point, double copy_rate) {
         session_.define(dsl::make_source("<sweep>", point.source));
         runtime::Call call = session_.prepare("f", point.arguments);
@@ -186,11 +165,9 @@ private:
 
 std::vector<DescribedCall> described_sweep(const Settings& settings, bool on_gpu) {
     std::vector<DescribedCall> calls;
-    for (const DType type : types) {
-        for (const Point& point : Points(settings, type, elements_of_a_point(on_gpu), 0).list())
-            calls.push_back(
-                {point.name, dsl::make_source("<sweep>", point.source), "f", point.arguments});
-    }
+    for (const DType type : types)
+        std::ranges::move(calls_of(Points(settings, type, elements_of_a_point(on_gpu), 0).list()),
+                          std::back_inserter(calls));
     return calls;
 }
 
