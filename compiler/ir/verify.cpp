@@ -137,8 +137,10 @@ void verify(const Graph& graph) {
             rule(graph[size].host && graph[size].dtype == DType::i64, "a size is a host i64");
         if (node.kind == NodeKind::elementwise) verify_operation(graph, node, rule);
         if (node.kind == NodeKind::loop) verify_loop(graph, node, rule);
-        if (is_index_map(node.kind))
+        if (is_index_map(node.kind)) {
             rule(node.dtype == graph[node.operands[0]].dtype, "an index map keeps the type");
+            rule(!is_complex(node.dtype), "complex numbers are moved as their parts");
+        }
         if (node.host && node.kind != NodeKind::dim) {
             rule(node.rank == 0 &&
                      std::ranges::all_of(node.operands,

@@ -35,7 +35,8 @@ public:
 
     /// Nothing unless the node is a cheap table.
     [[nodiscard]] std::optional<Recipe> recipe_of(NodeId table) const {
-        if (!is_table_[table]) return std::nullopt;
+        // From here on a complex array can only be joined from its parts, and taken apart.
+        if (!is_table_[table] || is_complex(graph_[table].dtype)) return std::nullopt;
         Recipe recipe;
         int cost = 0;
         for (Nodes pending{table}; !pending.empty();) {
