@@ -44,7 +44,9 @@ const std::vector<Choices>& templates() {
          "$F(transpose(rows($x, $W, 72)) @ rows($y, $W, 48) + $N)",
          "rows($x, 33, $W) @ rows($y, $W, 136) $O rows($z, 33, 136)",
          "softmax(rows($x, 130, 16) @ transpose(rows($y, 80, 16)) / 100) @ rows($z, 80, $W)",
-         "tril(rows($x, 150, $W) @ transpose(rows($x, 150, $W))) @ rows($y, 150, 8)"},
+         // The language leaves open whether a NaN or an infinity under the mask reaches the result.
+         "tril(rows($x, 150, $W) @ transpose(rows($x, 150, $W))) @ "
+         "rows(where(isfinite($y), $y, 0), 150, 8)"},
         {"cumsum($x, axis=$A)", "cumsum($x, axis=$A) - $y", "cummin($x, axis=$A)",
          "cummax($x, axis=$A)", "cumprod(sign($x), axis=$A)",
          "scan(compose, (i32($x) | 1, i32($y)), axis=$A)[1]"},
@@ -113,9 +115,10 @@ const std::vector<Choices>& templates() {
          "$Z($Y($x + 0.5j * $y))", "$Z($R($x * (1 - 2j) * complex($y, $z), axis=$A))",
          "$Z(cumsum(complex($x, $y), axis=$A)[$I])", "$Z($D($x[..., :40] * 2))",
          "$Z($D($x[..., :40] * (1 + 1j), $K + 1, axis=$A))", "$Z($D($x, 7, axis=$A))"},
-        {"prod($x[:3], axis=$S)", "cumprod($x[..., :4], axis=-1)", "pick($x, $y)", "halvings($x)",
-         "horner($x, $y)", "spin($x, $y)", "weigh($x, $K)", "$x + uniform(shape($x), seed=$K)",
-         "normal_at($K, i64($x))", "$x * reshape(arange(size($x)), shape($x))",
+        {"prod(real($x[:3]), axis=$S)", "prod($x[:3], axis=0)", "cumprod($x[..., :4], axis=-1)",
+         "pick($x, $y)", "halvings($x)", "horner($x, $y)", "spin($x, $y)", "weigh($x, $K)",
+         "$x + uniform(shape($x), seed=$K)", "normal_at($K, i64($x))",
+         "$x * reshape(arange(size($x)), shape($x))",
          "$x + linspace(0, 1, shape($x)[-1], dtype=dtype($x))", "$x * [1, 2, 3][i64($y) % 3]",
          "normal(shape($x), seed=1)"},
     };
