@@ -92,8 +92,8 @@ bool take_in(FusionGroup& host, const FusionGroup& guest, bool may_need_results,
     std::optional<Kernel> both = merged(host.kernel, guest.kernel, target.tracer);
     // Where the host already has all of the guest's folds, there is no further pass.
     if (!both || (must_wait && both->folds.size() > host.kernel.folds.size())) return false;
-    Plain& own = std::get<Plain>(host.kind);
-    const Plain& other = std::get<Plain>(guest.kind);
+    auto& own = std::get<Plain>(host.kind);
+    const auto& other = std::get<Plain>(guest.kind);
     const bool multiplies = own.multiplies_tiles || other.multiplies_tiles;
     if (multiplies && !multiplies_tiles(*both, target)) return false;
     own.multiplies_tiles = multiplies;

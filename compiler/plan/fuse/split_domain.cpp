@@ -1,6 +1,7 @@
 #include "compiler/plan/fuse/split_domain.hpp"
 
 #include <optional>
+#include <ranges>
 #include <set>
 
 #include "compiler/plan/fuse/lowering.hpp"
@@ -47,8 +48,8 @@ bool repeats_a_reduction(const Fusion& fusion, NodeId root) {
 
 /// Makes an axis start where the last `span` elements do, if the sizes divide.
 void split(SplitDomain& domain, Size span) {
-    for (auto axis = domain.factors.rbegin(); axis != domain.factors.rend(); ++axis) {
-        for (auto factor = axis->end(); factor != axis->begin();) {
+    for (Shape& axis : std::views::reverse(domain.factors)) {
+        for (auto factor = axis.end(); factor != axis.begin();) {
             const Size size = *--factor;
             if (allows(span == 1)) return;
             if (allows(span % size == 0)) {
@@ -57,7 +58,7 @@ void split(SplitDomain& domain, Size span) {
             }
             if (!allows(size % span == 0)) return;
             *factor = pinned_if_small(span);
-            axis->insert(factor, pinned_if_small(size / span));
+            axis.insert(factor, pinned_if_small(size / span));
             return;
         }
     }
