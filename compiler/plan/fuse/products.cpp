@@ -62,7 +62,7 @@ Products::Products(const Segment& segment, const Shapes& shapes, const DeviceLim
             continue;
         factors_[id] = find_factors(id);
         for (const Factor& factor : factors_[id]) {
-            if (cuts_factors && is_better_stored(factor))
+            if (cuts_factors && is_better_stored(factor, id))
                 cuts.cut(factor.node, "it is a factor of a product");
         }
     }
@@ -71,7 +71,8 @@ Products::Products(const Segment& segment, const Shapes& shapes, const DeviceLim
     narrow_cuts(segment);
 }
 
-/// As the factors of a gradient's products are. Stored, they go into tiles as they are.
+/// As the factors of a gradient's products are. Stored, they go into tiles as they are, and a small
+/// product need not wait for them to be made again.
 void Products::cut_shared_factors() {
     std::set<NodeId> seen;
     for (NodeId id = 0; id < graph_.size(); ++id) {
@@ -79,8 +80,11 @@ void Products::cut_shared_factors() {
             const Node& node = graph_[factor];
             const bool is_widened =
                 is_operation(node, Op::cast) && graph_[node.operands[0]].kind == NodeKind::input;
-            if (node.kind == NodeKind::elementwise && !is_widened && half_of(id) &&
-                !seen.insert(factor).second && holds(uses > cuda::most_chained_features(limits_)) &&
+            const bool is_small = has_few_terms(id);
+            if (node.kind != NodeKind::elementwise || is_widened || !(is_small || half_of(id)) ||
+                seen.insert(factor).second)
+                continue;
+            if ((is_small || holds(uses > cuda::most_chained_features(limits_))) &&
                 cuts_.can_cut(factor) && !cuts_.is_expanding(factor))
                 cuts_.cut(factor, "it is a factor of several products");
         }
@@ -127,6 +131,11 @@ std::vector<Products::Factor> Products::find_factors(NodeId sum) const {
     return {};
 }
 
+bool Products::has_few_terms(NodeId sum) const {
+    return holds(shapes_.elements(FoldParts(graph_[sum]).arrays[0]) <=
+                 cuda::most_few_pairs(limits_));
+}
+
 std::optional<DType> Products::half_of(NodeId id) const {
     return factor_type(graph_[term_of(graph_, id)].math);
 }
@@ -154,12 +163,14 @@ bool Products::underlies(NodeId id) const {
 
 /// Something must be stored unless one kernel can do both products, and the factor itself is then
 /// the best choice: it is made once, and copied into tiles as it is.
-bool Products::is_better_stored(const Factor& factor) const {
+bool Products::is_better_stored(const Factor& factor, NodeId sum) const {
     if (!cuts_.can_cut(factor.node)) return false;
     Nodes folds = folds_under(factor.node);
     if (folds.empty()) return false;
     const bool is_made_again = holds(factor.uses > cuda::most_chained_features(limits_));
-    std::erase_if(folds, [&](NodeId fold) { return !contains(fold); });
+    const bool has_other_folds =
+        std::erase_if(folds, [&](NodeId fold) { return !contains(fold); }) > 0;
+    if (!has_other_folds && has_few_terms(sum)) return true;
     if (folds.empty()) return is_made_again && !cuts_.is_expanding(factor.node);
     return is_made_again || std::ranges::any_of(folds, [&](NodeId product) {
                const NodeId terms = FoldParts(graph_[product]).arrays[0];

@@ -33,7 +33,9 @@ private:
     [[nodiscard]] std::vector<Factor> find_factors(ir::NodeId sum) const;
     /// The nearest reductions and scans that computing the node takes, itself among them.
     [[nodiscard]] ir::Nodes folds_under(ir::NodeId id) const;
-    [[nodiscard]] bool is_better_stored(const Factor& factor) const;
+    /// Too few for a GPU's tiles to pay.
+    [[nodiscard]] bool has_few_terms(ir::NodeId sum) const;
+    [[nodiscard]] bool is_better_stored(const Factor& factor, ir::NodeId sum) const;
     void cut_shared_factors();
     void narrow_cuts(const ir::Segment& segment);
 

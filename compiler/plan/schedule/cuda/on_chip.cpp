@@ -33,6 +33,11 @@ int most_chained_features(const DeviceLimits& limits) {
     return tuning_for(limits).products.folded.most_features;
 }
 
+std::int64_t most_few_pairs(const DeviceLimits& limits) {
+    return std::int64_t{limits.processors} * limits.threads_per_block *
+           tuning_for(limits).few_pairs.terms_a_thread;
+}
+
 bool shares_among_pairs(const ir::Kernel& kernel, const Target& target) {
     if (target.is_small(kernel)) return false;
     const ir::Kernel normal = unroll_short_axes(normalise(kernel, target), target);

@@ -26,6 +26,9 @@ std::int64_t longest_row_of_block(const DeviceLimits& limits);
 int longest_chained_depth(const DeviceLimits& limits);
 int most_chained_features(const DeviceLimits& limits);
 
+/// The most terms of a product that is too small for tiles to pay.
+std::int64_t most_few_pairs(const DeviceLimits& limits);
+
 /// Into how many batches the rows of a kernel with tallies go. Nothing if no strategy takes it.
 std::optional<ir::Size> batches_of_tallies(const ir::Kernel& kernel, const Target& target);
 

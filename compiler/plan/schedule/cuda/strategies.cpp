@@ -17,6 +17,7 @@ std::span<const Strategy> strategies() {
         elementwise(),
         // Reductions and scans.
         tallied_rows(),
+        few_pairs(),
         tiled_products(),
         folded_products(),
         small_rows(),

@@ -21,6 +21,7 @@ Strategy cached_bins();
 Strategy shared_tables();
 Strategy elementwise();
 Strategy tallied_rows();
+Strategy few_pairs();
 Strategy tiled_products();
 Strategy folded_products();
 Strategy small_rows();

@@ -422,6 +422,18 @@ struct Tuning {
         int points_a_part = 128;
     } pairs;
 
+    /// Shapes: training. No timing is on record.
+    struct FewPairs {
+        /// The terms of a thread at a step. Derived: the loads of two factors then take 32
+        /// registers, and are all under way together.
+        int points = 16;
+        /// The most steps. Derived: each waits for its loads, and two take as long as a launch.
+        int steps = 2;
+        /// The most terms for each thread of a largest block on each multiprocessor. Derived: it
+        /// then issues 512 loads for its warps, which takes less time than a launch.
+        int terms_a_thread = 8;
+    } few_pairs;
+
     /// Shapes: nearest_128, gaussian_64, and kmeans_assign at widths from 17 to 300.
     struct TiledPairs {
         /// Up to this many points, a nest is unrolled and a row's operand stays in registers.
@@ -490,6 +502,10 @@ struct Tuning {
         int least_realigned_uses = 256;
         int least_stored_uses = 1024;
         int most_copy_growth = 2;
+        /// Tiles shrink, to `least_side` at most, while their blocks would keep no more than this
+        /// fraction of the multiprocessors busy. Derived: so small a product is in the L2 cache,
+        /// and its time is that of one block. No timing is on record.
+        int idling_fraction = 4;
         /// Of one kernel. Derived: each then has at least 16 columns.
         int most_products = 4;
         /// Axes join a side until it is this long. Derived: the last tile then wastes at most a

@@ -23,6 +23,12 @@ Work::Work(const ir::Kernel& kernel, const Target& target)
     most_points = accesses.repeats() ? 1 : floor_to_power(operations / accesses.operations);
 }
 
+bool Work::shares_all_loads() const {
+    const auto is_fresh = [&](const Access& access) { return accesses.varies_fully(access); };
+    return reduces() && !passes_again() && !kernel.parallel.empty() &&
+           std::ranges::none_of(accesses.all, is_fresh);
+}
+
 int Work::vector_lanes(const ir::Axis& axis) const {
     const ir::AxisSet inner = axis_set(kernel.inner);
     int widest = 0;

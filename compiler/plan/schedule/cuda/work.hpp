@@ -33,6 +33,8 @@ struct Work {
     [[nodiscard]] bool reduces() const { return has_folds() && !scans(); }
     /// Whether a reduction's result is needed by further work on the same row.
     [[nodiscard]] bool passes_again() const { return reduces() && accesses.passes > 1; }
+    /// Whether it is a reduction in one pass, in which every load serves many rows.
+    [[nodiscard]] bool shares_all_loads() const;
     [[nodiscard]] ir::Size extent(const ir::Axis& axis) const {
         return target.tracer.at(axis.extent);
     }

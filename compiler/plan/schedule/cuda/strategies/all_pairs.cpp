@@ -11,10 +11,7 @@ namespace {
 using namespace ir;
 
 bool applies(const Work& work) {
-    const auto is_fresh = [&](const Access& access) { return work.accesses.varies_fully(access); };
-    return work.reduces() && !work.kernel.parallel.empty() &&
-           std::ranges::none_of(work.accesses.all, is_fresh) && holds(work.rows >= work.threads) &&
-           !work.passes_again();
+    return work.shares_all_loads() && holds(work.rows >= work.threads);
 }
 
 bool has_rectangles(const Work& work) {

@@ -93,6 +93,25 @@ void fit(Choice& choice, const Work& work) {
     }
 }
 
+/// Makes the tiles smaller while most of the device would idle, even with the sums split.
+void spread_out(Choice& choice, const Work& work) {
+    const Tuning::Products& tuning = work.tuning.products;
+    Tiling& tiling = choice.tiling;
+    const int least_warps = choice.unit == MatrixUnit::group ? program::warps_a_group : 1;
+    const Size parts = max(choice.found.depth.size / (tiling.depth * tuning.least_steps), 1);
+    while (holds(choice.blocks(work) * parts * tuning.idling_fraction <= work.limits.processors)) {
+        if (tiling.slabs > 1) {
+            tiling.slabs /= 2;
+        } else if (tiling.columns > tuning.least_side) {
+            tiling.columns /= 2;
+        } else if (tiling.warps > least_warps && tiling.rows() > tuning.least_side) {
+            tiling.warps /= 2;
+        } else {
+            return;
+        }
+    }
+}
+
 std::optional<Choice> choose(const Work& work) {
     const Tuning::Products& tuning = work.tuning.products;
     if (work.target.is_small(work.kernel)) return std::nullopt;
@@ -117,6 +136,7 @@ std::optional<Choice> choose(const Work& work) {
             is_half(element) && choice.unit == MatrixUnit::warp ? tuning.warps : tuning.threads;
     }
     fit(choice, work);
+    spread_out(choice, work);
     return choice;
 }
 
