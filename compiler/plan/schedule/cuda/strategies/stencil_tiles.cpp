@@ -12,11 +12,12 @@ namespace {
 
 using namespace ir;
 
+/// A gather's do not count, since neighbouring points share none of them.
 int most_loads_from_a_buffer(const Accesses& accesses) {
     std::map<BufferId, int> loads;
     int most = 0;
     for (const Access& access : accesses.all) {
-        if (!access.is_store && accesses.varies_fully(access))
+        if (!access.is_store && accesses.varies_fully(access) && access.adjacent != 0)
             most = std::max(most, ++loads[access.buffer]);
     }
     return most;
