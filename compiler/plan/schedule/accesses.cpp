@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <bit>
 
+#include "compiler/plan/schedule/scheduler.hpp"
 #include "compiler/plan/schedule/tuning.hpp"
 
 namespace gk::plan {
@@ -34,6 +35,16 @@ std::vector<AxisSet> adjacency(const Kernel& kernel, int longest_step) {
 }
 
 }  // namespace
+
+Size step_along(const Kernel& kernel, ValueId sum, const Axis& axis, Tracer& tracer) {
+    const Value& value = kernel.values[sum];
+    for (std::size_t i = 1; value.kind == ValueKind::affine && i < value.operands.size(); i += 2) {
+        const Value& term = kernel.values[value.operands[i + 1]];
+        if (term.kind == ValueKind::axis && term.immediate == axis.id)
+            return size_of_value(kernel, value.operands[i], tracer);
+    }
+    return tracer.size(0);
+}
 
 Accesses::Accesses(const Kernel& kernel)
     : domain_(axis_set(kernel.parallel) | axis_set(kernel.inner)) {

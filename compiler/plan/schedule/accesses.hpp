@@ -24,6 +24,10 @@ struct Access {
     }
 };
 
+/// How far a step along the axis moves that value, if it is a sum of multiples. Otherwise 0.
+ir::Size step_along(const ir::Kernel& kernel, ir::ValueId sum, const ir::Axis& axis,
+                    ir::Tracer& tracer);
+
 class Accesses {
 public:
     explicit Accesses(const ir::Kernel& kernel);

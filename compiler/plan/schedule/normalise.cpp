@@ -26,18 +26,8 @@ bool order(std::vector<Axis>& axes, const Accesses& accesses) {
 bool walk_as_one(const Kernel& kernel, const Values& live, const Axis& outer, const Axis& inner,
                  Tracer& tracer) {
     return std::ranges::all_of(live, [&](ValueId id) {
-        const Value& value = kernel.values[id];
-        const auto factor_of = [&](const Axis& axis) {
-            for (std::size_t i = 1; value.kind == ValueKind::affine && i < value.operands.size();
-                 i += 2) {
-                const Value& term = kernel.values[value.operands[i + 1]];
-                if (term.kind != ValueKind::axis || term.immediate != axis.id) continue;
-                return size_of_value(kernel, value.operands[i], tracer);
-            }
-            return tracer.size(0);
-        };
-        const Size far = factor_of(outer);
-        const Size near = factor_of(inner);
+        const Size far = step_along(kernel, id, outer, tracer);
+        const Size near = step_along(kernel, id, inner, tracer);
         return far.is(0) == near.is(0) && allows(far == near * tracer.at(inner.extent));
     });
 }
@@ -129,6 +119,21 @@ std::optional<Kernel> unroll_inner(const Kernel& kernel, const Target& target) {
     return if_small_enough(std::move(builder.kernel), accesses, is_small);
 }
 
+/// Whether a short last axis stands in the way of vectors. On a GPU it does so where single bytes
+/// or halves are loaded from rows that have gaps between them, as three channels of four are.
+bool spoils_vectors(const Kernel& kernel, const Accesses& accesses, const Target& target) {
+    const std::vector<Axis>& axes = kernel.parallel;
+    if (axes.size() < 2) return false;
+    if (target.limits.kind == DeviceLimits::Kind::cpu) return true;
+    return kernel.folds.empty() && std::ranges::any_of(accesses.all, [&](const Access& access) {
+               return !access.is_store && access.bytes < cuda::word_bytes &&
+                      accesses.varies_fully(access) && access.runs_along(axes.back()) &&
+                      access.runs_along(axes[axes.size() - 2]) &&
+                      !walk_as_one(kernel, {access.offset}, axes[axes.size() - 2], axes.back(),
+                                   target.tracer);
+           });
+}
+
 /// Rows that share work or a memory transaction become one, with their states side by side.
 std::optional<Kernel> unroll_parallel(const Kernel& kernel, const Target& target) {
     const Accesses accesses(kernel);
@@ -140,10 +145,10 @@ std::optional<Kernel> unroll_parallel(const Kernel& kernel, const Target& target
             const bool per_point = (access.axes & axis_set(kernel.inner)) != 0;
             return per_point && (!access.varies_with(axis) || access.runs_along(axis));
         };
-        const bool spoils_vectors = target.limits.kind == DeviceLimits::Kind::cpu &&
-                                    &axis == &kernel.parallel.back() && kernel.parallel.size() > 1;
-        const bool pays = is_small && *count <= Unrolling::sharing_rows &&
-                          (spoils_vectors || std::ranges::any_of(accesses.all, is_shared));
+        const bool pays =
+            is_small && *count <= Unrolling::sharing_rows &&
+            ((&axis == &kernel.parallel.back() && spoils_vectors(kernel, accesses, target)) ||
+             std::ranges::any_of(accesses.all, is_shared));
         if (!pays && !(*count <= Unrolling::stacked_rows && is_compared(kernel, axis))) continue;
 
         KernelBuilder builder(target.tracer, kernel.index_type);

@@ -36,6 +36,15 @@ int widest_run(const Work& work, int most_lanes, int most_points) {
         if (is_interleaved(each) && vector_bytes % each.point_bytes() == 0)
             lanes = std::min(lanes, vector_bytes / each.point_bytes());
     }
+    // The parts of complex numbers are interleaved so, also where they fill no array in order.
+    for (const Access& access : accesses.all) {
+        const std::int64_t step =
+            step_along(work.kernel, access.offset, work.kernel.parallel.back(), work.target.tracer)
+                .constant()
+                .value_or(0);
+        if (access.is_store && step > 1 && vector_bytes % (step * access.bytes) == 0)
+            lanes = std::min<int>(lanes, vector_bytes / (step * access.bytes));
+    }
     return lanes;
 }
 
