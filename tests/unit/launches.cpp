@@ -85,6 +85,12 @@ TEST_CASE("k-means is one launch at every width") {
     }
 }
 
+TEST_CASE("a softmax of distances makes each of them once") {
+    CHECK(launches_of("kernel f(x, c) { return softmax(-sum((x[:, None] - c) ** 2, axis=-1)) }",
+                      "f", {described(f32, {1 << 20, 8}), described(f32, {32, 8})})
+              .size() == 1);
+}
+
 TEST_CASE("a hidden layer of halves is stored once, as halves") {
     const auto launches =
         launches_of("kernel two_layers(x, w1, w2) { return gelu(x @ w1) @ w2 }", "two_layers",

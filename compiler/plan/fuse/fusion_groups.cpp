@@ -215,10 +215,10 @@ private:
                     is_one_thread)
                     continue;
                 if (value.operands[0] == sink.offset && kernel.inner.empty()) continue;
-                l.is_stale = !fusion_.cuts.is_cut(update.value);
-            }
-            if (l.is_stale)
+                if (fusion_.cuts.is_cut(update.value)) continue;
                 fusion_.cuts.cut(update.value, "it reads the array that it is assigned into");
+                l.is_stale = true;
+            }
         };
         add_kernel(id, id, shapes_.region(graph_[id]), body, true);
     }

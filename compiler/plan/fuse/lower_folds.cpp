@@ -2,6 +2,7 @@
 // same axes join it. The rest are unrolled if they are short, nested if their results are a table
 // of pairs or too large to store, and otherwise get a kernel of their own.
 #include <algorithm>
+#include <ranges>
 
 #include "compiler/ir/nest.hpp"
 #include "compiler/ir/product_folds.hpp"
@@ -24,10 +25,8 @@ constexpr std::int64_t max_redundancy = 4;
 constexpr int most_narrow_runs = 16;
 /// Two loads of 16 bytes of `f32`.
 constexpr int points_an_unrolled_run = 8;
-
-bool is_float_product(const Node& node) {
-    return FoldParts(node).combiner == Combiner::product && is_float(node.dtype);
-}
+/// The product of so many `f32` is 0 or a normal `f64`: six take its exponent from -894 to 768.
+constexpr std::int64_t most_factors_in_f64 = 6;
 
 }  // namespace
 
@@ -39,7 +38,27 @@ struct Lowering::Reduction {
     Shape extents;
 };
 
-DType Lowering::state_type(const FoldParts& parts) const {
+std::optional<DType> Lowering::short_product_type(const Node& node) const {
+    const FoldParts parts(node);
+    if (parts.combiner != Combiner::product || !is_float(node.dtype) ||
+        node.kind != NodeKind::reduce)
+        return std::nullopt;
+    Size factors = tracer_.size(1);
+    for (const std::int64_t axis : parts.axes) factors = factors * shapes_[parts.arrays[0]][axis];
+    const std::optional<std::int64_t> count = factors.constant();
+    if (count && *count <= 2) return node.dtype;
+    if (count && *count <= most_factors_in_f64 && node.dtype == DType::f32) return DType::f64;
+    return std::nullopt;
+}
+
+bool Lowering::keeps_exponent_apart(const Node& node) const {
+    return FoldParts(node).combiner == Combiner::product && is_float(node.dtype) &&
+           !short_product_type(node);
+}
+
+DType Lowering::state_type(const Node& node) const {
+    if (const std::optional<DType> type = short_product_type(node)) return *type;
+    const FoldParts parts(node);
     const Node& array = graph_[parts.arrays.back()];
     // A narrow extreme would be masked again after each choice.
     if (gives_position(parts.combiner) && size_of(array.dtype) < 4) return DType::i32;
@@ -58,9 +77,9 @@ Fold Lowering::fold_of(NodeId id) {
     const bool is_scan = node.kind == NodeKind::scan;
     Fold fold;
     if (parts.combiner != Combiner::custom) {
-        const DType type = state_type(parts);
+        const DType type = state_type(node);
         fold = parts.combiner == Combiner::recurrence ? recurrence_fold(b, type)
-               : is_float_product(node)               ? product_fold(b, type)
+               : keeps_exponent_apart(node)           ? product_fold(b, type)
                                                       : standard_fold(b, parts.combiner, type);
         fold.is_scan = is_scan;
         return fold;
@@ -93,10 +112,10 @@ Values Lowering::point_state(const Node& node, const Index& index, const Affine&
                              const Index& first) {
     const FoldParts parts(node);
     Values state = broadcast_values(parts.arrays, index);
-    if (is_float_product(node)) return product_state(builder, state[0]);
+    if (keeps_exponent_apart(node)) return product_state(builder, state[0]);
     if (parts.combiner == Combiner::recurrence)
         return recurrence_state(builder, state[0], state[1]);
-    if (parts.combiner != Combiner::custom) state[0] = builder.cast(state[0], state_type(parts));
+    if (parts.combiner != Combiner::custom) state[0] = builder.cast(state[0], state_type(node));
     if (gives_position(parts.combiner)) state.push_back(builder.value(position));
     if (parts.combiner == Combiner::custom && node.kind == NodeKind::scan)
         state.push_back(builder.constant(Scalar::of_bool(true)));
@@ -149,6 +168,7 @@ bool Lowering::claim_inner_axes(const Reduction& reduction, AxisSet used) {
     inner_is_last_ =
         prefers(product(tracer_, std::span(operand).subspan(reduction.axes.back() + 1)) <= 4);
     if (rest.empty()) {
+        if (reduction.id != root_ && fusion_.refusals.inner.contains(reduction.id)) return false;
         for (const Size extent : reduction.extents)
             kernel.inner.push_back(builder.new_axis(extent));
         return true;
@@ -158,6 +178,26 @@ bool Lowering::claim_inner_axes(const Reduction& reduction, AxisSet used) {
     kernel.inner = rest;
     inner_is_in_domain_ = true;
     return true;
+}
+
+/// In a softmax of distances, the short sum of each distance is met first. It gives way, and the
+/// kernel is lowered again, so that the distances need not be made twice.
+bool Lowering::frees_inner_axes(const Reduction& reduction, AxisSet used) {
+    const Kernel& kernel = builder.kernel;
+    std::vector<Axis> rest = kernel.parallel;
+    std::erase_if(rest, [&](const Axis& axis) { return (used >> axis.id & 1) != 0; });
+    const std::optional<std::int64_t> length = points_along(axis_set(kernel.inner)).constant();
+    if (inner_is_in_domain_ || in_folds_ > 0 || kernel.inner.empty() || rest.empty() || !length ||
+        *length > max_pinned_size || !can_run_over(rest, reduction))
+        return false;
+    bool frees = false;
+    for (const NodeId unit : std::views::values(fold_units_)) {
+        if (unit != root_ && graph_[unit].kind == NodeKind::reduce &&
+            fusion_.cuts.is_expanding(FoldParts(graph_[unit]).arrays[0]))
+            frees = fusion_.refusals.inner.insert(unit).second || frees;
+    }
+    is_stale = is_stale || frees;
+    return frees;
 }
 
 Values Lowering::reduce_across_kernel(const Reduction& reduction) {
@@ -380,6 +420,8 @@ std::optional<Values> Lowering::reduce(NodeId unit, NodeId id, const Index& inde
         return state;
     }
     if (is_chained) return std::nullopt;
+    if (per_row && nested_ == 0 && frees_inner_axes(reduction, varies.axes))
+        return reduction.fold.identity;
     return may_be_table(reduction, varies) ? reduce_as_table(reduction)
                                            : reduce_within_point(reduction, varies);
 }
@@ -488,6 +530,8 @@ ValueId Lowering::folded(NodeId unit, NodeId fold, std::size_t part, const Index
                                             ? reduce(unit, fold, index)
                                             : reduce_groups(fold, index);
     if (!state) {
+        // What a stale kernel could not hold, the next may.
+        if (is_stale) return builder.number(0, graph_[unit].dtype);
         fusion_.cuts.cut(unit, is_scan
                                    ? "a scan is used other than along its axis, element for element"
                                    : "a reduction is used over other axes than its own");
@@ -495,7 +539,7 @@ ValueId Lowering::folded(NodeId unit, NodeId fold, std::size_t part, const Index
     }
     if (const RescaledGroup* group = group_of(fold))
         return rescaled_result(*group, fold, *state, index);
-    if (is_float_product(graph_[fold])) return product_result(builder, *state);
+    if (keeps_exponent_apart(graph_[fold])) return product_result(builder, *state);
     switch (FoldParts(graph_[fold]).combiner) {
         case Combiner::recurrence: return builder.cast((*state)[0], graph_[fold].dtype);
         case Combiner::argmin:
@@ -504,8 +548,8 @@ ValueId Lowering::folded(NodeId unit, NodeId fold, std::size_t part, const Index
         case Combiner::deviation:
             return builder.apply(
                 Op::add, {(*state)[2], builder.apply(Op::subtract, {(*state)[1], (*state)[1]})});
-        case Combiner::sum: return builder.cast((*state)[0], graph_[fold].dtype);
-        case Combiner::product:
+        case Combiner::sum:
+        case Combiner::product: return builder.cast((*state)[0], graph_[fold].dtype);
         case Combiner::minimum:
         case Combiner::maximum:
         case Combiner::replace:

@@ -1,5 +1,6 @@
 #include "compiler/plan/fuse/lowering.hpp"
 
+#include "compiler/plan/fuse/unrolled_loops.hpp"
 #include "support/setting.hpp"
 
 namespace gk::plan {
@@ -194,6 +195,15 @@ ValueId Lowering::position(NodeId id, const Index& index) {
                         DType::i64);
 }
 
+/// Each count of passes is another compile, which small work does not repay.
+ValueId Lowering::loop_result(ValueId loop, std::size_t part, DType type) {
+    const auto [unrolled, is_new] = unrolled_loops_.try_emplace(loop);
+    if (is_new && !fusion_.target.is_small(builder.kernel))
+        unrolled->second = unrolled_results(builder, loop);
+    if (const std::optional<Values>& results = unrolled->second) return (*results)[part];
+    return builder.add({ValueKind::result, type, {loop}, part});
+}
+
 ValueId Lowering::compute(NodeId id, const Index& index) {
     const Node& node = graph_[id];
     switch (node.kind) {
@@ -214,7 +224,7 @@ ValueId Lowering::compute(NodeId id, const Index& index) {
         case NodeKind::result: {
             const auto [whole, part] = ResultParts(node);
             if (graph_[whole].kind != NodeKind::loop) return folded(id, whole, part, index);
-            return builder.add({ValueKind::result, node.dtype, {value(whole, index)}, part});
+            return loop_result(value(whole, index), part, node.dtype);
         }
         case NodeKind::reduce:
         case NodeKind::group_reduce:

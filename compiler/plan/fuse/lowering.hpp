@@ -29,6 +29,8 @@ struct Hopes {
 struct Refusals {
     std::set<ir::NodeId> shared;
     std::set<ir::NodeId> tiled;
+    /// Short ones that took a kernel's inner axes from a reduction that needed them more.
+    std::set<ir::NodeId> inner;
 };
 
 /// What all the kernels of one segment are lowered from.
@@ -90,6 +92,7 @@ private:
     ir::ValueId elementwise(const ir::Node& node, const ir::Index& index);
     [[nodiscard]] bool is_clipped(const ir::PositionParts& parts) const;
     ir::ValueId position(ir::NodeId id, const ir::Index& index);
+    ir::ValueId loop_result(ir::ValueId loop, std::size_t part, ir::DType type);
     ir::ValueId random(ir::Op op, ir::ValueId seed, ir::ValueId position);
 
     // lower_views.cpp
@@ -108,7 +111,11 @@ private:
     struct Reduction;
     /// `unit` is the fold's own node, or one `result` of a custom fold.
     ir::ValueId folded(ir::NodeId unit, ir::NodeId fold, std::size_t part, const ir::Index& index);
-    [[nodiscard]] ir::DType state_type(const ir::FoldParts& parts) const;
+    /// The type in which a product of a few floats cannot leave the range on its way.
+    [[nodiscard]] std::optional<ir::DType> short_product_type(const ir::Node& node) const;
+    /// As any other product of floats does. See ir/product_folds.hpp.
+    [[nodiscard]] bool keeps_exponent_apart(const ir::Node& node) const;
+    [[nodiscard]] ir::DType state_type(const ir::Node& node) const;
     ir::Fold fold_of(ir::NodeId id);
     ir::Values point_state(const ir::Node& node, const ir::Index& index, const ir::Affine& position,
                            const ir::Index& first);
@@ -118,6 +125,7 @@ private:
     [[nodiscard]] bool can_run_over(std::span<const ir::Axis> axes,
                                     const Reduction& reduction) const;
     bool claim_inner_axes(const Reduction& reduction, ir::AxisSet used);
+    bool frees_inner_axes(const Reduction& reduction, ir::AxisSet used);
     [[nodiscard]] bool may_pass_twice(std::span<const ir::Axis> rows,
                                       std::span<const ir::Axis> inner, bool is_last) const;
     ir::Values reduce_across_kernel(const Reduction& reduction);
@@ -158,6 +166,7 @@ private:
     ir::Tracer& tracer_;
     ir::NodeId root_;
     std::map<std::pair<ir::NodeId, ir::Values>, ir::ValueId> memo_;
+    std::map<ir::ValueId, std::optional<ir::Values>> unrolled_loops_;
     bool inner_is_in_domain_ = false;  ///< so that sinks happen at each inner point
     bool inner_is_last_ = false;       ///< among the axes of what is reduced
     bool has_split_axes_ = false;
