@@ -491,8 +491,9 @@ struct Tuning {
         Tiling doubles{
             .warps = 4, .slabs = 2, .columns = 64, .depth = 16, .stages = 3, .resident_blocks = 2};
 
-        /// Smaller products go to the strategies for other reductions. Derived: a warp's two slabs
-        /// are then full, or half of its narrowest instruction.
+        /// The side of the least tile. A plain product must fill more than half of it, and a folded
+        /// one all of it. Derived: it is a warp's two slabs. Of halves, the columns may be half of
+        /// the narrowest instruction.
         int least_side = 32;
         int least_half_columns = 8;
         /// A misaligned factor is copied first if each element serves so many results, and one that

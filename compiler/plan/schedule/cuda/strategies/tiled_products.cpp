@@ -58,11 +58,12 @@ void prefer_many_rows(PlainProducts& found) {
 
 bool is_worth_tiles(const PlainProducts& found, const Tuning::Products& tuning) {
     const DType element = found.products[0].element;
-    const int least_columns = is_half(element) ? tuning.least_half_columns : tuning.least_side;
+    const int least_rows = tuning.least_side / 2 + 1;
+    const int least_columns = is_half(element) ? tuning.least_half_columns : least_rows;
     return std::ssize(found.products) <= tuning.most_products &&
            std::ranges::count(found.products, element, &Product::element) ==
                std::ssize(found.products) &&
-           holds(found.rows.size >= tuning.least_side) &&
+           holds(found.rows.size >= least_rows) &&
            holds(found.columns.size >= least_columns) && holds(found.depth.size >= tile_multiple);
 }
 
