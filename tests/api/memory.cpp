@@ -15,7 +15,7 @@ thread_local std::int64_t allocations = 0;
 
 }  // namespace
 
-void* operator new(std::size_t bytes) {
+[[gnu::noinline]] void* operator new(std::size_t bytes) {
     void* const memory = std::malloc(bytes);
     if (memory == nullptr) throw std::bad_alloc();
     live_bytes += static_cast<std::int64_t>(malloc_usable_size(memory));
