@@ -6,7 +6,7 @@ file(GLOB_RECURSE device_schedules CONFIGURE_DEPENDS schedule/cpu/*.cpp schedule
 gk_layer(gk_plan
   SOURCES explain.cpp lifetimes.cpp planner.cpp
           expand/adjoints.cpp expand/exact_sums.cpp expand/expansion.cpp expand/one_hot.cpp expand/rows.cpp expand/scatters.cpp
-          expand/windows.cpp
+          expand/totals.cpp expand/windows.cpp
           fuse/cost.cpp fuse/cuts.cpp fuse/embedding.cpp fuse/fusion_groups.cpp fuse/listing.cpp
           fuse/lower_folds.cpp fuse/lower_rescaled.cpp fuse/lower_sorts.cpp fuse/lower_views.cpp
           fuse/lowering.cpp fuse/merge_siblings.cpp fuse/networks.cpp fuse/products.cpp

@@ -28,6 +28,8 @@ using Expansion = std::function<ir::NodeId(ir::GraphBuilder& g, ir::NodeSpan cop
 Expansion expand_scatter(const Expandable& segment, ir::NodeId id);
 /// Makes a sum or an extreme over wide windows cost the same at any width.
 Expansion expand_windows(const Expandable& segment, ir::NodeId id);
+/// Lets a total share the launch of its rows' reductions and scans.
+Expansion expand_total(const Expandable& segment, ir::NodeId id);
 /// Lets assignments to each row in turn fuse.
 Expansion expand_row_read(const Expandable& segment, ir::NodeId id);
 /// Takes the one term that a label chooses from a long row, and reads no other.
