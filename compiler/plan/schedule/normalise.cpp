@@ -101,7 +101,8 @@ std::optional<Kernel> unroll_inner(const Kernel& kernel, const Target& target) {
     const bool is_window = target.limits.kind == DeviceLimits::Kind::cuda &&
                            kernel.inner.size() > 1 && !kernel.parallel.empty() &&
                            accesses.slides(kernel.parallel.back(), kernel.inner.back());
-    const bool is_small = *count * accesses.operations <= Unrolling::operations;
+    const bool is_small = *count * accesses.operations <=
+                          (is_window ? Unrolling::window_operations : Unrolling::operations);
     if (is_contiguous || *count > (is_window ? Unrolling::window_points : Unrolling::row_points) ||
         !(is_small || (kernel.inner.size() == 1 && is_compared(kernel, kernel.inner[0]))))
         return std::nullopt;
@@ -119,15 +120,16 @@ std::optional<Kernel> unroll_inner(const Kernel& kernel, const Target& target) {
     return if_small_enough(std::move(builder.kernel), accesses, is_small);
 }
 
-/// Whether a short last axis stands in the way of vectors. On a GPU it does so where single bytes
-/// or halves are loaded from rows that have gaps between them, as three channels of four are.
+/// Whether a short last axis stands in the way of vectors. On a GPU it does so where single
+/// bytes are not loaded in the order of the points, as with three channels of four, or a mix of
+/// channels.
 bool spoils_vectors(const Kernel& kernel, const Accesses& accesses, const Target& target) {
     const std::vector<Axis>& axes = kernel.parallel;
     if (axes.size() < 2) return false;
     if (target.limits.kind == DeviceLimits::Kind::cpu) return true;
     return kernel.folds.empty() && std::ranges::any_of(accesses.all, [&](const Access& access) {
-               return !access.is_store && access.bytes < cuda::word_bytes &&
-                      accesses.varies_fully(access) && access.runs_along(axes.back()) &&
+               return !access.is_store && access.bytes == 1 &&
+                      (access.runs_along(axes.back()) || !access.varies_with(axes.back())) &&
                       access.runs_along(axes[axes.size() - 2]) &&
                       !walk_as_one(kernel, {access.offset}, axes[axes.size() - 2], axes.back(),
                                    target.tracer);

@@ -21,8 +21,9 @@ struct Unrolling {
     /// The longest row that one thread does alone. Chosen.
     static constexpr int row_points = 32;
     /// The same for a window, whose loads the thread's neighbouring rows then share. Derived: it
-    /// admits 15 by 15, within the limit on operations.
+    /// admits 15 by 15, and the operations that padding gives each of those.
     static constexpr int window_points = 225;
+    static constexpr int window_operations = 20 * window_points;
     /// On a GPU, a contiguous row with this many points that fills a sector goes to a team instead.
     /// Derived: that many `f32` fill a sector.
     static constexpr int team_row_points = 8;

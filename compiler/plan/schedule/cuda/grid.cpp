@@ -23,12 +23,12 @@ bool has_large_constant(const Kernel& kernel, Tracer& tracer) {
            });
 }
 
-/// The parallel extents, with the two tiled ones counted in blocks.
+/// The parallel extents, with the two tiled ones counted in blocks, or in teams if they are packed.
 Shape tile_counts(const RowTiling& tiling, const Kernel& kernel, Tracer& tracer) {
     Shape counts = extents_of(tracer, kernel.parallel);
     counts.back() = ceil_div(counts.back(), tiling.lanes * tiling.width);
-    counts[*tiling.second] =
-        ceil_div(counts[*tiling.second], tiling.depth * (tiling.teams / tiling.width));
+    const int teams_down = tiling.is_packed ? 1 : tiling.teams / tiling.width;
+    counts[*tiling.second] = ceil_div(counts[*tiling.second], tiling.depth * teams_down);
     return counts;
 }
 
@@ -36,8 +36,9 @@ Shape tile_counts(const RowTiling& tiling, const Kernel& kernel, Tracer& tracer)
 
 Size RowTiling::groups(const Work& work) const {
     Tracer& tracer = work.target.tracer;
-    if (second) return product(tracer, tile_counts(*this, work.kernel, tracer));
-    return ceil_div(work.rows / lanes, teams * copies);
+    if (!second) return ceil_div(work.rows / lanes, teams * copies);
+    const Size tiles = product(tracer, tile_counts(*this, work.kernel, tracer));
+    return is_packed ? ceil_div(tiles, teams) : tiles;
 }
 
 Grid::Grid(const Work& work, Size blocks, int threads, std::optional<Size> steps)
@@ -92,12 +93,19 @@ std::vector<Point> Grid::tiled_rows(const RowTiling& tiling, const Affine& group
     const Size width = target_.tracer.size(tiling.width);
     const Size runs = target_.tracer.opaque(b.extent(kernel_.parallel.back()) / tiling.lanes);
     const Size height = target_.tracer.opaque(b.extent(kernel_.parallel[*tiling.second]));
-    Index corner = b.unflatten(group, tile_counts(tiling, kernel_, target_.tracer));
-    const Affine x = corner.back() * width + b.remainder(team, width);
-    const Affine y =
-        corner[*tiling.second] * (tiling.teams / tiling.width) + b.quotient(team, width);
+    const Shape counts = tile_counts(tiling, kernel_, target_.tracer);
+    const Affine number = group * tiling.teams + team;
+    const Size all = target_.tracer.opaque(product(target_.tracer, counts));
+    Index corner = b.unflatten(tiling.is_packed ? b.at_most(number, all - 1) : group, counts);
+    Affine x = corner.back();
+    Affine y = corner[*tiling.second];
+    if (!tiling.is_packed) {
+        x = x * width + b.remainder(team, width);
+        y = y * (tiling.teams / tiling.width) + b.quotient(team, width);
+    }
     const std::optional<ValueId> valid =
-        b.both(b.less(x, runs), b.less(y, ceil_div(height, tiling.depth)));
+        tiling.is_packed ? b.less(number, all)
+                         : b.both(b.less(x, runs), b.less(y, ceil_div(height, tiling.depth)));
     // The last tile of a ragged height overlaps the one above, so that its loads are still shared.
     const Affine top = holds(height % tiling.depth == 0)
                            ? b.at_most(y, height / tiling.depth - 1) * tiling.depth

@@ -23,6 +23,8 @@ struct RowTiling {
     std::optional<std::size_t> second;
     int width = 1;
     int depth = 1;
+    /// Where rows are narrow, the teams' rectangles follow each other in order, through all axes.
+    bool is_packed = false;
 
     /// How many blocks cover the rows.
     [[nodiscard]] ir::Size groups(const Work& work) const;

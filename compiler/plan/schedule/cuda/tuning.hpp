@@ -108,6 +108,9 @@ struct Tuning {
         /// It takes this many loads from one buffer to make a stencil. Derived: a point and a
         /// neighbour on each side.
         int least_loads = 3;
+        /// The same where rows are narrower than a block. Derived: it is a filter of 3 by 3, which
+        /// without tiles takes 150 instructions a point. No timing is on record.
+        int least_narrow_loads = 9;
         /// The rows that a thread takes. Chosen.
         int depth = 4;
         /// A thread's body is unrolled up to about this size, though its points then share much of
@@ -115,6 +118,9 @@ struct Tuning {
         /// compile.
         int operations = 4096;
         int stores = 64;
+        /// With so many loads from one buffer, a body may be larger by `shared_work_multiple`.
+        /// Derived: from 8 by 8 on, a thread would otherwise have one row, and share nothing down.
+        int many_loads = 64;
         /// The fewest rows of an array that is worth tiles. Chosen: it is two threads' worth.
         int least_rows = 8;
         /// A row is cut into about this many blocks, to bound the share of the ragged one. Chosen.
