@@ -38,6 +38,7 @@ const std::vector<Example>& plain_examples() {
          {f16, f32, f64}},
         {"tiled products", {"r = a @ c"}, {1, 130, 72, 72, 136}},
         {"tiled products", {"r = transpose(a[0]) @ b[0]"}, {1, 40, 40, 136, 1}, {bf16, f32, f64}},
+        {"tiled products", {"r = transpose(a[0]) @ b[0]"}, {1, 90, 90, 23, 1}},
         {"tiled products", {"r = a[0, :9] @ c[0]"}, {1, 9, 48, 48, 200}, {bf16}},
         {"tiled products", {"r = transpose(tanh(a[0]) @ c[0])"}, {1, 96, 24, 24, 40}},
         {"tiled products", {"r = silu(a @ c) * (a @ flip(c, axis=2))"}, {2, 64, 32, 32, 32}},
@@ -203,6 +204,23 @@ void check_all(const std::vector<Example>& examples) {
 }
 
 TEST_CASE("products of tiles are right") { check_all(plain_examples()); }
+
+TEST_CASE("small products are right on many multiprocessors") {
+    if (device_kind() == "cpu") {
+        report_skipped("only a GPU spreads them out");
+        return;
+    }
+    const std::vector<Example> examples{
+        {"few pairs", {scores, "r = tanh(s)"}, {2, 33, 9, 70, 1}},
+        {"few pairs", {"r = a @ c"}, {1, 50, 32, 32, 64}},
+        {"few pairs", {"r = transpose(a[0]) @ b[0]"}, {1, 700, 700, 13, 1}},
+        {"tiled products", {"r = a @ c"}, {1, 130, 72, 72, 136}},
+        {"tiled products", {"r = transpose(a[0]) @ b[0]"}, {1, 200, 200, 69, 1}},
+    };
+    for (const Example& example : examples) {
+        for (const ir::DType type : example.types) check(example, type, {90, 256, 132});
+    }
+}
 
 TEST_CASE("packed products are right") {
     if (device_kind() != "cpu") {

@@ -67,6 +67,11 @@ Teams choose(const Work& work, int most_lanes) {
     split_reduction(teams, work, waves * work.resident_blocks());
     if (teams.parts) teams.parts = min(*teams.parts, ceil_div(work.length, tuning.points_a_part));
     finish_reduction(teams, work);
+    // A rectangle of wide totals would spill from a limited share of the registers.
+    const auto adds = [](const Fold& fold) {
+        return fold.kind == Fold::Kind::float_sum || fold.sums_exponentials();
+    };
+    if (in_rectangles && std::ranges::any_of(work.kernel.folds, adds)) teams.resident_blocks = 0;
     return teams;
 }
 
