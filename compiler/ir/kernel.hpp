@@ -10,6 +10,7 @@
 // operands are known. The one side effect of a value is a `position`'s report of a bad index.
 #pragma once
 
+#include <algorithm>
 #include <cstdint>
 #include <optional>
 #include <vector>
@@ -106,7 +107,8 @@ struct Fold {
     /// The same, or cheaper, where all of `later`'s points follow `earlier`'s in loop order.
     std::vector<ValueId> appended;
     /// A scan's `folded` values differ by inner point: they cover the points before this one. Its
-    /// kernel has one inner axis, only scans for folds, and none that uses another.
+    /// kernel has one inner axis. There, only a sink for each row may use a reduction, and no scan
+    /// uses a fold.
     bool is_scan = false;
     /// Once scheduled: the state of a thread's point in the ragged end of its row, if there is one.
     std::vector<ValueId> leftover;
@@ -159,6 +161,8 @@ struct Kernel {
     std::vector<Sink> sinks;
     std::vector<SiteId> sites;  ///< by ValueId: what each value was first made for
 
+    [[nodiscard]] bool scans() const { return std::ranges::any_of(folds, &Fold::is_scan); }
+    [[nodiscard]] bool only_scans() const { return std::ranges::all_of(folds, &Fold::is_scan); }
     [[nodiscard]] SiteId site_of(ValueId id) const {
         return id < sites.size() ? sites[id] : no_site;
     }

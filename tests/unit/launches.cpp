@@ -85,6 +85,22 @@ TEST_CASE("k-means is one launch at every width") {
     }
 }
 
+TEST_CASE("these read a large array once") {
+    const auto x = described(f32, {8192, 8192});
+    const auto count_of = [&](const std::string& expression) {
+        return launches_of("kernel f(x, w) { return " + expression + " }", "f",
+                           {x, described(f32, {9})})
+            .size();
+    };
+    CHECK(count_of("max(1 - x / cummax(x, axis=1), axis=1)") == 1);
+    CHECK(
+        count_of("sum(windows(sum(windows(x, 9, axis=1) * w, axis=-1), 9, axis=0) * w, axis=-1)") ==
+        1);
+    const auto loss = launches_of("kernel f(x, t) { return sum(t * log_softmax(x)) }", "f", {x, x});
+    REQUIRE(loss.size() == 2);
+    CHECK(loss[0].folds > 2);
+}
+
 TEST_CASE("a softmax of distances makes each of them once") {
     CHECK(launches_of("kernel f(x, c) { return softmax(-sum((x[:, None] - c) ** 2, axis=-1)) }",
                       "f", {described(f32, {1 << 20, 8}), described(f32, {32, 8})})

@@ -20,7 +20,7 @@ std::vector<Embedding> embeddings(const Kernel& host, const Kernel& guest, Trace
     };
     const std::vector<Axis> all = joined(host.parallel, host.inner);
     if (host.inner.empty() == guest.inner.empty()) {
-        if (is_scan(host) == is_scan(guest) && same(host.parallel, guest.parallel) &&
+        if (host.scans() == guest.scans() && same(host.parallel, guest.parallel) &&
             same(host.inner, guest.inner))
             return {{all}};
         return {};
@@ -29,7 +29,7 @@ std::vector<Embedding> embeddings(const Kernel& host, const Kernel& guest, Trace
     for (const std::vector<Axis>& order : {all, joined(host.inner, host.parallel)}) {
         if (same(order, guest.parallel)) found.push_back({order, Sink::When::each_point});
     }
-    if (!is_scan(host) && same(host.parallel, guest.parallel))
+    if (!host.scans() && same(host.parallel, guest.parallel))
         found.push_back({host.parallel, Sink::When::per_row});
     return found;
 }

@@ -22,8 +22,5 @@ ir::Kernel embed(const ir::Kernel& host, const ir::Kernel& guest, const Embeddin
 std::vector<ir::Axis> joined(std::vector<ir::Axis> first, const std::vector<ir::Axis>& second);
 std::size_t count_loads(const ir::Kernel& kernel);
 bool reads_from(const ir::Kernel& reader, const ir::Kernel& writer);
-inline bool is_scan(const ir::Kernel& kernel) {
-    return !kernel.folds.empty() && kernel.folds[0].is_scan;
-}
 
 }  // namespace gk::plan

@@ -20,6 +20,9 @@ constexpr std::size_t max_values_to_unroll = 4000;
 constexpr std::size_t max_folds = 16;
 /// A short reduction may be done this many times over, to spare a launch.
 constexpr std::int64_t max_redundancy = 4;
+/// Two filters that share a launch have so many pairs of taps at most. With 9 by 9, their
+/// instructions take about as long as one pass over the array.
+constexpr std::int64_t most_separable_taps = 81;
 /// A nest adds up so many runs in `f32`. Each addition may be half a unit off, and this is the most
 /// that keeps the bound of `sum` whatever the data.
 constexpr int most_narrow_runs = 16;
@@ -133,6 +136,15 @@ Values Lowering::state_at(const Reduction& reduction, const Index& inner) {
                        reduction.row);
 }
 
+/// Whether the device is busy with a team of threads for each row.
+bool Lowering::has_enough_rows(std::span<const Axis> rows, bool is_last) const {
+    const DeviceLimits& limits = fusion_.limits;
+    const bool is_cpu = limits.kind == DeviceLimits::Kind::cpu;
+    const std::int64_t enough =
+        is_cpu ? (is_last ? 8 : 1024) : limits.processors * (is_last ? 1 : 64);
+    return prefers(product(tracer_, extents_of(tracer_, rows)) >= enough);
+}
+
 /// Passes that depend on each other keep a row within one team of threads. That must not leave the
 /// device idle.
 bool Lowering::may_pass_twice(std::span<const Axis> rows, std::span<const Axis> inner,
@@ -140,11 +152,8 @@ bool Lowering::may_pass_twice(std::span<const Axis> rows, std::span<const Axis> 
     const DeviceLimits& limits = fusion_.limits;
     const std::int64_t short_row =
         is_last ? cuda::longest_row_on_chip(limits, true) : limits.threads_per_block;
-    const bool is_cpu = limits.kind == DeviceLimits::Kind::cpu;
-    const std::int64_t enough_rows =
-        is_cpu ? (is_last ? 8 : 1024) : limits.processors * (is_last ? 1 : 64);
     return prefers(product(tracer_, extents_of(tracer_, inner)) <= short_row) ||
-           prefers(product(tracer_, extents_of(tracer_, rows)) >= enough_rows);
+           has_enough_rows(rows, is_last);
 }
 
 bool Lowering::can_run_over(std::span<const Axis> axes, const Reduction& reduction) const {
@@ -217,13 +226,18 @@ Values Lowering::reduce_across_kernel(const Reduction& reduction) {
     for (const Values* part : {&fold.identity, &fold.combined})
         read.insert(read.end(), part->begin(), part->end());
     for (const ValueId id : needed_for(builder.kernel, read)) {
-        if (builder[id].kind != ValueKind::folded) continue;
-        if (may_pass_twice(builder.kernel.parallel, builder.kernel.inner, inner_is_last_)) break;
+        if (builder[id].kind != ValueKind::folded ||
+            builder.kernel.folds[fold_index(builder[id])].is_scan)
+            continue;
+        const bool scans = builder.kernel.scans();
+        if (!scans && may_pass_twice(builder.kernel.parallel, builder.kernel.inner, inner_is_last_))
+            break;
         for (auto [unit, end] = fold_units_.equal_range(fold_index(builder[id])); unit != end;
              ++unit) {
             fusion_.cuts.cut(
                 unit->second,
-                "another reduction needs it, and rows are too few and long for one launch");
+                scans ? "a reduction beside a scan needs it"
+                      : "another reduction needs it, and rows are too few and long for one launch");
             is_stale = true;
         }
     }
@@ -426,6 +440,29 @@ std::optional<Values> Lowering::reduce(NodeId unit, NodeId id, const Index& inde
                                            : reduce_within_point(reduction, varies);
 }
 
+/// Whether it is a short filter along one axis, and the kernel's own is one along another. A
+/// thread's neighbouring rows then share most of its results.
+bool Lowering::is_first_filter(const Reduction& reduction) const {
+    const Kernel& kernel = builder.kernel;
+    if (fusion_.limits.kind != DeviceLimits::Kind::cuda || kernel.parallel.size() < 2 ||
+        kernel.inner.size() != 1 || inner_is_in_domain_ || unrolled_ > 1)
+        return false;
+    const auto runs_along = [&](const Affine& coordinate, std::span<const Axis> axes) {
+        return std::ranges::any_of(coordinate.terms, [&](const Affine::Term& term) {
+            return builder[term.first].kind == ValueKind::axis && term.second.is(1) &&
+                   std::ranges::count(axes, builder[term.first].immediate, &Axis::id) > 0;
+        });
+    };
+    const auto slides = [&](const Affine& coordinate) {
+        return runs_along(coordinate, kernel.inner) &&
+               runs_along(coordinate, std::span(kernel.parallel).last(2));
+    };
+    const std::optional<std::int64_t> taps =
+        (product(tracer_, reduction.extents) * builder.extent(kernel.inner[0])).constant();
+    return taps && *taps <= most_separable_taps && std::ranges::any_of(reduction.row, slides) &&
+           fusion_.cuts.is_expanding(FoldParts(graph_[reduction.id]).arrays[0]);
+}
+
 std::optional<Values> Lowering::reduce_within_point(const Reduction& reduction,
                                                     const Dependence& varies) {
     const Kernel& kernel = builder.kernel;
@@ -436,7 +473,7 @@ std::optional<Values> Lowering::reduce_within_point(const Reduction& reduction,
         points_along(axis_set(kernel.parallel) | (per_row ? 0 : axis_set(kernel.inner))) *
         unrolled_;
     if (!varies.variables.empty() || kernel.values.size() > max_values_to_unroll ||
-        !prefers(times <= shapes_.elements(id) * max_redundancy)) {
+        !(prefers(times <= shapes_.elements(id) * max_redundancy) || is_first_filter(reduction))) {
         return std::nullopt;
     }
     if (count.constant() && *count.constant() <= max_pinned_size)
@@ -456,17 +493,36 @@ std::optional<Values> Lowering::reduce_within_point(const Reduction& reduction,
     return std::nullopt;
 }
 
+/// Whether a scan may run within the one pass of the kernel's reductions. Its rows are then not
+/// split among blocks.
+bool Lowering::may_scan_beside_reductions() const {
+    const Kernel& kernel = builder.kernel;
+    const auto waits = [&](const Fold& fold) {
+        return std::ranges::any_of(needed_for(kernel, fold.inputs), [&](ValueId id) {
+            return builder[id].kind == ValueKind::folded &&
+                   !kernel.folds[fold_index(builder[id])].is_scan;
+        });
+    };
+    return fusion_.limits.kind == DeviceLimits::Kind::cuda && !fusion_.limits.is_generic &&
+           in_folds_ == 1 && !inner_is_in_domain_ && kernel.inner.size() == 1 &&
+           !kernel.parallel.empty() && hopes.tiled.empty() &&
+           std::ranges::none_of(kernel.folds, waits) &&
+           has_enough_rows(kernel.parallel, inner_is_last_);
+}
+
 std::optional<Values> Lowering::scan(NodeId id, const Index& index) {
     KernelBuilder& b = builder;
     Kernel& kernel = b.kernel;
     const Node& node = graph_[id];
     const std::int64_t axis = FoldParts(node).axes[0];
     if (shapes_[id][axis].is(1)) return point_state(node, index, index[axis], index);
-    if (nested_ > 0 || (!kernel.inner.empty() && !scans_) || kernel.folds.size() >= max_folds)
+    const bool is_beside_reductions = !kernel.inner.empty() && !scans_;
+    if (nested_ > 0 || kernel.folds.size() >= max_folds ||
+        (is_beside_reductions && !may_scan_beside_reductions()))
         return std::nullopt;
 
     // The kernel must run along the whole of the scanned axis, in step with it.
-    const std::vector<Axis> candidates = scans_ ? kernel.inner : kernel.parallel;
+    const std::vector<Axis> candidates = kernel.inner.empty() ? kernel.parallel : kernel.inner;
     const auto along = std::ranges::find(candidates, b.value(index[axis]), [&](const Axis& own) {
         return b.value(b.coordinate(own));
     });
@@ -480,9 +536,11 @@ std::optional<Values> Lowering::scan(NodeId id, const Index& index) {
                         product(tracer_, extents_of(tracer_, kernel.inner));
     if (!prefers(points <= shapes_.elements(id))) return std::nullopt;
 
-    std::erase_if(kernel.parallel, [&](const Axis& own) { return own.id == along->id; });
-    kernel.inner = {*along};
-    scans_ = inner_is_in_domain_ = true;
+    if (!is_beside_reductions) {
+        std::erase_if(kernel.parallel, [&](const Axis& own) { return own.id == along->id; });
+        kernel.inner = {*along};
+        scans_ = inner_is_in_domain_ = true;
+    }
     ++nested_;
     Fold fold = fold_of(id);
     fold.inputs = point_state(node, index, index[axis], index);

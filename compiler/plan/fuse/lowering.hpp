@@ -126,6 +126,7 @@ private:
                                     const Reduction& reduction) const;
     bool claim_inner_axes(const Reduction& reduction, ir::AxisSet used);
     bool frees_inner_axes(const Reduction& reduction, ir::AxisSet used);
+    [[nodiscard]] bool has_enough_rows(std::span<const ir::Axis> rows, bool is_last) const;
     [[nodiscard]] bool may_pass_twice(std::span<const ir::Axis> rows,
                                       std::span<const ir::Axis> inner, bool is_last) const;
     ir::Values reduce_across_kernel(const Reduction& reduction);
@@ -137,12 +138,14 @@ private:
     ir::Values reduce_nested(const Reduction& reduction);
     ir::ValueId mend(const Reduction& reduction, ir::ValueId estimate);
     ir::Values reduce_for_tiles(const Reduction& reduction);
+    [[nodiscard]] bool is_first_filter(const Reduction& reduction) const;
     std::optional<ir::Values> reduce_within_point(const Reduction& reduction,
                                                   const ir::Dependence& varies);
     [[nodiscard]] ir::Size points_along(ir::AxisSet axes) const;
     [[nodiscard]] bool is_reshaped(const ir::Index& index) const;
     bool may_be_table(const Reduction& reduction, const ir::Dependence& varies);
     ir::Values reduce_as_table(const Reduction& reduction);
+    [[nodiscard]] bool may_scan_beside_reductions() const;
     std::optional<ir::Values> scan(ir::NodeId id, const ir::Index& index);
     /// As if all the rows were one group. Its strategy sees to the offsets.
     ir::Values reduce_groups(ir::NodeId id, ir::Index index);
@@ -170,7 +173,7 @@ private:
     bool inner_is_in_domain_ = false;  ///< so that sinks happen at each inner point
     bool inner_is_last_ = false;       ///< among the axes of what is reduced
     bool has_split_axes_ = false;
-    bool scans_ = false;
+    bool scans_ = false;           ///< along an axis of the domain
     std::int64_t unrolled_ = 1;    ///< how often the present work is repeated by unrolling
     int nested_ = 0;               ///< in how many reductions of a single thread it lies
     int in_folds_ = 0;             ///< in how many of the kernel's folds' inputs

@@ -58,7 +58,7 @@ using Plain = FusionGroup::Plain;
 
 /// Whether a further pass over the group's rows would find them on the chip.
 bool keeps_rows(const FusionGroup& group, const Target& target) {
-    return !group.kernel.inner.empty() && !is_scan(group.kernel) &&
+    return !group.kernel.inner.empty() && !group.kernel.scans() &&
            prefers(target.points(group.kernel.inner) <=
                    cuda::longest_row_on_chip(target.limits,
                                              std::get<Plain>(group.kind).reduces_last_axes));
@@ -74,7 +74,7 @@ bool may_take_in(const FusionGroup& host, const FusionGroup& guest) {
     const auto* plain = std::get_if<Plain>(&host.kind);
     if (plain == nullptr) return false;
     if (!has_only_scatters(guest.kernel)) return !plain->overwrites;
-    return has_only_scatters(host.kernel) && is_scan(host.kernel) && is_scan(guest.kernel);
+    return has_only_scatters(host.kernel) && host.kernel.scans() && guest.kernel.scans();
 }
 
 void add_origins(FusionGroup& host, const FusionGroup& guest) {

@@ -15,7 +15,7 @@ using namespace ir;
 bool is_movable(const FusionGroup& group) {
     const auto* plain = std::get_if<FusionGroup::Plain>(&group.kind);
     return plain != nullptr && !plain->overwrites && !plain->multiplies_tiles &&
-           !group.kernel.folds.empty() && !is_scan(group.kernel);
+           !group.kernel.folds.empty() && !group.kernel.scans();
 }
 
 /// Whether all that it does at each point is to add a term to each of its sums.

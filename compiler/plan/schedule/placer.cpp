@@ -422,10 +422,10 @@ Pass Placer::sinks(Sink::When when) const {
 
 std::vector<Pass> Placer::passes() const {
     const std::vector<ir::Fold>& folds = kernel.folds;
+    const bool scans = kernel.scans();
     std::vector<Pass> passes;
     const auto pass_for = [&](const Values& values) -> Pass& {
-        const std::size_t number =
-            !folds.empty() && folds[0].is_scan ? 0 : pass_of(values, dependence_);
+        const std::size_t number = scans ? 0 : pass_of(values, dependence_);
         passes.resize(std::max(passes.size(), number + 1));
         std::ranges::copy(values, std::back_inserter(passes[number].values));
         return passes[number];

@@ -67,7 +67,7 @@ public:
     [[nodiscard]] ArrayId counters() const { return counters_.value(); }
     [[nodiscard]] std::optional<Expression> first_block() const { return first_block_; }
 
-    /// In order. A scan has one, with all its sinks.
+    /// In order. A kernel that scans has one, with all its folds and sinks.
     [[nodiscard]] std::vector<Pass> passes() const;
     /// Of the sinks that happen then.
     [[nodiscard]] Pass sinks(ir::Sink::When when) const;

@@ -289,7 +289,7 @@ private:
 /// One pass over each row, with nothing stored on the way.
 bool may_hold_products(const ProductSearch& search) {
     const std::vector<Fold>& folds = search.kernel.folds;
-    return !folds.empty() && !folds[0].is_scan && search.accesses.passes <= 1 &&
+    return !folds.empty() && !search.kernel.scans() && search.accesses.passes <= 1 &&
            !search.accesses.has_loop &&
            std::ranges::count(search.kernel.sinks, Sink::When::each_point, &Sink::when) == 0;
 }

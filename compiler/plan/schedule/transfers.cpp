@@ -42,8 +42,7 @@ public:
 
 private:
     void add_loads(const Values& roots) {
-        const bool reads_again =
-            !launch_.keeps_rows && !kernel_.folds.empty() && !kernel_.folds[0].is_scan;
+        const bool reads_again = !launch_.keeps_rows && !kernel_.folds.empty() && !kernel_.scans();
         for (const ValueId id : needed_for(kernel_, roots)) {
             const Value& value = kernel_.values[id];
             if (value.kind != ValueKind::load) continue;

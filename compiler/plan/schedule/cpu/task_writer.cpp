@@ -23,7 +23,7 @@ public:
           kernel_(kernel),
           strips_(strips),
           tasks_(tasks),
-          scans_(!kernel.folds.empty() && kernel.folds[0].is_scan),
+          scans_(kernel.scans()),
           states_along_(scans_ ? 1 : tuning.along.states) {}
 
     program::Routine write() && {

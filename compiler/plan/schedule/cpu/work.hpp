@@ -19,7 +19,7 @@ struct Work {
     Accesses accesses;
 
     [[nodiscard]] bool has_folds() const { return !kernel.folds.empty(); }
-    [[nodiscard]] bool scans() const { return has_folds() && kernel.folds[0].is_scan; }
+    [[nodiscard]] bool scans() const { return kernel.scans(); }
     /// Whether several tasks could each take a part of a row.
     [[nodiscard]] bool may_split() const { return has_folds() && !scans() && accesses.passes == 1; }
     /// Whether two points may merge into one element, which only one core at a time can do.

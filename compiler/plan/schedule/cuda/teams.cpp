@@ -28,8 +28,8 @@ bool touches_only_staged(const Teams& teams, const Work& work) {
     });
     std::int64_t staged = 0;
     for (const Traversal& traversal : teams.staged) staged += traversal.bundle;
-    return staged == per_point && !accesses.has_position && !accesses.repeats() &&
-           !accesses.has_scatter &&
+    return staged == per_point && work.kernel.only_scans() && !accesses.has_position &&
+           !accesses.repeats() && !accesses.has_scatter &&
            std::ranges::count(work.kernel.sinks, Sink::Kind::fault, &Sink::kind) == 0;
 }
 
@@ -52,7 +52,8 @@ void split_reduction(Teams& teams, const Work& work, std::int64_t wanted_blocks)
 
 void split_scan(Teams& teams, const Work& work, std::int64_t wanted_blocks) {
     teams.loops = true;
-    if (!is_worth_splitting(teams, work, wanted_blocks) || !holds(steps_of(teams, work) > 1))
+    if (!work.kernel.only_scans() || !is_worth_splitting(teams, work, wanted_blocks) ||
+        !holds(steps_of(teams, work) > 1))
         return;
     teams.parts = steps_of(teams, work);
     teams.loops = false;

@@ -55,7 +55,7 @@ std::optional<Launch> build_teams(const Work& work, const Teams& teams);
 inline constexpr std::int64_t unlimited_blocks = std::numeric_limits<std::int64_t>::max();
 
 // These two make the teams loop, or share each row among several blocks if the rows alone give too
-// few for `wanted_blocks`. A split scan has a block for each step.
+// few for `wanted_blocks`. A split scan has a block for each step, and no reduction.
 void split_reduction(Teams& teams, const Work& work, std::int64_t wanted_blocks);
 void split_scan(Teams& teams, const Work& work, std::int64_t wanted_blocks);
 

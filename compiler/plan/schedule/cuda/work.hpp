@@ -29,7 +29,7 @@ struct Work {
     int most_points;           ///< that a thread may unroll
 
     [[nodiscard]] bool has_folds() const { return !kernel.folds.empty(); }
-    [[nodiscard]] bool scans() const { return has_folds() && kernel.folds[0].is_scan; }
+    [[nodiscard]] bool scans() const { return kernel.scans(); }
     [[nodiscard]] bool reduces() const { return has_folds() && !scans(); }
     /// Whether a reduction's result is needed by further work on the same row.
     [[nodiscard]] bool passes_again() const { return reduces() && accesses.passes > 1; }

@@ -44,13 +44,26 @@ public:
         bind_results({state});
     }
 
-    void scan() {
+    /// Calls `use` at each step, once the points have their prefixes.
+    void scan(const BlockWriter::Body& use) {
         const Expression carry = w_.variable("carry", identity_);
         w_.each_step(pass_, [&] {
             bind_results(scan_tile(carry));
+            use();
             w_.place_sinks(pass_);
             w_.place_rare_sinks(Sink::When::leftover);
         });
+    }
+
+    /// Takes its points as the scans of the same pass reach them.
+    void reduce_beside(PassWriter& scans) {
+        const Expression append = merger("append", &Fold::appended);
+        const Expression state = w_.variable("state", identity_);
+        scans.scan([&] {
+            w_.add(program::Assign{state, w_.merge(append, state, gathered(&Fold::inputs))});
+        });
+        reduce_team(w_, {schedule_.team, state, combine_});
+        bind_results({state});
     }
 
 private:
@@ -150,7 +163,7 @@ private:
     /// tile.
     Expressions scan_tile(Expression carry) {
         Expressions states;
-        for (std::size_t piece = 0; piece < fold(0).pieces(); ++piece)
+        for (std::size_t piece = 0; piece < fold(pass_.folds[0]).pieces(); ++piece)
             states.push_back(gathered(&Fold::inputs, piece));
         const ArrayId pieces = w_.declare("pieces", program::Type::of(type_), std::ssize(states));
         const auto offset = [&](std::int64_t piece) { return w_.number(piece, ir::DType::i32); };
@@ -189,6 +202,20 @@ private:
     Expression combine_;
 };
 
+void write_scans(BlockWriter& writer, Pass scans) {
+    Pass reductions;
+    const auto reduces = [&](std::size_t index) { return !writer.kernel.folds[index].is_scan; };
+    std::ranges::copy_if(scans.folds, std::back_inserter(reductions.folds), reduces);
+    std::erase_if(scans.folds, reduces);
+    PassWriter scanner(writer, scans);
+    if (reductions.folds.empty()) {
+        scanner.scan([] {});
+        return;
+    }
+    PassWriter(writer, reductions).reduce_beside(scanner);
+    writer.place_rare_sinks(Sink::When::per_row);
+}
+
 }  // namespace
 
 bool counts_flags(const ir::Kernel& kernel) {
@@ -209,8 +236,8 @@ bool counts_flags(const ir::Kernel& kernel) {
 
 void write_folds(BlockWriter& writer) {
     const std::vector<Pass> passes = writer.passes();
-    if (writer.kernel.folds[0].is_scan) {
-        PassWriter(writer, passes[0]).scan();
+    if (writer.kernel.scans()) {
+        write_scans(writer, passes[0]);
         return;
     }
     std::optional<ArrayId> mailboxes;
