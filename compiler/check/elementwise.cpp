@@ -249,6 +249,13 @@ Array elementwise(Context& cx, Op op, const std::vector<Array>& operands) {
                    [&](const std::vector<Array>& precise) { return in_one_type(cx, op, precise); });
 }
 
+ir::MathMode math_of_product(Context& cx, std::span<const Array> factors, const Type& type) {
+    const ir::MathMode around = cx.graph.math;
+    return math_of(
+        Op::multiply, type,
+        factors.size() == 2 ? math_of_eight_bit_factors(Op::multiply, factors, around) : around);
+}
+
 Array where(Context& cx, const Array& condition, const Array& a, const Array& b) {
     Array result = choose(cx, condition, a, b);
     if ((fits_f32(cx, a) && fits_f32(cx, b)) || !may_twin(cx, std::array{a, b})) return result;

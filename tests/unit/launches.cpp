@@ -92,6 +92,7 @@ TEST_CASE("these read a large array once") {
                            {x, described(f32, {9})})
             .size();
     };
+    CHECK(count_of("flip(cumsum(flip(x, axis=1), axis=1), axis=1)") == 1);
     CHECK(count_of("max(1 - x / cummax(x, axis=1), axis=1)") == 1);
     CHECK(
         count_of("sum(windows(sum(windows(x, 9, axis=1) * w, axis=-1), 9, axis=0) * w, axis=-1)") ==
@@ -105,6 +106,27 @@ TEST_CASE("a softmax of distances makes each of them once") {
     CHECK(launches_of("kernel f(x, c) { return softmax(-sum((x[:, None] - c) ** 2, axis=-1)) }",
                       "f", {described(f32, {1 << 20, 8}), described(f32, {32, 8})})
               .size() == 1);
+}
+
+TEST_CASE("halves reach their tensor cores, however the product is spelled") {
+    for (const std::string product :
+         {"a @ b", "sum(a[:, None] * b, axis=-1)", "vecdot(a[:, None], b)", "tensordot(a, b, 1)",
+          "einsum('ik,jk->ij', a, b)", "einsum('ij,jk,kl->il', a, b, a)",
+          "einsum('ik,kj->ij', f8e4m3(a), b)",
+          "grad(sum(f32(einsum('ik,kj->ij', a, b) * a)), b)"}) {
+        for (const ir::DType type : {f16, bf16}) {
+            CAPTURE(product);
+            const auto x = described(type, {2048, 2048});
+            int products = 0;
+            for (const plan::Launch& launch :
+                 launches_of("kernel f(a, b) { return " + product + " }", "f", {x, x})) {
+                if (!contains(launch.layout, "products")) continue;
+                ++products;
+                CHECK(launch.layout.ends_with("by groups"));
+            }
+            CHECK(products > 0);
+        }
+    }
 }
 
 TEST_CASE("a hidden layer of halves is stored once, as halves") {

@@ -5,7 +5,9 @@
 #include <numeric>
 
 #include "compiler/check/builtins/contraction_order.hpp"
+#include "compiler/check/elementwise.hpp"
 #include "compiler/check/types.hpp"
+#include "support/setting.hpp"
 
 namespace gk::check {
 namespace {
@@ -19,12 +21,10 @@ Labels set_of(const std::vector<Label>& labels) {
 }
 
 /// Floats if any operand is, and otherwise i64.
-Type factor_type(Context& cx, const std::vector<LabelledArray>& operands) {
-    std::vector<Array> arrays;
+Type factor_type(Context& cx, const std::vector<Array>& arrays) {
     Type integers;
-    for (const LabelledArray& operand : operands) {
-        arrays.push_back(operand.array);
-        if (operand.array.type.origin == Origin::wide) integers.origin = Origin::wide;
+    for (const Array& array : arrays) {
+        if (array.type.origin == Origin::wide) integers.origin = Origin::wide;
     }
     if (std::ranges::none_of(arrays, [](const Array& x) { return is_inexact(x.type.dtype); }))
         return integers;
@@ -40,8 +40,9 @@ struct Factor {
 
 class Contraction {
 public:
-    Contraction(Context& cx, std::vector<Factor> factors, const std::vector<Label>& result)
-        : g_(cx.graph), factors_(std::move(factors)), result_(result) {
+    Contraction(Context& cx, std::vector<Factor> factors, const std::vector<Label>& result,
+                ir::MathMode math)
+        : g_(cx.graph), factors_(std::move(factors)), result_(result), math_(math) {
         // What one factor alone has is summed before anything is multiplied.
         for (Factor& factor : factors_) {
             Labels needed = set_of(result);
@@ -119,8 +120,10 @@ private:
         for (const Factor& factor : factors) add(factor.labels, ~kept);
 
         NodeId product = aligned(factors[0], labels);
-        if (factors.size() > 1)
+        if (factors.size() > 1) {
+            const Setting math(g_.math, math_);
             product = g_.apply(Op::multiply, {product, aligned(factors[1], labels)});
+        }
         ir::Attributes inner(labels.size() - outer.size());
         std::iota(inner.begin(), inner.end(), std::ssize(outer));
         return {inner.empty() ? product : g_.reduce(product, ir::Combiner::sum, inner), outer};
@@ -150,19 +153,21 @@ private:
     ir::GraphBuilder& g_;
     std::vector<Factor> factors_;
     const std::vector<Label>& result_;
+    ir::MathMode math_;  ///< of its multiplications
 };
 
 }  // namespace
 
 Array contract(Context& cx, std::vector<LabelledArray> operands, const std::vector<Label>& result) {
     const bool only_moves_axes = operands.size() == 1 && operands[0].labels.size() == result.size();
-    const Type type =
-        only_moves_axes ? settled_type(cx, operands[0].array.type) : factor_type(cx, operands);
+    std::vector<Array> arrays;
+    std::ranges::transform(operands, std::back_inserter(arrays), &LabelledArray::array);
+    const Type type = only_moves_axes ? settled_type(cx, arrays[0].type) : factor_type(cx, arrays);
     std::vector<Factor> factors;
     for (LabelledArray& operand : operands)
         factors.push_back({convert(cx, operand.array, type).node, std::move(operand.labels)});
 
-    Contraction contraction(cx, std::move(factors), result);
+    Contraction contraction(cx, std::move(factors), result, math_of_product(cx, arrays, type));
     const std::vector<ContractionOrder> orders = contraction.orders();
     const bool has_choice = orders.size() > 1 && !cx.in_fn();
     return cx.array(has_choice ? contraction.in_cheapest(orders) : contraction.in_order(orders[0]),
