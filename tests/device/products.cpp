@@ -39,7 +39,7 @@ const std::vector<Example>& plain_examples() {
         {"tiled products", {"r = a @ c"}, {1, 130, 72, 72, 136}},
         {"tiled products", {"r = transpose(a[0]) @ b[0]"}, {1, 40, 40, 136, 1}, {bf16, f32, f64}},
         {"tiled products", {"r = transpose(a[0]) @ b[0]"}, {1, 90, 90, 23, 1}},
-        {"tiled products", {"r = a[0, :9] @ c[0]"}, {1, 9, 48, 48, 200}, {bf16}},
+        {"tiled products", {"r = a[0, :9] @ c[0]"}, {1, 9, 48, 48, 200}, {bf16, f32, f64}},
         {"tiled products", {"r = transpose(tanh(a[0]) @ c[0])"}, {1, 96, 24, 24, 40}},
         {"tiled products", {"r = silu(a @ c) * (a @ flip(c, axis=2))"}, {2, 64, 32, 32, 32}},
         {"tiled products",
@@ -52,7 +52,7 @@ const std::vector<Example>& plain_examples() {
         {"tiled products", {patches, convolution}, {9, 11, 32, 8, 1}},
         {"tiled products", {scores, "r = tanh(s / 16) @ c"}, {1, 64, 40, 264, 32}},
         {"tiled products", {"r = a[0] @ transpose(b[0]) / 3"}, {1, 257, 259, 19, 1}, {bf16}},
-        {"tiled products, split", {scores, "r = s + 1"}, {1, 32, 32, 1100, 1}, {bf16, f32, f64}},
+        {"tiled products, split", {scores, "r = s + 1"}, {1, 32, 32, 2200, 1}, {bf16, f32, f64}},
     };
     return all;
 }

@@ -497,11 +497,11 @@ struct Tuning {
         Tiling doubles{
             .warps = 4, .slabs = 2, .columns = 64, .depth = 16, .stages = 3, .resident_blocks = 2};
 
-        /// The side of the least tile. A plain product must fill more than half of it, and a folded
-        /// one all of it. Derived: it is a warp's two slabs. Of halves, the columns may be half of
-        /// the narrowest instruction.
+        /// The rows of the least tile. A plain product must fill more than half of them, and a
+        /// folded one all. Derived: they are a warp's two slabs. The least columns are half of the
+        /// narrowest instruction.
         int least_side = 32;
-        int least_half_columns = 8;
+        int least_columns = 8;
         /// A misaligned factor is copied first if each element serves so many results, and one that
         /// is worked out if it serves so many. The copy may be this multiple of its largest source.
         /// Derived: a copy of halves takes as long as 500 uses do on an H100, and without one each
@@ -523,6 +523,9 @@ struct Tuning {
         int band = 16;
         /// A part of a split sum has at least this many steps. Derived: as many as the most stages.
         int least_steps = 4;
+        /// The same for a plain product of halves. Derived: storing a part's sums and reading them
+        /// back takes as long as seven steps. No timing is on record.
+        int least_half_steps = 16;
         /// The rounds of results whose loads are under way together. Chosen.
         int result_unrolling = 2;
 

@@ -36,6 +36,10 @@ struct Choice {
         return work.target.points(found.batch) * ceil_div(found.rows.size, tiling.rows()) *
                ceil_div(found.columns.size, tiling.columns);
     }
+    /// Of a part of a split sum.
+    [[nodiscard]] int least_steps(const Tuning::Products& tuning) const {
+        return is_half(element()) ? tuning.least_half_steps : tuning.least_steps;
+    }
     /// For one slab of one product.
     [[nodiscard]] int staged_bytes() const {
         return (slab_rows() + gap_along_rows) * (tiling.columns + gap_along_columns) *
@@ -59,12 +63,12 @@ void prefer_many_rows(PlainProducts& found) {
 bool is_worth_tiles(const PlainProducts& found, const Tuning::Products& tuning) {
     const DType element = found.products[0].element;
     const int least_rows = tuning.least_side / 2 + 1;
-    const int least_columns = is_half(element) ? tuning.least_half_columns : least_rows;
     return std::ssize(found.products) <= tuning.most_products &&
            std::ranges::count(found.products, element, &Product::element) ==
                std::ssize(found.products) &&
            holds(found.rows.size >= least_rows) &&
-           holds(found.columns.size >= least_columns) && holds(found.depth.size >= tile_multiple);
+           holds(found.columns.size >= tuning.least_columns) &&
+           holds(found.depth.size >= tile_multiple);
 }
 
 /// Makes the tiles no larger than the product, or than the device allows.
@@ -99,7 +103,8 @@ void spread_out(Choice& choice, const Work& work) {
     const Tuning::Products& tuning = work.tuning.products;
     Tiling& tiling = choice.tiling;
     const int least_warps = choice.unit == MatrixUnit::group ? program::warps_a_group : 1;
-    const Size parts = max(choice.found.depth.size / (tiling.depth * tuning.least_steps), 1);
+    const Size parts =
+        max(choice.found.depth.size / (tiling.depth * choice.least_steps(tuning)), 1);
     while (holds(choice.blocks(work) * parts * tuning.idling_fraction <= work.limits.processors)) {
         if (tiling.slabs > 1) {
             tiling.slabs /= 2;
@@ -151,7 +156,7 @@ public:
           steps_(ceil_div(found_.depth.size, tiling_.depth)),
           split_(split_among_blocks(steps_, choice.blocks(work),
                                     std::int64_t{work.limits.processors} * tiling_.resident_blocks,
-                                    work.tuning.products.least_steps, 2)),
+                                    choice.least_steps(work.tuning.products), 2)),
           band_(band()),
           grid_(work, tiling_, found_.batch,
                 {split_.parts, ceil_div(found_.rows.size, tiling_.rows()) / band_,
