@@ -49,6 +49,7 @@ const std::vector<Choices>& templates() {
          "rows(where(isfinite($y), $y, 0), 150, 8)"},
         {"cumsum($x, axis=$A)", "cumsum($x, axis=$A) - $y", "cummin($x, axis=$A)",
          "cummax($x, axis=$A)", "cumprod(sign($x), axis=$A)",
+         "flip(cumsum(flip($x, axis=$A), axis=$A), axis=$A) + $y",
          "scan(compose, (i32($x) | 1, i32($y)), axis=$A)[1]"},
         // Reductions of scans, of rows' reductions and of filters.
         {"$R(cumsum($x, axis=$A), axis=$A)",
@@ -123,10 +124,10 @@ const std::vector<Choices>& templates() {
          "$Z($Y($x + 0.5j * $y))", "$Z($R($x * (1 - 2j) * complex($y, $z), axis=$A))",
          "$Z(cumsum(complex($x, $y), axis=$A)[$I])", "$Z($D($x[..., :40] * 2))",
          "$Z($D($x[..., :40] * (1 + 1j), $K + 1, axis=$A))", "$Z($D($x, 7, axis=$A))"},
-        {"prod(real($x[:3]), axis=$S)", "prod($x[:3], axis=0)", "cumprod($x[..., :4], axis=-1)",
-         "pick($x, $y)", "halvings($x)", "horner($x, $y)", "spin($x, $y)", "weigh($x, $K)",
-         "$x + uniform(shape($x), seed=$K)", "normal_at($K, i64($x))",
-         "$x * reshape(arange(size($x)), shape($x))",
+        {"prod(real($x[:3]), axis=$S)", "prod(where(isfinite($x), $x, 1)[:3], axis=0)",
+         "cumprod($x[..., :4], axis=-1)", "pick($x, $y)", "halvings($x)", "horner($x, $y)",
+         "spin($x, $y)", "weigh($x, $K)", "$x + uniform(shape($x), seed=$K)",
+         "normal_at($K, i64($x))", "$x * reshape(arange(size($x)), shape($x))",
          "$x + linspace(0, 1, shape($x)[-1], dtype=dtype($x))", "$x * [1, 2, 3][i64($y) % 3]",
          "normal(shape($x), seed=1)"},
     };

@@ -493,6 +493,31 @@ std::optional<Values> Lowering::reduce_within_point(const Reduction& reduction,
     return std::nullopt;
 }
 
+/// The one of those axes that the coordinate keeps step with, from its first point or from its
+/// last.
+const Axis* Lowering::axis_of(const Affine& coordinate, std::span<const Axis> axes,
+                              bool backwards) const {
+    if (coordinate.terms.size() != 1 || !coordinate.terms[0].second.is(backwards ? -1 : 1))
+        return nullptr;
+    const Value& term = builder[coordinate.terms[0].first];
+    const auto axis = std::ranges::find(axes, term.immediate, &Axis::id);
+    if (term.kind != ValueKind::axis || axis == axes.end()) return nullptr;
+    const Size start = backwards ? builder.extent(*axis) - 1 : tracer_.size(0);
+    return coordinate.offset.id == start.id || allows(coordinate.offset == start) ? &*axis
+                                                                                  : nullptr;
+}
+
+/// A scan that is read from its end, as in a sum of later rewards, has the kernel lowered again
+/// with that axis backwards.
+void Lowering::turn_round(const Affine& coordinate) {
+    const NodeKind kind = graph_[root_].kind;
+    if (!builder.kernel.inner.empty() || fusion_.limits.is_generic ||
+        (kind != NodeKind::elementwise && kind != NodeKind::slice))
+        return;
+    if (const Axis* const axis = axis_of(coordinate, builder.kernel.parallel, true))
+        is_stale = fusion_.refusals.forwards.emplace(root_, axis->id).second || is_stale;
+}
+
 /// Whether a scan may run within the one pass of the kernel's reductions. Its rows are then not
 /// split among blocks.
 bool Lowering::may_scan_beside_reductions() const {
@@ -523,14 +548,15 @@ std::optional<Values> Lowering::scan(NodeId id, const Index& index) {
 
     // The kernel must run along the whole of the scanned axis, in step with it.
     const std::vector<Axis> candidates = kernel.inner.empty() ? kernel.parallel : kernel.inner;
-    const auto along = std::ranges::find(candidates, b.value(index[axis]), [&](const Axis& own) {
-        return b.value(b.coordinate(own));
-    });
+    const Axis* const along = axis_of(index[axis], candidates, false);
+    if (along == nullptr) {
+        turn_round(index[axis]);
+        return std::nullopt;
+    }
     Index row = index;
     row[axis] = b.fixed(0);
     const Dependence varies = b.dependence(row);
-    if (along == candidates.end() || (varies.axes >> along->id & 1) != 0 ||
-        !varies.variables.empty() || varies.pass > 0)
+    if ((varies.axes >> along->id & 1) != 0 || !varies.variables.empty() || varies.pass > 0)
         return std::nullopt;
     const Size points = product(tracer_, extents_of(tracer_, kernel.parallel)) *
                         product(tracer_, extents_of(tracer_, kernel.inner));

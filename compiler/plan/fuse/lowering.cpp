@@ -14,10 +14,14 @@ Lowering::Lowering(const Fusion& fusion, NodeId root, const Shape& domain, DType
       shapes_(fusion.shapes),
       tracer_(fusion.tracer),
       root_(root) {
+    const auto turned = fusion.refusals.forwards.find(root);
     for (const Size extent : domain) {
-        point.push_back(extent.is(1) ? builder.fixed(0)
-                                     : builder.coordinate(builder.kernel.parallel.emplace_back(
-                                           builder.new_axis(extent))));
+        Affine& coordinate = point.emplace_back(builder.fixed(0));
+        if (extent.is(1)) continue;
+        const Axis& axis = builder.kernel.parallel.emplace_back(builder.new_axis(extent));
+        coordinate = builder.coordinate(axis);
+        if (turned != fusion.refusals.forwards.end() && turned->second == axis.id)
+            coordinate = coordinate * -1 + (extent - 1);
     }
     note_magnitude(product(tracer_, domain));
 }
@@ -160,13 +164,17 @@ ValueId Lowering::elementwise(const Node& node, const Index& index) {
     return builder.apply(node.op, node.dtype, operands, node.math);
 }
 
-/// Whether the index has been clipped to the range, and so needs no check.
+/// Whether the index needs no check, since its type or a clip keeps it in range.
 bool Lowering::is_clipped(const PositionParts& parts) const {
     bool has_floor = false;
     bool has_ceiling = false;
     NodeId id = parts.index;
     if (is_operation(graph_[id], Op::cast) && is_integer(graph_[graph_[id].operands[0]].dtype))
         id = graph_[id].operands[0];
+    if (const DType type = graph_[id].dtype;
+        is_unsigned(type) && size_of(type) <= 2 && graph_[parts.size].host &&
+        allows(shapes_.host(parts.size) > Scalar::highest(type).as_int()))
+        return true;
     for (; is_operation(graph_[id], Op::minimum) || is_operation(graph_[id], Op::maximum);
          id = graph_[id].operands[0]) {
         const NodeId bound = graph_[id].operands[1];

@@ -25,12 +25,16 @@ struct Hopes {
     std::optional<ir::NodeId> reshaped;
 };
 
-/// The reductions for which each of those hopes has come to nothing.
+/// What has come to nothing, so that a kernel is lowered again without it.
 struct Refusals {
+    /// The reductions of those hopes.
     std::set<ir::NodeId> shared;
     std::set<ir::NodeId> tiled;
     /// Short ones that took a kernel's inner axes from a reduction that needed them more.
     std::set<ir::NodeId> inner;
+    /// By stored node: the id of an axis that its kernel cannot take forwards, for a scan runs
+    /// back.
+    std::map<ir::NodeId, std::uint32_t> forwards;
 };
 
 /// What all the kernels of one segment are lowered from.
@@ -145,6 +149,9 @@ private:
     [[nodiscard]] bool is_reshaped(const ir::Index& index) const;
     bool may_be_table(const Reduction& reduction, const ir::Dependence& varies);
     ir::Values reduce_as_table(const Reduction& reduction);
+    [[nodiscard]] const ir::Axis* axis_of(const ir::Affine& coordinate,
+                                          std::span<const ir::Axis> axes, bool backwards) const;
+    void turn_round(const ir::Affine& coordinate);
     [[nodiscard]] bool may_scan_beside_reductions() const;
     std::optional<ir::Values> scan(ir::NodeId id, const ir::Index& index);
     /// As if all the rows were one group. Its strategy sees to the offsets.
