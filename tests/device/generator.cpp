@@ -117,6 +117,7 @@ const std::vector<Choices>& templates() {
          "$x[..., :shape($x)[-1] // 8 * 8]; $v = reshape(rms_norm(reshape($v, [-1, 8]), 1), "
          "shape($v))",
          "sum($x * $R($x * $y, axis=-1, keepdims=true), axis=0)",
+         "where(arange(shape($x)[-1]) < $K * 4, $y, $x - $R($x, axis=-1, keepdims=true))",
          "concat([$x[..., 1::2] * 2, -$x[..., ::2]], axis=-1)",
          "searchsorted(sort(reshape($y, -1)[:100]), $x)",
          "convolve(reshape($x, -1), reshape($y, -1)[:$W], 'valid')"},

@@ -2,6 +2,7 @@
 
 #include <algorithm>
 #include <array>
+#include <map>
 #include <optional>
 #include <ranges>
 #include <utility>
@@ -123,9 +124,15 @@ void BlockWriter::fill_stages() {
 }
 
 void BlockWriter::empty_stages(const Pass& pass) {
+    if (schedule.stages.empty()) return;
+    // Where only some columns need a row's reduction, several passes write to one stage.
+    std::map<ir::BufferId, const Sink*> last_sinks;
+    for (const Pass& each : passes()) {
+        for (const Sink* sink : each.sinks) last_sinks[sink->buffer] = sink;
+    }
     bool has_waited = false;
     for (const Schedule::Stage& stage : schedule.stages) {
-        if (!stage.is_written || std::ranges::count(pass.sinks, stage.buffer, &Sink::buffer) == 0)
+        if (!stage.is_written || std::ranges::count(pass.sinks, last_sinks[stage.buffer]) == 0)
             continue;
         if (!std::exchange(has_waited, true)) add(Barrier{});
         copy(stage, array_of(stage.real), array_of(stage.buffer));

@@ -1,6 +1,7 @@
 #include "compiler/plan/schedule/cuda/grid.hpp"
 
 #include <algorithm>
+#include <set>
 
 #include "compiler/plan/schedule/cuda/division.hpp"
 #include "compiler/plan/schedule/cuda/vectorise.hpp"
@@ -202,7 +203,25 @@ void Grid::spread_body() {
     spread(builder, kernel_, layout);
 }
 
+void Grid::drop_unread_buffers() {
+    if (schedule.stages.empty() && schedule.prefetches.empty()) return;
+    std::set<BufferId> read;
+    for (const ValueId id : live_values(builder.kernel)) {
+        if (builder[id].kind != ValueKind::load) continue;
+        const auto buffer = static_cast<BufferId>(builder[id].immediate);
+        read.insert({buffer, target_.plan.buffers[buffer].staged_from.value_or(buffer)});
+    }
+    const auto is_unread = [&](const Schedule::Stage& stage) {
+        return !stage.is_written && !read.contains(stage.buffer);
+    };
+    if (schedule.shares_room && is_unread(schedule.stages.front())) schedule.shares_room = false;
+    std::erase_if(schedule.stages, is_unread);
+    std::erase_if(schedule.prefetches,
+                  [&](const auto& each) { return !read.contains(each.buffer); });
+}
+
 std::optional<Launch> Grid::finish(std::string description, bool fussy, const Write& write) && {
+    drop_unread_buffers();
     const std::vector<ValueId*> kept = schedule.values();
     Vectorised wide = vectorise(builder.kernel, target_, kept, division_);
     if (fussy && wide.scattered_stores > 0) return std::nullopt;

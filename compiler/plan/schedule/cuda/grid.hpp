@@ -73,6 +73,8 @@ public:
 private:
     std::vector<Point> tiled_rows(const RowTiling& tiling, const ir::Affine& group,
                                   const ir::Affine& team);
+    /// Once the columns are constants, a choice among them may leave an array with no load.
+    void drop_unread_buffers();
 
     ir::Kernel kernel_;  ///< with its staged accesses redirected
     const Target& target_;
