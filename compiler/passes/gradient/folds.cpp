@@ -64,15 +64,22 @@ struct Scans {
     }
 };
 
+/// The factors before an element and those after it may each leave the range of an `f32`.
+NodeId with_more_range(GraphBuilder& g, NodeId x) {
+    return g.dtype(x) == DType::f32 ? g.cast(x, DType::f64) : x;
+}
+
 NodeId product_of_others(Adjoints& all, NodeId x, std::span<const std::int64_t> axes) {
     GraphBuilder& g = all.g;
+    const DType type = g.dtype(x);
+    x = with_more_range(g, x);
     NodeId others = g.number(1, g.dtype(x));
     for (const std::int64_t& each : axes) {
         const int axis = static_cast<int>(each);
         others = g.apply(Op::multiply, {others, Scans{g, axis}.product_of_others(x)});
         x = g.expand(g.reduce(x, Combiner::product, {axis}), 1, axis);
     }
-    return others;
+    return g.cast(others, type);
 }
 
 NodeId attains(GraphBuilder& g, NodeId x, NodeId extreme) {
@@ -129,7 +136,8 @@ Adjoint of_groups(Adjoints& all, NodeId id, const FoldParts& parts, Adjoint own)
     if (parts.combiner == Combiner::product) {
         const NodeId starts = group_starts(g, *parts.offsets, g.dim(x, 0));
         const Scans scans{g, 0, g.along(starts, 0, g.rank(x))};
-        return all.scaled({spread(own.node), true}, scans.product_of_others(x));
+        return all.scaled({spread(own.node), true},
+                          g.cast(scans.product_of_others(with_more_range(g, x)), g.dtype(x)));
     }
     const NodeId ties = attains(g, x, spread(id));
     const NodeId count = g.group_reduce(g.cast(ties, g.dtype(x)), Combiner::sum, *parts.offsets);
