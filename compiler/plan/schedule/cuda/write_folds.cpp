@@ -61,6 +61,10 @@ public:
         const Expression state = w_.variable("state", identity_);
         scans.scan([&] {
             w_.add(program::Assign{state, w_.merge(append, state, gathered(&Fold::inputs))});
+            // They count only for the last thread, at the last step.
+            if (!fold(pass_.folds[0]).leftover.empty())
+                w_.add(
+                    program::Assign{state, w_.merge(combine_, state, gathered(&Fold::leftover))});
         });
         reduce_team(w_, {schedule_.team, state, combine_});
         bind_results({state});
