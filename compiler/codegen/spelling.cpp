@@ -39,6 +39,8 @@ std::string cast(DType to, DType from, std::string x, Headers& headers) {
                            f32_holds_it ? x : fmt::format("round_to_odd({})", x));
     }
     if (to == DType::boolean) return x + " != 0";
+    // GCC 12 has no vector form of a `bool` that becomes an `f64`, even by way of `f32`.
+    if (from == DType::boolean && is_float(to)) return fmt::format("{}(i32({}))", name_of(to), x);
     if (!is_float(from) || is_float(to))
         return to == from ? x : fmt::format("{}({})", name_of(to), x);
     headers.insert("arithmetic.cuh");
