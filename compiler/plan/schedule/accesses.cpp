@@ -69,6 +69,7 @@ Accesses::Accesses(const Kernel& kernel)
         has_loop = has_loop || value.kind == ValueKind::loop;
         has_nest = has_nest || value.kind == ValueKind::nest;
         has_position = has_position || value.kind == ValueKind::position;
+        if (value.kind == ValueKind::position) position_axes |= dependence[id].axes;
         has_random = has_random || (value.kind == ValueKind::apply && value.op == Op::philox_low);
     }
     for (const Fold& fold : kernel.folds)

@@ -37,6 +37,7 @@ public:
     bool has_loop = false;
     bool has_nest = false;
     bool has_position = false;
+    ir::AxisSet position_axes = 0;  ///< that some checked index varies with
     bool has_random = false;
     bool has_scatter = false;
     bool has_tally = false;

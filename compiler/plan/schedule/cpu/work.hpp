@@ -32,9 +32,18 @@ struct Work {
     [[nodiscard]] bool may_use_vectors() const {
         return !accesses.has_nest && may_use_vectors_around_nests();
     }
-    /// The same, where a strategy takes the nests out.
+    /// The same along these axes, where an index that varies with none is checked beforehand.
+    [[nodiscard]] bool may_use_vectors_along(ir::AxisSet axes) const {
+        return !accesses.has_nest && has_plain_points() && (accesses.position_axes & axes) == 0;
+    }
+    /// Whether they can, where a strategy takes the nests out.
     [[nodiscard]] bool may_use_vectors_around_nests() const {
-        return !collides() && !accesses.has_loop && !accesses.has_position &&
+        return has_plain_points() && !accesses.has_position;
+    }
+
+private:
+    [[nodiscard]] bool has_plain_points() const {
+        return !collides() && !accesses.has_loop &&
                std::ranges::count(kernel.sinks, ir::Sink::Kind::fault, &ir::Sink::kind) == 0;
     }
 };

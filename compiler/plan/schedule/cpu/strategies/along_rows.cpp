@@ -9,11 +9,12 @@ namespace {
 bool applies(const Work& work) { return work.has_folds(); }
 
 Strips choose(const Work& work) {
+    const bool in_vectors = work.may_use_vectors_along(ir::axis_set(work.kernel.inner));
     return {.name = "along rows",
             .inner_width = tuning.along.width,
             .lanes_along = true,
-            .serial = work.scans() || !work.may_use_vectors(),
-            .prefetches = work.may_split() && work.may_use_vectors()};
+            .serial = work.scans() || !in_vectors,
+            .prefetches = work.may_split() && in_vectors};
 }
 
 }  // namespace

@@ -8,9 +8,10 @@ namespace {
 bool applies(const Work& work) { return !work.has_folds(); }
 
 Strips choose(const Work& work) {
+    const std::span<const ir::Axis> axes = work.kernel.parallel;
     return {.name = "elementwise",
             .row_width = tuning.elementwise_width,
-            .serial = !work.may_use_vectors()};
+            .serial = !work.may_use_vectors_along(ir::axis_set(axes.last(axes.empty() ? 0 : 1)))};
 }
 
 }  // namespace
