@@ -1,8 +1,12 @@
 #include "queue.hpp"
 
+#include <sys/mman.h>
+#include <unistd.h>
+
 #include <algorithm>
 #include <numeric>
 #include <span>
+#include <tuple>
 
 #include "arguments.hpp"
 
@@ -11,6 +15,19 @@ namespace {
 
 /// A loop such as `x = step(x)` runs far ahead of the GPU, and would hold every `x` that it queued.
 constexpr std::size_t max_held_bytes = std::size_t{2} << 30;
+
+/// Two huge pages, which is where NumPy too asks for them.
+constexpr std::size_t large_result_bytes = 4 << 20;
+
+/// PyTorch does not, and the first writes to small pages take longer than most kernels do.
+void ask_for_huge_pages(const Array& fresh) {
+    const auto page = static_cast<std::uintptr_t>(sysconf(_SC_PAGESIZE));
+    auto* const data = static_cast<std::byte*>(fresh.data());
+    const std::size_t bytes = fresh.size() * gk_dtype_size(static_cast<gk_dtype>(fresh.dtype()));
+    const std::size_t head = -reinterpret_cast<std::uintptr_t>(data) % page;
+    if (bytes >= large_result_bytes)
+        std::ignore = madvise(data + head, (bytes - head) / page * page, MADV_HUGEPAGE);
+}
 
 nb::object tuple_of(const std::int64_t* numbers, int count) {
     nb::object all = nb::steal(PyTuple_New(count));
@@ -143,6 +160,8 @@ nb::object Queue::run_into_new(const Kernel& kernel, List<Argument> arguments,
         outputs.push_back(to_array(
             context, plain ? std::move(*plain) : tensor_of(convert(made, false), false), nullptr));
     }
+    if (forms.bytes >= large_result_bytes && device == "cpu")
+        std::ranges::for_each(outputs, ask_for_huge_pages);
     run(kernel, arguments, outputs);
     return forms.tuple ? in_form(results, forms.tuple->form()) : results[0];
 }
