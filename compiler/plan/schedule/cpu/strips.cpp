@@ -4,6 +4,7 @@
 #include <set>
 #include <utility>
 
+#include "compiler/ir/copier.hpp"
 #include "compiler/plan/schedule/cpu/task_writer.hpp"
 #include "compiler/plan/schedule/spread.hpp"
 
@@ -11,6 +12,31 @@ namespace gk::plan::cpu {
 namespace {
 
 using namespace ir;
+
+/// GCC 12 leaves a loop scalar if it has several choices that are the same for all lanes, as at a
+/// pad's outer edges. They become masks.
+Kernel with_masks(const Kernel& kernel, const Axis& along, Tracer& tracer) {
+    const std::vector<Dependence> dependence = dependence_of(kernel);
+    const auto varies = [&](ValueId id) { return (dependence[id].axes >> along.id & 1) != 0; };
+    KernelBuilder b(tracer, kernel.index_type);
+    Copier copy(b, kernel, [&](ValueId original, const Value& value) -> std::optional<ValueId> {
+        if (value.kind != ValueKind::apply || value.op != Op::select ||
+            (value.dtype != DType::f32 && value.dtype != DType::f64) || !varies(original) ||
+            varies(kernel.values[original].operands[0]))
+            return std::nullopt;
+        const DType bits = value.dtype == DType::f32 ? DType::u32 : DType::u64;
+        const ValueId mask = b.apply(Op::negate, {b.cast(value.operands[0], bits)});
+        const auto kept = [&](ValueId x, ValueId where) {
+            return b.apply(Op::bit_and, {b.apply(Op::bitcast, bits, {x}), where});
+        };
+        const ValueId chosen = kept(value.operands[1], mask);
+        const ValueId other = kept(value.operands[2], b.apply(Op::bit_not, {mask}));
+        return b.apply(Op::bitcast, value.dtype, {b.apply(Op::bit_or, {chosen, other})});
+    });
+    copy.copy_axes();
+    copy.copy_sinks();
+    return std::move(b.kernel);
+}
 
 class TaskLayout {
 public:
@@ -32,6 +58,10 @@ public:
                                     strips_.inner_width, layout.points[0]);
         spread(b_, kernel_, layout);
         if (strips_.prefetches) add_prefetches();
+        if (!strips_.serial && !work_.accesses.has_scatter) {
+            if (!work_.has_folds()) find_interior(b_.kernel.parallel[1]);
+            if (strips_.lanes_along) find_interior(b_.kernel.inner[1]);
+        }
 
         Launch launch{.is_flat = !work_.has_folds(), .layout = std::string(strips_.name)};
         const Size wanted = wanted_tasks();
@@ -93,6 +123,28 @@ private:
         }
     }
 
+    /// Of the axis that the lanes go along.
+    void find_interior(const Axis& axis) {
+        Tasks::Interior found;
+        for (const ValueId id : live_values(b_.kernel)) {
+            if (b_[id].kind != ValueKind::confined) continue;
+            const Values operands = b_[id].operands;
+            const Affine shift = b_.affine(operands[0]) - b_.coordinate(axis);
+            const Dependence varies = b_.dependence(b_.value(shift));
+            if ((varies.axes >> axis.id & 1) != 0 || !varies.variables.empty() || varies.pass > 0)
+                continue;
+            const ValueId first = b_.value(shift * -1);
+            const ValueId end = b_.value(b_.affine(operands[1]) - shift);
+            const bool is_first = found.confined.empty();
+            found.first = is_first ? first : b_.apply(Op::maximum, {found.first, first});
+            found.end = is_first ? end : b_.apply(Op::minimum, {found.end, end});
+            found.confined.push_back(id);
+        }
+        if (found.confined.empty()) return;
+        scalars_.insert(scalars_.end(), {found.first, found.end});
+        tasks_.interior = std::move(found);
+    }
+
     /// Makes a pair of axes, of which the second is the last of `axes` unless strips are 1 wide.
     /// Returns the number of strips.
     Size add_axes(const std::vector<Axis>& axes, std::vector<Axis>& pair, Tasks::Range& range,
@@ -125,7 +177,14 @@ private:
 }  // namespace
 
 Launch build_strips(const Work& work, const Strips& strips) {
-    return TaskLayout(work, strips).build();
+    const Kernel& kernel = work.kernel;
+    const std::vector<Axis>& lanes = strips.lanes_along ? kernel.inner : kernel.parallel;
+    if (strips.serial || lanes.empty() ||
+        std::ranges::count(kernel.values, ValueKind::confined, &Value::kind) == 0)
+        return TaskLayout(work, strips).build();
+    const Kernel masked = with_masks(kernel, lanes.back(), work.target.tracer);
+    const Work own(masked, work.target);
+    return TaskLayout(own, strips).build();
 }
 
 }  // namespace gk::plan::cpu

@@ -103,6 +103,40 @@ private:
         });
     }
 
+    /// The same for points from `first` on along that axis, which it binds. Those at the edges come
+    /// last, one by one.
+    void each_point(const ir::Axis& axis, Expression first, Expression count,
+                    const LaneBody& body) {
+        const auto point = [&](Expression lane) {
+            p_.bind(axis, plus(first, lane));
+            body(lane);
+        };
+        if (!tasks_.interior) {
+            each_lane(count, point);
+            return;
+        }
+        const Tasks::Interior& interior = *tasks_.interior;
+        const auto lane_of = [&](ir::ValueId coordinate, Expression least) {
+            const Expression lane = p_.count(p_.place(coordinate), subtract, first);
+            return p_.apply(Op::minimum, {p_.apply(Op::maximum, {lane, least}), count});
+        };
+        const Expression start = p_.let("inside", lane_of(interior.first, number(0)));
+        const Expression end = p_.let("outside", lane_of(interior.end, start));
+        p_.repeat("lane", {.first = start, .end = end, .advice = {.in_vectors = true}},
+                  [&](Expression lane) {
+                      p_.bind(axis, plus(first, lane));
+                      for (const ir::ValueId id : interior.confined)
+                          p_.bind_given(id, p_.place(kernel_.values[id].operands[0]));
+                      body(lane);
+                  });
+        const Expression skipped = p_.let("skipped", p_.count(end, subtract, start));
+        p_.repeat("edge", p_.count(count, subtract, skipped), {}, [&](Expression edge) {
+            const program::Apply lane{
+                Op::select, {p_.apply(Op::less, {edge, start}), edge, plus(edge, skipped)}};
+            point(p_.let("lane", p_.make({DType::i64}, lane)));
+        });
+    }
+
     void each_row(const LaneBody& body) {
         each_lane(strips_.lanes_along ? number(1) : row_.count, body);
     }
@@ -117,7 +151,8 @@ private:
         for (const Pass& pass : p_.passes()) {
             if (kernel_.folds.empty()) {
                 p_.hoist(pass.values);
-                each_row([&](Expression /*lane*/) { write_sinks(pass); });
+                each_point(kernel_.parallel[1], row_.first, row_.count,
+                           [&](Expression /*lane*/) { write_sinks(pass); });
             } else {
                 write_pass(pass);
             }
@@ -158,6 +193,10 @@ private:
 
     void write_point(const Pass& pass, Expression coordinate, Expression lane) {
         p_.bind(kernel_.inner[1], coordinate);
+        write_point(pass, lane);
+    }
+
+    void write_point(const Pass& pass, Expression lane) {
         for (const std::size_t fold : pass.folds) {
             if (scans_) p_.bind_folded(fold, state(fold, lane));
         }
@@ -181,9 +220,8 @@ private:
     /// A reduction takes its strip in batches, with a point for each of its states.
     void write_along(const Pass& pass, const Strip& inner) {
         if (states_along_ == 1 || pass.folds.empty()) {
-            each_lane(inner.count, [&](Expression lane) {
-                write_point(pass, plus(inner.first, lane), number(0));
-            });
+            each_point(kernel_.inner[1], inner.first, inner.count,
+                       [&](Expression /*lane*/) { write_point(pass, number(0)); });
             return;
         }
         const program::For batches{.first = number(0), .end = inner.count, .step = states_along_};
@@ -191,7 +229,8 @@ private:
             const Expression first = plus(inner.first, done);
             const Expression batch = p_.let("batch", rest(inner.count, done, states_along_));
             prefetch(first, batch);
-            each_lane(batch, [&](Expression lane) { write_point(pass, plus(first, lane), lane); });
+            each_point(kernel_.inner[1], first, batch,
+                       [&](Expression lane) { write_point(pass, lane); });
         });
     }
 

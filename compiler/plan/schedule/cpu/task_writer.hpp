@@ -19,6 +19,14 @@ struct Tasks {
     };
 
     /// A load that runs along the inner axis through all of a buffer.
+    /// The lanes' coordinates at which a pad or a roll reads inside its array. There these values
+    /// are their operands, and the loads are of neighbours.
+    struct Interior {
+        ir::ValueId first = 0;
+        ir::ValueId end = 0;
+        ir::Values confined;
+    };
+
     struct Prefetch {
         ir::BufferId buffer = 0;
         ir::ValueId offset = 0;
@@ -40,6 +48,7 @@ struct Tasks {
     /// How many plain points one of these is taken to cost: more than 1 if it has a loop.
     int point_weight = 1;
     std::vector<Prefetch> prefetches;
+    std::optional<Interior> interior;
     std::optional<Split> split;
 };
 

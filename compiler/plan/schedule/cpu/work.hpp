@@ -32,18 +32,17 @@ struct Work {
     [[nodiscard]] bool may_use_vectors() const {
         return !accesses.has_nest && may_use_vectors_around_nests();
     }
-    /// The same along these axes, where an index that varies with none is checked beforehand.
+    /// The same along these axes, where what varies with none of them is checked apart.
     [[nodiscard]] bool may_use_vectors_along(ir::AxisSet axes) const {
-        return !accesses.has_nest && has_plain_points() && (accesses.position_axes & axes) == 0;
+        const auto checks_each_point = [](const ir::Sink& sink) {
+            return sink.kind == ir::Sink::Kind::fault && sink.when == ir::Sink::When::each_point;
+        };
+        return !collides() && !accesses.repeats() && (accesses.position_axes & axes) == 0 &&
+               std::ranges::none_of(kernel.sinks, checks_each_point);
     }
     /// Whether they can, where a strategy takes the nests out.
     [[nodiscard]] bool may_use_vectors_around_nests() const {
-        return has_plain_points() && !accesses.has_position;
-    }
-
-private:
-    [[nodiscard]] bool has_plain_points() const {
-        return !collides() && !accesses.has_loop &&
+        return !collides() && !accesses.has_loop && !accesses.has_position &&
                std::ranges::count(kernel.sinks, ir::Sink::Kind::fault, &ir::Sink::kind) == 0;
     }
 };
