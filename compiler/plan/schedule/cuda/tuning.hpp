@@ -5,7 +5,7 @@
 //   "Derived"  It follows from the hardware or from another number, as the comment says.
 //   "Measured" Other values were timed on an H100 80GB HBM3, as the comment says.
 //   "Chosen"   It is a choice that was in place when the workloads and the sweep were timed on an
-//              H100 80GB HBM3, as docs/performance.md reports. No timing of other values is on
+//              H100 80GB HBM3. No timing of other values is on
 //              record, so a better one may exist.
 // "Shapes" are the rows of `gk_bench workloads` and `gk_bench sweep` that a group of numbers lays
 // out. Time them before and after a change, and write what you measured beside the number.
