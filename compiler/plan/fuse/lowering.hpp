@@ -112,6 +112,7 @@ private:
     ir::ValueId is_within(const ir::Affine& coordinate, ir::Size size);
 
     // lower_folds.cpp
+    static constexpr std::size_t max_folds = 16;
     struct Reduction;
     /// `unit` is the fold's own node, or one `result` of a custom fold.
     ir::ValueId folded(ir::NodeId unit, ir::NodeId fold, std::size_t part, const ir::Index& index);
@@ -149,13 +150,15 @@ private:
     [[nodiscard]] bool is_reshaped(const ir::Index& index) const;
     bool may_be_table(const Reduction& reduction, const ir::Dependence& varies);
     ir::Values reduce_as_table(const Reduction& reduction);
+    /// As if all the rows were one group. Its strategy sees to the offsets.
+    ir::Values reduce_groups(ir::NodeId id, ir::Index index);
+
+    // lower_scans.cpp
     [[nodiscard]] const ir::Axis* axis_of(const ir::Affine& coordinate,
                                           std::span<const ir::Axis> axes, bool backwards) const;
     void turn_round(const ir::Affine& coordinate);
     [[nodiscard]] bool may_scan_beside_reductions() const;
     std::optional<ir::Values> scan(ir::NodeId id, const ir::Index& index);
-    /// As if all the rows were one group. Its strategy sees to the offsets.
-    ir::Values reduce_groups(ir::NodeId id, ir::Index index);
 
     // lower_sorts.cpp
     ir::ValueId sorted(ir::NodeId id, const ir::Index& index);
