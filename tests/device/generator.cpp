@@ -45,8 +45,8 @@ const std::vector<Choices>& templates() {
          "rows($x, 33, $W) @ rows($y, $W, 136) $O rows($z, 33, 136)",
          "softmax(rows($x, 130, 16) @ transpose(rows($y, 80, 16)) / 100) @ rows($z, 80, $W)",
          // The language leaves open whether a NaN or an infinity under the mask reaches the result.
-         "tril(rows($x, 150, $W) @ transpose(rows($x, 150, $W))) @ "
-         "rows(where(isfinite($y), $y, 0), 150, 8)"},
+         ("tril(rows($x, 150, $W) @ transpose(rows($x, 150, $W))) @ "
+          "rows(where(isfinite($y), $y, 0), 150, 8)")},
         {"cumsum($x, axis=$A)", "cumsum($x, axis=$A) - $y", "cummin($x, axis=$A)",
          "cummax($x, axis=$A)", "cumprod(sign($x), axis=$A)",
          "flip(cumsum(flip($x, axis=$A), axis=$A), axis=$A) + $y",
@@ -114,8 +114,8 @@ const std::vector<Choices>& templates() {
           "($v_wide[2:, 1:-1] + $v_wide[1:-1, :-2]) / 2 - $v_old, $v }")},
         // Norms over parts of rows, and a row's reduction beside a column's.
         {"reshape(softmax(reshape($x, [-1, 4])), shape($x)) * $y",
-         "$x[..., :shape($x)[-1] // 8 * 8]; $v = reshape(rms_norm(reshape($v, [-1, 8]), 1), "
-         "shape($v))",
+         ("$x[..., :shape($x)[-1] // 8 * 8]; $v = reshape(rms_norm(reshape($v, [-1, 8]), 1), "
+          "shape($v))"),
          "sum($x * $R($x * $y, axis=-1, keepdims=true), axis=0)",
          "where(arange(shape($x)[-1]) < $K * 4, $y, $x - $R($x, axis=-1, keepdims=true))",
          "concat([$x[..., 1::2] * 2, -$x[..., ::2]], axis=-1)",

@@ -120,7 +120,7 @@ private:
         const Value& gap = kernel_.values[square.operands[0]];
         if (gap.kind != ValueKind::apply || gap.op != Op::subtract) return std::nullopt;
         for (const int first : {0, 1}) {
-            const Product product{
+            Product product{
                 {{gap.operands[first]}}, {{gap.operands[1 - first]}}, {}, square.dtype, true};
             if ((axes_of(product.left) & roles.columns) == 0 &&
                 (axes_of(product.right) & roles.rows) == 0 &&
