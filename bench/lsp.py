@@ -20,17 +20,19 @@ ROOT = Path(__file__).resolve().parents[1]
 LINES = 2000
 REPEATS = 21
 DOCUMENT = {"uri": "untitled:long.gk"}
+# A fn, a kernel or a constant. Another script could give its name to a variable.
+DEFINED = re.compile(r"^(?:fn |kernel |(?=[A-Z_]+ =|\w+ = [\d.]+$))(\w+)", re.MULTILINE)
 EDITED = "kernel edited(x: f32[n, d]) {\n    y = x - mean(x, axis=0)\n    return y\n}\n"
 
 
 def long_script() -> list[str]:
-    paths = [*sorted(ROOT.glob("examples/*.gk")), ROOT / "bench/workloads.gk"]
+    paths = [*sorted(ROOT.glob("examples/*.gk")), ROOT / "bench/workloads/basics.gk"]
     texts = [text for path in paths if "\nimport " not in (text := path.read_text())]
     lines: list[str] = []
     for copy, text in enumerate(itertools.cycle(texts)):
         if len(lines) >= LINES:
             break
-        for name in set(re.findall(r"^(?:fn |kernel |(?=[A-Z_]+ =))(\w+)", text, re.MULTILINE)):
+        for name in set(DEFINED.findall(text)):
             text = re.sub(rf"\b{name}\b", f"{name}_{copy}", text)
         lines += text.splitlines(keepends=True)
     return lines
