@@ -18,7 +18,6 @@ struct Tasks {
         ir::ValueId per_task = 0;  ///< strips
     };
 
-    /// A load that runs along the inner axis through all of a buffer.
     /// The lanes' coordinates at which a pad or a roll reads inside its array. There these values
     /// are their operands, and the loads are of neighbours.
     struct Interior {
@@ -27,6 +26,7 @@ struct Tasks {
         ir::Values confined;
     };
 
+    /// A load that runs along the inner axis through all of a buffer.
     struct Prefetch {
         ir::BufferId buffer = 0;
         ir::ValueId offset = 0;
