@@ -14,6 +14,7 @@ namespace gk::ir {
 using AxisSet = std::uint64_t;
 
 AxisSet axis_set(std::span<const Axis> axes);
+inline bool has(AxisSet set, const Axis& axis) { return (set >> axis.id & 1) != 0; }
 
 struct Dependence {
     AxisSet axes = 0;  ///< the result of a reduction does not vary with the inner axes

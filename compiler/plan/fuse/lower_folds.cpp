@@ -167,8 +167,7 @@ bool Lowering::claim_inner_axes(const Reduction& reduction, AxisSet used) {
     Kernel& kernel = builder.kernel;
     std::vector<Axis> rows;
     std::vector<Axis> rest;
-    for (const Axis& axis : kernel.parallel)
-        ((used >> axis.id & 1) != 0 ? rows : rest).push_back(axis);
+    for (const Axis& axis : kernel.parallel) (has(used, axis) ? rows : rest).push_back(axis);
     if (reduction.id != root_ &&
         !prefers(product(tracer_, extents_of(tracer_, rows)) <= shapes_.elements(reduction.id)))
         return false;
@@ -193,7 +192,7 @@ bool Lowering::claim_inner_axes(const Reduction& reduction, AxisSet used) {
 bool Lowering::frees_inner_axes(const Reduction& reduction, AxisSet used) {
     const Kernel& kernel = builder.kernel;
     std::vector<Axis> rest = kernel.parallel;
-    std::erase_if(rest, [&](const Axis& axis) { return (used >> axis.id & 1) != 0; });
+    std::erase_if(rest, [&](const Axis& axis) { return has(used, axis); });
     const std::optional<std::int64_t> length = points_along(axis_set(kernel.inner)).constant();
     if (inner_is_in_domain_ || in_folds_ > 0 || kernel.inner.empty() || rest.empty() || !length ||
         *length > max_pinned_size || !can_run_over(rest, reduction))
@@ -335,7 +334,7 @@ Size Lowering::points_along(AxisSet axes) const {
     Size points = tracer_.size(1);
     for (const auto* group : {&builder.kernel.parallel, &builder.kernel.inner}) {
         for (const Axis& axis : *group) {
-            if ((axes >> axis.id & 1) != 0) points = points * builder.extent(axis);
+            if (has(axes, axis)) points = points * builder.extent(axis);
         }
     }
     return points;

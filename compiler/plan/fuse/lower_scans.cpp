@@ -71,7 +71,7 @@ std::optional<Values> Lowering::scan(NodeId id, const Index& index) {
     Index row = index;
     row[axis] = b.fixed(0);
     const Dependence varies = b.dependence(row);
-    if ((varies.axes >> along->id & 1) != 0 || !varies.variables.empty() || varies.pass > 0)
+    if (has(varies.axes, *along) || !varies.variables.empty() || varies.pass > 0)
         return std::nullopt;
     const Size points = product(tracer_, extents_of(tracer_, kernel.parallel)) *
                         product(tracer_, extents_of(tracer_, kernel.inner));

@@ -16,12 +16,8 @@ struct Access {
     ir::AxisSet adjacent = 0;  ///< along which it takes steps of a few elements
     bool overlaps = false;     ///< two axes both take steps of one element
 
-    [[nodiscard]] bool varies_with(const ir::Axis& axis) const {
-        return (axes >> axis.id & 1) != 0;
-    }
-    [[nodiscard]] bool runs_along(const ir::Axis& axis) const {
-        return (adjacent >> axis.id & 1) != 0;
-    }
+    [[nodiscard]] bool varies_with(const ir::Axis& axis) const { return ir::has(axes, axis); }
+    [[nodiscard]] bool runs_along(const ir::Axis& axis) const { return ir::has(adjacent, axis); }
 };
 
 /// How far a step along the axis moves that value, if it is a sum of multiples. Otherwise 0.

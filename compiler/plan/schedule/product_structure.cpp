@@ -11,8 +11,6 @@ namespace {
 
 using namespace ir;
 
-bool has(AxisSet set, const Axis& axis) { return (set >> axis.id & 1) != 0; }
-
 class Reader {
 public:
     explicit Reader(const ProductSearch& search)

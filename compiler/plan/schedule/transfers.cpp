@@ -61,7 +61,7 @@ private:
             Size points = target_.tracer.size(1);
             for (const auto* axes : {&kernel_.parallel, &kernel_.inner}) {
                 for (const Axis& axis : *axes) {
-                    if ((dependence_[offset].axes >> axis.id & 1) != 0)
+                    if (has(dependence_[offset].axes, axis))
                         points = points * target_.tracer.at(axis.extent);
                 }
             }

@@ -17,7 +17,7 @@ using namespace ir;
 /// pad's outer edges. They become masks.
 Kernel with_masks(const Kernel& kernel, const Axis& along, Tracer& tracer) {
     const std::vector<Dependence> dependence = dependence_of(kernel);
-    const auto varies = [&](ValueId id) { return (dependence[id].axes >> along.id & 1) != 0; };
+    const auto varies = [&](ValueId id) { return has(dependence[id].axes, along); };
     KernelBuilder b(tracer, kernel.index_type);
     Copier copy(b, kernel, [&](ValueId original, const Value& value) -> std::optional<ValueId> {
         if (value.kind != ValueKind::apply || value.op != Op::select ||
@@ -131,8 +131,7 @@ private:
             const Values operands = b_[id].operands;
             const Affine shift = b_.affine(operands[0]) - b_.coordinate(axis);
             const Dependence varies = b_.dependence(b_.value(shift));
-            if ((varies.axes >> axis.id & 1) != 0 || !varies.variables.empty() || varies.pass > 0)
-                continue;
+            if (has(varies.axes, axis) || !varies.variables.empty() || varies.pass > 0) continue;
             const ValueId first = b_.value(shift * -1);
             const ValueId end = b_.value(b_.affine(operands[1]) - shift);
             const bool is_first = found.confined.empty();

@@ -43,7 +43,7 @@ public:
 
 private:
     [[nodiscard]] bool varies_with(ValueId id, const Axis& axis) const {
-        return (dependence_[id].axes >> axis.id & 1) != 0;
+        return has(dependence_[id].axes, axis);
     }
     [[nodiscard]] bool is_of_rows(ValueId id) const {
         return varies_with(id, kernel_.parallel.back());

@@ -97,7 +97,7 @@ private:
         AxisSet set = 0;
         for (const ValueId part : factor.parts) set |= dependence_[part].axes;
         std::vector<Axis> axes = kernel_.parallel;
-        std::erase_if(axes, [&](const Axis& axis) { return (set >> axis.id & 1) == 0; });
+        std::erase_if(axes, [&](const Axis& axis) { return !has(set, axis); });
         return axes;
     }
 
