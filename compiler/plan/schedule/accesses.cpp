@@ -2,6 +2,7 @@
 
 #include <algorithm>
 #include <bit>
+#include <set>
 
 #include "compiler/plan/schedule/scheduler.hpp"
 #include "compiler/plan/schedule/tuning.hpp"
@@ -55,10 +56,13 @@ Accesses::Accesses(const Kernel& kernel)
         all.push_back({buffer, offset, size_of(type), is_store, dependence[offset].axes,
                        adjacent[offset], std::popcount(contiguous[offset]) > 1});
     };
+    std::set<BufferId> loaded;
     for (const ValueId id : live_values(kernel)) {
         const Value& value = kernel.values[id];
-        if (value.kind == ValueKind::load)
+        if (value.kind == ValueKind::load) {
             add(value.immediate, value.dtype, false, value.operands[0]);
+            loaded.insert(value.immediate);
+        }
         const bool per_point =
             (dependence[id].axes &
              axis_set(kernel.inner.empty() ? kernel.parallel : kernel.inner)) != 0;
@@ -80,10 +84,7 @@ Accesses::Accesses(const Kernel& kernel)
         if (sink.kind == Sink::Kind::fault) continue;
         has_tally = has_tally || sink.kind == Sink::Kind::tally;
         has_scatter = has_scatter || sink.kind == Sink::Kind::scatter;
-        const auto reads_it = [&](const Access& access) {
-            return !access.is_store && access.buffer == sink.buffer;
-        };
-        reads_what_it_writes = reads_what_it_writes || std::ranges::any_of(all, reads_it);
+        reads_what_it_writes = reads_what_it_writes || loaded.contains(sink.buffer);
         if (sink.kind == Sink::Kind::store)
             add(sink.buffer, kernel.values[sink.values[0]].dtype, true, sink.offset);
     }
