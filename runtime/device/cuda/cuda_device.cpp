@@ -74,8 +74,9 @@ public:
           context_(driver_, gpu_.id),
           own_stream_(new_stream()),
           side_handle_(new_stream()),
-          pool_(make_pool()),
-          side_stream_(make_side_stream(context_, pool_.get(), side_handle_.get())),
+          small_pool_(make_pool()),
+          large_pool_(make_pool()),
+          side_stream_(make_side_stream(context_, pools(), side_handle_.get())),
           stream_(adopt(home_handle(options.stream))),
           kernels_(options.cache,
                    [this](const cache::Module& module) { return CudaDevice::load(module); }),
@@ -91,7 +92,7 @@ public:
     Stream& side_stream() override { return *side_stream_; }
 
     std::unique_ptr<Stream> adopt(void* stream) override {
-        return make_stream(context_, pool_.get(), stream, *side_stream_, keeps_spare_blocks_);
+        return make_stream(context_, pools(), stream, *side_stream_, keeps_spare_blocks_);
     }
 
     [[nodiscard]] StreamIdentity identify(void* stream) const override {
@@ -154,6 +155,8 @@ private:
         }
     }
 
+    [[nodiscard]] Pools pools() const { return {small_pool_.get(), large_pool_.get()}; }
+
     /// A pool of our own can keep its memory between calls without changing the host's.
     [[nodiscard]] Owned make_pool() const {
         if (!gpu_.has_pools) return {};
@@ -189,7 +192,7 @@ private:
     Context context_;
     Owned own_stream_;
     Owned side_handle_;
-    Owned pool_;
+    Owned small_pool_, large_pool_;
     std::unique_ptr<Stream> side_stream_;
     std::unique_ptr<Stream> stream_;
     KernelTable kernels_;

@@ -42,13 +42,13 @@ enum class Supply : std::uint8_t {
 
 class CudaStream final : public Stream {
 public:
-    CudaStream(const Context& context, Handle pool, Handle stream, Supply supply, Memory counters)
+    CudaStream(const Context& context, Pools pools, Handle stream, Supply supply, Memory counters)
         : context_(context),
           driver_(context.driver),
-          pool_(pool),
+          pools_(pools),
           handle_(stream),
           supply_(supply),
-          uses_pool_(supply != Supply::plain && pool != nullptr),
+          uses_pool_(supply != Supply::plain && pools.exist()),
           counters_(std::move(counters)) {}
 
     ~CudaStream() override {
@@ -65,17 +65,18 @@ public:
         if (memory != nullptr) return memory;
         if (uses_pool_ && is_per_thread(handle_)) wait_as_thread_ends(context_);
         const auto attempt = [&] {
-            return uses_pool_ ? context_.attempt(driver_.allocate_from_pool, &memory, bytes, pool_,
-                                                 handle_)
+            return uses_pool_ ? context_.attempt(driver_.allocate_from_pool, &memory, bytes,
+                                                 pools_.for_size(bytes), handle_)
                               : context_.attempt(driver_.allocate, &memory, bytes);
         };
         Status status = attempt();
-        if (status == out_of_memory && pool_ != nullptr) {
+        if (status == out_of_memory && pools_.exist()) {
             if (uses_pool_)
                 synchronize();
             else
                 driver_.check(context_.wait_for_all(), "finish its work");
-            context_.call("trim the memory pool", driver_.pool_trim, pool_, 0);
+            for (Handle pool : {pools_.small, pools_.large})
+                context_.call("trim the memory pool", driver_.pool_trim, pool, 0);
             status = attempt();
         }
         if (status == out_of_memory) throw OutOfMemory(bytes);
@@ -218,7 +219,7 @@ private:
 
     const Context& context_;
     const Driver& driver_;
-    Handle pool_;
+    Pools pools_;
     Handle handle_;
     Supply supply_;
     bool uses_pool_;
@@ -228,13 +229,13 @@ private:
 
 }  // namespace
 
-std::unique_ptr<Stream> make_side_stream(const Context& context, Handle pool, Handle stream) {
-    return std::make_unique<CudaStream>(context, pool, stream, Supply::plain, Memory());
+std::unique_ptr<Stream> make_side_stream(const Context& context, Pools pools, Handle stream) {
+    return std::make_unique<CudaStream>(context, pools, stream, Supply::plain, Memory());
 }
 
-std::unique_ptr<Stream> make_stream(const Context& context, Handle pool, Handle stream,
+std::unique_ptr<Stream> make_stream(const Context& context, Pools pools, Handle stream,
                                     Stream& side, bool keeps_spare_blocks) {
-    return std::make_unique<CudaStream>(context, pool, stream,
+    return std::make_unique<CudaStream>(context, pools, stream,
                                         keeps_spare_blocks ? Supply::spares : Supply::pool,
                                         zeros(side, counter_bytes));
 }

@@ -23,10 +23,24 @@ struct CudaKernel final : Kernel {
     }
 };
 
-/// `pool` is the device's, and null on a GPU that has none.
-std::unique_ptr<Stream> make_side_stream(const Context& context, Handle pool, Handle stream);
+/// The device's. Both are null on a GPU that has none. A small block that is cut from a large free
+/// one makes the driver map that one anew, at a millisecond a gigabyte, so the two are kept apart.
+struct Pools {
+    /// The driver's pools grow in steps of this many bytes.
+    static constexpr std::size_t least_large = 32 << 20;
+
+    Handle small = nullptr;
+    Handle large = nullptr;
+
+    [[nodiscard]] bool exist() const { return small != nullptr; }
+    [[nodiscard]] Handle for_size(std::size_t bytes) const {
+        return bytes < least_large ? small : large;
+    }
+};
+
+std::unique_ptr<Stream> make_side_stream(const Context& context, Pools pools, Handle stream);
 /// Takes its memory from the pool, and its counters from `side`, which must outlive it.
-std::unique_ptr<Stream> make_stream(const Context& context, Handle pool, Handle stream,
+std::unique_ptr<Stream> make_stream(const Context& context, Pools pools, Handle stream,
                                     Stream& side, bool keeps_spare_blocks);
 
 }  // namespace gk::device::cuda
