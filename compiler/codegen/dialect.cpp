@@ -30,6 +30,7 @@ std::string cpu_must_stop(const Routine& /*routine*/, const std::string& work) {
 }
 
 constexpr Dialect cuda{.signature = cuda_signature,
+                       .opening = "await_earlier_launch();",
                        .block = "blockIdx.x",
                        .unroll = "#pragma unroll",
                        .stop_counter = "int passes = 0;",

@@ -11,8 +11,9 @@ namespace gk::codegen {
 struct Dialect {
     /// Of the entry point, which names its parameters' struct `args`.
     std::string (*signature)(const program::Routine&);
-    std::string_view block;   ///< its number
-    std::string_view unroll;  ///< the pragma, without its count
+    std::string_view opening;  ///< its first statement, from overlap.cuh, if it has one
+    std::string_view block;    ///< its number
+    std::string_view unroll;   ///< the pragma, without its count
     /// What a routine declares first if it uses MustStop, and that expression.
     std::string_view stop_counter;
     std::string (*must_stop)(const program::Routine&, const std::string& work);

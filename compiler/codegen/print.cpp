@@ -53,6 +53,10 @@ public:
         Writer fields;
         Writer head;
         if (directive_) head.directive = directive_(ir::no_site);
+        if (!dialect_.opening.empty()) {
+            e_.headers.insert("overlap.cuh");
+            head.line("{}", dialect_.opening);
+        }
         declare_parameters(fields, head);
         declare_states(head);
         declare_shared_memory(head);

@@ -16,6 +16,7 @@ TEST_CASE("a loop of small passes is replayed, and seldom waits for its conditio
         print(x))";
     CHECK(printed_by(script, device) == "[1996, 1997, 1998, 1999, 2000]\n");
     CHECK(simulator::census().graph_launches > before.graph_launches + 10);
+    CHECK(simulator::census().early_edges > before.early_edges);
     CHECK(simulator::census().waits < before.waits + 500);
 }
 

@@ -20,6 +20,7 @@ using Work = std::variant<Action, Launch>;
 
 struct Graph {
     std::vector<Work> nodes;
+    std::set<std::size_t> unordered;  ///< the nodes that do not yet follow the one before
     /// Its user objects and its own allocations, which its copies and replays share.
     std::vector<std::shared_ptr<void>> kept;
 };

@@ -31,10 +31,12 @@ int number_after(const std::string& text, std::string_view mark, int missing) {
     return at == std::string::npos ? missing : std::stoi(text.substr(at + mark.size(), 8));
 }
 
-/// As a comment, the line by which real PTX names its kernel.
-std::string entry_line(const std::string& source) {
+/// As comments, the lines by which real PTX names its kernel and waits for the launch before.
+std::string entry_lines(const std::string& source, int architecture) {
+    const bool waits =
+        architecture >= 90 && source.find(" await_earlier_launch();") != std::string::npos;
     constexpr std::string_view mark = "#define gk_kernel ";
-    return fmt::format("// .visible .entry {}(\n",
+    return fmt::format("// {}\n// .visible .entry {}(\n", waits ? "griddepcontrol.wait;" : "",
                        source.starts_with(mark)
                            ? source.substr(mark.size(), source.find('\n') - mark.size())
                            : "gk_kernel");
@@ -43,7 +45,8 @@ std::string entry_line(const std::string& source) {
 void compile(Program& program, const std::string& target) {
     const int architecture = number_after(target, "_", 0);
     if (std::getenv("GK_TEST_SOURCE_AS_PTX") != nullptr) {
-        program.ptx = std::string(source_mark) + entry_line(program.source) + program.source;
+        program.ptx =
+            std::string(source_mark) + entry_lines(program.source, architecture) + program.source;
         return;
     }
     const std::string object = compile_object(program.source, architecture);
@@ -51,7 +54,7 @@ void compile(Program& program, const std::string& target) {
         const ImageHeader header{object.size(), static_cast<std::uint32_t>(architecture), is_ptx};
         (is_ptx ? program.ptx : program.cubin) =
             std::string(reinterpret_cast<const char*>(&header), sizeof header) + object +
-            entry_line(program.source) + '\0';
+            entry_lines(program.source, architecture) + '\0';
     }
 }
 

@@ -42,6 +42,7 @@ struct Census {
     std::int64_t waits = 0;    ///< calls that made the host wait
     std::int64_t ptx_loads = 0;
     std::int64_t graph_launches = 0;
+    std::int64_t early_edges = 0;  ///< of graphs: a launch may start before the one before it ends
     std::int64_t fourier_plans = 0;  ///< made so far
     /// The call that was made to fail was a release, which nobody can retry.
     bool failed_a_release = false;

@@ -180,6 +180,7 @@ private:
                                       image.c_str());
         context_.call("find a kernel", driver_.module_function, &kernel->function,
                       kernel->module.get(), entry_of(module.ptx).c_str());
+        kernel->awaits_earlier = module.ptx.find("griddepcontrol.wait;") != std::string::npos;
         return kernel;
     }
 

@@ -11,6 +11,8 @@ namespace gk::device::cuda {
 struct CudaKernel final : Kernel {
     Owned module;
     Handle function = nullptr;
+    /// It waits by itself for the launch before it, and so may be started early.
+    bool awaits_earlier = false;
     /// The driver has been told how much shared memory its launches ask for.
     mutable std::atomic<bool> has_opted_in = false;
 

@@ -8,6 +8,7 @@ namespace gk::device::cuda {
 namespace {
 
 constexpr int oldest_version = 12000;
+constexpr int early_edges_version = 12030;
 constexpr const char* after_fork =
     "CUDA is not usable in this process, as happens in a child that was forked after CUDA had "
     "started; spawn the process instead, or use the CPU device";
@@ -62,6 +63,7 @@ Driver::Driver(std::string path) {
     library.find(graph_destroy, "cuGraphDestroy");
     library.find(graph_add_kernel, "cuGraphAddKernelNode");
     library.find(graph_add_memset, "cuGraphAddMemsetNode");
+    if (version >= early_edges_version) library.find(graph_add_edges, "cuGraphAddDependencies_v2");
     library.find(graph_instantiate, "cuGraphInstantiateWithFlags");
     library.find(instance_destroy, "cuGraphExecDestroy");
     library.find(instance_set_kernel, "cuGraphExecKernelNodeSetParams");

@@ -57,6 +57,14 @@ struct MemsetNode {
     std::size_t height = 1;
 };
 
+/// Lets a kernel start once the one before it says so, and wait for that one's end by itself.
+struct EarlyEdge {
+    unsigned char from_port = 1;  ///< programmatic
+    unsigned char to_port = 0;
+    unsigned char type = 1;  ///< programmatic
+    unsigned char rest[5] = {};
+};
+
 inline constexpr int function_shared_bytes = 8;
 inline constexpr int pool_release_threshold = 4;
 inline constexpr std::uintptr_t legacy_stream = 1;
@@ -109,6 +117,9 @@ struct Driver {
                                const KernelNode*) = nullptr;
     Status (*graph_add_memset)(Handle*, Handle, const Handle*, std::size_t, const MemsetNode*,
                                Handle) = nullptr;
+    /// Null before CUDA 12.3.
+    Status (*graph_add_edges)(Handle, const Handle*, const Handle*, const EarlyEdge*,
+                              std::size_t) = nullptr;
     Status (*graph_instantiate)(Handle*, Handle, unsigned long long) = nullptr;
     Status (*instance_destroy)(Handle) = nullptr;
     Status (*instance_set_kernel)(Handle, Handle, const KernelNode*) = nullptr;

@@ -40,25 +40,34 @@ public:
     }
 
 private:
-    /// Each follows the one before.
+    /// With `follows`, it starts at the end of the one before.
     template <typename Function, typename... Arguments>
-    void add_node(Function function, Arguments... arguments) {
+    void add_node(bool follows, Function function, Arguments... arguments) {
+        const bool has_edge = follows && !nodes_.empty();
         Handle node = nullptr;
         context_.call("add to a graph", function, &node, graph_.get(),
-                      nodes_.empty() ? nullptr : &nodes_.back(), nodes_.empty() ? 0 : 1,
-                      arguments...);
+                      has_edge ? &nodes_.back() : nullptr, has_edge ? 1 : 0, arguments...);
         nodes_.push_back(node);
     }
 
     void add(const Commands::Launch& launch) {
-        static_cast<const CudaKernel*>(launch.kernel)->opt_in(context_, launch.size.shared_bytes);
-        with_node(commands_, launch,
-                  [&](const KernelNode* node) { add_node(driver_.graph_add_kernel, node); });
+        const auto& kernel = *static_cast<const CudaKernel*>(launch.kernel);
+        kernel.opt_in(context_, launch.size.shared_bytes);
+        const bool starts_early =
+            kernel.awaits_earlier && driver_.graph_add_edges != nullptr && !nodes_.empty() &&
+            std::holds_alternative<Commands::Launch>(commands_.list[nodes_.size() - 1]);
+        with_node(commands_, launch, [&](const KernelNode* node) {
+            add_node(!starts_early, driver_.graph_add_kernel, node);
+        });
+        if (!starts_early) return;
+        const EarlyEdge edge;
+        context_.call("add to a graph", driver_.graph_add_edges, graph_.get(),
+                      &nodes_[nodes_.size() - 2], &nodes_.back(), &edge, 1);
     }
 
     void add(const Commands::Clear& clear) {
         const MemsetNode node{.to = clear.memory, .width = clear.bytes};
-        add_node(driver_.graph_add_memset, &node, context_.handle());
+        add_node(true, driver_.graph_add_memset, &node, context_.handle());
     }
 
     void update(std::size_t place, const Commands::Launch& launch, const Commands& commands) {

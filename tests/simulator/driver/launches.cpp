@@ -35,10 +35,11 @@ std::optional<Work> work_of(Machine& m, const MemsetNode& node) {
                      [node] { std::memset(node.to, static_cast<int>(node.value), node.width); });
 }
 
-/// A node's handle is its place, counted from 1. Each must follow the one before.
+/// A node's handle is its place, counted from 1. Each must come to follow the one before.
 Status add_node(std::size_t* node, Graph* graph, const std::size_t* after, std::size_t count,
                 std::optional<Work> work) {
-    if (!work || (count == 0 ? 0 : *after) != graph->nodes.size()) return invalid_value;
+    if (!work || (count != 0 && *after != graph->nodes.size())) return invalid_value;
+    if (count == 0 && !graph->nodes.empty()) graph->unordered.insert(graph->nodes.size() + 1);
     graph->nodes.push_back(std::move(*work));
     *node = graph->nodes.size();
     return 0;
@@ -126,6 +127,21 @@ EXPORT cuGraphAddMemsetNode(std::size_t* node, Graph* graph, const std::size_t* 
                             std::size_t count, const MemsetNode* fill, Handle /*context*/) {
     return call(Kind::needs_context,
                 [&](Machine& m) { return add_node(node, graph, after, count, work_of(m, *fill)); });
+}
+
+/// The driver has early edges only between kernels.
+EXPORT cuGraphAddDependencies_v2(Graph* graph, const std::size_t* from, const std::size_t* to,
+                                 const device::cuda::EarlyEdge* /*edge*/, std::size_t count) {
+    return call(Kind::needs_context, [&](Machine& m) {
+        const auto is_launch = [&](std::size_t node) {
+            return std::holds_alternative<Launch>(graph->nodes.at(node - 1));
+        };
+        if (count != 1 || *from + 1 != *to || !is_launch(*from) || !is_launch(*to) ||
+            graph->unordered.erase(*to) == 0)
+            return invalid_value;
+        ++m.census.early_edges;
+        return 0;
+    });
 }
 
 EXPORT cuGraphExecKernelNodeSetParams(Graph* graph, std::size_t node, const KernelNode* launch) {

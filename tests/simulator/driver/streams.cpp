@@ -137,7 +137,7 @@ EXPORT cuGraphRetainUserObject(Graph* graph, UserObject* object, unsigned /*refe
 }
 
 EXPORT cuGraphInstantiateWithFlags(Graph** executable, Graph* graph, unsigned long long /*flags*/) {
-    const Status status = make(executable);
+    const Status status = graph->unordered.empty() ? make(executable) : invalid_value;
     if (status == 0) **executable = *graph;
     return status;
 }
