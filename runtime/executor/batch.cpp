@@ -15,10 +15,10 @@ constexpr std::size_t most_idle_bytes = 64 << 20;
 
 }  // namespace
 
-device::Replay* Replays::find(const Commands& commands, const Kernels& kernels,
+device::Replay* Replays::find(const Commands& commands, std::size_t turn, const Kernels& kernels,
                               device::Stream& stream) {
-    std::vector<std::uintptr_t> pattern;
-    pattern.reserve(2 * commands.list.size());
+    std::vector<std::uintptr_t> pattern{turn};
+    pattern.reserve(1 + 2 * commands.list.size());
     for (const auto& command : commands.list) {
         const auto* launch = std::get_if<Commands::Launch>(&command);
         pattern.push_back(launch != nullptr ? reinterpret_cast<std::uintptr_t>(launch->kernel) : 0);
@@ -40,13 +40,13 @@ Batch::Batch(device::Stream& stream, Usage& usage, Replays& replays, std::span<D
     : stream_(stream), usage_(usage), replays_(replays) {
     for (const Datum& slot : slots) {
         const Allocation* const memory = slot.memory.get();
-        if (memory == nullptr || pool_.owns(memory)) continue;
+        if (memory == nullptr || pools_[0].owns(memory)) continue;
         const auto has_it = [&](const Datum& other) { return other.memory.get() == memory; };
         if (slot.memory.use_count() > std::ranges::count_if(slots, has_it)) {
             others_.push_back(slot.memory);
             continue;
         }
-        const std::shared_ptr<Allocation> lent = pool_.add(slot.memory);
+        const std::shared_ptr<Allocation> lent = pools_[0].add(slot.memory);
         for (Datum& other : slots) {
             if (has_it(other)) other.memory = lent;
         }
@@ -54,12 +54,13 @@ Batch::Batch(device::Stream& stream, Usage& usage, Replays& replays, std::span<D
 }
 
 std::shared_ptr<Allocation> Batch::allocate(std::size_t bytes) {
-    if (std::shared_ptr<Allocation> block = pool_.lend(bytes, bytes)) return block;
-    if (pool_.idle_bytes() > most_idle_bytes) {
+    BlockPool& pool = pools_[turn_];
+    if (std::shared_ptr<Allocation> block = pool.lend(bytes, bytes)) return block;
+    if (pool.idle_bytes() > most_idle_bytes) {
         submit();
-        pool_.drop_idle();
+        pool.drop_idle();
     }
-    return pool_.add(std::make_shared<Allocation>(stream_, bytes, usage_));
+    return pool.add(std::make_shared<Allocation>(stream_, bytes, usage_));
 }
 
 void Batch::launch(const std::shared_ptr<const device::Kernel>& kernel, device::LaunchSize size,
@@ -76,7 +77,7 @@ void Batch::clear(std::byte* memory, std::size_t bytes) {
 
 void Batch::submit() {
     device::Replay* const replay =
-        size() >= least_replayed ? replays_.find(commands_, kernels_, stream_) : nullptr;
+        size() >= least_replayed ? replays_.find(commands_, turn_, kernels_, stream_) : nullptr;
     if (replay != nullptr) {
         replay->run(commands_);
     } else {

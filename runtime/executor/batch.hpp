@@ -5,6 +5,7 @@
 // anywhere.
 #pragma once
 
+#include <array>
 #include <memory>
 #include <span>
 #include <vector>
@@ -18,13 +19,13 @@ class Replays {
 public:
     using Kernels = std::vector<std::shared_ptr<const device::Kernel>>;
 
-    /// Null the first time that it sees such commands.
-    device::Replay* find(const device::Commands& commands, const Kernels& kernels,
+    /// Null the first time that it sees such commands on that turn.
+    device::Replay* find(const device::Commands& commands, std::size_t turn, const Kernels& kernels,
                          device::Stream& stream);
 
 private:
     struct Known {
-        std::vector<std::uintptr_t> pattern;  ///< each launch's kernel, and each clear's size
+        std::vector<std::uintptr_t> pattern;  ///< the turn, launches' kernels and clears' sizes
         Kernels kernels;
         std::shared_ptr<device::Replay> replay;
     };
@@ -39,6 +40,10 @@ public:
     Batch(device::Stream& stream, Usage& usage, Replays& replays, std::span<Datum> slots);
 
     std::shared_ptr<Allocation> allocate(std::size_t bytes);
+    /// For work that must leave the present arrays as they are. It then takes its memory from the
+    /// next of a few pools. A pool is idle again by its next turn, and so gives the same addresses
+    /// as before, and that turn's graph needs no change.
+    void next_turn() { turn_ = (turn_ + 1) % pools_.size(); }
     void launch(const std::shared_ptr<const device::Kernel>& kernel, device::LaunchSize size,
                 std::span<const std::uint64_t> arguments);
     void clear(std::byte* memory, std::size_t bytes);
@@ -51,7 +56,9 @@ private:
     device::Stream& stream_;
     Usage& usage_;
     Replays& replays_;
-    BlockPool pool_;
+    /// One for the work at hand, and one for the start of each of the two stretches under way.
+    std::array<BlockPool, 3> pools_;
+    std::size_t turn_ = 0;
     std::vector<std::shared_ptr<Allocation>> others_;  ///< which others hold too
     device::Commands commands_;
     Replays::Kernels kernels_;

@@ -23,6 +23,7 @@ bool Guesses::is_full() const {
 }
 
 void Guesses::open(Setback start) {
+    batch_.next_turn();
     stretches_.push_back({std::move(start), batch_.allocate(sizeof(Log))});
     batch_.clear(fault_record(), sizeof(Log));
 }
