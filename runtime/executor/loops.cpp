@@ -10,9 +10,10 @@ namespace {
 using executable::Buffer;
 using executable::SegmentId;
 
-/// A launch that moves more takes longer than the host does to queue it: 10 microseconds on an
-/// H100.
-constexpr std::uint64_t most_bytes_a_launch = 32 << 20;
+/// A launch that moves more takes longer than the host does to queue it: 20 microseconds on an
+/// H100. Measured: 10,000 steps of a gradient that moves 42 MB take 0.49 s in batches, and 0.64
+/// not.
+constexpr std::uint64_t most_bytes_a_launch = 64 << 20;
 /// A batch ends at the start of a pass, once it has so many commands. Measured: a solver of four
 /// launches a pass takes 3,959, 3,668 and 3,734 microseconds with 24, 48 and 96.
 constexpr std::size_t commands_a_batch = 48;
