@@ -118,6 +118,8 @@ struct gk_module : gk::api::Counted {
     gk::check::Module module;
     const gk::dsl::Script* script = nullptr;
     std::vector<gk::dsl::SourcePtr> sources;  ///< its own first
+    /// Of its latest run. The lock of the engine's own queue guards it.
+    std::shared_ptr<gk::runtime::Session::Rehearsal> rehearsal;
 };
 
 struct gk_kernel : gk::api::Counted {

@@ -81,11 +81,12 @@ void run(gk_module& module, std::span<const char* const> params, gk_text_callbac
     };
     refuse_in_capture(engine.device->stream().capture(), "run a script");
     const std::scoped_lock lock(engine.home.mutex);
-    runtime::Session(engine.home.executor, {.math = engine.math,
-                                            .print = forward,
-                                            .loader = module.loader,
-                                            .allows_files = allows_files})
-        .run(module.sources[0], options);
+    runtime::Session session(engine.home.executor, {.math = engine.math,
+                                                    .print = forward,
+                                                    .loader = module.loader,
+                                                    .allows_files = allows_files});
+    module.rehearsal =
+        std::move(session).run_again(module.sources[0], options, std::move(module.rehearsal));
 }
 
 Reference<gk_kernel> new_kernel(gk_module& module, const std::string& name) {

@@ -57,11 +57,11 @@ dsl::Expr indexing(const dsl::Span& span, const std::string& array, const std::s
 }  // namespace
 
 void Session::enter_loop(const dsl::Stmt& loop) {
-    const auto [entry, is_new] = loop_counts_.try_emplace(&loop);
+    const auto [entry, is_new] = kept_.loop_counts.try_emplace(&loop);
     if (is_new || std::ranges::any_of(entry->second.consulted, [&](const auto& variable) {
             return describe(variable.first) != variable.second;
         })) {
-        for (const auto& count : entry->second.widened) compiled_.erase(&count);
+        for (const auto& count : entry->second.widened) kept_.compiled.erase(&count);
         entry->second = check::find_loop_counts(request(), loop);
         std::erase_if(variables_, [](const auto& loaded) { return loaded.first.starts_with('#'); });
     }
@@ -69,7 +69,7 @@ void Session::enter_loop(const dsl::Stmt& loop) {
 }
 
 void Session::widen_counts(const dsl::Stmt& loop) {
-    for (const auto& count : loop_counts_.at(&loop).widened) {
+    for (const auto& count : kept_.loop_counts.at(&loop).widened) {
         if (!check::needs_widening(variables_.at(count.first).description, count.second)) continue;
         run_checked(&count, [&] {
             return check::check_widening(request(), count.first, count.second, loop.span);

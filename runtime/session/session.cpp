@@ -21,6 +21,8 @@ using Kind = check::Description::Kind;
 
 /// A statement in a loop whose types keep changing forgets its oldest forms.
 constexpr std::size_t max_forms = 16;
+/// A rehearsal keeps the plans of so many statements.
+constexpr std::size_t max_rehearsed = 256;
 
 void refuse_unknown_params(const dsl::Script& script, const RunOptions& options) {
     std::vector<std::string> params;
@@ -129,7 +131,8 @@ bool Session::still_fits(const check::Checked& checked) const {
 std::vector<Value> Session::run_checked(const void* syntax,
                                         const std::function<check::Checked()>& check) {
     std::vector<Compiled> once;
-    std::vector<Compiled>& forms = loops_ > 0 ? compiled_[syntax] : once;
+    std::vector<Compiled>& forms =
+        loops_ > 0 || !rehearsed_.empty() ? kept_.compiled[syntax] : once;
     auto form = std::ranges::find_if(
         forms, [&](const Compiled& compiled) { return still_fits(compiled.checked); });
     if (form == forms.end()) {
@@ -255,11 +258,33 @@ void Session::run(const dsl::SourcePtr& source, const RunOptions& options) {
     execute(define(source, options.shown), options);
 }
 
+struct Session::Rehearsal {
+    check::Module module;
+    const dsl::Script* script = nullptr;
+    std::vector<Kept> statements;
+};
+
+std::shared_ptr<Session::Rehearsal> Session::run_again(const dsl::SourcePtr& source,
+                                                       const RunOptions& options,
+                                                       std::shared_ptr<Rehearsal> earlier) && {
+    if (earlier) {
+        module_ = std::move(earlier->module);
+    } else {
+        earlier = std::make_shared<Rehearsal>();
+        earlier->script = &define(source, options.shown);
+        earlier->statements.resize(std::min(earlier->script->statements.size(), max_rehearsed));
+    }
+    rehearsed_ = earlier->statements;
+    execute(*earlier->script, options);
+    earlier->module = std::move(module_);
+    return earlier;
+}
+
 void Session::execute(const dsl::Script& script, const RunOptions& options) {
     refuse_unknown_params(script, options);
     for (const dsl::Stmt& statement : script.statements) {
-        compiled_.clear();
-        loop_counts_.clear();
+        const auto place = static_cast<std::size_t>(&statement - script.statements.data());
+        kept_ = place < rehearsed_.size() ? std::move(rehearsed_[place]) : Kept{};
         if (options_.on_statement) options_.on_statement(statement.span);
         const auto* expression = std::get_if<dsl::ExprStmt>(&statement.node);
         if (const auto* param = std::get_if<dsl::Param>(&statement.node)) {
@@ -271,8 +296,9 @@ void Session::execute(const dsl::Script& script, const RunOptions& options) {
         } else {
             execute(statement);
         }
+        if (place < rehearsed_.size()) rehearsed_[place] = std::move(kept_);
     }
-    compiled_.clear();
+    kept_ = {};
     executor_.device().stream().synchronize();
 }
 

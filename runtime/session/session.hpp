@@ -77,6 +77,13 @@ public:
                               check::Shown shown = check::Shown::none);
     /// Also runs its statements.
     void run(const dsl::SourcePtr& source, const RunOptions& options = {});
+    /// What a run of a script has checked and planned.
+    struct Rehearsal;
+    /// Runs the script as `run` does, in a session that is good for nothing afterwards. `earlier`
+    /// is null, or what a session like this one gave for the same script. It spares each statement
+    /// whose types are the same its checking and planning.
+    std::shared_ptr<Rehearsal> run_again(const dsl::SourcePtr& source, const RunOptions& options,
+                                         std::shared_ptr<Rehearsal> earlier) &&;
     /// Runs an entry as `run` does, but an error leaves every name as it was.
     void run_or_undo(const dsl::SourcePtr& source, const RunOptions& options);
 
@@ -115,6 +122,12 @@ private:
     struct Compiled {
         check::Checked checked;  ///< without its program
         Executable executable;
+    };
+
+    /// Of a statement of the top level, while it is a loop that runs or belongs to a rehearsal.
+    struct Kept {
+        std::map<const void*, std::vector<Compiled>> compiled;
+        std::map<const dsl::Stmt*, check::LoopCounts> loop_counts;
     };
 
     [[nodiscard]] std::optional<check::Description> describe(std::string_view name) const override;
@@ -185,8 +198,8 @@ private:
     Executor executor_;
     check::Module module_ = options_.loader ? check::Module(options_.loader) : make_module();
     std::map<std::string, Value, std::less<>> variables_;
-    std::map<const void*, std::vector<Compiled>> compiled_;      ///< kept only while a loop runs
-    std::map<const dsl::Stmt*, check::LoopCounts> loop_counts_;  ///< likewise
+    Kept kept_;
+    std::span<Kept> rehearsed_;  ///< by statement
     int loops_ = 0;
 };
 

@@ -138,3 +138,28 @@ for late in (lambda: gk.eval("ones(1_000_000)"), lambda: gk.set_memory_limit(1 <
         b"memory",
         b"context",
     ]
+
+
+def test_a_module_that_runs_again_sees_new_params_and_files(tmp_path, capsys):
+    path = tmp_path / "x.npy"
+    module = gk.compile(
+        f"""param n = 2
+param axis = 0
+x = load("{path}")
+total = 0
+for i in range(40 * n) {{ total += i * len(x) }}
+print(total, sum(ones([n, 3], i32), axis=axis), sum(x))"""
+    )
+    for x, n, axis in [([1, 2], 2, 0), ([1, 2], 2, 0), ([0.5, 2, 4], 1, 1), ([7], 3, 0)]:
+        np.save(path, x)
+        gk.run(module, n=n, axis=axis)
+    with pytest.raises(gk.Error, match="may not read"):
+        gk.run(module, allow_files=False)
+    gk.run(module)
+    assert capsys.readouterr().out.splitlines() == [
+        "6320 [2, 2, 2] 3",
+        "6320 [2, 2, 2] 3",
+        "2340 [3] 6.5",
+        "7140 [3, 3, 3] 7",
+        "3160 [2, 2, 2] 7",
+    ]
