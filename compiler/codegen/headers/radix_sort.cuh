@@ -102,19 +102,24 @@ GK_INLINE void move_by_digit(Read read, i64 ticket, i64 rows, i64 length, i64 co
     totals += (row * Passes + pass) * digits;
     if constexpr (is_given<Keys>) keys += row * count;
     if constexpr (is_given<Positions>) positions += row * count;
+    T elements[Points];
     // Where the whole row has one digit, as the high ones of small integers do, nothing changes
     // places.
     if (totals[digit_of(read(row, 0))] == u64(length)) {
         const int wanted = int(lesser<i64>(size, count - lesser(first, count)));
-#pragma unroll 8
-        for (int place = threadIdx.x; place < wanted; place += threads) {
-            if constexpr (is_given<Keys>) keys[first + place] = read(row, first + place);
+#pragma unroll
+        for (int i = 0; i < Points; ++i)
+            elements[i] = read(row, first + lesser(own_first + i * warp_size, size - 1));
+#pragma unroll
+        for (int i = 0; i < Points; ++i) {
+            const int place = own_first + i * warp_size;
+            if (place >= wanted) continue;
+            if constexpr (is_given<Keys>) keys[first + place] = elements[i];
             if constexpr (is_given<Positions>) positions[first + place] = position_at(place);
         }
         return;
     }
 
-    T elements[Points];
     u32 tags[Points];
     // What overhangs the row goes to the end of the tile. A whole tile is spared those tests.
     const auto load = [&](bool is_whole) {

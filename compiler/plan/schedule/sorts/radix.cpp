@@ -79,7 +79,10 @@ private:
 
     void move_tiles(const Pass& pass, BufferId totals) {
         const int bytes = size_of(job_.type) + (pass.positions ? size_of(word_) : 0);
-        const int points = std::min(Gpu::tile_bytes_a_thread / bytes, Gpu::most_tile_points);
+        const Gpu::Tile& kind = bytes > size_of(DType::u32) ? Gpu::wide_tile : Gpu::narrow_tile;
+        const int room =
+            job_.target.limits.most_shared_bytes / kind.resident / digits_ - Gpu::tile_overhead;
+        const int points = std::min(std::min(kind.bytes, room) / bytes, kind.points);
         const int tile = digits_ * points;
         const int warps = digits_ / warp;
         const Size tiles = job_.rows * ceil_div(job_.length, tile);
@@ -96,7 +99,7 @@ private:
                         {"distances", word_, digits_},
                         {"held", job_.type, tile},
                         {"held_positions", word_, pass.positions ? tile : 0}},
-             .resident_blocks = Gpu::resident_tiles,
+             .resident_blocks = kind.resident,
              .takes_tickets = true});
     }
 

@@ -1,7 +1,7 @@
 // The numbers by which sorts choose. Only the speed depends on them.
 //
-// "Derived" follows from the hardware, as the comment says. "Estimated" comes from counting
-// instructions and bytes, and has not been timed against other values.
+// "Derived" follows from the hardware, as the comment says. "Measured" gives times on an H100 80GB
+// HBM3. "Estimated" comes from counting instructions and bytes, and has not been timed.
 // Shapes: the workloads of the family `order`.
 #pragma once
 
@@ -31,11 +31,20 @@ struct Gpu {
     /// Derived: the scratch of those passes is then at most about twice the keys.
     static constexpr int generic_row = 1024;
 
-    /// A thread's share of a tile of a radix pass, with the positions. Estimated: three blocks then
-    /// have room for their registers and their shared memory.
-    static constexpr int tile_bytes_a_thread = 128;
-    static constexpr int most_tile_points = 24;
-    static constexpr int resident_tiles = 3;
+    /// Of a radix pass: a thread's most bytes, with the positions, and its most points. And the
+    /// tiles on a multiprocessor.
+    struct Tile {
+        int bytes, points, resident;
+    };
+    /// For keys of up to a word. Measured: sort_all takes 1,587 us, 1,691 with 20 points, 1,758
+    /// with 16 in four tiles, and 1,599 with 32 in two.
+    static constexpr Tile narrow_tile{128, 24, 3};
+    /// Each digit's stores are then longer. Measured: argsort_all takes 2,260 us, 2,362 with 24
+    /// points, and 2,704 with 16 in three tiles.
+    static constexpr Tile wide_tile{256, 32, 2};
+    /// A thread's bytes of shared memory beside those. Derived: a count for each warp, and a
+    /// distance.
+    static constexpr int tile_overhead = 48;
 
     /// Derived: so many bytes are a line of the cache.
     static constexpr int part_multiple = 128;
