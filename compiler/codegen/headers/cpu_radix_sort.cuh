@@ -22,6 +22,14 @@ GK_INLINE void count_digits(Read read, i64 task, i64 length, i64 parts, i64 span
     }
 }
 
+// The processor does not follow as many streams as there are digits, so each asks for its next
+// line.
+template <typename T, typename Value>
+GK_INLINE void append(T* place, Value value) {
+    *place = value;
+    __builtin_prefetch(reinterpret_cast<const u8*>(place) + 64, 1);
+}
+
 // Without `from`, the positions are those in the row.
 template <typename Order, int DigitBits, typename Read, typename From, typename Keys,
           typename Positions>
@@ -45,11 +53,11 @@ GK_INLINE void move_by_digit(Read read, i64 task, i64 length, i64 parts, i64 spa
         for (int i = 0; i < size; ++i) {
             const i64 rank = next[Order::template digit<DigitBits>(codes[i], pass * DigitBits)]++;
             if (rank >= count) continue;
-            if constexpr (is_given<Keys>) keys[row * count + rank] = elements[i];
+            if constexpr (is_given<Keys>) append(keys + row * count + rank, elements[i]);
             if constexpr (is_given<From>) {
-                positions[row * count + rank] = from[row * length + first + i];
+                append(positions + row * count + rank, from[row * length + first + i]);
             } else if constexpr (is_given<Positions>) {
-                positions[row * count + rank] = first + i;
+                append(positions + row * count + rank, first + i);
             }
         }
     };

@@ -90,7 +90,10 @@ Parts Job::parts(Size elements, Size wanted, SizeOperand least) const {
 }
 
 Parts Job::counted_parts() const {
-    if (!is_on_gpu()) return parts(length, size(Cpu::most_tasks), Cpu::keys_a_task);
+    // Each task starts a stream for each digit, so few long ones are best.
+    if (!is_on_gpu())
+        return parts(length, size(std::int64_t{target.limits.processors} * Cpu::rows_a_core),
+                     Cpu::keys_a_task);
     return parts(length, size(std::int64_t{target.limits.processors} * Gpu::counting_blocks),
                  Gpu::least_counted);
 }
