@@ -28,6 +28,7 @@ std::string_view header_of(SortStep::Kind kind, Machine machine) {
         case count_digits:
         case move_by_digit: return on_gpu ? "radix_sort.cuh" : "cpu_radix_sort.cuh";
         case keep_best: return on_gpu ? "keep_best.cuh" : "cpu_keep_best.cuh";
+        case sift_best: return "sift_best.cuh";
         case count_candidates:
         case narrow_candidates: break;
     }

@@ -216,8 +216,8 @@ std::string_view name_of(MatrixUnit unit) {
 }
 
 std::string_view name_of(SortStep::Kind kind) {
-    constexpr std::array names{"sort_rows", "count_digits",     "move_by_digit",
-                               "keep_best", "count_candidates", "narrow_candidates"};
+    constexpr std::array names{"sort_rows", "count_digits",     "move_by_digit",    "keep_best",
+                               "sift_best", "count_candidates", "narrow_candidates"};
     return names.at(static_cast<std::size_t>(kind));
 }
 

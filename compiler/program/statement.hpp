@@ -253,6 +253,7 @@ struct SortStep {
         count_digits,
         move_by_digit,
         keep_best,
+        sift_best,  ///< a GPU's alone
         count_candidates,
         narrow_candidates,
     };

@@ -87,8 +87,10 @@ Launch schedule(const Kernel& kernel, const Target& target) {
 }
 
 std::set<std::string_view> layout_names(DeviceLimits::Kind kind) {
-    const auto names_in = [](const auto& strategies) {
+    const auto names_in = [&](const auto& strategies) {
         std::set<std::string_view> names(sort_layouts.begin(), sort_layouts.end());
+        if (kind == DeviceLimits::Kind::cpu)
+            names.erase(sort_layouts[static_cast<std::size_t>(program::SortStep::Kind::sift_best)]);
         names.insert({ragged_layout, stencil_layout});
         for (const auto& each : strategies) names.insert(each.layouts.begin(), each.layouts.end());
         return names;

@@ -128,9 +128,12 @@ void Job::store_keys() {
     read_from(stored);
 }
 
+bool Job::has_settled_keys() const {
+    return std::ranges::all_of(keys_.values, is_exact) && key_values() <= most_repeated_values;
+}
+
 void Job::settle_keys() {
-    if (!std::ranges::all_of(keys_.values, is_exact) || key_values() > most_repeated_values)
-        store_keys();
+    if (!has_settled_keys()) store_keys();
 }
 
 bool Job::shares_loads() const {

@@ -76,6 +76,7 @@ public:
     /// Two launches may round the same work differently, and steps that count must agree with those
     /// that follow. So this stores the keys unless they are sure to come out the same.
     void settle_keys();
+    [[nodiscard]] bool has_settled_keys() const;
     /// Whether a key loads something that is the same in neighbouring rows, and changes along them.
     [[nodiscard]] bool shares_loads() const;
     /// How many values it takes to compute a key.
@@ -101,6 +102,9 @@ void sort_by_radix(Job job);
 /// Whether a count is small enough for `keep_best`, beside the length.
 bool keeps_few(const Job& job);
 void keep_best(const Job& job);
+/// The same for `sift_best`, which takes larger counts on a GPU.
+bool sifts_some(const Job& job);
+void sift_best(Job job);
 /// For keys alone, at a constant number of ranks.
 void select_by_radix(Job job);
 

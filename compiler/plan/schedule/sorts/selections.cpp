@@ -37,6 +37,10 @@ void launch_keeping(const Job& job, Call call, Size parts) {
                         {"points", points},
                         {"loads", Gpu::keeping_points},
                         {"wide", is_wide}};
+        // A row that one round of loads takes needs few registers, and many warps to hide its wait.
+        if (rows * points == 1 && is_wide == 0 && job.key_values() <= most_repeated_values &&
+            allows(job.length <= Gpu::keeping_points * warp))
+            call.resident_blocks = job.target.limits.threads_per_processor / call.threads;
         call.shared = {{"room", DType::u64,
                         rows * call.threads * (points + Gpu::keeping_points) * entry_words(job)}};
     } else {
@@ -46,6 +50,45 @@ void launch_keeping(const Job& job, Call call, Size parts) {
         call.operands.push_back(share);
     }
     job.launch(call);
+}
+
+void launch_sifting(const Job& job, Call call, Size parts) {
+    const int threads = job.threads();
+    const auto capacity =
+        size_class(job.sort.count * Sifting::slack, threads, threads * Sifting::most_points);
+    call.kind = Kind::sift_best;
+    call.blocks = job.rows * parts;
+    call.threads = threads;
+    call.numbers = {{"threads", threads},
+                    {"points", capacity / threads},
+                    {"digit bits", Selecting::digit_bits}};
+    call.shared = {{"room", DType::u64, capacity},
+                   {"counts", DType::u32, 1 << Selecting::digit_bits},
+                   {"sums", DType::u64, threads / warp},
+                   {"found", DType::u32, 4}};
+    call.resident_blocks = Sifting::resident_blocks;
+    job.launch(call);
+}
+
+/// Each round takes the best of each part of a row, which make the next round's row.
+void narrow_in_rounds(const Job& job, int wanted_parts, Size least_part,
+                      void (*launch)(const Job&, Call, Size)) {
+    const Sort& sort = job.sort;
+    std::optional<BufferId> from;
+    for (Size length = job.length;;) {
+        const auto [parts, span] = job.parts(length, job.size(wanted_parts), least_part);
+        Call call{.kind = Kind::keep_best, .operands = {job.rows, length, parts, span, sort.count}};
+        if (holds(parts == 1)) {
+            call.arrays = {reads(from), {}, writes(sort.keys), writes(sort.positions)};
+            launch(job, call, parts);
+            return;
+        }
+        length = parts * sort.count;
+        const BufferId to = job.buffer(DType::u64, job.rows * length * entry_words(job));
+        call.arrays = {reads(from), writes(to), {}, {}};
+        launch(job, call, parts);
+        from = to;
+    }
 }
 
 }  // namespace
@@ -59,26 +102,26 @@ bool keeps_few(const Job& job) {
 }
 
 void keep_best(const Job& job) {
-    const Sort& sort = job.sort;
     const int processors = job.target.limits.processors;
-    const int wanted = processors * (job.is_on_gpu() ? Gpu::keeping_warps : Cpu::rows_a_core);
-    const Size least = max(sort.count * Keeping::part_multiple,
-                           job.is_on_gpu() ? Keeping::least_part : Cpu::keys_a_task);
-    std::optional<BufferId> from;
-    for (Size length = job.length;;) {
-        const auto [parts, span] = job.parts(length, job.size(wanted), least);
-        Call call{.kind = Kind::keep_best, .operands = {job.rows, length, parts, span, sort.count}};
-        if (holds(parts == 1)) {
-            call.arrays = {reads(from), {}, writes(sort.keys), writes(sort.positions)};
-            launch_keeping(job, call, parts);
-            return;
-        }
-        length = parts * sort.count;
-        const BufferId to = job.buffer(DType::u64, job.rows * length * entry_words(job));
-        call.arrays = {reads(from), writes(to), {}, {}};
-        launch_keeping(job, call, parts);
-        from = to;
-    }
+    narrow_in_rounds(job, processors * (job.is_on_gpu() ? Gpu::keeping_warps : Cpu::rows_a_core),
+                     max(job.sort.count * Keeping::part_multiple,
+                         job.is_on_gpu() ? Keeping::least_part : Cpu::keys_a_task),
+                     launch_keeping);
+}
+
+bool sifts_some(const Job& job) {
+    const Size count = job.sort.count;
+    // It reads the keys several times, and so would store those that a warp takes as they are made.
+    return job.is_on_gpu() && !job.sort.ranks && entry_words(job) == 1 &&
+           allows(count <= job.threads() * Sifting::most_points) &&
+           allows(count * Gpu::keeping_multiple <= job.length) &&
+           (!keeps_few(job) || (allows(count > Sifting::least_count) && job.has_settled_keys()));
+}
+
+void sift_best(Job job) {
+    job.settle_keys();
+    narrow_in_rounds(job, job.target.limits.processors * Sifting::resident_blocks,
+                     job.sort.count * Sifting::part_multiple, launch_sifting);
 }
 
 void select_by_radix(Job job) {

@@ -69,7 +69,9 @@ void sort_and_pick(const Job& job) {
 }
 
 void plan(const Job& job) {
-    if (keeps_few(job)) {
+    if (!is_short(job) && sifts_some(job)) {
+        sift_best(job);
+    } else if (keeps_few(job)) {
         keep_best(job);
     } else if (selects_few(job)) {
         select_by_radix(job);

@@ -23,8 +23,8 @@ struct Sort {
 
 /// The names that its launches have in plans, in the order of program::SortStep::Kind.
 inline constexpr auto sort_layouts = std::to_array<std::string_view>(
-    {"sorted rows", "counts of digits", "a radix pass", "the best so far", "counts of candidates",
-     "fewer candidates"});
+    {"sorted rows", "counts of digits", "a radix pass", "the best so far",
+     "the best within a bound", "counts of candidates", "fewer candidates"});
 
 /// Adds the steps to the plan. `keys` is an elementwise kernel whose last axis runs along a row.
 /// Its one sink stores each key at its row-major offset, in a buffer that is yet to be chosen.

@@ -98,6 +98,21 @@ struct Keeping {
     static constexpr int least_part = 4096;
 };
 
+/// Where a block finds a bound on the best, and sorts those within it.
+struct Sifting {
+    /// Up to so many are left to a warp. Measured: 512 of 65,536 take 168 us, against a warp's 254.
+    /// 200 of 16,384 take 1.4 times a warp's time on an H200.
+    static constexpr int least_count = 256;
+    /// The entries of a thread. Derived: a block's take 32 KB of shared memory.
+    static constexpr int most_points = 16;
+    /// With room for this multiple of the count, a bound needs fewer digits. Estimated.
+    static constexpr int slack = 2;
+    /// A part of a row is at least so many times as long as the count. Estimated.
+    static constexpr int part_multiple = 8;
+    /// Measured: 4,096 of those rows take 306 us, and 372 with three.
+    static constexpr int resident_blocks = 4;
+};
+
 /// Selecting by radix.
 struct Selecting {
     /// More ranks than this are taken from a sort. Estimated: each costs two instructions a key.
