@@ -184,10 +184,12 @@ private:
     }
 
     NodeId grouped() {
-        const NodeId terms = g_.cast(take_rows(g_, terms_, sorted().positions), choice_.result);
+        const auto [keys, order] = sorted();
+        const NodeId terms = g_.cast(take_rows(g_, terms_, order), choice_.result);
         const NodeId one = g_.integer(1);
-        const NodeId offsets = g_.slice(offsets_by_key(g_, guarded_keys(), key_limit()), 0,
-                                        g_.integer(0), one, g_.apply(Op::add, {bins_, one}));
+        // Keys in order are counted without a miss in the cache for each.
+        const NodeId offsets = g_.slice(offsets_by_key(g_, keys, key_limit()), 0, g_.integer(0),
+                                        one, g_.apply(Op::add, {bins_, one}));
         return g_.group_reduce(terms, Combiner::sum, offsets);
     }
 
@@ -240,7 +242,7 @@ std::optional<Method> method_for(const Node& node, DType term, Size rows, Size b
     const Size terms = rows * columns;
     const bool has_long_rows =
         allows(columns >= Tuning::sorted_columns) && allows(terms >= Tuning::sorted_terms);
-    const Size room = max(terms, Tuning::table_bytes / size_of(DType::i64));
+    const Size room = max(terms * Tuning::totals_a_term, Tuning::table_bytes / size_of(DType::i64));
     if (!has_long_rows && allows(bins * columns * bands_of(term) <= room))
         return Method::exact_totals;
     return allows(bins <= rows * Tuning::sparse_bins) ? Method::sorted_groups : Method::sorted_runs;

@@ -12,9 +12,12 @@ struct ExpansionTuning {
     /// With fewer terms, the launch that this adds costs more than atomics do. Derived: at about
     /// one a nanosecond on one place, they then take 16 microseconds at most.
     static constexpr std::int64_t many_terms = 1 << 14;
-    /// A table of exact totals may take this many bytes, or else 8 for each term. Derived: an H100
-    /// clears and reads so many in about 10 microseconds.
+    /// A table of exact totals may take this many bytes. Derived: an H100 clears and reads so many
+    /// in about 10 microseconds.
     static constexpr std::int64_t table_bytes = 16 << 20;
+    /// Or else it may have so many totals for each term. Derived: a sort takes as much memory. On
+    /// an H100, 2^25 terms in 2^20 bins take 646 microseconds so, and 2,488 by a sort.
+    static constexpr int totals_a_term = 2;
     /// Rows of so many columns are sorted if there are so many terms in all. Derived: a row of
     /// `f32` then fills two sectors, and the atomics would take the 60 microseconds of a sort's
     /// launches.
