@@ -170,9 +170,9 @@ struct Tuning {
         int abreast_columns = 8;
         int abreast_state_bytes = 64;
         /// Such blocks on a multiprocessor, the times that they fill the device, and their least
-        /// steps. Chosen.
+        /// steps. Measured: embedding_grad takes 375, 395 and 434 us with 1, 2 and 4 waves.
         int abreast_blocks = 8;
-        int abreast_waves = 2;
+        int abreast_waves = 1;
         int abreast_steps = 16;
     } ragged;
 

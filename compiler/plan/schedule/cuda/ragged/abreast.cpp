@@ -1,4 +1,5 @@
 #include "compiler/plan/schedule/cuda/ragged/shares.hpp"
+#include "compiler/plan/schedule/cuda/tuning.hpp"
 
 namespace gk::plan::cuda::ragged {
 
@@ -7,6 +8,9 @@ using Part = WalkWriter::Part;
 using program::Assign;
 
 void walk_abreast(WalkWriter& w, const Layout& layout, const Elements& elements) {
+    // Without this, the assembler saves registers by waiting for each load before it makes the
+    // next.
+    w.routine.resident_blocks = tuning_for(w.walk.target.limits).ragged.abreast_blocks;
     const Place place(w, layout);
     const Fold& wide = w.walk.wide;
     const ArrayId first_groups = w.array_of(layout.first_groups);
