@@ -70,11 +70,21 @@ void write(BlockWriter& w, int places) {
     });
 }
 
+bool is_light(const Work& work) { return work.most_points > 1; }
+
+RowTiling choose(const Work& work, int most_lanes) {
+    RowTiling tiling = choose_flat(work, most_lanes);
+    if (is_light(work))
+        tiling.copies = std::max(tiling.copies, work.tuning.bins.cached_points / tiling.lanes);
+    return tiling;
+}
+
 std::optional<Launch> build(const Work& work, const RowTiling& tiling) {
     const Size groups = max(tiling.groups(work), 1);
     const Size blocks = min(groups, work.resident_blocks());
     Grid grid(work, blocks, tiling.teams, ceil_div(groups, blocks));
     lay_flat(grid, work, tiling, grid.step * blocks + grid.block);
+    if (is_light(work)) grid.schedule.resident_blocks = work.tuning.blocks.resident;
     grid.prefetch(work.kernel.parallel[0]);
     return finish_flat(std::move(grid), work, tiling, "frequent bins in shared memory",
                        [&](BlockWriter& writer) { write(writer, capacity(work)); });
@@ -83,7 +93,7 @@ std::optional<Launch> build(const Work& work, const RowTiling& tiling) {
 }  // namespace
 
 Strategy cached_bins() {
-    return {{"frequent bins in shared memory"}, applies, choose_and_build<choose_flat, build>};
+    return {{"frequent bins in shared memory"}, applies, choose_and_build<choose, build>};
 }
 
 }  // namespace gk::plan::cuda
