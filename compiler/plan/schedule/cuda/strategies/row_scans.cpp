@@ -32,8 +32,11 @@ Teams in_steps(const Work& work, const Reach& reach, int runs) {
 
 bool leaves_gaps(const Work& work, const Traversal& traversal, int lanes) {
     const bool writes_scalars = traversal.is_written && !work.kernel.parallel.empty() && lanes == 1;
+    // Without a stage, each of a thread's points has a scan of the warp to itself.
+    const bool has_costly_scans = work.kernel.folds[0].identity.size() > 1;
     return writes_interleaved(work, traversal) ||
-           (writes_scalars && (traversal.bytes != word_bytes || has_few_rows(work))) ||
+           (writes_scalars &&
+            (traversal.bytes != word_bytes || has_few_rows(work) || has_costly_scans)) ||
            has_short_ragged_rows(work, traversal, lanes);
 }
 
@@ -75,6 +78,8 @@ Teams choose(const Work& work, int most_lanes) {
     std::optional<Teams> teams = in_one_step(work, reach);
     if (!teams) teams = in_steps(work, reach, runs_of_a_step(work, reach));
     teams->prefetches = is_read_in_order(work, *teams);
+    if (packs(work) && teams->parts && work.most_points >= teams->runs)
+        teams->resident_blocks = lean_blocks(work, teams->threads());
     return *teams;
 }
 
