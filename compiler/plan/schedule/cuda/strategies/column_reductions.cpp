@@ -36,7 +36,10 @@ int block_width(const Work& work, int lanes, int threads) {
     const Size across = work.rows / lanes;
     if (holds(across < warp)) return pinned(across);
     if (work.passes_again()) return tuning.kept_width;
-    if (lanes > 1 || is_heavy(work)) return warp;
+    if (lanes > 1) return warp;
+    // Such work mostly stores each point too, and the parts of sectors at a block's sides cost
+    // most.
+    if (is_heavy(work)) return power_for(across, warp, threads);
     return power_for(across / tuning.blocks_a_row, warp, small_block(threads, work.limits));
 }
 
