@@ -25,9 +25,10 @@ GK_INLINE f32 widen(f16 x) {
 
 GK_INLINE bf16 to_bf16(f32 x) {
 #if __CUDA_ARCH__ >= 800
-    u16 bits;
-    asm("cvt.rn.bf16.f32 %0, %1;" : "=h"(bits) : "f"(x));
-    return {bits};
+    // The instruction for a lone one has a quarter of this one's rate.
+    u32 pair;
+    asm("cvt.rn.bf16x2.f32 %0, %1, %1;" : "=r"(pair) : "f"(x));
+    return {u16(pair)};
 #else
     const u32 bits = bit_cast<u32>(x);
     return {u16(x != x ? 0x7fff : (bits + 0x7fff + (bits >> 16 & 1)) >> 16)};
