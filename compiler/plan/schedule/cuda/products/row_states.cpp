@@ -1,6 +1,7 @@
 #include "compiler/plan/schedule/cuda/products/row_states.hpp"
 
 #include <algorithm>
+#include <array>
 #include <numbers>
 
 #include "compiler/ir/folds.hpp"
@@ -8,6 +9,68 @@
 namespace gk::plan::cuda {
 
 using namespace ir;
+
+namespace {
+
+/// A value times a positive number of at most 1, which keeps its order and cannot overflow.
+struct Shrunk {
+    ValueId bare, scale;
+};
+
+/// A constant, an argument, or the reciprocal of either.
+bool is_shrinking(KernelBuilder& b, ValueId id) {
+    constexpr double least = 0x1p-20;
+    const bool is_reciprocal = b[id].kind == ValueKind::apply && b[id].op == Op::divide &&
+                               b.constant_of(b[id].operands[0]) == Scalar::of_float(1, b.dtype(id));
+    const Value& number = b[is_reciprocal ? b[id].operands[1] : id];
+    if (number.kind != ValueKind::argument && number.kind != ValueKind::constant) return false;
+    Tracer& tracer = b.tracer;
+    const Size own = number.kind == ValueKind::argument
+                         ? tracer.at(number.immediate)
+                         : tracer.constant({number.dtype, number.immediate});
+    const auto lies = [&](Op op, double bound) {
+        const Size wide = tracer.apply(Op::cast, DType::f64, std::array{own});
+        return allows(tracer.apply(op, DType::boolean,
+                                   std::array{wide, tracer.constant(Scalar::of_float(bound))}));
+    };
+    return lies(Op::greater_equal, is_reciprocal ? 1 : least) &&
+           lies(Op::less_equal, is_reciprocal ? 1 / least : 1);
+}
+
+/// It sees through masks, whose -inf no such number changes.
+std::optional<Shrunk> as_shrunk(KernelBuilder& b, ValueId id) {
+    Value value = b[id];
+    if (value.kind != ValueKind::apply || value.math == MathMode::exact) return std::nullopt;
+    for (const int side : {0, 1}) {
+        if (value.op == Op::multiply && is_shrinking(b, value.operands[side]))
+            return Shrunk{value.operands[1 - side], value.operands[side]};
+        if (value.op != Op::select ||
+            b.constant_of(value.operands[1 + side]) != Scalar::lowest(value.dtype))
+            continue;
+        const std::optional<Shrunk> chosen = as_shrunk(b, value.operands[2 - side]);
+        if (!chosen) return std::nullopt;
+        value.operands[2 - side] = chosen->bare;
+        return Shrunk{b.apply(Op::select, value.operands), chosen->scale};
+    }
+    return std::nullopt;
+}
+
+/// Takes a scale that all of them have out of the values, and gives it. That spares each a
+/// multiplication.
+std::optional<ValueId> take_scale(KernelBuilder& b, Values& all) {
+    std::optional<ValueId> scale;
+    Values bare;
+    for (const ValueId id : all) {
+        const std::optional<Shrunk> own = as_shrunk(b, id);
+        if (!own || scale.value_or(own->scale) != own->scale) return std::nullopt;
+        scale = own->scale;
+        bare.push_back(own->bare);
+    }
+    all = std::move(bare);
+    return scale;
+}
+
+}  // namespace
 
 ValueId RowStates::carry(ValueId initial) {
     carried_.push_back({grid_.given(b_.dtype(initial)), grid_.keep(initial)});
@@ -49,7 +112,14 @@ RowStates::Weights RowStates::weights_of(const Fold& fold, DType element, Copier
                                          std::deque<Point>& points) {
     const DType type = grid_.work.kernel.values[fold.inputs[0]].dtype;
     const ValueId lowest = b_.constant(Scalar::lowest(type));
-    const ValueId rate = fold.rate ? copy(*fold.rate) : b_.number(1, type);
+    Values xs;
+    for (Point& point : points) {
+        const ValueId x = point.copy(fold.inputs[0]);
+        xs.push_back(point.valid ? b_.select(*point.valid, x, lowest) : x);
+    }
+    const ValueId one = b_.number(1, type);
+    const ValueId scale = is_half(element) ? take_scale(b_, xs).value_or(one) : one;
+    const ValueId rate = b_.apply(Op::multiply, {fold.rate ? copy(*fold.rate) : one, scale});
     // While all is -inf, a finite base keeps the gap from being NaN.
     const auto exponential = [&](ValueId x, ValueId base) {
         const ValueId least_finite = b_.constant({type, Scalar::lowest(type).bits - 1});
@@ -61,19 +131,17 @@ RowStates::Weights RowStates::weights_of(const Fold& fold, DType element, Copier
         return b_.apply(Op::exp2, type, {b_.apply(Op::multiply, {gap, in_bits})}, MathMode::fast);
     };
 
-    std::vector<PointState> xs;
-    for (Point& point : points) {
-        const ValueId x = point.copy(fold.inputs[0]);
-        xs.push_back({{point.valid ? b_.select(*point.valid, x, lowest) : x}});
-    }
+    std::vector<PointState> tops;
+    for (const ValueId x : xs) tops.push_back({{x}});
     const Fold maximum = standard_fold(b_, Combiner::maximum, type);
-    Weights weights{fold.inputs[0], fold.rate, carry(lowest)};
+    const ValueId top = carry(lowest);
+    Weights weights{fold.inputs[0], fold.rate, b_.apply(Op::multiply, {top, scale})};
     const ValueId next_top =
-        append(b_, maximum, {weights.top}, of_quad(maximum, fold_points(b_, maximum, xs)))[0];
-    set_next(weights.top, next_top);
-    ValueId base = weights.top;
+        append(b_, maximum, {top}, of_quad(maximum, fold_points(b_, maximum, tops)))[0];
+    set_next(top, next_top);
+    ValueId base = top;
     ValueId next_base = next_top;
-    weights.last_scaling = b_.number(1, type);
+    weights.last_scaling = one;
     if (!is_half(element)) {
         base = carry(lowest);
         const ValueId rise =
@@ -81,10 +149,10 @@ RowStates::Weights RowStates::weights_of(const Fold& fold, DType element, Copier
         const ValueId leap = b_.number(grid_.work.tuning.products.accuracy.leap, type);
         next_base = b_.select(b_.apply(Op::greater, {rise, leap}), next_top, base);
         set_next(base, next_base);
-        weights.last_scaling = exponential(base, weights.top);
+        weights.last_scaling = exponential(base, top);
     }
     weights.scaling = exponential(base, next_base);
-    for (const PointState& x : xs) weights.of_points.push_back(exponential(x.state[0], next_base));
+    for (const ValueId x : xs) weights.of_points.push_back(exponential(x, next_base));
     return weights;
 }
 
