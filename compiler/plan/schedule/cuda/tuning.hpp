@@ -488,7 +488,8 @@ struct Tuning {
         /// fraction of the multiprocessors idle. Derived: two such blocks fit on each, so one
         /// multiplies while the other loads or stores.
         Tiling groups{.warps = 8, .columns = 128, .depth = 64, .stages = 3, .resident_blocks = 2};
-        int least_wide_depth = 1024;
+        /// Measured: with wide tiles, depths of 512 and 1,000 take 0.97 and 0.79 of the time.
+        int least_wide_depth = 512;
         int wide_filling = 2;
         /// Halves on other GPUs. Derived: 128 sums a thread, and stages that fit twice on each.
         Tiling warps{
@@ -553,11 +554,11 @@ struct Tuning {
             Tiling groups{.warps = 8, .columns = 128, .depth = 64, .stages = 3};
             /// With no more than so many features, or twice that, small blocks share a
             /// multiprocessor, and one takes exponentials while another multiplies. Measured:
-            /// attention takes 194 us against 198 with 8 warps and 244 as `groups`, and
-            /// attention_causal 393 against 413.
+            /// attention takes 172 us, against 183 with half the points in twice the blocks and 195
+            /// with 8 warps. attention_causal takes 371, against 423 with 8 warps.
             int few_features = 64;
             Tiling lean_groups{
-                .warps = 4, .columns = 64, .depth = 64, .stages = 2, .resident_blocks = 4};
+                .warps = 4, .columns = 128, .depth = 64, .stages = 2, .resident_blocks = 2};
             Tiling paired_groups{
                 .warps = 4, .columns = 64, .depth = 64, .stages = 3, .resident_blocks = 2};
             /// With two tables and a second product, as attention's gradient has. Derived: with 256
