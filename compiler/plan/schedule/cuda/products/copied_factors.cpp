@@ -43,7 +43,7 @@ public:
         }
         const auto pays = [&](const Factor* factor) {
             return !repeats_elements(*factor) &&
-                   (plain_load(*factor) != nullptr ||
+                   (load_of(kernel_, *factor, element_) ||
                     holds(uses >= work_.tuning.products.least_stored_uses));
         };
         if (!std::ranges::all_of(slow, pays)) return std::nullopt;
@@ -55,21 +55,10 @@ public:
     }
 
 private:
-    /// Null if the factor is more than that.
-    [[nodiscard]] const Value* plain_load(const Factor& factor) const {
-        const Value* value = &kernel_.values[factor.parts[0]];
-        if (value->kind == ValueKind::apply && value->op == Op::cast)
-            value = &kernel_.values[value->operands[0]];
-        return factor.parts.size() == 1 && value->kind == ValueKind::load &&
-                       value->dtype == element_
-                   ? value
-                   : nullptr;
-    }
-
     [[nodiscard]] bool is_copied_directly(const Factor& factor, const Side& side) const {
-        const Value* const load = plain_load(factor);
-        if (load == nullptr) return false;
-        const Value& offset = kernel_.values[load->operands[0]];
+        const std::optional<ValueId> load = load_of(kernel_, factor, element_);
+        if (!load) return false;
+        const Value& offset = kernel_.values[kernel_.values[*load].operands[0]];
         const Axis& along = (factor.runs_across ? side : found_.depth).axes.back();
         if (offset.kind != ValueKind::affine || !holds(work_.extent(along) % lanes_ == 0))
             return false;
@@ -85,7 +74,7 @@ private:
                 return false;
             }
         }
-        const Buffer& buffer = work_.target.plan.buffers[load->immediate];
+        const Buffer& buffer = work_.target.plan.buffers[kernel_.values[*load].immediate];
         return holds(start % lanes_ == 0) &&
                (buffer.kind != Buffer::Kind::input ||
                 holds(tracer_.fact(Expr::Kind::address, DType::i64, buffer.input) % vector_bytes ==
@@ -122,33 +111,14 @@ private:
     }
 
     BufferId copy(const Factor& factor) {
-        const Target& target = work_.target;
         const std::vector<Axis> axes = axes_of(factor);
-        Shape extents = extents_of(tracer_, axes);
-        extents.push_back(pitch_);
-        const auto buffer = static_cast<BufferId>(target.plan.buffers.size());
-        target.plan.buffers.push_back(
-            {.dtype = element_, .elements = product(tracer_, extents).id});
-
-        KernelBuilder b(tracer_, kernel_.index_type);
-        Index point;
-        for (const Size extent : extents)
-            point.push_back(b.coordinate(b.kernel.parallel.emplace_back(b.new_axis(extent))));
-        Copier original(b, kernel_);
-        original.replace(axes, {point.begin(), point.end() - 1});
-        const Affine term = b.at_most(point.back(), found_.depth.size - 1);
-        original.replace(kernel_.inner, b.unflatten(term, extents_of(tracer_, kernel_.inner)));
-        const ValueId value = b.cast(multiplied(b, original(factor.parts)), element_);
-        const Sink sink{.buffer = buffer,
-                        .offset = b.value(b.flatten(point, extents)),
-                        .values = {b.select(b.less(point.back(), found_.depth.size), value,
-                                            b.number(0, element_))}};
-        b.kernel.sinks.push_back(sink);
-        Launch launch = schedule(b.kernel, target);
-        launch.transfers = transfers_of(b.kernel, launch, target);
-        launch.reason = "a product takes aligned factors much faster";
-        target.plan.steps.emplace_back(std::move(launch));
-        return buffer;
+        const auto element = [&](KernelBuilder& b, const Index& line, const Affine& term) {
+            Copier original(b, kernel_);
+            original.replace(axes, line);
+            original.replace(kernel_.inner, b.unflatten(term, extents_of(tracer_, kernel_.inner)));
+            return multiplied(b, original(factor.parts));
+        };
+        return add_padded_copy(work_, {axes, found_.depth.size, pitch_, element_}, element);
     }
 
     Kernel product_of_copies() {
@@ -205,6 +175,45 @@ private:
 };
 
 }  // namespace
+
+std::optional<ValueId> load_of(const Kernel& kernel, const Factor& factor, DType element) {
+    if (factor.parts.size() != 1) return std::nullopt;
+    ValueId id = factor.parts[0];
+    if (kernel.values[id].kind == ValueKind::apply && kernel.values[id].op == Op::cast)
+        id = kernel.values[id].operands[0];
+    const Value& value = kernel.values[id];
+    return value.kind == ValueKind::load && value.dtype == element ? std::optional(id)
+                                                                   : std::nullopt;
+}
+
+BufferId add_padded_copy(
+    const Work& work, const PaddedLines& lines,
+    const std::function<ValueId(KernelBuilder&, const Index&, const Affine&)>& element) {
+    const Target& target = work.target;
+    Shape extents = extents_of(target.tracer, lines.axes);
+    extents.push_back(lines.pitch);
+    const auto buffer = static_cast<BufferId>(target.plan.buffers.size());
+    target.plan.buffers.push_back(
+        {.dtype = lines.element, .elements = product(target.tracer, extents).id});
+
+    KernelBuilder b(target.tracer, work.kernel.index_type);
+    Index point;
+    for (const Size extent : extents)
+        point.push_back(b.coordinate(b.kernel.parallel.emplace_back(b.new_axis(extent))));
+    const ValueId value = b.cast(
+        element(b, {point.begin(), point.end() - 1}, b.at_most(point.back(), lines.length - 1)),
+        lines.element);
+    const Sink sink{.buffer = buffer,
+                    .offset = b.value(b.flatten(point, extents)),
+                    .values = {b.select(b.less(point.back(), lines.length), value,
+                                        b.number(0, lines.element))}};
+    b.kernel.sinks.push_back(sink);
+    Launch launch = schedule(b.kernel, target);
+    launch.transfers = transfers_of(b.kernel, launch, target);
+    launch.reason = "a product takes aligned factors much faster";
+    target.plan.steps.emplace_back(std::move(launch));
+    return buffer;
+}
 
 std::optional<Kernel> with_copied_factors(const Work& work, const PlainProducts& found) {
     return FactorCopier(work, found).run();

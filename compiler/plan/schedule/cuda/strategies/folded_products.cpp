@@ -9,10 +9,12 @@
 #include <numbers>
 
 #include "compiler/plan/schedule/cuda/products/masks.hpp"
+#include "compiler/plan/schedule/cuda/products/padded_factors.hpp"
 #include "compiler/plan/schedule/cuda/products/results.hpp"
 #include "compiler/plan/schedule/cuda/products/row_states.hpp"
 #include "compiler/plan/schedule/cuda/products/sums.hpp"
 #include "compiler/plan/schedule/cuda/strategies.hpp"
+#include "compiler/plan/schedule/transfers.hpp"
 
 namespace gk::plan::cuda {
 namespace {
@@ -28,6 +30,8 @@ struct Choice {
     /// A tile has all of the depth, so that the rows' factors are loaded just once.
     bool is_whole = true;
     int features = 0;
+    /// How many of them the second products' factors have, with any padding.
+    Size loaded_features;
 
     [[nodiscard]] int shared_bytes() const {
         int once = 0;
@@ -121,6 +125,7 @@ std::optional<Choice> choose(const Work& work) {
     if (!holds(features * feature_bytes <= tuning.folded.most_features * size_of(DType::f16)))
         return std::nullopt;
     if (feature_bytes > 0) choice.features = rounded_up(features);
+    choice.loaded_features = features;
 
     choice.tiling = first_tiling(choice, work);
     const Size depth = choice.found.tables[0].depth.size;
@@ -215,9 +220,11 @@ private:
                  Sums(grid_, product.element, unit_for(product.element, work_.limits),
                       tiling_.columns, settling_run(product.element, depth, work_.tuning))});
         }
+        Stretch loaded = features_;
+        loaded.side.size = choice_.loaded_features;
         for (const auto& [fold, part, product] : found_.seconds) {
             seconds_.push_back(
-                {ring_.add(product.right, product.element, features_, points),
+                {ring_.add(product.right, product.element, loaded, points),
                  Sums(grid_, product.element, unit_for_second(product.element, work_.limits),
                       choice_.features,
                       settling_run(product.element, found_.points.size, work_.tuning))});
@@ -407,7 +414,16 @@ private:
 
 Launch schedule(const Work& work) {
     const Choice choice = choose(work).value();
-    return FoldedLayout(work, choice).build();
+    const std::optional<PaddedFactors> padded = with_padded_factors(work, choice.found);
+    if (!padded) return FoldedLayout(work, choice).build();
+    const Work aligned(padded->kernel, work.target);
+    Choice longer = choose(aligned).value();
+    for (FoldedProducts::Table& table : longer.found.tables) table.depth.size = padded->depth;
+    longer.loaded_features = padded->features;
+    Launch launch = FoldedLayout(aligned, longer).build();
+    if (launch.transfers.empty())
+        launch.transfers = transfers_of(padded->kernel, launch, work.target);
+    return launch;
 }
 
 }  // namespace
