@@ -22,6 +22,18 @@ bool order(std::vector<Axis>& axes, const Accesses& accesses) {
     return true;
 }
 
+/// Where every load serves many rows, as a convolution's do, and none runs along the last inner
+/// axis, moves one that some load does run along to the end. Returns whether there was one.
+bool order_shared(std::vector<Axis>& inner, const Accesses& accesses) {
+    const auto best = std::find_if(inner.rbegin(), inner.rend(), [&](const Axis& axis) {
+        return std::ranges::any_of(accesses.all,
+                                   [&](const Access& access) { return access.runs_along(axis); });
+    });
+    if (accesses.loaded_bytes() > 0 || best == inner.rbegin() || best == inner.rend()) return false;
+    std::rotate(best.base() - 1, best.base(), inner.end());
+    return true;
+}
+
 /// Whether a step along `outer` goes as far as all the steps along `inner`, in every use of them.
 bool walk_as_one(const Kernel& kernel, const Values& live, const Axis& outer, const Axis& inner,
                  Tracer& tracer) {
@@ -174,7 +186,7 @@ Kernel normalise(Kernel kernel, const Target& target) {
     if (!kernel.folds.empty()) {
         const Accesses accesses(kernel);
         order(kernel.parallel, accesses);
-        if (order(kernel.inner, accesses)) {
+        if (order(kernel.inner, accesses) || order_shared(kernel.inner, accesses)) {
             for (Fold& fold : kernel.folds) fold.appended = fold.combined;
         }
     }

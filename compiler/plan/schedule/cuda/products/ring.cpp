@@ -23,6 +23,20 @@ std::optional<ValueId> without_kept_checks(const KernelBuilder& b, const Value& 
                                                           : std::nullopt;
 }
 
+/// A value that is 0 where a condition fails, as one with a `pad` of zeros is.
+struct Padded {
+    ValueId inside;
+    std::optional<ValueId> condition;
+};
+
+Padded as_padded(KernelBuilder& b, Padded padded) {
+    const Value value = b[padded.inside];
+    if (value.kind != ValueKind::apply || value.op != Op::select) return padded;
+    const std::optional<Scalar> outside = b.constant_of(value.operands[2]);
+    if (!outside || outside->bits != 0) return padded;
+    return as_padded(b, {value.operands[1], b.both(padded.condition, value.operands[0])});
+}
+
 }  // namespace
 
 int room_for(const program::TileLayout& layout) {
@@ -98,10 +112,11 @@ Ring::Run Ring::run_of(const Tile& tile, const Stretch& side, const Stretch& dep
                          [&](ValueId, const Value& own) { return without_kept_checks(b, own); });
         const ValueId value = grid_.multiplied(copy, tile.factor, layout.element);
         const ValueId zero = b.number(0, b.dtype(value));
-        valid.push_back(in_depth.valid);
-        run.values.push_back(b.cast(value, layout.element));
-        run.masked.push_back(
-            b.cast(valid.back() ? b.select(*valid.back(), value, zero) : value, layout.element));
+        const Padded padded = as_padded(b, {value, in_depth.valid});
+        valid.push_back(padded.condition);
+        run.values.push_back(b.cast(padded.inside, layout.element));
+        run.masked.push_back(b.cast(in_depth.valid ? b.select(*in_depth.valid, value, zero) : value,
+                                    layout.element));
     }
     if (std::ranges::count(valid, valid[0]) < lanes) {
         run.values = run.masked;

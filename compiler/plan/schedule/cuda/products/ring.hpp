@@ -51,7 +51,7 @@ private:
         ir::ValueId offset = 0;
         ir::Values values;
         ir::Values masked;  ///< with zeros beyond the depth
-        /// Absent where all are within the depth, or only some are.
+        /// Where this fails, all are 0. Absent where it never does, or would differ among them.
         std::optional<ir::ValueId> valid;
         std::optional<ir::ValueId> is_own;  ///< where there are more threads than runs
     };
