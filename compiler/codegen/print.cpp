@@ -297,7 +297,7 @@ private:
     }
 
     void print(const CopyRun& s) {
-        out_.line("copy_run({}, {}, {});", e_.place(s.to, s.to_offset),
+        out_.line("copy_run<{}>({}, {}, {});", s.is_kept_near, e_.place(s.to, s.to_offset),
                   e_.place(s.from, s.from_offset), e_.text(s.is_wanted));
     }
 

@@ -213,6 +213,7 @@ struct TakeTicket {
 struct CopyRun {
     ArrayId to{}, from{};
     Expression to_offset{}, from_offset{}, is_wanted{};
+    bool is_kept_near = false;  ///< in the L1 cache, for other blocks
 };
 
 /// Makes a batch of the CopyRuns since the last one.

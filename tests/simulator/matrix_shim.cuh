@@ -25,7 +25,8 @@ float left_term(const OfWarp<Words>& warp, int row, int k) {
     return half_of<Half>(warp[row % 8 * 4 + k % 8 / 2].at[row / 8 + k / 8 * 2], k % 2);
 }
 
-inline void copy_run(void* shared, const void* global, bool is_wanted) {
+template <bool IsKeptNear>
+void copy_run(void* shared, const void* global, bool is_wanted) {
     struct alignas(16) Bytes {
         unsigned at[4];
     };

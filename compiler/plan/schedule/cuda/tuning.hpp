@@ -530,6 +530,9 @@ struct Tuning {
         /// The same for a plain product of halves. Derived: storing a part's sums and reading them
         /// back takes as long as seven steps. No timing is on record.
         int least_half_steps = 16;
+        /// A factor of up to so many bytes is copied by way of the L1 cache. Derived: that is what
+        /// the tiles leave of it, and all blocks would wait for the same few lines of the L2 cache.
+        int near_bytes = 16 * 1024;
         /// The rounds of results whose loads are under way together. Chosen.
         int result_unrolling = 2;
 

@@ -150,6 +150,13 @@ FilledTile Ring::tile(MatrixWriter& writer, TileId id, Expression step) const {
     return {writer.block.view("tile", own.layout.element, room_, offset), own.layout};
 }
 
+bool Ring::is_small(BufferId id) const {
+    const Work& work = grid_.work;
+    const Buffer& buffer = work.target.plan.buffers[id];
+    return holds(work.target.tracer.at(buffer.elements) * size_of(buffer.dtype) <=
+                 work.tuning.products.near_bytes);
+}
+
 void Ring::fill(MatrixWriter& writer, Expression step, bool is_once, Path path) const {
     BlockWriter& block = writer.block;
     for (TileId id = 0; id < tiles_.size(); ++id) {
@@ -168,7 +175,7 @@ void Ring::fill(MatrixWriter& writer, Expression step, bool is_once, Path path) 
                     run.valid ? writer.place(*run.valid) : block.literal(Scalar::of_bool(true));
                 block.add(program::CopyRun{*to, block.array_of(load->immediate),
                                            writer.place(run.offset), block.place(load->operands[0]),
-                                           is_wanted});
+                                           is_wanted, is_small(load->immediate)});
             };
             if (run.is_own) {
                 block.when(writer.place(*run.is_own), write);

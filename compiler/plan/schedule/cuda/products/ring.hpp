@@ -69,6 +69,8 @@ private:
     Run run_of(const Tile& tile, const Stretch& side, const Stretch& depth, int round);
     /// The wide load that the run is, if it is one.
     [[nodiscard]] static const ir::Value* load_of(const MatrixWriter& writer, const Run& run);
+    /// As the weights of a thin layer are, which every block reads whole.
+    [[nodiscard]] bool is_small(ir::BufferId id) const;
     void fill(MatrixWriter& writer, Expression step, bool is_once, Path path) const;
 
     MatrixGrid& grid_;
