@@ -6,6 +6,7 @@
 #include "compiler/plan/fuse/fusion_groups.hpp"
 #include "compiler/plan/fuse/rescaling.hpp"
 #include "compiler/plan/fuse/stencil_form.hpp"
+#include "compiler/plan/fuse/turns.hpp"
 #include "compiler/plan/lifetimes.hpp"
 #include "compiler/plan/schedule/scheduler.hpp"
 #include "compiler/plan/schedule/transfers.hpp"
@@ -110,7 +111,7 @@ private:
 
     FusionGroups fuse() {
         add_results([&](NodeId output) { return storage_.place_output(output); });
-        return merge_siblings(make_groups(fusion_), target_);
+        return with_turning_copies(merge_siblings(make_groups(fusion_), target_), target_);
     }
 
     const SegmentedProgram& program_;
