@@ -100,7 +100,7 @@ bool needs_few_registers(const Work& work) {
 
 int lean_blocks(const Work& work, int threads) {
     const int resident = work.limits.threads_per_processor / work.tuning.blocks.occupancy_fraction;
-    return std::max(resident / threads, 1);
+    return std::max(resident / warp / ((threads + warp - 1) / warp), 1);
 }
 
 int look_back_reach(const Work& work, int fraction) {

@@ -21,7 +21,9 @@ bool is_heavy(const Work& work) {
 /// How many rows of the array a thread takes at each step.
 int runs_down(const Work& work, int lanes) {
     const Tuning::ColumnReductions& tuning = work.tuning.column_reductions;
-    const bool is_narrow = !work.passes_again() && work.accesses.loaded_bytes() < word_bytes;
+    // Exponentials keep all of a step's points until they have its maximum, and more would spill.
+    const bool is_narrow = !work.passes_again() && work.accesses.loaded_bytes() < word_bytes &&
+                           std::ranges::none_of(work.kernel.folds, &Fold::sums_exponentials);
     int points = is_narrow ? tuning.narrow_points : tuning.points;
     if (is_heavy(work)) points = tuning.heavy_points;
     const bool is_light = lanes == 1 && work.accesses.operations < tuning.light_operations &&
