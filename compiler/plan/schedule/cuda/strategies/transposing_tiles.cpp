@@ -41,8 +41,12 @@ RowTiling choose(const Work& work, int most_lanes) {
             ? std::min({vector, tuning.side, std::max(work.most_sharing_points() / lanes, 1)})
             : std::min({tuning.scalar_vectors * vector, tuning.scalar_depth, work.most_points});
     while (!holds(work.extent(down) >= depth)) depth /= 2;
-    const int tallest = std::min(lanes > 1 ? tuning.height : tuning.scalar_height,
-                                 work.threads / tuning.least_threads_along);
+    // However little a thread takes, a block reads two sectors of each line.
+    const int covering = 2 * sector_bytes / vector_bytes * vector / depth;
+    const int wanted = lanes > 1
+                           ? tuning.height
+                           : std::max(tuning.scalar_height, std::min(covering, tuning.height));
+    const int tallest = std::min(wanted, work.threads / tuning.least_threads_along);
     const int height = power_for(ceil_div(work.extent(down), depth), 1, tallest);
     return {.teams = work.threads,
             .lanes = lanes,
