@@ -567,6 +567,9 @@ struct Tuning {
             /// With two tables and a second product, as attention's gradient has. Derived: with 256
             /// features, each table then has 64 points, and all the sums take 192 registers.
             Tiling gradient_groups{.warps = 8, .columns = 256, .depth = 64, .stages = 3};
+            /// With two second products. Measured on an H200: 635 us, against 721 with the above.
+            Tiling paired_gradient_groups{
+                .warps = 4, .columns = 256, .depth = 64, .stages = 3, .resident_blocks = 2};
             /// Halves on other GPUs, and wider types. Derived: a table takes 32 registers.
             Tiling warps{.warps = 4, .columns = 64, .depth = 64, .stages = 3, .resident_blocks = 2};
             Tiling threads{

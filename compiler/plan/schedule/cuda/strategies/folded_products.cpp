@@ -65,7 +65,8 @@ Tiling first_tiling(const Choice& choice, const Work& work) {
     if (unit_for(found.tables[0].product.element, work.limits) != MatrixUnit::group)
         return tuning.warps;
     const int features = choice.features * static_cast<int>(found.seconds.size());
-    if (features > 0 && found.tables.size() > 1) return tuning.gradient_groups;
+    if (features > 0 && found.tables.size() > 1)
+        return found.seconds.size() > 1 ? tuning.paired_gradient_groups : tuning.gradient_groups;
     if (features == 0 || features > 2 * tuning.few_features) return tuning.groups;
     return features <= tuning.few_features ? tuning.lean_groups : tuning.paired_groups;
 }
