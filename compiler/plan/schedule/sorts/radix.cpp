@@ -86,12 +86,14 @@ private:
         const int tile = digits_ * points;
         const int warps = digits_ / warp;
         const Size tiles = job_.rows * ceil_div(job_.length, tile);
+        // A plain 1 would share its argument with a lone row's count, and so need other code.
+        const Size number = job_.target.tracer.opaque(job_.size(pass.number));
         job_.launch(
             {.kind = Kind::move_by_digit,
              .blocks = tiles,
              .threads = digits_,
              .numbers = {{"digit bits", digit_bits_}, {"passes", passes_}, {"points", points}},
-             .operands = {job_.rows, job_.length, pass.count, job_.size(pass.number)},
+             .operands = {job_.rows, job_.length, pass.count, number},
              .arrays = {reads(totals), writes(job_.zeros(word_, tiles * digits_)), reads(pass.from),
                         writes(pass.keys), writes(pass.positions)},
              .shared = {{"counts", DType::u32, std::int64_t{warps} * digits_},
