@@ -36,6 +36,31 @@ public:
         return any;
     }
 
+    /// Whether the condition may have that value anywhere in the rectangle.
+    Maybe may_be(ValueId id, bool truth) {
+        if (is_fixed(id)) return truth ? copy_(id) : b_.apply(Op::bit_not, {copy_(id)});
+        const Value* const value = operation(id);
+        if (value == nullptr) return std::nullopt;
+        const ValueId first = value->operands.front();
+        const ValueId last = value->operands.back();
+        const Op op = value->op;
+        if (op == Op::bit_not) return may_be(first, !truth);
+        if (op == Op::bit_and || op == Op::bit_or) {
+            const Maybe one = may_be(first, truth);
+            const Maybe other = may_be(last, truth);
+            return truth == (op == Op::bit_and) ? b_.both(one, other) : either(one, other);
+        }
+        if (op == Op::less || op == Op::greater_equal)
+            return truth == (op == Op::less) ? may_precede(first, Op::less, last)
+                                             : may_precede(last, Op::less_equal, first);
+        if (op == Op::greater || op == Op::less_equal)
+            return truth == (op == Op::greater) ? may_precede(last, Op::less, first)
+                                                : may_precede(first, Op::less_equal, last);
+        if (op != (truth ? Op::equal : Op::not_equal)) return std::nullopt;
+        const Maybe one = may_precede(first, Op::less_equal, last);
+        return b_.both(one, may_precede(last, Op::less_equal, first));
+    }
+
 private:
     struct Bounds {
         ValueId least = 0;
@@ -100,31 +125,6 @@ private:
             return b_.both(by_first, is_fixed(last) ? std::nullopt : may_differ(last, number));
         }
         return std::nullopt;
-    }
-
-    /// Whether the condition may have that value anywhere in the rectangle.
-    Maybe may_be(ValueId id, bool truth) {
-        if (is_fixed(id)) return truth ? copy_(id) : b_.apply(Op::bit_not, {copy_(id)});
-        const Value* const value = operation(id);
-        if (value == nullptr) return std::nullopt;
-        const ValueId first = value->operands.front();
-        const ValueId last = value->operands.back();
-        const Op op = value->op;
-        if (op == Op::bit_not) return may_be(first, !truth);
-        if (op == Op::bit_and || op == Op::bit_or) {
-            const Maybe one = may_be(first, truth);
-            const Maybe other = may_be(last, truth);
-            return truth == (op == Op::bit_and) ? b_.both(one, other) : either(one, other);
-        }
-        if (op == Op::less || op == Op::greater_equal)
-            return truth == (op == Op::less) ? may_precede(first, Op::less, last)
-                                             : may_precede(last, Op::less_equal, first);
-        if (op == Op::greater || op == Op::less_equal)
-            return truth == (op == Op::greater) ? may_precede(last, Op::less, first)
-                                                : may_precede(first, Op::less_equal, last);
-        if (op != (truth ? Op::equal : Op::not_equal)) return std::nullopt;
-        const Maybe one = may_precede(first, Op::less_equal, last);
-        return b_.both(one, may_precede(last, Op::less_equal, first));
     }
 
     Maybe may_precede(ValueId a, Op comparison, ValueId b) {
@@ -202,6 +202,12 @@ std::optional<ValueId> may_count(MatrixGrid& grid, const Stretch& rows, const St
     if (grid.work.accesses.reads_what_it_writes) return std::nullopt;
     const Maybe answer = MaskReader(grid, rows, points).may_count();
     return answer && !grid.builder.constant_of(*answer) ? answer : std::nullopt;
+}
+
+std::optional<ValueId> may_be(MatrixGrid& grid, const Stretch& rows, const Stretch& points,
+                              ValueId condition, bool truth) {
+    if (grid.work.accesses.reads_what_it_writes) return std::nullopt;
+    return MaskReader(grid, rows, points).may_be(condition, truth);
 }
 
 }  // namespace gk::plan::cuda

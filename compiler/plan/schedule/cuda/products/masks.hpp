@@ -12,4 +12,9 @@ namespace gk::plan::cuda {
 /// the kernel has no mask that could tell.
 std::optional<ir::ValueId> may_count(MatrixGrid& grid, const Stretch& rows, const Stretch& points);
 
+/// A `bool` that is false only if the kernel's condition has that truth nowhere in the rectangle.
+/// Nothing if its corners cannot tell.
+std::optional<ir::ValueId> may_be(MatrixGrid& grid, const Stretch& rows, const Stretch& points,
+                                  ir::ValueId condition, bool truth);
+
 }  // namespace gk::plan::cuda

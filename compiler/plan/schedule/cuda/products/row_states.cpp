@@ -5,6 +5,7 @@
 #include <numbers>
 
 #include "compiler/ir/folds.hpp"
+#include "compiler/plan/schedule/cuda/products/masks.hpp"
 
 namespace gk::plan::cuda {
 
@@ -106,19 +107,53 @@ Values RowStates::add_plain(const Fold& original, Copier& copy, std::deque<Point
     return cast_like(b_, of_quad(fold, state), narrow.identity);
 }
 
+RowStates::Exponents RowStates::exponents_of(ValueId x, DType element, std::deque<Point>& points) {
+    const std::vector<Value>& values = grid_.work.kernel.values;
+    const Value& whole = values[x];
+    const Scalar lowest = Scalar::lowest(whole.dtype);
+    const Value masked_out{ValueKind::constant, whole.dtype, {}, lowest.bits};
+    ValueId bare = x;
+    ValueId needs_masks = b_.constant(Scalar::of_bool(false));
+    for (const bool truth : {false, true}) {
+        if (whole.kind != ValueKind::apply || whole.op != Op::select ||
+            values[whole.operands[truth ? 1 : 2]] != masked_out)
+            continue;
+        if (const auto may = may_be(grid_, rows_, points_, whole.operands[0], truth)) {
+            needs_masks = *may;
+            bare = whole.operands[truth ? 2 : 1];
+        }
+    }
+    if (points[0].valid) {
+        const ValueId is_whole = b_.less(points_.first + (points_.length - 1), points_.side.size);
+        needs_masks = b_.apply(Op::bit_or, {needs_masks, b_.apply(Op::bit_not, {is_whole})});
+    }
+
+    Values pairs;
+    for (Point& point : points) {
+        const ValueId own = point.copy(x);
+        pairs.push_back(point.copy(bare));
+        pairs.push_back(point.valid ? b_.select(*point.valid, own, b_.constant(lowest)) : own);
+    }
+    const ValueId one = b_.number(1, whole.dtype);
+    Exponents exponents{.scale = is_half(element) ? take_scale(b_, pairs).value_or(one) : one};
+    for (std::size_t i = 0; i < pairs.size(); i += 2) {
+        const bool has_mask = pairs[i] != pairs[i + 1];
+        exponents.of_points.push_back(has_mask ? grid_.given(whole.dtype) : pairs[i]);
+        if (has_mask)
+            masked_[grid_.keep(needs_masks)].push_back(
+                {exponents.of_points.back(), grid_.keep(pairs[i]), grid_.keep(pairs[i + 1])});
+    }
+    return exponents;
+}
+
 /// The exponentials are relative to a *base*. For halves it is the top so far. Wider types would
 /// show the roundings of many small rises, so their base follows the top only in leaps.
 RowStates::Weights RowStates::weights_of(const Fold& fold, DType element, Copier& copy,
                                          std::deque<Point>& points) {
     const DType type = grid_.work.kernel.values[fold.inputs[0]].dtype;
     const ValueId lowest = b_.constant(Scalar::lowest(type));
-    Values xs;
-    for (Point& point : points) {
-        const ValueId x = point.copy(fold.inputs[0]);
-        xs.push_back(point.valid ? b_.select(*point.valid, x, lowest) : x);
-    }
+    const auto [xs, scale] = exponents_of(fold.inputs[0], element, points);
     const ValueId one = b_.number(1, type);
-    const ValueId scale = is_half(element) ? take_scale(b_, xs).value_or(one) : one;
     const ValueId rate = b_.apply(Op::multiply, {fold.rate ? copy(*fold.rate) : one, scale});
     // While all is -inf, a finite base keeps the gap from being NaN.
     const auto exponential = [&](ValueId x, ValueId base) {
@@ -235,6 +270,20 @@ void RowStates::declare(MatrixWriter& writer) {
     for (const Carried& each : carried_) {
         variables_.push_back(writer.block.variable("state", writer.place(each.initial)));
         writer.bind(each.state, variables_.back());
+    }
+}
+
+void RowStates::apply_masks(MatrixWriter& writer) const {
+    for (const auto& [is_needed, all] : masked_) {
+        Expressions variables;
+        Values wholes;
+        for (const auto& [given, bare, whole] : all) {
+            variables.push_back(writer.block.variable("exponent", writer.place(bare)));
+            writer.bind(given, variables.back());
+            wholes.push_back(whole);
+        }
+        writer.block.when(writer.place(is_needed),
+                          [&] { writer.block.assign(variables, writer.place(wholes)); });
     }
 }
 

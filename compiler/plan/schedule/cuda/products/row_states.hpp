@@ -6,6 +6,7 @@
 #pragma once
 
 #include <deque>
+#include <map>
 #include <vector>
 
 #include "compiler/plan/schedule/cuda/products/matrix_grid.hpp"
@@ -33,8 +34,10 @@ public:
         std::vector<ir::Values> states;
     };
 
-    RowStates(MatrixGrid& grid, const FoldedProducts& found)
-        : grid_(grid), b_(grid.builder), found_(found) {}
+    /// The stretches are those of a step.
+    RowStates(MatrixGrid& grid, const FoldedProducts& found, const Stretch& rows,
+              const Stretch& points)
+        : grid_(grid), b_(grid.builder), found_(found), rows_(rows), points_(points) {}
 
     /// `copy` has the row's coordinates alone.
     Row add_row(ir::Copier& copy, std::deque<Point>& points);
@@ -43,12 +46,25 @@ public:
 
     /// Before the first step.
     void declare(MatrixWriter& writer);
+    /// In each, once the tables are there.
+    void apply_masks(MatrixWriter& writer) const;
     /// At the end of each.
     void advance(MatrixWriter& writer) const;
 
 private:
     struct Carried {
         ir::ValueId state = 0, initial = 0, next = 0;
+    };
+
+    /// An exponent, which most tiles need not mask.
+    struct Masked {
+        ir::ValueId given = 0, bare = 0, whole = 0;
+    };
+
+    /// The exponents of a row's points, less a scale that they share.
+    struct Exponents {
+        ir::Values of_points;
+        ir::ValueId scale = 0;
     };
 
     /// The exponentials of one x, for one row.
@@ -66,6 +82,7 @@ private:
     /// The states of the row's four threads, combined.
     ir::Values of_quad(ir::Fold fold, ir::Values state);
     ir::Values add_plain(const ir::Fold& original, ir::Copier& copy, std::deque<Point>& points);
+    Exponents exponents_of(ir::ValueId x, ir::DType element, std::deque<Point>& points);
     Weights weights_of(const ir::Fold& fold, ir::DType element, ir::Copier& copy,
                        std::deque<Point>& points);
     ir::ValueId add_weighted_sum(ir::ValueId weight, const Weights& weights,
@@ -75,6 +92,10 @@ private:
     MatrixGrid& grid_;
     ir::KernelBuilder& b_;
     const FoldedProducts& found_;
+    const Stretch& rows_;
+    const Stretch& points_;
+    /// By the condition under which a tile needs their masks.
+    std::map<ir::ValueId, std::vector<Masked>> masked_;
     std::vector<Carried> carried_;
     Expressions variables_;
 };

@@ -155,7 +155,7 @@ public:
           points_{found_.points, b_.affine(tile_) * tiling_.columns, tiling_.columns},
           features_{found_.features, b_.fixed(0), choice.features},
           ring_(grid_, reader(), 0),
-          states_(grid_, found_),
+          states_(grid_, found_, rows_, points_),
           results_(grid_, split_, grid_.tile[0]) {}
 
     Launch build() && {
@@ -340,6 +340,7 @@ private:
 
     void write_folds(MatrixWriter& writer, Expression tile) {
         for (const Table& table : tables_) table.sums.bind(writer);
+        states_.apply_masks(writer);
         for (Second& second : seconds_) write_second(writer, second, tile);
         states_.advance(writer);
     }
