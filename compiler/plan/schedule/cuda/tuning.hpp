@@ -365,6 +365,8 @@ struct Tuning {
         int heavy_bytes = 4;
         int heavy_lanes = 4;
         int heavy_points = 8;
+        /// Without vectors, its blocks are one row high if so many fit in a row.
+        int heavy_blocks_a_row = 3;
         /// The points of a thread at each step, and where each loads less than a word.
         int points = 32;
         int narrow_points = 64;

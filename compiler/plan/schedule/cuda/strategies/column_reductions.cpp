@@ -41,7 +41,8 @@ int block_width(const Work& work, int lanes, int threads) {
     if (lanes > 1) return warp;
     // Such work mostly stores each point too, and the parts of sectors at a block's sides cost
     // most.
-    if (is_heavy(work)) return power_for(across, warp, threads);
+    if (is_heavy(work))
+        return holds(across >= tuning.heavy_blocks_a_row * threads) ? threads : warp;
     return power_for(across / tuning.blocks_a_row, warp, small_block(threads, work.limits));
 }
 
