@@ -82,7 +82,11 @@ private:
         const Gpu::Tile& kind = bytes > size_of(DType::u32) ? Gpu::wide_tile : Gpu::narrow_tile;
         const int room =
             job_.target.limits.most_shared_bytes / kind.resident / digits_ - Gpu::tile_overhead;
-        const int points = std::min(std::min(kind.bytes, room) / bytes, kind.points);
+        const std::int64_t few = std::int64_t{job_.target.limits.processors} * kind.resident *
+                                 digits_ * Gpu::small_tile_points;
+        const int most =
+            prefers(job_.rows * job_.length <= few) ? Gpu::small_tile_points : kind.points;
+        const int points = std::min(std::min(kind.bytes, room) / bytes, most);
         const int tile = digits_ * points;
         const int warps = digits_ / warp;
         const Size tiles = job_.rows * ceil_div(job_.length, tile);

@@ -42,6 +42,9 @@ struct Gpu {
     /// Each digit's stores are then longer. Measured: argsort_all takes 2,260 us, 2,362 with 24
     /// points, and 2,704 with 16 in three tiles.
     static constexpr Tile wide_tile{256, 32, 2};
+    /// Where that leaves all the tiles under way at once. Derived: they then end sooner, and
+    /// compile in a third of the time.
+    static constexpr int small_tile_points = 8;
     /// A thread's bytes of shared memory beside those. Derived: a count for each warp, and a
     /// distance.
     static constexpr int tile_overhead = 48;
