@@ -40,7 +40,7 @@ public:
         }
         while (backlog_ >= (is_last ? 1 + most_inserted : capacity)) take_in();
         if constexpr (most_inserted > 0) {
-            if (is_last) insert_all();
+            if (is_last) is_empty_ ? rank_all() : insert_all();
         }
     }
 
@@ -67,6 +67,23 @@ private:
 #pragma unroll
         for (int i = 1; i < Loads; ++i) least = lesser(least, Pairs::code(offered[i]));
         return least;
+    }
+
+    // Each lane counts those that come before its own, in a third of the instructions. What only
+    // fills a list up needs no place.
+    GK_INLINE void rank_all() {
+        const int lane = threadIdx.x % warp_size;
+        __syncwarp();
+        const Entry own = lane < backlog_ ? waiting_[lane] : Pairs::last();
+        int rank = 0;
+#pragma unroll 1
+        for (int i = 0; i < backlog_; ++i) rank += waiting_[i] < own;
+        const bool is_real = own < Pairs::last();
+        const int reals = __popc(__ballot_sync(whole_warp, is_real));
+        __syncwarp();
+        if (is_real) waiting_[rank] = own;
+        __syncwarp();
+        if (lane < reals) entries[0] = waiting_[lane];
     }
 
     GK_INLINE void insert_all() {
@@ -100,6 +117,7 @@ private:
         }
         __syncwarp();
         backlog_ = first;
+        is_empty_ = false;
         Warp::sort(others);
         // The lesser of one list and the other reversed are the better half, and are bitonic.
 #pragma unroll
@@ -112,6 +130,7 @@ private:
     int count_;
     Entry* waiting_;
     int backlog_ = 0;
+    bool is_empty_ = true;         // nothing has been taken in
     Entry limit_ = Pairs::last();  // no later entry is among the best
 };
 
