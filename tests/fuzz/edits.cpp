@@ -2,6 +2,7 @@
 // the bytes that choose what to do to it.
 #include <algorithm>
 #include <array>
+#include <chrono>
 #include <cstdint>
 #include <cstdlib>
 #include <filesystem>
@@ -75,12 +76,16 @@ extern "C" int LLVMFuzzerTestOneInput(const char* data, std::size_t size) {
     std::string_view choices =
         input.substr(text.size() < size ? text.size() + 1 : 0, most_steps * step_bytes);
 
+    // Some scripts reach the limit on unrolling, which takes seconds under the sanitizers. One
+    // check that does not end is still a timeout.
+    const auto deadline = std::chrono::steady_clock::now() + std::chrono::seconds(2);
     Server server(std::filesystem::temp_directory_path() / "gk-fuzz-library", refuse_failures);
     const Json document{{"uri", "untitled:fuzz"}, {"text", text}};
     server.handle({{"id", 0}, {"method", "initialize"}});
     server.handle({{"method", "textDocument/didOpen"}, {"params", {{"textDocument", document}}}});
     const std::size_t lines = std::ranges::count(text, '\n') + 2;
-    for (; choices.size() >= step_bytes; choices.remove_prefix(step_bytes)) {
+    for (; choices.size() >= step_bytes && std::chrono::steady_clock::now() < deadline;
+         choices.remove_prefix(step_bytes)) {
         const auto byte = [&](std::size_t i) -> std::size_t {
             return static_cast<unsigned char>(choices[i]);
         };
