@@ -1,5 +1,8 @@
 #include "compiler/ir/copier.hpp"
 
+#include <algorithm>
+#include <iterator>
+
 #include "support/setting.hpp"
 
 namespace gk::ir {
@@ -13,14 +16,18 @@ void Copier::replace(std::span<const ValueId> originals, std::span<const ValueId
     for (std::size_t i = 0; i < originals.size(); ++i) copies_.add(originals[i], copies[i]);
 }
 
-void Copier::copy_axes() {
-    for (const auto member : {&Kernel::parallel, &Kernel::inner}) {
-        Index point;
-        for (const Axis& axis : from_.*member)
-            point.push_back(
-                to_.coordinate((to_.kernel.*member).emplace_back(to_.new_axis(to_.extent(axis)))));
-        replace(from_.*member, point);
-    }
+Index Copier::copy_axes(std::span<const Axis> axes, std::vector<Axis>& copies) {
+    Index point;
+    for (const Axis& axis : axes)
+        point.push_back(to_.coordinate(copies.emplace_back(to_.new_axis(to_.extent(axis)))));
+    replace(axes, point);
+    return point;
+}
+
+Index Copier::copy_axes() {
+    Index point = copy_axes(from_.parallel, to_.kernel.parallel);
+    std::ranges::copy(copy_axes(from_.inner, to_.kernel.inner), std::back_inserter(point));
+    return point;
 }
 
 void Copier::copy_sinks() {

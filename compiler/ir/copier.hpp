@@ -21,8 +21,11 @@ public:
     /// Each axis or value is replaced at most once, and before anything is copied.
     void replace(std::span<const Axis> axes, const Index& coordinates);
     void replace(std::span<const ValueId> originals, std::span<const ValueId> copies);
-    /// Gives the builder's kernel axes like the original's, in their place.
-    void copy_axes();
+    /// Puts new axes of the builder in the place of these, and adds them to `copies`. Returns their
+    /// coordinates.
+    Index copy_axes(std::span<const Axis> axes, std::vector<Axis>& copies);
+    /// The same for all the kernel's axes, the parallel ones first.
+    Index copy_axes();
     /// Gives the `folded` values of that fold. Without this, the fold is copied where it is met.
     void replace_folded(std::size_t fold, Values state);
 
