@@ -120,7 +120,7 @@ public:
         remake_pair_tables(result_, program_.slots.size());
         skip_empty(result_.segments);
         test_early(result_);
-        mark_last_uses();
+        mark_last_uses(result_);
         return std::move(result_);
     }
 
@@ -248,34 +248,6 @@ private:
             segment.outputs.push_back({slot, local.at(value)});
         if (loop != nullptr) add_repetition(segment, program_, *loop, local);
         return segment;
-    }
-
-    /// The slots whose value, as the segment found it, is read after it.
-    [[nodiscard]] std::set<SlotId> live_through(
-        const Segment& segment, const std::vector<std::set<SlotId>>& live_in) const {
-        const Exit& exit = segment.exit;
-        std::set<SlotId> live = exit.next
-                                    ? live_in[*exit.next]
-                                    : std::set(result_.results.begin(), result_.results.end());
-        if (exit.condition)
-            live.insert(live_in[exit.otherwise].begin(), live_in[exit.otherwise].end());
-        for (const Assignment& output : segment.outputs) live.erase(output.slot);
-        return live;
-    }
-
-    void mark_last_uses() {
-        std::vector<std::set<SlotId>> live_in(result_.segments.size());
-        for (bool changed = true; changed;) {
-            changed = false;
-            for (BlockId block = live_in.size(); block-- > 0;) {
-                Segment& segment = result_.segments[block];
-                std::set<SlotId> live = live_through(segment, live_in);
-                for (Segment::Input& input : segment.inputs)
-                    input.last_use = live.insert(input.slot).second;
-                changed = changed || live != live_in[block];
-                live_in[block] = std::move(live);
-            }
-        }
     }
 
     const Program& program_;
