@@ -39,6 +39,13 @@ struct State {
         const bool had_guesses = guesses_for(segment);
         const std::vector<ir::InputFacts> outputs =
             plan::infer_outputs(program, segment, inputs_of(segment), is_generic);
+        std::vector<std::pair<ir::InputFacts, bool>> moved;
+        for (const auto& [from, to] : segment.moves)
+            moved.emplace_back(slots[from.slot], is_guessed[from.slot]);
+        for (std::size_t i = 0; i < moved.size(); ++i) {
+            slots[segment.moves[i].to] = moved[i].first;
+            is_guessed[segment.moves[i].to] = moved[i].second;
+        }
         for (std::size_t i = 0; i < outputs.size(); ++i) {
             const auto [slot, node] = segment.outputs[i];
             const bool is_read_back = program.slots[slot].host && !segment.graph[node].host;

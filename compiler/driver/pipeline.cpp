@@ -4,6 +4,7 @@
 
 #include "compiler/codegen/labels.hpp"
 #include "compiler/driver/variables.hpp"
+#include "compiler/passes/moves.hpp"
 #include "compiler/passes/segment.hpp"
 #include "compiler/plan/planner.hpp"
 
@@ -17,7 +18,11 @@ check::Checked check_call(const check::Module& module, const std::string& defini
                              variables.pass(arguments), outputs);
 }
 
-ir::SegmentedProgram run_passes(const ir::Program& checked) { return passes::segment(checked); }
+ir::SegmentedProgram run_passes(const ir::Program& checked) {
+    ir::SegmentedProgram program = passes::segment(checked);
+    passes::take_out_moves(program);
+    return program;
+}
 
 CompiledSegment compile_segment(const ir::SegmentedProgram& program, ir::BlockId block,
                                 std::span<const ir::InputFacts> inputs,

@@ -50,6 +50,8 @@ std::string listing(const SegmentedProgram& program) {
         }
         for (const auto& [slot, value] : segment.outputs)
             text += fmt::format("    slot {} <- %{}\n", slot, value);
+        for (const auto& [from, to] : segment.moves)
+            text += fmt::format("    slot {} <- slot {}\n", to, from.slot);
         for (const Print& print : segment.prints)
             text += fmt::format("    print slots [{}] if slot {}\n", fmt::join(print.values, ", "),
                                 print.guard);

@@ -122,6 +122,12 @@ struct Segment {
         bool last_use = false;  ///< nothing reads the slot's present value after this segment
     };
 
+    /// A value that only changes its slot. It is read and assigned together with the others.
+    struct Move {
+        Input from;
+        SlotId to;
+    };
+
     /// Of a segment that is all of a counted loop's work. Its plan may make several passes at once.
     struct Repetition {
         NodeId passes_left =
@@ -137,6 +143,7 @@ struct Segment {
     Exit exit;
     std::optional<Repetition> repetition;
     std::vector<Print> prints;  ///< in order, once the outputs are assigned
+    std::vector<Move> moves;    ///< none until `take_out_moves`
 };
 
 /// What the executor runs.

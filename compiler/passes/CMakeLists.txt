@@ -1,5 +1,6 @@
 gk_layer(gk_passes
-  SOURCES gradient.cpp counted_loop.cpp segment.cpp segment/early_tests.cpp segment/pair_tables.cpp segment/prints.cpp segment/repetition.cpp
+  SOURCES gradient.cpp counted_loop.cpp moves.cpp segment.cpp segment/early_tests.cpp segment/liveness.cpp
+          segment/pair_tables.cpp segment/prints.cpp segment/repetition.cpp
           sizes.cpp split_complex.cpp
           gradient/activity.cpp gradient/adjoints.cpp gradient/folds.cpp gradient/fourier.cpp
           gradient/partials.cpp

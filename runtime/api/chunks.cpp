@@ -6,6 +6,7 @@
 
 #include "compiler/driver/pipeline.hpp"
 #include "compiler/passes/reach.hpp"
+#include "compiler/passes/segment.hpp"
 #include "runtime/api/variants.hpp"
 
 namespace gk::api {
@@ -52,7 +53,7 @@ gk_status gk_kernel_reach(gk_kernel* kernel, size_t count, const gk_argument* ar
             refuse(ErrorKind::argument, fmt::format("'{}' has no result {}", kernel->name, result));
 
         const passes::Reach found = passes::reach_of(
-            driver::run_passes(checked_call(*kernel, all).program),
+            passes::segment(checked_call(*kernel, all).program),
             {split_arguments(*variant, all, &given(known.axes, "the list of axes")), known.least,
              known.most == -1 ? std::nullopt : std::optional(known.most), known.may_reduce != 0},
             result);

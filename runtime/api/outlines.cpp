@@ -3,6 +3,7 @@
 #include <fmt/ranges.h>
 
 #include "compiler/driver/pipeline.hpp"
+#include "compiler/passes/segment.hpp"
 #include "compiler/passes/sizes.hpp"
 #include "runtime/api/variants.hpp"
 
@@ -131,7 +132,7 @@ gk_status gk_kernel_outline(gk_kernel* kernel, size_t count, const gk_argument* 
         const std::shared_ptr<Variant> variant = variant_for(given(kernel, "the kernel"), all);
         const std::vector<passes::OpenArgument> open = open_arguments(*variant, all, symbols);
         const check::Checked checked = checked_call(*kernel, all, true);
-        Outline outline(passes::size_formulas(driver::run_passes(checked.program), open));
+        Outline outline(passes::size_formulas(passes::segment(checked.program), open));
         for (const auto& [argument, value, axis, is_least] : checked.pins) {
             if (const auto symbol = open[argument].symbols[axis.value_or(0)]; symbol && !is_least)
                 outline.pin(*symbol, value.cast(ir::DType::i64));

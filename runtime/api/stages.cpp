@@ -3,6 +3,7 @@
 #include <fmt/ranges.h>
 
 #include "compiler/driver/pipeline.hpp"
+#include "compiler/passes/segment.hpp"
 #include "compiler/passes/stages.hpp"
 #include "runtime/api/variants.hpp"
 #include "support/stack.hpp"
@@ -120,7 +121,7 @@ gk_status gk_kernel_stages(gk_kernel* kernel, size_t count, const gk_argument* a
             std::copy_n(&given(chunks, "the list of chunks") + i * GK_MAX_RANK, GK_MAX_RANK,
                         chunked[arrays[i]].chunk.begin());
 
-        const ir::SegmentedProgram program = driver::run_passes(checked_call(*kernel, all).program);
+        const ir::SegmentedProgram program = passes::segment(checked_call(*kernel, all).program);
         for (const Stage& stage :
              with_ample_stack([&] { return passes::stages_of(program, chunked); })) {
             const Reference<gk_kernel> work =

@@ -122,6 +122,7 @@ private:
     void fields(Segment& x) {
         field("inputs", x.inputs);
         field("outputs", x.outputs);
+        field("moves", x.moves);
         field("next", x.next);
         field("condition", x.condition);
         field("otherwise", x.otherwise);
@@ -130,6 +131,11 @@ private:
     void fields(Segment::Input& x) {
         field("slot", x.slot);
         field("last_use", x.last_use);
+    }
+
+    void fields(Segment::Move& x) {
+        field("from", x.from);
+        field("to", x.to);
     }
 
     void fields(Slot& x) {

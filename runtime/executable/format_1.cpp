@@ -116,6 +116,7 @@ private:
         };
         return {{"inputs", list([&] { return json{{"slot", number()}, {"last_use", flag()}}; })},
                 {"outputs", list(output)},
+                {"moves", json::array()},
                 {"next", optional_number()},
                 {"condition", optional_number()},
                 {"otherwise", number()}};

@@ -30,12 +30,19 @@ struct Segment {
         bool last_use = false;  ///< nothing reads the slot's present value after this segment
     };
 
+    /// Hands a value on, without the plan. It is read before any output is assigned.
+    struct Move {
+        Input from;
+        SlotId to = 0;
+    };
+
     std::vector<Input> inputs;
     std::vector<SlotId> outputs;      ///< one for each result of a plan
     std::optional<SegmentId> next;    ///< without it, the program ends here
     std::optional<SlotId> condition;  ///< a host `bool`
     SegmentId otherwise = 0;          ///< taken in place of `next` when `condition` is false
     std::vector<ir::Print> prints;    ///< of some of its outputs. A folder holds none
+    std::vector<Move> moves;
 };
 
 struct Program {

@@ -11,13 +11,6 @@ namespace gk::runtime {
 
 using executable::Buffer;
 
-namespace {
-
-/// The first passes load the plans, and see the arrays settle into gk's own memory.
-constexpr std::int64_t passes_before_batches = 2;
-
-}  // namespace
-
 Datum Executor::allocate(std::size_t bytes) {
     Datum datum{{},
                 recording != nullptr ? recording->allocate(bytes)
@@ -45,9 +38,23 @@ void Executor::download(const Datum& array, ir::DType type, std::int64_t first, 
     stream_.download(to, array.data() + first * size_of(type), count * size_of(type));
 }
 
+void Executor::make_moves(const executable::Segment& segment) {
+    for (const auto& [from, to] : segment.moves) {
+        if (from.last_use) {
+            moved_.push_back(std::move(slots_[from.slot]));
+        } else {
+            moved_.push_back(slots_[from.slot]);
+        }
+    }
+    for (std::size_t i = 0; i < moved_.size(); ++i)
+        slots_[segment.moves[i].to] = std::move(moved_[i]);
+    moved_.clear();
+}
+
 void Executor::take_results(Executable& executable, const LoadedPlan& loaded,
                             const executable::Segment& segment, std::optional<bool> answer) {
     const executable::Plan& plan = loaded.plan;
+    make_moves(segment);
     for (std::size_t i = 0; i < plan.results.size(); ++i) {
         const executable::Result& result = plan.results[i];
         const executable::Slot& form = loaded.program->slots[segment.outputs[i]];
@@ -146,7 +153,7 @@ void Executor::run_segments(Executable& executable, std::span<const Datum> outpu
     try {
         printed_lines_ = 0;
         std::int64_t passes = 0;
-        std::int64_t next_try = passes_before_batches;
+        std::int64_t next_try = 1;  // the first pass loads the plans
         for (std::optional<executable::SegmentId> id = 0; id;) {
             const executable::SegmentId done = *id;
             run_segment(executable, done, outputs);

@@ -131,6 +131,7 @@ private:
     void bind_inputs(const LoadedPlan& loaded, const executable::Segment& segment);
     void run_segment(Executable& executable, executable::SegmentId segment_id,
                      std::span<const Datum> outputs);
+    void make_moves(const executable::Segment& segment);
     /// A condition that is read back is `answer`, if that is given.
     void take_results(Executable& executable, const LoadedPlan& loaded,
                       const executable::Segment& segment, std::optional<bool> answer = {});
@@ -191,6 +192,7 @@ private:
     // Kept between calls, so that a warm one need not allocate them.
     std::vector<Datum> slots_;
     std::vector<Datum> buffers_;
+    std::vector<Datum> moved_;
     std::vector<ir::InputFacts> facts_;
     std::vector<std::uint64_t> arguments_;
 };

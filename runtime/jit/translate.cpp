@@ -101,6 +101,8 @@ executable::Program translate(const ir::SegmentedProgram& program) {
                                                            .prints = segment.prints});
         if (!segment.prints.empty()) made.reads_back = true;
         for (const auto& [slot, last_use] : segment.inputs) own.inputs.push_back({slot, last_use});
+        for (const auto& [from, to] : segment.moves)
+            own.moves.push_back({{from.slot, from.last_use}, to});
         for (const auto& [slot, node] : segment.outputs) {
             own.outputs.push_back(slot);
             if (program.slots[slot].host && !segment.graph[node].host) made.reads_back = true;
