@@ -56,8 +56,13 @@ std::uint64_t Tape::compute(const Expr& expr, std::span<const InputFacts> inputs
     return evaluate(expr.op, expr.dtype, std::span(operands).first(expr.arity)).bits;
 }
 
+void Tape::compute(std::span<const ExprId> some, std::span<const InputFacts> inputs,
+                   std::span<std::uint64_t> values) const {
+    for (const ExprId id : some) values[id] = compute(exprs[id], inputs, values);
+}
+
 bool Tape::replay(std::span<const InputFacts> inputs, std::span<std::uint64_t> values) const {
-    for (const ExprId id : live) values[id] = compute(exprs[id], inputs, values);
+    compute(live, inputs, values);
     return std::ranges::all_of(guards, [&](ExprId guard) { return values[guard] != 0; });
 }
 

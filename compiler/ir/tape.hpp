@@ -47,6 +47,9 @@ struct Tape {
 
     /// Fills in the live `values`, and tells whether all guards hold. Allocates nothing.
     bool replay(std::span<const InputFacts> inputs, std::span<std::uint64_t> values) const;
+    /// Fills in those `values`, in order.
+    void compute(std::span<const ExprId> some, std::span<const InputFacts> inputs,
+                 std::span<std::uint64_t> values) const;
     [[nodiscard]] std::uint64_t compute(const Expr& expr, std::span<const InputFacts> inputs,
                                         std::span<const std::uint64_t> values) const;
 };

@@ -10,6 +10,7 @@
 #include "runtime/executable/program.hpp"
 #include "runtime/executor/datum.hpp"
 #include "runtime/executor/guesses.hpp"
+#include "runtime/executor/warm_tape.hpp"
 
 namespace gk::runtime {
 
@@ -49,7 +50,12 @@ struct LoadedPlan {
     std::vector<std::uint64_t> values;  ///< of the tape, for the present call
     std::vector<std::shared_ptr<const device::Kernel>> kernels;
     std::vector<Datum> tables;  ///< by buffer; empty for the other kinds
+    WarmTape tape{plan.tape};
 
+    /// If so, `values` are those for the inputs.
+    bool admits(std::span<const ir::InputFacts> inputs) {
+        return tape.replay(plan.tape, inputs, values);
+    }
     [[nodiscard]] std::uint64_t bytes_of(executable::BufferId id) const {
         return values[plan.buffers[id].elements] * size_of(plan.buffers[id].dtype);
     }

@@ -56,9 +56,8 @@ std::shared_ptr<LoadedPlan> Executor::load_plan(const Executable& executable,
 const std::shared_ptr<LoadedPlan>* Executor::loaded_plan_for(Executable& executable,
                                                              executable::SegmentId segment_id) {
     std::vector<std::shared_ptr<LoadedPlan>>& plans = executable.plans[segment_id];
-    const auto found = std::ranges::find_if(plans, [&](const auto& loaded) {
-        return loaded->plan.tape.replay(facts_, loaded->values);
-    });
+    const auto found =
+        std::ranges::find_if(plans, [&](const auto& loaded) { return loaded->admits(facts_); });
     if (found == plans.end()) return nullptr;
     std::rotate(plans.begin(), found, found + 1);
     return plans.data();
@@ -87,9 +86,8 @@ std::optional<std::span<const ir::InputFacts>> Executor::known_results(
     for (const executable::Segment::Input& input : segment.inputs)
         facts_.push_back(arguments[place_in(program.arguments, input.slot)].facts);
     const auto& plans = executable.plans[0];
-    const auto found = std::ranges::find_if(plans, [&](const auto& loaded) {
-        return loaded->plan.tape.replay(facts_, loaded->values);
-    });
+    const auto found =
+        std::ranges::find_if(plans, [&](const auto& loaded) { return loaded->admits(facts_); });
     std::optional<std::vector<ir::InputFacts>> inferred;
     if (found == plans.end()) {
         inferred = executable.source->first_outputs(facts_);
