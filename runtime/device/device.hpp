@@ -100,6 +100,13 @@ public:
     virtual void launch(const Kernel& kernel, LaunchSize size, std::span<const std::byte> arguments,
                         const StopSignal& stop) = 0;
 
+    /// As `launch`, for short work that follows another launch. A GPU may start it before that one
+    /// has ended, and the kernel then waits by itself.
+    virtual void launch_early(const Kernel& kernel, LaunchSize size,
+                              std::span<const std::byte> arguments) {
+        launch(kernel, size, arguments, {});
+    }
+
     /// Null on the CPU, where a launch is no dearer by itself.
     [[nodiscard]] virtual std::unique_ptr<Replay> prepare(const Commands& /*commands*/) {
         return nullptr;

@@ -10,6 +10,10 @@ using device::Commands;
 /// A graph takes the host about as long to launch as so many kernels do.
 constexpr std::size_t least_replayed = 4;
 constexpr std::size_t most_known = 16;
+/// Making a graph takes as long as launching its kernels twice, so a batch gets one only if it
+/// comes again within so many others. Derived: three pools take turns, and a call ends with a short
+/// one.
+constexpr int longest_period = 4;
 /// Where sizes keep changing, no more than this is kept of blocks that fit no request.
 constexpr std::size_t most_idle_bytes = 64 << 20;
 
@@ -31,8 +35,9 @@ device::Replay* Replays::find(const Commands& commands, std::size_t turn, const 
         known_.insert(known_.begin(), {std::move(pattern), kernels});
         return nullptr;
     }
+    const bool is_regular = found - known_.begin() < longest_period;
     std::rotate(known_.begin(), found, found + 1);
-    if (!known_[0].replay) known_[0].replay = stream.prepare(commands);
+    if (!known_[0].replay && is_regular) known_[0].replay = stream.prepare(commands);
     return known_[0].replay.get();
 }
 
@@ -83,8 +88,8 @@ void Batch::submit() {
     } else {
         for (const auto& command : commands_.list) {
             if (const auto* launch = std::get_if<Commands::Launch>(&command)) {
-                stream_.launch(*launch->kernel, launch->size,
-                               std::as_bytes(commands_.arguments_of(*launch)), {});
+                stream_.launch_early(*launch->kernel, launch->size,
+                                     std::as_bytes(commands_.arguments_of(*launch)));
             } else {
                 const auto& [memory, bytes] = std::get<Commands::Clear>(command);
                 stream_.clear(memory, bytes);

@@ -19,7 +19,7 @@ class Replays {
 public:
     using Kernels = std::vector<std::shared_ptr<const device::Kernel>>;
 
-    /// Null the first time that it sees such commands on that turn.
+    /// Null until such commands have come twice on that turn, in close succession.
     device::Replay* find(const device::Commands& commands, std::size_t turn, const Kernels& kernels,
                          device::Stream& stream);
 

@@ -135,6 +135,26 @@ public:
             "launch a kernel");
     }
 
+    void launch_early(const Kernel& kernel, LaunchSize size,
+                      std::span<const std::byte> arguments) override {
+        const auto& own = static_cast<const CudaKernel&>(kernel);
+        if (!own.awaits_earlier) {
+            launch(kernel, size, arguments, {});
+            return;
+        }
+        own.opt_in(context_, size.shared_bytes);
+        const EarlyStart early;
+        const LaunchConfig config{.blocks = {static_cast<unsigned>(size.blocks), 1, 1},
+                                  .threads = {static_cast<unsigned>(size.threads), 1, 1},
+                                  .shared_bytes = static_cast<unsigned>(size.shared_bytes),
+                                  .stream = handle_,
+                                  .attributes = &early};
+        void* parameter = const_cast<std::byte*>(arguments.data());
+        driver_.check(context_.attempt_directly(driver_.launch_with, &config, own.function,
+                                                &parameter, nullptr),
+                      "launch a kernel");
+    }
+
     std::unique_ptr<Replay> prepare(const Commands& commands) override {
         return make_graph(context_, handle_, commands);
     }

@@ -93,6 +93,7 @@ Driver::Driver(std::string path) {
     library.find(module_function, "cuModuleGetFunction");
     library.find(function_set, "cuFuncSetAttribute");
     library.find(launch, "cuLaunchKernel");
+    library.find(launch_with, "cuLaunchKernelEx");
 }
 
 void Driver::check(Status status, const char* call) const {

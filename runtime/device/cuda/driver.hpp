@@ -65,6 +65,22 @@ struct EarlyEdge {
     unsigned char rest[5] = {};
 };
 
+/// The same for a launch on a stream.
+struct EarlyStart {
+    int id = 6;  ///< programmatic stream serialisation
+    alignas(8) int is_allowed = 1;
+    unsigned char rest[60] = {};
+};
+
+struct LaunchConfig {
+    unsigned blocks[3] = {1, 1, 1};
+    unsigned threads[3] = {1, 1, 1};
+    unsigned shared_bytes = 0;
+    Handle stream = nullptr;
+    const EarlyStart* attributes = nullptr;
+    unsigned count = 1;
+};
+
 inline constexpr int function_shared_bytes = 8;
 inline constexpr int pool_release_threshold = 4;
 inline constexpr std::uintptr_t legacy_stream = 1;
@@ -150,6 +166,7 @@ struct Driver {
     Status (*function_set)(Handle, int, int) = nullptr;
     Status (*launch)(Handle, unsigned, unsigned, unsigned, unsigned, unsigned, unsigned, unsigned,
                      Handle, void**, void**) = nullptr;
+    Status (*launch_with)(const LaunchConfig*, Handle, void**, void**) = nullptr;
 };
 
 }  // namespace gk::device::cuda

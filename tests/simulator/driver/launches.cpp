@@ -114,6 +114,12 @@ EXPORT cuLaunchKernel(Module* function, unsigned blocks, unsigned /*y*/, unsigne
     });
 }
 
+EXPORT cuLaunchKernelEx(const device::cuda::LaunchConfig* config, Module* function,
+                        void** parameters, void** extra) {
+    return cuLaunchKernel(function, config->blocks[0], 1, 1, config->threads[0], 1, 1,
+                          config->shared_bytes, config->stream, parameters, extra);
+}
+
 EXPORT cuGraphCreate(Graph** graph, unsigned /*flags*/) { return make(graph); }
 
 EXPORT cuGraphAddKernelNode(std::size_t* node, Graph* graph, const std::size_t* after,
