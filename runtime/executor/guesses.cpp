@@ -25,13 +25,20 @@ bool Guesses::is_full() const {
 void Guesses::open(Setback start) {
     batch_.next_turn();
     stretches_.push_back({std::move(start), batch_.allocate(sizeof(Log))});
-    batch_.clear(fault_record(), sizeof(Log));
+}
+
+std::byte* Guesses::fault_record() {
+    Stretch& stretch = stretches_.back();
+    // A fill between two launches keeps the second from starting early.
+    if (!std::exchange(stretch.may_fault, true))
+        batch_.clear(stretch.log->data(), sizeof(executable::FaultRecord));
+    return stretch.log->data();
 }
 
 std::byte* Guesses::guess(bool answer) {
     std::deque<bool>& answers = stretches_.back().start.answers;
     answers.push_back(answer);
-    return fault_record() + offsetof(Log, answers) + answers.size() - 1;
+    return stretches_.back().log->data() + offsetof(Log, answers) + answers.size() - 1;
 }
 
 void Guesses::close() {
@@ -51,7 +58,7 @@ std::optional<Guesses::Setback> Guesses::settle(std::size_t left, const StopSign
             std::ranges::mismatch(answers, log.answers, {}, {}, [](std::uint8_t byte) {
                 return byte != 0;
             }).in1;
-        if (wrong == answers.end() && log.fault.tag == 0) continue;
+        if (wrong == answers.end() && (!stretch.may_fault || log.fault.tag == 0)) continue;
         if (wrong == answers.end()) {
             answers.clear();
         } else {

@@ -55,7 +55,7 @@ public:
     /// The address at which the device is to write the true answer.
     std::byte* guess(bool answer);
     /// For all the open stretch's work, which must report no fault until it is known to be wanted.
-    [[nodiscard]] std::byte* fault_record() const { return stretches_.back().log->data(); }
+    [[nodiscard]] std::byte* fault_record();
     /// Ends the open stretch, if there is one, and submits the batch.
     void close();
 
@@ -69,6 +69,7 @@ private:
         Setback start;
         std::shared_ptr<Allocation> log;  ///< a fault record, and then a byte for each guess
         std::unique_ptr<device::Mark> end;
+        bool may_fault = false;  ///< otherwise its fault record is not even cleared
     };
 
     Batch& batch_;

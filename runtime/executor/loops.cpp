@@ -17,8 +17,13 @@ constexpr std::uint64_t most_bytes_a_launch = 64 << 20;
 /// A batch ends at the start of a pass, once it has so many commands. Measured: a solver of four
 /// launches a pass takes 3,959, 3,668 and 3,734 microseconds with 24, 48 and 96.
 constexpr std::size_t commands_a_batch = 48;
-/// It has a multiple of so many passes, after which two or three buffers that take turns are back
-/// in their places. Long passes do not wait for that.
+/// The GPU idles between two graphs, so a loop that guesses nothing doubles that number after each
+/// so many batches, up to this multiple. Derived: its longest batches are then within
+/// `most_commands`.
+constexpr int batches_a_doubling = 16;
+constexpr std::size_t longest_multiple = 4;
+/// A batch has a multiple of so many passes, after which two or three buffers that take turns are
+/// back in their places. Long passes do not wait for that.
 constexpr int passes_a_round = 6;
 constexpr std::size_t most_commands = 256;
 /// A condition is guessed if it has been the same so often, which is about how many passes a wrong
@@ -200,8 +205,13 @@ private:
         if (++passes_ % passes_between_fault_reports == 0 && !guesses_.are_pending())
             report_faults();
         const bool ends_round = ++passes_in_batch_ % passes_a_round == 0;
-        if (batch_.size() < (ends_round ? commands_a_batch : most_commands)) return;
+        if (batch_.size() < (ends_round ? least_commands_ : most_commands)) return;
         passes_in_batch_ = 0;
+        if (guesses_.are_pending()) {
+            least_commands_ = commands_a_batch;
+        } else if (++batches_ % batches_a_doubling == 0) {
+            least_commands_ = std::min(2 * least_commands_, longest_multiple * commands_a_batch);
+        }
         guesses_.close();
         // The device has the latest stretch to work on while the host checks the one before.
         goes_back(1);
@@ -233,6 +243,8 @@ private:
     bool may_guess_ = true;
     std::int64_t passes_ = 0;
     int passes_in_batch_ = 0;
+    std::int64_t batches_ = 0;
+    std::size_t least_commands_ = commands_a_batch;
 };
 
 SegmentId Executor::run_in_batches(Executable& executable, SegmentId head) {
