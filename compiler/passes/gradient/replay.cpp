@@ -15,16 +15,21 @@ namespace {
 using namespace ir;
 using Slots = std::vector<SlotId>;
 
-/// Enough to halve 65,536 passes down to one. A longer loop forgets its oldest checkpoints, and
-/// makes them again from the start.
+/// The most checkpoints. Each adds to the program, and a second derivative squares that.
 constexpr std::size_t stack_depth = 16;
+/// With f places free, a gap of g passes is left with g^(1 - stride / f). Derived: with this
+/// stride, loops of 100 to 300,000 passes make about as few as the best choice of places does.
+constexpr double stride = 0.7;
 
 constexpr Slot host_integer{DType::i64, 0, true};
 
 class Replay {
 public:
     Replay(GraphBuilder& g, const Region::Loop& loop)
-        : g_(g), loop_(loop), counted_(as_counted(g.program, loop.body)) {}
+        : g_(g),
+          loop_(loop),
+          counted_(as_counted(g.program, loop.body)),
+          free_(g.new_slot(host_integer)) {}
 
     void run(const PassVisit& visit) {
         const SlotId left = g_.new_slot(host_integer);
@@ -45,7 +50,11 @@ public:
             visit(std::span(state).subspan(1), body);
         });
         // Only now, so that the copies of the pass have no counter.
-        g_.amend(before, [&] { g_.assign(left, count_whole_passes()); });
+        g_.amend(before, [&] {
+            const NodeId passes = count_whole_passes();
+            g_.assign(left, passes);
+            g_.assign(free_, places_for(passes));
+        });
     }
 
 private:
@@ -110,7 +119,7 @@ private:
     }
 
     [[nodiscard]] Slots stack_slots() const {
-        Slots all;
+        Slots all{free_};
         for (const Checkpoint& place : stack_) all.insert(all.end(), place.begin(), place.end());
         return all;
     }
@@ -125,11 +134,35 @@ private:
     void push(const Nodes& values) {
         for (std::size_t i = 1; i < stack_depth; ++i) write(stack_[i], read(stack_[i - 1]));
         write(stack_[0], values);
+        g_.assign(free_, g_.apply(Op::subtract, {g_.input(free_), g_.integer(1)}));
     }
 
     void pop() {
         for (std::size_t i = 1; i < stack_depth; ++i) write(stack_[i - 1], read(stack_[i]));
         write(stack_.back(), first_);
+        g_.assign(free_, g_.apply(Op::add, {g_.input(free_), g_.integer(1)}));
+    }
+
+    /// The root of their number, as far as the stack goes.
+    NodeId places_for(NodeId passes) {
+        const NodeId root = g_.apply(Op::ceil, {g_.apply(Op::sqrt, {g_.cast(passes, DType::f64)})});
+        return g_.apply(Op::minimum, {g_.cast(root, DType::i64), g_.integer(stack_depth)});
+    }
+
+    /// What remains of a gap behind its next checkpoint. The last free place leaves nothing, and a
+    /// gap that has a place for each pass loses one.
+    NodeId left_behind_next(NodeId gap) {
+        const NodeId free = g_.input(free_);
+        const auto real = [&](NodeId count) { return g_.cast(count, DType::f64); };
+        const NodeId shed = g_.apply(Op::divide, {g_.number(stride, DType::f64), real(free)});
+        const NodeId bits =
+            g_.apply(Op::multiply, {g_.apply(Op::log2, {real(gap)}),
+                                    g_.apply(Op::subtract, {g_.number(1, DType::f64), shed})});
+        const NodeId all_but_one = g_.apply(Op::subtract, {gap, g_.integer(1)});
+        const NodeId some =
+            g_.apply(Op::minimum, {g_.cast(g_.apply(Op::exp2, {bits}), DType::i64), all_but_one});
+        const NodeId unless_last = g_.select(g_.apply(Op::greater, {gap, free}), some, all_but_one);
+        return g_.select(g_.apply(Op::greater, {free, g_.integer(1)}), unless_last, g_.integer(0));
     }
 
     /// Pushes checkpoints until the top one is that of `pass`.
@@ -137,12 +170,11 @@ private:
         const auto gap = [&] { return g_.apply(Op::subtract, {pass, g_.input(stack_[0][0])}); };
         const auto is_short = [&] { return g_.apply(Op::greater, {gap(), g_.integer(0)}); };
         add_while(stack_slots(), is_short, [&](RegionId /*body*/) {
-            const NodeId halfway =
-                g_.apply(Op::subtract, {pass, g_.apply(Op::floor_divide, {gap(), g_.integer(2)})});
+            const NodeId goal = g_.apply(Op::subtract, {pass, left_behind_next(gap())});
             const Checkpoint state = copy_of_top();
-            counted_ ? advance_counted(state, halfway) : advance(state, halfway);
+            counted_ ? advance_counted(state, goal) : advance(state, goal);
             Nodes reached = read(state);
-            reached[0] = halfway;
+            reached[0] = goal;
             push(reached);
         });
     }
@@ -174,6 +206,7 @@ private:
     GraphBuilder& g_;
     const Region::Loop& loop_;
     std::optional<CountedLoop> counted_;
+    SlotId free_;                                ///< how many places of the stack are not in use
     Nodes first_;                                ///< the values of the checkpoint of pass 0
     std::array<Checkpoint, stack_depth> stack_;  ///< the top comes first
 };

@@ -1,8 +1,8 @@
 // Brings back the states that a loop went through, the latest first.
 //
 // They are not all kept. A short stack of checkpoints is, and a state is computed again from the
-// checkpoint before it. Each new checkpoint halves the way that is left, so n passes take about
-// log2(n) states of memory, and n log2(n) / 2 further passes of time.
+// checkpoint before it. For n passes the stack has the root of n places, and 16 at most. Each pass
+// is then made about twice more in a loop of 100, and five times in one of 10,000.
 //
 // All of this is ordinary loops and slots, so a state may change its shape from pass to pass, and
 // the executor knows nothing of it.
