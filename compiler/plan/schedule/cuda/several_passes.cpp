@@ -33,8 +33,12 @@ public:
                           large_extent >> (6 * (last - stencil.first_axis())));
         for (const ValueId id : live_values(stencil.kernel)) {
             const Value& value = stencil.kernel.values[id];
-            if (value.kind == ValueKind::apply && value.dtype != DType::boolean)
-                arithmetic_ += info(value.op).cost;
+            if (value.kind != ValueKind::apply || value.dtype == DType::boolean) continue;
+            // A cell is widened once, for all its neighbours.
+            const bool is_shared =
+                value.op == Op::cast &&
+                stencil.kernel.values[value.operands[0]].kind == ValueKind::given;
+            if (!is_shared) arithmetic_ += info(value.op).cost;
         }
     }
 
@@ -223,9 +227,13 @@ std::optional<SeveralPasses> several_passes(const Stencil& stencil, const Target
     std::optional<Patches> patches = Chooser(stencil, work).best();
     if (!patches) return std::nullopt;
     const Size passes = min(stencil.passes_left, patches->passes);
+    // Tiles are slow for a lone pass, but in a small plane that is not worth another compile.
+    const bool is_small =
+        stencil.first_axis() > 0 &&
+        holds(work.rows <= work.limits.processors * work.limits.threads_per_processor);
+    if (!is_small && holds(passes == 1)) return std::nullopt;
     if (stencil.first_axis() > 0)
         return SeveralPasses{TileWriter(stencil, work, *patches).build(passes), passes};
-    if (holds(passes == 1)) return std::nullopt;
     patches->set_passes(stencil, pinned(passes));
     return SeveralPasses{stream_planes(stencil, work, *patches), passes};
 }
