@@ -13,6 +13,19 @@ ValueId Lowering::is_within(const Affine& coordinate, Size size) {
                          builder.less(coordinate, size));
 }
 
+/// A product that is chosen is rounded, so that it is not fused into a sum only where the choice is
+/// settled. Its bits would then depend on the schedule.
+ValueId Lowering::by_place(ValueId condition, ValueId a, ValueId b) {
+    const auto rounded = [&](ValueId id) {
+        const Value own = builder[id];
+        const bool may_be_fused = own.kind == ValueKind::apply && own.op == Op::multiply &&
+                                  is_float(own.dtype) && !builder.constant_of(condition);
+        return may_be_fused ? builder.apply(own.op, own.dtype, own.operands, MathMode::exact) : id;
+    };
+    const ValueId first = rounded(a);
+    return builder.select(condition, first, rounded(b));
+}
+
 ValueId Lowering::rearrange(const RearrangeParts& parts, const Index& index) {
     Index arranged(graph_[parts.source].rank, builder.fixed(0));
     for (std::size_t axis = 0; axis < index.size(); ++axis) {
@@ -58,7 +71,7 @@ ValueId Lowering::concat(const ConcatParts& parts, Index index) {
         index[axis] = has_halves ? builder.confined(coordinate, half, Confinement::wrapped)
                                  : builder.confined(coordinate + -start, size, Confinement::any);
         const ValueId own = value(part, index);
-        chosen = chosen ? builder.select(builder.less(coordinate, start), *chosen, own) : own;
+        chosen = chosen ? by_place(builder.less(coordinate, start), *chosen, own) : own;
         start = start + size;
     }
     return *chosen;
@@ -107,7 +120,7 @@ ValueId Lowering::pad(const PadParts& parts, Index index) {
     }
     const ValueId element = value(source, index);
     return mode == PadMode::constant
-               ? b.select(is_within(inside, size), element, value(parts.filler.value(), {}))
+               ? by_place(is_within(inside, size), element, value(parts.filler.value(), {}))
                : element;
 }
 
@@ -137,7 +150,7 @@ ValueId Lowering::update(const Node& node, const Index& index) {
             replaced = builder.both(replaced, builder.less(builder.remainder(nearest, stride), 1));
     }
     const ValueId replacement = broadcast_value(parts.value, within);
-    return replaced ? builder.select(*replaced, replacement, value(base, index)) : replacement;
+    return replaced ? by_place(*replaced, replacement, value(base, index)) : replacement;
 }
 
 ValueId Lowering::gather(const Node& node, const Index& index) {

@@ -109,6 +109,8 @@ private:
     ir::ValueId update(const ir::Node& node, const ir::Index& index);
     ir::ValueId gather(const ir::Node& node, const ir::Index& index);
     [[nodiscard]] ir::Size shift_of(const ir::PadParts& parts) const;
+    /// A choice by where an element lies, which a schedule may settle for some of its points.
+    ir::ValueId by_place(ir::ValueId condition, ir::ValueId a, ir::ValueId b);
     ir::ValueId is_within(const ir::Affine& coordinate, ir::Size size);
 
     // lower_folds.cpp
