@@ -25,6 +25,8 @@ struct RowTiling {
     int depth = 1;
     /// Where rows are narrow, the teams' rectangles follow each other in order, through all axes.
     bool is_packed = false;
+    /// With a frame, the rectangles cover only the array's inside; see frames.hpp.
+    enum class Framing : std::uint8_t { none, upright, sheared } framing = Framing::none;
 
     /// How many blocks cover the rows.
     [[nodiscard]] ir::Size groups(const Work& work) const;

@@ -5,6 +5,8 @@
 #include <algorithm>
 #include <utility>
 
+#include "compiler/plan/schedule/cuda/frames.hpp"
+
 namespace gk::plan::cuda {
 namespace {
 
@@ -97,6 +99,8 @@ std::optional<Launch> build_flat(const Work& work, const RowTiling& tiling) {
 
 std::optional<Launch> build_tiles(const Work& work, const RowTiling& tiling, std::string_view name,
                                   bool fetches_widely) {
+    if (tiling.framing != RowTiling::Framing::none)
+        return build_framed(work, tiling, name, fetches_widely);
     Grid grid(work, tiling.groups(work), tiling.teams);
     grid.layout.rows = grid.rows(tiling, grid.block, grid.thread);
     return_early(grid);

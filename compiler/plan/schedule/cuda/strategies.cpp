@@ -14,6 +14,7 @@ std::span<const Strategy> strategies() {
         shared_bins(),
         cached_bins(),
         shared_tables(),
+        gathering_tiles(),
         elementwise(),
         // Reductions and scans.
         tallied_rows(),

@@ -16,6 +16,7 @@ Strategy small_elementwise();
 Strategy staged_elementwise();
 Strategy transposing_tiles();
 Strategy stencil_tiles();
+Strategy gathering_tiles();
 Strategy shared_bins();
 Strategy cached_bins();
 Strategy shared_tables();

@@ -99,6 +99,15 @@ struct Tuning {
         /// The most threads down a block, with vectors along the results and without. Chosen.
         int height = 16;
         int scalar_height = 4;
+        /// A stencil's block is twice as tall from the first number of loads for each point on, and
+        /// four times from the second. Measured, with 16, 32 and 64 threads down: sobel, with 2
+        /// loads, takes 861, 1,085 and 1,459 us; laplacian, with 4, 1,929, 1,215 and 1,320; and
+        /// filter_7x7, with 6, 567, 500 and 332.
+        int taller_loads = 3;
+        int tallest_loads = 5;
+        /// Its runs along the results may be this multiple of those that are aligned. Measured:
+        /// filter_7x7 takes 500 us, and 764 with 1.
+        int run_multiple = 2;
         /// The fewest threads along a block. Chosen; only a GPU with tiny blocks comes to it.
         int least_threads_along = 4;
     } transposing;
@@ -125,7 +134,51 @@ struct Tuning {
         int least_rows = 8;
         /// A row is cut into about this many blocks, to bound the share of the ragged one. Chosen.
         int blocks_a_row = 4;
+        /// A thread takes fewer rows while it has more than so many operations, and the blocks fill
+        /// the device fewer than so many times. Measured: the gradient of a wave of 1,024 by 1,024
+        /// takes 259, 238 and 227 ms with 4, 2 and 1 rows. gradients_solver, which is light, takes
+        /// 2,798 us with 4, and 3,204 with 1.
+        int long_operations = 256;
+        int least_waves = 2;
     } stencil;
+
+    /// Shapes: life, causal_conv and filter_7x7 at odd widths.
+    struct Frames {
+        /// A stencil reaches no farther past an edge. Derived: no window that is unrolled does.
+        int widest_margin = 8;
+        /// The frame has at most this fraction of the points. Measured: life of 301 columns takes
+        /// 378 us so, 678 with a quarter and longer runs, and 477 with no frame.
+        int thinness = 16;
+        /// A frame is worth runs that are this many times as long. For twice, the work must have
+        /// so many operations. Measured: laplacian, whose runs would double, takes 799 us with one
+        /// and 745 without. On an H200, filter_7x7 takes 197 and 213.
+        int least_gain = 4;
+        int heavy_operations = 100;
+    } frames;
+
+    /// Shapes: turned.
+    struct Gathering {
+        /// The points of a thread, and the threads along a block. Measured on an H200: turned takes
+        /// 296 us, and 317 of a transposed image, against 308 and 1,175 as one flat run.
+        int points = 4;
+        int width = 8;
+        /// Derived: the blocks that overhang such a plane idle for at most a third of the time.
+        int least_side = 128;
+    } gathering;
+
+    /// Shapes: softmax, layernorm and quantise_rows of transposed arrays.
+    struct TurningRows {
+        /// The neighbouring rows of a thread. Derived: that many `f32` fill a vector.
+        int rows = 4;
+        /// The fewest threads across a block, and in a team. Measured on an H200: softmax takes
+        /// 724, 633 and 733 us with 2, 4 and 8 across, and layernorm 417, 467 and 578 with 4, 8
+        /// and 16. Derived: such a team stores two sectors of each row.
+        int width = 4;
+        int least_team = 4;
+        /// The bytes of the transposed operand that a thread keeps. Measured on an H200: softmax
+        /// takes 633 us, and 739 with half as many.
+        int kept_bytes = 128;
+    } turning_rows;
 
     /// Shapes: histogram.
     struct Bins {

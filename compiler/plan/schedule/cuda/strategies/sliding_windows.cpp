@@ -2,9 +2,9 @@
 // windows, which share nearly all their loads.
 #include <algorithm>
 
-#include "compiler/ir/copier.hpp"
 #include "compiler/plan/schedule/cuda/strategies.hpp"
 #include "compiler/plan/schedule/cuda/teams.hpp"
+#include "compiler/plan/schedule/edges.hpp"
 #include "compiler/plan/schedule/spread.hpp"
 #include "compiler/plan/schedule/transfers.hpp"
 
@@ -59,44 +59,6 @@ Kernel part_of(const Kernel& kernel, Size first, Size count, Tracer& tracer) {
     return std::move(b.kernel);
 }
 
-/// The least and the most of a sum of the builder's axes, if it is one.
-std::optional<std::pair<Size, Size>> bounds_of(KernelBuilder& b, ValueId id) {
-    const Affine sum = b.affine(id);
-    std::pair bounds(sum.offset, sum.offset);
-    for (const auto& [term, step] : sum.terms) {
-        if (b[term].kind != ValueKind::axis) return std::nullopt;
-        const bool is_inner = b.kernel.inner[0].id == b[term].immediate;
-        const Axis& axis =
-            is_inner ? b.kernel.inner[0]
-                     : *std::ranges::find(b.kernel.parallel, b[term].immediate, &Axis::id);
-        const Size span = step * (b.extent(axis) - 1);
-        bounds = {bounds.first + min(span, 0), bounds.second + max(span, 0)};
-    }
-    return bounds;
-}
-
-/// The kernel without the tests for a pad's edges that its windows never come to.
-Kernel without_edges(const Kernel& kernel, Tracer& tracer) {
-    KernelBuilder b(tracer, kernel.index_type);
-    Copier copy(b, kernel, [&](ValueId /*original*/, const Value& value) -> std::optional<ValueId> {
-        const bool is_test = value.kind == ValueKind::apply && value.op == Op::less &&
-                             b.dtype(value.operands[0]) == kernel.index_type;
-        if (!is_test && value.kind != ValueKind::confined) return std::nullopt;
-        const auto own = bounds_of(b, value.operands[0]);
-        const auto bound = bounds_of(b, value.operands[1]);
-        if (!own || !bound) return std::nullopt;
-        const bool is_less = holds(own->second < bound->first);
-        if (!is_test)
-            return is_less && holds(own->first >= 0) ? std::optional(value.operands[0])
-                                                     : std::nullopt;
-        if (!is_less && !holds(own->first >= bound->second)) return std::nullopt;
-        return b.constant(Scalar::of_bool(is_less));
-    });
-    copy.copy_axes();
-    copy.copy_sinks();
-    return std::move(b.kernel);
-}
-
 /// The windows at a pad's edges, and those that do not fill a thread's share, get launches of their
 /// own.
 Launch schedule_windows(const Work& work) {
@@ -120,7 +82,7 @@ Launch schedule_windows(const Work& work) {
     if (has_edges) add_end(target.tracer.size(0), head);
     add_end(length - tail, tail);
     Kernel most = part_of(work.kernel, head, length - head - tail, target.tracer);
-    if (has_edges) most = without_edges(most, target.tracer);
+    if (has_edges) most = without_edges(most, {}, target.tracer);
     return choose_and_build<choose, build_teams>(Work(most, target));
 }
 

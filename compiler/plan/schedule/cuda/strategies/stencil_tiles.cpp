@@ -1,36 +1,17 @@
 // Several loads from one array at each point. A thread takes a small rectangle, whose points share
 // most of their loads.
 #include <algorithm>
-#include <map>
 #include <optional>
 
+#include "compiler/plan/schedule/cuda/frames.hpp"
 #include "compiler/plan/schedule/cuda/maps.hpp"
+#include "compiler/plan/schedule/cuda/shared_loads.hpp"
 #include "compiler/plan/schedule/cuda/strategies.hpp"
 
 namespace gk::plan::cuda {
 namespace {
 
 using namespace ir;
-
-/// A gather's do not count, since neighbouring points share none of them.
-int most_loads_from_a_buffer(const Accesses& accesses) {
-    std::map<BufferId, int> loads;
-    int most = 0;
-    for (const Access& access : accesses.all) {
-        if (!access.is_store && accesses.varies_fully(access) && access.adjacent != 0)
-            most = std::max(most, ++loads[access.buffer]);
-    }
-    return most;
-}
-
-int most_points(const Work& work) {
-    const Tuning::Stencil& tuning = work.tuning.stencil;
-    if (work.accesses.repeats()) return 1;
-    const bool shares_most = most_loads_from_a_buffer(work.accesses) >= tuning.many_loads;
-    const int operations = tuning.operations * (shares_most ? work.tuning.shared_work_multiple : 1);
-    return floor_to_power(std::min(operations / work.accesses.operations,
-                                   tuning.stores / std::ssize(work.kernel.sinks)));
-}
 
 bool is_wide(const Work& work) {
     return holds(work.extent(work.kernel.parallel.back()) >= work.threads);
@@ -54,16 +35,15 @@ bool applies(const Work& work) {
     const Tuning::Stencil& tuning = work.tuning.stencil;
     const std::vector<Axis>& axes = work.kernel.parallel;
     return !work.has_folds() && axes.size() > 1 &&
-           most_loads_from_a_buffer(work.accesses) >= tuning.least_loads && most_points(work) > 1 &&
-           may_repeat_points(work) && (is_wide(work) || pays_though_narrow(work)) &&
+           most_loads_from_a_buffer(work.accesses) >= tuning.least_loads &&
+           most_stencil_points(work) > 1 && may_repeat_points(work) &&
+           (is_wide(work) || pays_though_narrow(work)) &&
            holds(work.extent(axes[axes.size() - 2]) >= tuning.least_rows);
 }
 
-RowTiling choose(const Work& work, int most_lanes) {
+RowTiling with_lanes(const Work& work, int lanes) {
     const Tuning::Stencil& tuning = work.tuning.stencil;
     const Size columns = work.extent(work.kernel.parallel.back());
-    const int lanes = dividing_lanes(columns, widest_run(work, most_lanes, most_points(work)));
-    const int depth = std::min(most_points(work) / lanes, tuning.depth);
     const bool is_packed = !is_wide(work);
     return {.teams = work.threads,
             .lanes = lanes,
@@ -71,8 +51,38 @@ RowTiling choose(const Work& work, int most_lanes) {
             .width = is_packed
                          ? 1
                          : power_for(columns / (tuning.blocks_a_row * lanes), warp, work.threads),
-            .depth = depth,
+            .depth = std::min(most_stencil_points(work) / lanes, tuning.depth),
             .is_packed = is_packed};
+}
+
+/// With longer runs than the `aligned` ones that all rows have, if those are worth a frame.
+std::optional<RowTiling> framed(const Work& work, int aligned, int widest) {
+    const Tuning::Frames& tuning = work.tuning.frames;
+    const int gain = work.accesses.operations >= tuning.heavy_operations ? 2 : tuning.least_gain;
+    if (widest < gain * aligned || !is_wide(work) ||
+        !shares_loads(work, work.kernel.parallel.size() - 2))
+        return std::nullopt;
+    for (int lanes = widest; lanes >= gain * aligned; lanes /= 2) {
+        RowTiling tiling = with_lanes(work, lanes);
+        tiling.framing = RowTiling::Framing::sheared;
+        if (fits_frame(work, tiling)) return tiling;
+    }
+    return std::nullopt;
+}
+
+/// Whether a few threads would each work for long, while the rest of the device had nothing.
+bool is_too_deep(const Work& work, const RowTiling& tiling) {
+    const Tuning::Stencil& tuning = work.tuning.stencil;
+    return work.accesses.operations * tiling.rows_per_team() > tuning.long_operations &&
+           holds(tiling.groups(work) < tuning.least_waves * work.resident_blocks());
+}
+
+RowTiling choose(const Work& work, int most_lanes) {
+    const int widest = widest_run(work, most_lanes, most_stencil_points(work));
+    const int aligned = dividing_lanes(work.extent(work.kernel.parallel.back()), widest);
+    RowTiling tiling = framed(work, aligned, widest).value_or(with_lanes(work, aligned));
+    while (tiling.depth > 1 && is_too_deep(work, tiling)) tiling.depth /= 2;
+    return tiling;
 }
 
 std::optional<Launch> build(const Work& work, const RowTiling& tiling) {
@@ -81,6 +91,8 @@ std::optional<Launch> build(const Work& work, const RowTiling& tiling) {
 
 }  // namespace
 
-Strategy stencil_tiles() { return {{"stencil tiles"}, applies, choose_and_build<choose, build>}; }
+Strategy stencil_tiles() {
+    return {{"stencil tiles", "stencil tiles, framed"}, applies, choose_and_build<choose, build>};
+}
 
 }  // namespace gk::plan::cuda

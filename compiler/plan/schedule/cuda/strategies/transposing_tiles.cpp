@@ -3,7 +3,9 @@
 #include <algorithm>
 #include <optional>
 
+#include "compiler/plan/schedule/cuda/frames.hpp"
 #include "compiler/plan/schedule/cuda/maps.hpp"
+#include "compiler/plan/schedule/cuda/shared_loads.hpp"
 #include "compiler/plan/schedule/cuda/strategies.hpp"
 
 namespace gk::plan::cuda {
@@ -28,31 +30,65 @@ bool applies(const Work& work) {
            holds(work.extent(work.kernel.parallel.back()) >= work.tuning.transposing.least_width);
 }
 
-RowTiling choose(const Work& work, int most_lanes) {
-    const Tuning::Transposing& tuning = work.tuning.transposing;
-    const std::size_t second = transposed_axis(work).value();
-    const Axis& down = work.kernel.parallel[second];
-    const int lanes =
-        dividing_lanes(work.extent(work.kernel.parallel.back()),
-                       std::min(widest_run(work, most_lanes, work.most_points), tuning.side));
-    const int vector = work.vector_lanes(down);
-    int depth =
-        lanes > 1
-            ? std::min({vector, tuning.side, std::max(work.most_sharing_points() / lanes, 1)})
-            : std::min({tuning.scalar_vectors * vector, tuning.scalar_depth, work.most_points});
-    while (!holds(work.extent(down) >= depth)) depth /= 2;
-    // However little a thread takes, a block reads two sectors of each line.
-    const int covering = 2 * sector_bytes / vector_bytes * vector / depth;
-    const int wanted = lanes > 1
-                           ? tuning.height
-                           : std::max(tuning.scalar_height, std::min(covering, tuning.height));
-    const int tallest = std::min(wanted, work.threads / tuning.least_threads_along);
-    const int height = power_for(ceil_div(work.extent(down), depth), 1, tallest);
+/// Up to that many threads go down a block.
+RowTiling in_blocks(const Work& work, std::size_t second, int lanes, int depth, int height) {
+    const Size down = work.extent(work.kernel.parallel[second]);
+    while (!holds(down >= depth)) depth /= 2;
+    const int tallest =
+        std::min(height, work.threads / work.tuning.transposing.least_threads_along);
     return {.teams = work.threads,
             .lanes = lanes,
             .second = second,
-            .width = work.threads / height,
+            .width = work.threads / power_for(ceil_div(down, depth), 1, tallest),
             .depth = depth};
+}
+
+/// The more its loads outnumber its stores, the longer the lines that a warp should load.
+int stencil_height(const Work& work, std::size_t second, int depth, int lanes) {
+    const Tuning::Transposing& tuning = work.tuning.transposing;
+    const int element = vector_bytes / work.vector_lanes(work.kernel.parallel[second]);
+    const int loads = bytes_of_rectangle(work, second, depth, lanes) / (depth * lanes * element);
+    if (loads >= tuning.tallest_loads) return 4 * tuning.height;
+    const bool has_short_loads = depth * element < vector_bytes;
+    return loads >= tuning.taller_loads || has_short_loads ? 2 * tuning.height : tuning.height;
+}
+
+RowTiling for_stencil(const Work& work, std::size_t second, int most_lanes) {
+    const Tuning::Transposing& tuning = work.tuning.transposing;
+    const int points = most_stencil_points(work);
+    const int depth = std::min(
+        {work.vector_lanes(work.kernel.parallel[second]), tuning.side, std::max(points / 2, 1)});
+    const int widest = std::min(widest_run(work, most_lanes, points / depth), tuning.side);
+    const int aligned = dividing_lanes(work.extent(work.kernel.parallel.back()), widest);
+    const auto with_lanes = [&](int lanes) {
+        return in_blocks(work, second, lanes, depth, stencil_height(work, second, depth, lanes));
+    };
+    // Without a frame, a last tile overlaps the one above, and that leaves the loads unaligned.
+    RowTiling tiling = with_lanes(std::min(widest, tuning.run_multiple * aligned));
+    tiling.framing = RowTiling::Framing::upright;
+    return fits_frame(work, tiling) ? tiling : with_lanes(aligned);
+}
+
+RowTiling choose(const Work& work, int most_lanes) {
+    const Tuning::Transposing& tuning = work.tuning.transposing;
+    const std::size_t second = transposed_axis(work).value();
+    if (shares_loads(work, second)) return for_stencil(work, second, most_lanes);
+    const Axis& down = work.kernel.parallel[second];
+    // Heavy work still takes a square of two by two, if that compiles as soon as a stencil does.
+    const int points = std::max(work.most_points, std::min(most_stencil_points(work) / 2, 2));
+    const int lanes = dividing_lanes(work.extent(work.kernel.parallel.back()),
+                                     std::min(widest_run(work, most_lanes, points), tuning.side));
+    const int vector = work.vector_lanes(down);
+    const int depth =
+        lanes > 1
+            ? std::min({vector, tuning.side, work.tuning.shared_work_multiple * points / lanes})
+            : std::min({tuning.scalar_vectors * vector, tuning.scalar_depth, points});
+    // However little a thread takes, a block reads two sectors of each line.
+    const int covering = 2 * sector_bytes / vector_bytes * vector / depth;
+    const int height = lanes > 1
+                           ? tuning.height
+                           : std::max(tuning.scalar_height, std::min(covering, tuning.height));
+    return in_blocks(work, second, lanes, depth, height);
 }
 
 std::optional<Launch> build(const Work& work, const RowTiling& tiling) {
@@ -62,7 +98,9 @@ std::optional<Launch> build(const Work& work, const RowTiling& tiling) {
 }  // namespace
 
 Strategy transposing_tiles() {
-    return {{"transposing tiles"}, applies, choose_and_build<choose, build>};
+    return {{"transposing tiles", "transposing tiles, framed"},
+            applies,
+            choose_and_build<choose, build>};
 }
 
 }  // namespace gk::plan::cuda
