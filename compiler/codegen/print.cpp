@@ -263,8 +263,8 @@ private:
     }
 
     void print(const ReduceCluster& s) {
-        out_.line("{0} = reduce_cluster<{1}, {2}>({0}, {3}, {4}{5});", name(s.state),
-                  routine_.cluster, s.mailbox, name(s.merger), name(s.mailboxes),
+        out_.line("{0} = reduce_cluster<{1}, {2}, {3}>({0}, {4}, {5}{6});", name(s.state),
+                  routine_.cluster, s.rows, s.mailbox, name(s.merger), name(s.mailboxes),
                   buffers(s.shared));
     }
 

@@ -34,8 +34,8 @@ ArrayId join_cluster(Builder& builder, int reductions) {
 }
 
 void reduce_cluster(Builder& builder, ReduceCluster reduction) {
-    reduction.shared = {
-        builder.shared("states", builder.type(reduction.state), builder.routine.cluster)};
+    reduction.shared = {builder.shared("states", builder.type(reduction.state),
+                                       builder.routine.cluster * reduction.rows)};
     builder.add(std::move(reduction));
 }
 

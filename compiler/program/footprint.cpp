@@ -97,7 +97,7 @@ Footprint of(const ReduceCluster& s) {
                        .operands = {s.state, s.merger},
                        .arrays = {{s.mailboxes, named}},
                        .assigned = s.state,
-                       .numbers = {{"mailbox", s.mailbox}}},
+                       .numbers = {{"mailbox", s.mailbox}, {"rows", s.rows}}},
                       s.shared);
 }
 

@@ -156,11 +156,12 @@ struct JoinCluster {
     ArrayId mailboxes{};
 };
 
-/// Combines the states of a cluster's blocks, in each of which all threads hold the same one.
+/// Combines the states of a cluster's blocks, in each of which a team holds the same one.
 struct ReduceCluster {
     Expression state{}, merger{};
     ArrayId mailboxes{};
     int mailbox = 0;  ///< they are used in order, from 0
+    int rows = 1;     ///< of a block. Neighbouring threads take neighbouring ones
     std::vector<ArrayId> shared;
 };
 

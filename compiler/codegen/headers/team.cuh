@@ -27,15 +27,29 @@ GK_INLINE State from_lane(State state, int lane) {
                       [=](u32 word, int) { return __shfl_sync(whole_warp, word, lane, Width); });
 }
 
-template <int Width, typename State, typename Combine>
+// Of `Width` lanes that lie `Stride` apart.
+template <int Width, int Stride = 1, typename State, typename Combine>
 GK_INLINE State reduce_lanes(State state, Combine combine) {
 #pragma unroll
     for (int distance = Width / 2; distance > 0; distance /= 2) {
         state = combine(state, move_words(state, [=](u32 word, int) {
-                            return __shfl_down_sync(whole_warp, word, distance, Width);
+                            return __shfl_down_sync(whole_warp, word, distance * Stride,
+                                                    Width * Stride);
                         }));
     }
-    return Width > 1 ? from_lane<Width>(state, 0) : state;
+    return Width > 1 ? from_lane<Width * Stride>(state, threadIdx.x % Stride) : state;
+}
+
+// Each warp combines the `Count` states that each of `Rows` neighbouring threads has in shared
+// memory.
+template <int Count, int Rows, typename State, typename Combine>
+GK_INLINE State reduce_shared(const State* states, Combine combine) {
+    constexpr int width = Count < warp_size / Rows ? Count : warp_size / Rows;
+    const State* const own = states + threadIdx.x % (width * Rows);
+    State state = own[0];
+#pragma unroll
+    for (int i = width; i < Count; i += width) state = combine(state, own[i * Rows]);
+    return reduce_lanes<width, Rows>(state, combine);
 }
 
 template <int Size, int Stride, int Threads>
@@ -59,6 +73,12 @@ struct Team {
             if (threadIdx.x % warp_size == 0) states[threadIdx.x / warp_size] = state;
             __syncthreads();
             return reduce_lanes<warps>(states[row() * warps + threadIdx.x % warps], combine);
+        } else if constexpr (Stride < warp_size && warp_size % Stride == 0 && Threads > warp_size) {
+            state = reduce_lanes<warp_size / Stride, Stride>(state, combine);
+            if (threadIdx.x % warp_size < Stride)
+                states[threadIdx.x / warp_size * Stride + row()] = state;
+            __syncthreads();
+            return reduce_shared<Threads / warp_size, Stride>(states, combine);
         } else if constexpr (Size > 1) {
             states[threadIdx.x] = state;
             __syncthreads();

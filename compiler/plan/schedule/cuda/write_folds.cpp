@@ -30,7 +30,8 @@ public:
     void reduce(std::optional<ArrayId> mailboxes, int mailbox) {
         const Expression state = fold_own_points();
         reduce_team(w_, {schedule_.team, state, combine_});
-        if (mailboxes) reduce_cluster(w_, {state, combine_, *mailboxes, mailbox});
+        if (mailboxes)
+            reduce_cluster(w_, {state, combine_, *mailboxes, mailbox, schedule_.team.stride});
         if (schedule_.split) {
             w_.place_rare_sinks(Sink::When::leftover);
             const Expression is_last = reduce_parts(w_, {.team = schedule_.team,
