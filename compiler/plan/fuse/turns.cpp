@@ -6,6 +6,7 @@
 #include "compiler/ir/copier.hpp"
 #include "compiler/plan/fuse/embedding.hpp"
 #include "compiler/plan/schedule/accesses.hpp"
+#include "compiler/plan/schedule/cuda/on_chip.hpp"
 
 namespace gk::plan {
 namespace {
@@ -17,8 +18,6 @@ using namespace ir;
 constexpr std::int64_t least_points = 4;
 /// Derived: along a shorter axis, a warp's loads share their sectors either way.
 constexpr int least_side = 32;
-/// So many loads of one array make a stencil. Derived: a point and its neighbours in a plane.
-constexpr int least_stencil_loads = 5;
 
 class Turner {
 public:
@@ -26,16 +25,25 @@ public:
         : group_(std::move(group)),
           kernel_(std::exchange(group_.kernel, {})),
           accesses_(kernel_),
+          axes_(joined(kernel_.parallel, kernel_.inner)),
           target_(target),
           tracer_(target.tracer),
           result_(result) {}
 
     void run() && {
-        if (const std::optional<Axis> way = way_of_stencil()) {
-            turn_results(*way);
-        } else {
-            turn_operands();
+        const std::optional<Axis> way = way_of_work();
+        std::vector<Access> loads;
+        std::ranges::copy_if(accesses_.all, std::back_inserter(loads),
+                             [&](const Access& access) { return way && crosses(access, *way); });
+        const bool is_sort = std::holds_alternative<Sort>(group_.kind);
+        if (way && !loads.empty() && (is_sort || !cuda::turns_rows(kernel_, target_))) {
+            order_ = axes_;
+            std::ranges::stable_partition(order_,
+                                          [&](const Axis& axis) { return axis.id != way->id; });
+            for (const Access& load : loads) copies_[{load.buffer, load.offset}] = turned(load);
         }
+        group_.kernel = copies_.empty() ? std::move(kernel_) : loading_copies();
+        result_.push_back(std::move(group_));
     }
 
 private:
@@ -43,18 +51,26 @@ private:
         return holds(tracer_.at(axis.extent) >= least_side);
     }
 
-    /// The row's axis that the load runs along, if it does so in place of running along `way`.
-    [[nodiscard]] std::optional<Axis> crossing(const Access& access, const Axis& way) const {
-        if (access.is_store || !access.varies_with(way) || access.runs_along(way))
-            return std::nullopt;
-        for (const Axis& axis : kernel_.parallel) {
-            if (access.runs_along(axis) && is_long(axis) && is_long(way) &&
-                holds(target_.points(joined(kernel_.parallel, kernel_.inner)) >=
-                      least_points * target_.limits.processors *
-                          target_.limits.threads_per_processor))
-                return axis;
+    /// The last long axis that it runs along.
+    [[nodiscard]] std::optional<Axis> way_of(const Access& access) const {
+        const auto found = std::find_if(axes_.rbegin(), axes_.rend(), [&](const Axis& axis) {
+            return access.runs_along(axis) && is_long(axis);
+        });
+        return found != axes_.rend() ? std::optional(*found) : std::nullopt;
+    }
+
+    /// The axis that a sort or a kernel with folds has to go along, whatever some operands do.
+    [[nodiscard]] std::optional<Axis> way_of_work() const {
+        if (kernel_.parallel.empty()) return std::nullopt;
+        if (std::holds_alternative<Sort>(group_.kind)) return kernel_.parallel.back();
+        if (kernel_.inner.empty()) return std::nullopt;
+        std::optional<Axis> way;
+        for (const Access& access : accesses_.all) {
+            if (!accesses_.varies_fully(access) || access.overlaps) continue;
+            if (access.is_store) return way_of(access);
+            if (access.runs_along(kernel_.inner.back())) way = kernel_.inner.back();
         }
-        return std::nullopt;
+        return way;
     }
 
     [[nodiscard]] bool is_sum_of_axes(ValueId offset) const {
@@ -65,137 +81,47 @@ private:
         return sum.kind == ValueKind::affine;
     }
 
-    /// Of a stencil all of whose large operands lie across its results.
-    [[nodiscard]] std::optional<Axis> way_of_stencil() const {
-        const AxisSet rows = axis_set(kernel_.parallel);
-        const auto stores_a_row = [&](const Sink& sink) {
-            return sink.kind == Sink::Kind::store && !sink.guard && is_sum_of_axes(sink.offset) &&
-                   (kernel_.inner.empty() || sink.when == Sink::When::per_row);
-        };
-        if (std::holds_alternative<Sort>(group_.kind) || kernel_.parallel.size() < 2 ||
-            accesses_.has_position || !std::ranges::all_of(kernel_.sinks, stores_a_row))
-            return std::nullopt;
-        std::optional<Axis> way;
-        std::map<BufferId, int> loads;
-        for (const Access& access : accesses_.all) {
-            if (access.is_store || (access.axes & rows) != rows) continue;
-            const std::optional<Axis> own = crossing(access, kernel_.parallel.back());
-            if (!own || (way && way->id != own->id)) return std::nullopt;
-            way = own;
-            loads[access.buffer] += access.overlaps ? least_stencil_loads : 1;
-        }
-        const auto is_stencil = [](const auto& each) { return each.second >= least_stencil_loads; };
-        return std::ranges::any_of(loads, is_stencil) ? way : std::nullopt;
+    /// Whether it loads a large array along another axis, in place of running along `way`.
+    [[nodiscard]] bool crosses(const Access& access, const Axis& way) const {
+        const DeviceLimits& limits = target_.limits;
+        return !access.is_store && accesses_.varies_fully(access) && !access.overlaps &&
+               !access.runs_along(way) && is_sum_of_axes(access.offset) && way_of(access) &&
+               is_long(way) &&
+               holds(target_.points(axes_) >=
+                     least_points * limits.processors * limits.threads_per_processor);
     }
 
-    /// Gives the builder axes like these, and has the copier put them in their place.
-    Index copy_axes(KernelBuilder& b, Copier& copy, std::span<const Axis> axes,
-                    std::vector<Axis>& copies) const {
-        Index point;
-        for (const Axis& axis : axes)
-            point.push_back(b.coordinate(copies.emplace_back(b.new_axis(tracer_.at(axis.extent)))));
-        copy.replace(axes, point);
-        return point;
-    }
-
-    [[nodiscard]] BufferId add_buffer(DType type, std::span<const Axis> axes) const {
-        target_.plan.buffers.push_back({.dtype = type, .elements = target_.points(axes).id});
-        return target_.plan.buffers.size() - 1;
-    }
-
-    void add_group(Kernel kernel, std::string reason) {
-        result_.push_back({group_.root, FusionGroup::Plain{}, std::move(kernel), group_.sites,
-                           std::move(reason)});
-    }
-
-    /// The work goes the way of its operands, and a copy turns what it has stored.
-    void turn_results(const Axis& way) {
-        std::vector<Axis> order = kernel_.parallel;
-        std::ranges::stable_partition(order, [&](const Axis& axis) { return axis.id != way.id; });
-        const Shape extents = extents_of(tracer_, order);
-        KernelBuilder work(tracer_, kernel_.index_type);
-        Copier for_work(work, kernel_);
-        const Index row = copy_axes(work, for_work, order, work.kernel.parallel);
-        copy_axes(work, for_work, kernel_.inner, work.kernel.inner);
-        KernelBuilder turn(tracer_, kernel_.index_type);
-        Copier for_turn(turn, kernel_);
-        Index place = copy_axes(turn, for_turn, kernel_.parallel, turn.kernel.parallel);
-        const auto moved = place.begin() + (std::ranges::find(kernel_.parallel, way.id, &Axis::id) -
-                                            kernel_.parallel.begin());
-        std::rotate(moved, moved + 1, place.end());
-
-        for (const Sink& sink : kernel_.sinks) {
-            const DType type = kernel_.values[sink.values[0]].dtype;
-            const Sink early{.when = sink.when,
-                             .buffer = add_buffer(type, order),
-                             .offset = work.value(work.flatten(row, extents)),
-                             .values = for_work(sink.values)};
-            work.kernel.sinks.push_back(early);
-            const Sink late{
-                .buffer = sink.buffer,
-                .offset = for_turn(sink.offset),
-                .values = {turn.load(early.buffer, type, turn.flatten(place, extents))}};
-            turn.kernel.sinks.push_back(late);
-        }
-        add_group(std::move(work.kernel), "a stencil goes the way in which its operands lie");
-        add_group(std::move(turn.kernel), std::move(group_.reason));
-    }
-
-    /// The axis that a sort or a kernel with folds has to go along, whatever its operands do.
-    [[nodiscard]] std::optional<Axis> way_of_rows() const {
-        if (kernel_.parallel.empty()) return std::nullopt;
-        if (std::holds_alternative<Sort>(group_.kind)) return kernel_.parallel.back();
-        const auto runs_along_rows = [&](const Access& access) {
-            return accesses_.varies_fully(access) && access.runs_along(kernel_.inner.back()) &&
-                   !access.overlaps;
-        };
-        if (kernel_.inner.empty() || !std::ranges::any_of(accesses_.all, runs_along_rows))
-            return std::nullopt;
-        return kernel_.inner.back();
-    }
-
-    /// Returns the dense buffer, whose axes are the kernel's.
+    /// Adds the group that copies it, and returns the dense buffer.
     BufferId turned(const Access& load) {
         const DType type = part_type(target_.plan.buffers[load.buffer].dtype);
-        const std::vector<Axis> axes = joined(kernel_.parallel, kernel_.inner);
+        const auto buffer = static_cast<BufferId>(target_.plan.buffers.size());
+        target_.plan.buffers.push_back({.dtype = type, .elements = target_.points(order_).id});
         KernelBuilder b(tracer_, kernel_.index_type);
         Copier copy(b, kernel_);
-        const Index point = copy_axes(b, copy, axes, b.kernel.parallel);
-        const Sink sink{.buffer = add_buffer(type, axes),
-                        .offset = b.value(b.flatten(point, extents_of(tracer_, axes))),
+        const Index point = copy.copy_axes(order_, b.kernel.parallel);
+        const Sink sink{.buffer = buffer,
+                        .offset = b.value(b.flatten(point, extents_of(tracer_, order_))),
                         .values = {b.load(load.buffer, type, b.affine(copy(load.offset)))}};
         b.kernel.sinks.push_back(sink);
-        add_group(std::move(b.kernel), "the next launch needs its rows to lie side by side");
-        return sink.buffer;
+        result_.push_back({group_.root, FusionGroup::Plain{}, std::move(b.kernel), group_.sites,
+                           "the next launch needs its rows to lie side by side"});
+        return buffer;
     }
 
-    void turn_operands() {
-        const std::optional<Axis> way = way_of_rows();
-        std::map<std::pair<BufferId, ValueId>, BufferId> copies;
-        for (const Access& access : accesses_.all) {
-            if (way && accesses_.varies_fully(access) && !access.overlaps &&
-                is_sum_of_axes(access.offset) && crossing(access, *way))
-                copies[{access.buffer, access.offset}] = turned(access);
-        }
-        group_.kernel = copies.empty() ? std::move(kernel_) : loading(copies);
-        result_.push_back(std::move(group_));
-    }
-
-    /// The kernel, with each such load of a buffer at an offset taken from its copy.
-    [[nodiscard]] Kernel loading(
-        const std::map<std::pair<BufferId, ValueId>, BufferId>& copies) const {
+    [[nodiscard]] Kernel loading_copies() const {
         KernelBuilder b(tracer_, kernel_.index_type);
         Affine place = b.fixed(0);
         Copier copy(b, kernel_, [&](ValueId id, const Value& value) -> std::optional<ValueId> {
             if (value.kind != ValueKind::load) return std::nullopt;
-            const auto found = copies.find({value.immediate, kernel_.values[id].operands[0]});
-            if (found == copies.end()) return std::nullopt;
+            const auto found = copies_.find({value.immediate, kernel_.values[id].operands[0]});
+            if (found == copies_.end()) return std::nullopt;
             return b.load(found->second, value.dtype, place);
         });
-        Index point = copy_axes(b, copy, kernel_.parallel, b.kernel.parallel);
-        std::ranges::copy(copy_axes(b, copy, kernel_.inner, b.kernel.inner),
-                          std::back_inserter(point));
-        place = b.flatten(point, extents_of(tracer_, joined(kernel_.parallel, kernel_.inner)));
+        const Index point = copy.copy_axes();
+        for (const Axis& axis : order_) {
+            place = place * tracer_.at(axis.extent) +
+                    point[std::ranges::find(axes_, axis.id, &Axis::id) - axes_.begin()];
+        }
         copy.copy_sinks();
         return std::move(b.kernel);
     }
@@ -203,6 +129,10 @@ private:
     FusionGroup group_;
     Kernel kernel_;
     const Accesses accesses_;
+    std::vector<Axis> axes_;   ///< the kernel's
+    std::vector<Axis> order_;  ///< of those in a copy
+    /// By the buffer and the offset of a load.
+    std::map<std::pair<BufferId, ValueId>, BufferId> copies_;
     const Target& target_;
     Tracer& tracer_;
     FusionGroups& result_;

@@ -1,6 +1,6 @@
 // A GPU's threads must go through memory side by side. Where a kernel reads an array across the way
-// in which it goes through its other arrays, as a softmax of a transposed matrix does, only plain
-// elementwise work has a strategy that turns tiles. Other kernels get a copy that does the turning.
+// in which it goes through its other arrays, as a scan of a transposed matrix may, a strategy may
+// turn the array in its registers. Where none does, the kernel gets a copy that does the turning.
 #pragma once
 
 #include "compiler/plan/fuse/fusion_groups.hpp"

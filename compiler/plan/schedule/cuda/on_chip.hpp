@@ -21,6 +21,9 @@ std::int64_t longest_row_on_chip(const DeviceLimits& limits, bool is_along);
 /// The same for the contiguous row that one ordinary block keeps.
 std::int64_t longest_row_of_block(const DeviceLimits& limits);
 
+/// Whether a strategy reads the kernel's transposed operands as they lie, and only once.
+bool turns_rows(const ir::Kernel& kernel, const Target& target);
+
 /// The most terms of a table that a second product can take as it is made, and the most features of
 /// that product.
 int longest_chained_depth(const DeviceLimits& limits);

@@ -25,6 +25,7 @@ std::span<const Strategy> strategies() {
         tiled_pairs(),
         all_pairs(),
         sliding_windows(),
+        turning_rows(),
         column_reductions(),
         column_scans(),
         row_reductions(),

@@ -29,6 +29,7 @@ Strategy small_rows();
 Strategy tiled_pairs();
 Strategy all_pairs();
 Strategy sliding_windows();
+Strategy turning_rows();
 Strategy column_reductions();
 Strategy column_scans();
 Strategy row_reductions();
