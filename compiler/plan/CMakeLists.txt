@@ -5,9 +5,10 @@ file(GLOB_RECURSE device_schedules CONFIGURE_DEPENDS schedule/cpu/*.cpp schedule
   schedule/sorts/*.cpp)
 gk_layer(gk_plan
   SOURCES explain.cpp lifetimes.cpp planner.cpp
-          expand/adjoints.cpp expand/exact_sums.cpp expand/expansion.cpp expand/one_hot.cpp expand/rows.cpp expand/scatters.cpp
-          expand/totals.cpp expand/windows.cpp
-          fuse/cost.cpp fuse/cuts.cpp fuse/embedding.cpp fuse/fusion_groups.cpp fuse/listing.cpp
+          expand/adjoints.cpp expand/exact_sums.cpp expand/expansion.cpp expand/one_hot.cpp
+          expand/rows.cpp expand/scatters.cpp expand/totals.cpp expand/windows.cpp
+          fuse/cost.cpp fuse/cuts.cpp fuse/embedding.cpp fuse/fusion_groups.cpp
+          fuse/gathered_rows.cpp fuse/listing.cpp
           fuse/lower_folds.cpp fuse/lower_rescaled.cpp fuse/lower_scans.cpp fuse/lower_sorts.cpp
           fuse/lower_views.cpp fuse/lowering.cpp fuse/merge_siblings.cpp fuse/networks.cpp fuse/products.cpp
           fuse/rescaling.cpp fuse/shapes.cpp fuse/split_domain.cpp fuse/stencil_form.cpp

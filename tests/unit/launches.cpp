@@ -19,6 +19,37 @@ TEST_CASE("a softmax is one launch") {
         CHECK(count("run_softmax", {described(f32, {4096, columns})}) == 1);
 }
 
+TEST_CASE("a transposed operand of a norm or a stencil is not copied first") {
+    const std::string source = R"(
+        kernel norm(x) { return softmax(transpose(x)) }
+        kernel filter(x) { return max(windows(transpose(x), (3, 3)), axis=[2, 3]) })";
+    for (const char* name : {"norm", "filter"}) {
+        for (const ir::DType type : {bf16, f32})
+            CHECK(launches_of(source, name, {described(type, {4096, 8192})}).size() == 1);
+    }
+}
+
+TEST_CASE("a transposed table is turned in its own type, if many of its rows are gathered") {
+    const auto launches = [](std::int64_t rows) {
+        return launches_of("kernel f(table, ids) { return transpose(table)[ids] }", "f",
+                           {described(bf16, {1024, 65536}), described(i64, {rows})});
+    };
+    CHECK(launches(1024).size() == 1);
+    const std::vector<plan::Launch> many = launches(65536);
+    REQUIRE(many.size() == 2);
+    for (const plan::Transfer& transfer : many[0].transfers) CHECK(transfer.dtype == bf16);
+}
+
+TEST_CASE("a step backwards through a loop stores its adjoints, and not its state") {
+    const auto field = described(f32, {1024, 1024});
+    std::size_t most_written = 0;
+    for (const plan::Launch& launch :
+         launches_of(io::read_file("bench/wave_gradient.gk"), "slope", {field, field, number(100)}))
+        most_written = std::max<std::size_t>(
+            most_written, std::ranges::count(launch.transfers, true, &plan::Transfer::is_written));
+    CHECK(most_written == 3);
+}
+
 TEST_CASE("selections store nothing but their results") {
     const std::string source = io::read_file("bench/workloads/order.gk");
     const auto points = described(f32, {32768, 3});

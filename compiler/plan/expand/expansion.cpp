@@ -38,7 +38,7 @@ std::optional<Segment> expanded(const Segment& segment, const Sites& sites, cons
     for (NodeId id = 0; id < graph.size(); ++id) {
         for (const auto rule :
              {expand_total, expand_adjoint_scaling, expand_adjoint_sum, expand_scatter,
-              expand_windows, expand_row_read, expand_one_hot_sum}) {
+              expand_windows, expand_row_read, expand_row_gather, expand_one_hot_sum}) {
             if (Expansion found = rule({graph, shapes, limits}, id))
                 expansions[id] = std::move(found);
         }

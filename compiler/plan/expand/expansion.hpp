@@ -32,6 +32,8 @@ Expansion expand_windows(const Expandable& segment, ir::NodeId id);
 Expansion expand_total(const Expandable& segment, ir::NodeId id);
 /// Lets assignments to each row in turn fuse.
 Expansion expand_row_read(const Expandable& segment, ir::NodeId id);
+/// Lets a transposed argument be stored again before its rows are gathered.
+Expansion expand_row_gather(const Expandable& segment, ir::NodeId id);
 /// Takes the one term that a label chooses from a long row, and reads no other.
 Expansion expand_one_hot_sum(const Expandable& segment, ir::NodeId id);
 /// Spares a gradient its factors of 1, and its tests of factors that the host sees to be finite.

@@ -11,6 +11,7 @@
 #include "compiler/ir/groups.hpp"
 #include "compiler/ir/hash.hpp"
 #include "compiler/plan/fuse/cost.hpp"
+#include "compiler/plan/fuse/gathered_rows.hpp"
 #include "compiler/plan/fuse/networks.hpp"
 #include "compiler/plan/schedule/tuning.hpp"
 
@@ -163,6 +164,11 @@ Cuts::Cuts(const Segment& segment, const Sites& sites, const Shapes& shapes, con
                 "its NaNs are worked out again, in case a mask rules them out");
         if (node.kind == NodeKind::fourier) cut(id, "a Fourier transform reads it");
         if (is_joined_part_by_part(node, shapes)) cut(id, "it joins many parts");
+        if (gathers_strided_rows(graph_, shapes, id) && !is_leaf(GatherParts(node).source)) {
+            const NodeId table = GatherParts(node).source;
+            cut(table, "its rows are gathered, and must lie side by side");
+            narrow(table, narrowest_type(segment, table));
+        }
         cut_repeated(id);
     }
     cut_shifted(segment);
