@@ -387,6 +387,14 @@ NodeId GraphBuilder::scatter(NodeId base, Combiner combiner, NodeId values, Node
                 .math = factor_type(math) ? MathMode::standard : math});
 }
 
+NodeId GraphBuilder::scatter_once(NodeId base, NodeId values, NodeId guard, NodeSpan positions) {
+    return add({NodeKind::scatter,
+                dtype(base),
+                rank(base),
+                joined({Nodes{base, values, guard}, positions}),
+                {static_cast<std::int64_t>(Combiner::sum)}});
+}
+
 NodeId GraphBuilder::pack(const Nodes& sizes, NodeId values, NodeId guard, NodeId rows) {
     const NodeId base = broadcast(number(0, dtype(values)), sizes);
     Nodes operands{base, values, along(guard, 0, rank(base)), along(rows, 0, rank(base))};

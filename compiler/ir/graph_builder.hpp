@@ -125,6 +125,8 @@ public:
     NodeId recurrence(NodeId a, NodeId b, int axis, std::optional<NodeId> restarts = {});
     /// A sum of f32 is taken in f64, since its terms may come one by one.
     NodeId scatter(NodeId base, Combiner combiner, NodeId values, NodeId guard, NodeSpan positions);
+    /// Adds values to places that are all different, in the base's own type.
+    NodeId scatter_once(NodeId base, NodeId values, NodeId guard, NodeSpan positions);
     /// Writes rows of `values` into new memory of those sizes, whose other rows must go unused.
     NodeId pack(const Nodes& sizes, NodeId values, NodeId guard, NodeId rows);
     /// Along the last axis. To put other arrays in the same order, gather them at the positions.

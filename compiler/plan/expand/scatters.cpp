@@ -126,7 +126,7 @@ public:
             case Method::exact_totals:
                 return onto_base(exact_sums(g_, terms_, keys_, guard_, bins_));
             case Method::sorted_groups: return onto_base(grouped());
-            case Method::sorted_runs: return g_.cast(scattered_runs(), choice_.result);
+            case Method::sorted_runs: return scattered_runs();
         }
         unexpected(g_[parts_.base]);
     }
@@ -193,6 +193,13 @@ private:
         return g_.group_reduce(terms, Combiner::sum, offsets);
     }
 
+    NodeId base_as_result() {
+        if (is_zeros(g_, parts_.base))
+            return g_.broadcast(g_.number(0, choice_.result), base_sizes_);
+        const NodeId given = narrowed(g_.program.graph, parts_.base);
+        return g_.dtype(given) == choice_.result ? given : g_.cast(parts_.base, choice_.result);
+    }
+
     NodeId scattered_runs() {
         const auto [keys, order] = sorted();
         const NodeId one = g_.integer(1);
@@ -216,8 +223,10 @@ private:
         for (int i = 1; i < rank; ++i)
             positions[axes_.columns[i - 1]] = g_.along(g_.iota(sizes[i]), i, rank);
         const NodeId is_total = g_.both(differs_from(1), g_.apply(Op::less, {keys, bins_}));
-        return g_.scatter(parts_.base, Combiner::sum, g_.reshape(running, sizes),
-                          g_.along(is_total, 0, rank), positions);
+        // Each place gets one total, so the base need not be widened.
+        return g_.scatter_once(base_as_result(),
+                               g_.cast(g_.reshape(running, sizes), choice_.result),
+                               g_.along(is_total, 0, rank), positions);
     }
 
     GraphBuilder& g_;
@@ -275,7 +284,8 @@ Expansion expand_scatter(const Expandable& segment, NodeId id) {
     const DType term = graph[narrowed(graph, parts.values)].dtype;
     const std::optional<Method> method =
         method_for(node, term, count(terms, axes.rows), bins, count(base, axes.columns));
-    if (!method || (narrows && (method != Method::sorted_groups || term != DType::f32))) return {};
+    const bool is_sorted = method == Method::sorted_groups || method == Method::sorted_runs;
+    if (!method || (narrows && (!is_sorted || term != DType::f32))) return {};
     Choice choice{*method, type, allows(bins < INT32_MAX) ? DType::u32 : DType::i64};
     if (method == Method::masks) choice.few_bins = static_cast<int>(pin(bins));
     return [=, &node](GraphBuilder& g, NodeSpan copies) {
