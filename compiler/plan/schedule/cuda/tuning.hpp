@@ -322,6 +322,9 @@ struct Tuning {
         /// registers.
         int points = 16;
         int bytes = 128;
+        /// Without vectors it may take this fraction more, which lets a row of 2^k + 1 fill its
+        /// team. Measured on an H200: rms_grad of 8,193 columns takes 627 us, and 1,035 without.
+        int spare_fraction = 8;
     } tallies;
 
     /// Sums over windows along a row. Shapes: fir_129.
@@ -397,19 +400,20 @@ struct Tuning {
     } look_back;
 
     /// Shapes: column_sum, bias_gelu_grad, layernorm_grad, and the sweep's matrices along axis 0
-    /// and middle axes. All are chosen.
+    /// and middle axes.
     struct Columns {
-        /// The states of a thread's neighbouring columns stay within this many bytes.
+        /// The states of a thread's neighbouring columns stay within this many bytes. Chosen.
         int state_bytes = 64;
         /// A block may have this share of the threads that were meant, where its width is no power
-        /// of two.
+        /// of two. Chosen.
         int stretch_numerator = 3;
         int stretch_denominator = 2;
-        /// A block that is wider than a warp is launched in this many waves.
+        /// A block that is wider than a warp is launched in this many waves. Measured on an H200:
+        /// the sweep's sums take a tenth longer with 16.
         int wide_waves = 2;
     } columns;
 
-    /// Shapes: those of `columns` but `cumsum`. All are chosen.
+    /// Shapes: those of `columns` but `cumsum`. Those with no origin are chosen.
     struct ColumnReductions {
         /// Work of at least so many operations and bytes a point is heavy. It needs the registers
         /// that loads in flight would take, and more warps to hide it, so a thread takes fewer
@@ -420,6 +424,10 @@ struct Tuning {
         int heavy_points = 8;
         /// Without vectors, its blocks are one row high if so many fit in a row.
         int heavy_blocks_a_row = 3;
+        /// They then come in this multiple of the usual waves, so that those which store into one
+        /// sector stay in step. Measured: bias_gelu_grad of 8,193 columns takes 1,731, 1,174 and
+        /// 1,083 us with 1, 4 and 8.
+        int heavy_wave_multiple = 8;
         /// The points of a thread at each step, and where each loads less than a word.
         int points = 32;
         int narrow_points = 64;

@@ -59,7 +59,9 @@ Teams choose(const Work& work, int most_lanes) {
 
     Teams teams = lay_columns(work, {threads, width, lanes, runs});
     if (teams.loops) {
-        split_reduction(teams, work, blocks_in_whole_waves(work, teams, width));
+        const int multiple =
+            is_heavy(work) && width > warp ? work.tuning.column_reductions.heavy_wave_multiple : 1;
+        split_reduction(teams, work, multiple * blocks_in_whole_waves(work, teams, width));
         if (is_heavy(work) && needs_few_registers(work))
             teams.resident_blocks = lean_blocks(work, teams.threads());
     }

@@ -61,20 +61,20 @@ std::optional<Teams> staged(const Work& work, int most_lanes) {
 }
 
 /// The runs that long rows can have once each is realigned, if those are worth it. All that a point
-/// loads or stores must then lie as the rows do.
+/// loads or stores must then lie as the rows do, unless random numbers are shared by that.
 std::optional<int> realigned_lanes(const Work& work, int most_lanes) {
     const Tuning::Rows& tuning = work.tuning.rows;
-    if (work.kernel.parallel.size() != 1 || work.kernel.inner.size() != 1 ||
-        work.accesses.has_random)
-        return std::nullopt;
-    const int lanes =
-        std::min({work.vector_lanes(work.kernel.inner[0]), most_lanes, work.most_points});
+    if (work.kernel.parallel.size() != 1 || work.kernel.inner.size() != 1) return std::nullopt;
+    const bool has_random = work.accesses.has_random;
+    const int lanes = std::min({work.vector_lanes(work.kernel.inner[0]), most_lanes,
+                                std::max(work.most_points, has_random ? randoms_a_call : 1)});
     if (aligned_lanes(work) * tuning.realigning_gain > lanes ||
         !holds(work.length >= work.threads * lanes / tuning.realigning_fraction))
         return std::nullopt;
     const std::vector<Traversal> all = traversals_along(work);
     const auto per_point = std::ranges::count_if(work.accesses.all, [&](const Access& access) {
-        return access.varies_with(work.kernel.inner[0]);
+        return has_random ? work.accesses.varies_fully(access)
+                          : access.varies_with(work.kernel.inner[0]);
     });
     const auto starts_aligned = [&](const Traversal& each) {
         return each.bundle == 1 && holds(each.start % lanes == 0);

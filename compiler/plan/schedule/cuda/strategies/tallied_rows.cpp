@@ -30,10 +30,10 @@ std::optional<Teams> fitting_teams(const Work& work, int most_lanes) {
     }
     const int points = std::min(tuning.points, floor_to_power(tuning.bytes / bytes));
     const int lanes = std::min({aligned_lanes(work), most_lanes, points});
+    const int runs = points / lanes + (lanes == 1 ? points / tuning.spare_fraction : 0);
     for (const int threads : {work.threads, large_block(work.threads, work.limits)}) {
         if (auto teams = in_one_step(
-                work,
-                {.threads = threads, .lanes = lanes, .runs = points / lanes, .least_team = warp}))
+                work, {.threads = threads, .lanes = lanes, .runs = runs, .least_team = warp}))
             return teams;
     }
     return std::nullopt;
