@@ -596,6 +596,12 @@ struct Tuning {
         /// A factor of up to so many bytes is copied by way of the L1 cache. Derived: that is what
         /// the tiles leave of it, and all blocks would wait for the same few lines of the L2 cache.
         int near_bytes = 16 * 1024;
+        /// Where groups multiply tiles of up to so many columns, factors that pass through a
+        /// thread's registers are loaded before a step's work, up to so many bytes. Measured on an
+        /// H200, with rows of odd lengths: 64 columns take 223 us so and 371 not, and 200 take 279
+        /// and 231.
+        int early_columns = 64;
+        int early_bytes = 192;
         /// The rounds of results whose loads are under way together. Chosen.
         int result_unrolling = 2;
 

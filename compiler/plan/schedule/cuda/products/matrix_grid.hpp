@@ -118,4 +118,9 @@ private:
     std::uint64_t givens_ = 0;
 };
 
+/// The least side of a tile that has so many. It records a guard.
+inline int rounded_up(ir::Size size) {
+    return program::tile_multiple * pinned(ceil_div(size, program::tile_multiple));
+}
+
 }  // namespace gk::plan::cuda

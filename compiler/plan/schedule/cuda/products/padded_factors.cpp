@@ -16,7 +16,13 @@ using namespace ir;
 class FactorPadder {
 public:
     FactorPadder(const Work& work, const FoldedProducts& found)
-        : work_(work), found_(found), kernel_(work.kernel), tracer_(work.target.tracer) {}
+        : work_(work),
+          found_(found),
+          kernel_(work.kernel),
+          tracer_(work.target.tracer),
+          all_axes_(kernel_.parallel) {
+        all_axes_.insert(all_axes_.end(), kernel_.inner.begin(), kernel_.inner.end());
+    }
 
     std::optional<PaddedFactors> run() {
         if (work_.accesses.has_position || !holds(min(found_.rows.size, found_.points.size) >=
@@ -50,16 +56,28 @@ private:
         Size pitch;
     };
 
-    /// Copies all of them or none, and gives how far their lines are then to be read.
+    [[nodiscard]] bool starts_misaligned(ValueId load) const {
+        const Buffer& buffer = work_.target.plan.buffers[kernel_.values[load].immediate];
+        return buffer.kind == Buffer::Kind::input &&
+               !holds(tracer_.fact(Expr::Kind::address, DType::i64, buffer.input) % vector_bytes ==
+                      0);
+    }
+
+    /// Gives how far their lines are to be read. Ragged ones are all copied, or none is.
     Size pad(const std::vector<Lines>& all, Size length) {
         const auto can_copy = [&](const Lines& lines) {
             return lines.load &&
                    size_of(kernel_.values[*lines.load].dtype) == size_of(DType::f16) &&
                    lines.along.axes.size() <= 1;
         };
-        if (all.empty() || !std::ranges::all_of(all, can_copy) ||
-            holds(length * size_of(DType::f16) % vector_bytes == 0))
+        if (all.empty() || !std::ranges::all_of(all, can_copy)) return length;
+        if (holds(length * size_of(DType::f16) % vector_bytes == 0)) {
+            for (const auto& [load, along] : all) {
+                if (!copies_.contains(*load) && starts_misaligned(*load))
+                    copies_.emplace(*load, copy(*load, along, length));
+            }
             return length;
+        }
         const int line =
             power_for(length, program::tile_multiple, line_bytes / size_of(DType::f16));
         const Size pitch = ceil_div(length, line) * line;
@@ -71,8 +89,7 @@ private:
 
     Copy copy(ValueId load, const Side& along, Size pitch) {
         const AxisSet varying = dependence_of(kernel_)[load].axes & ~axis_set(along.axes);
-        std::vector<Axis> axes = kernel_.parallel;
-        axes.insert(axes.end(), kernel_.inner.begin(), kernel_.inner.end());
+        std::vector<Axis> axes = all_axes_;
         std::erase_if(axes, [&](const Axis& axis) { return !has(varying, axis); });
         const auto element = [&](KernelBuilder& b, const Index& line, const Affine& place) {
             Copier original(b, kernel_);
@@ -102,12 +119,9 @@ private:
                                                 : coordinates.at(along.axes[0].id);
             return b.load(buffer, value.dtype, line * pitch + place);
         });
-        original.copy_axes();
-        for (const auto& [from, to] : {std::pair(&kernel_.parallel, &b.kernel.parallel),
-                                       {&kernel_.inner, &b.kernel.inner}}) {
-            for (std::size_t i = 0; i < from->size(); ++i)
-                coordinates.emplace((*from)[i].id, b.coordinate((*to)[i]));
-        }
+        auto axis = all_axes_.begin();
+        for (const Affine& coordinate : original.copy_axes())
+            coordinates.emplace(axis++->id, coordinate);
         original.copy_sinks();
         return std::move(b.kernel);
     }
@@ -116,6 +130,7 @@ private:
     const FoldedProducts& found_;
     const Kernel& kernel_;
     Tracer& tracer_;
+    std::vector<Axis> all_axes_;
     std::map<ValueId, Copy> copies_;  ///< by load
 };
 

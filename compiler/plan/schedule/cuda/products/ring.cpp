@@ -212,6 +212,26 @@ ArrayId Ring::start(MatrixWriter& writer, Expression first, Expression end, int 
     return room_;
 }
 
+Values Ring::loaded_early(const MatrixWriter& writer) const {
+    const Tuning::Products& tuning = grid_.work.tuning.products;
+    if (reader_ != MatrixUnit::group || grid_.tiling.columns > tuning.early_columns) return {};
+    Values values;
+    for (const Tile& own : tiles_) {
+        for (const Run& run : own.runs) {
+            if (!own.is_once && load_of(writer, run) == nullptr)
+                std::ranges::copy(writer.renumbered(run.masked), std::back_inserter(values));
+        }
+    }
+    const Kernel& kernel = writer.block.kernel;
+    int bytes = 0;
+    for (const ValueId id : needed_for(kernel, values)) {
+        const Value& value = kernel.values[id];
+        if (value.kind == ValueKind::load)
+            bytes += std::max(value.lanes * size_of(value.dtype), word_bytes);
+    }
+    return bytes <= tuning.early_bytes ? values : Values{};
+}
+
 /// The barrier says both that this step's tiles are full, and that the stage to be filled is free.
 void Ring::step(MatrixWriter& writer, Expression number, const std::function<void()>& work) {
     BlockWriter& block = writer.block;
@@ -220,11 +240,19 @@ void Ring::step(MatrixWriter& writer, Expression number, const std::function<voi
     const auto fill_later = [&](Path path) {
         block.when(is_needed, [&] { fill(writer, later, false, path); });
     };
-    writer.bind(filled_step.terms[0].first, later);
+    const Values early = loaded_early(writer);
+    // Those loads are made even past the end, so they stay at the last step.
+    writer.bind(
+        filled_step.terms[0].first,
+        early.empty()
+            ? later
+            : block.let("loaded",
+                        block.apply(Op::minimum, {later, writer.count(end_, Count::add, -1)})));
     block.add(program::AwaitBatches{ahead_ - 1, reader_});
     block.add(program::Barrier{});
     fill_later(Path::copied);
     block.add(program::CloseBatch{});
+    block.hoist_loads(early);
     work();
     fill_later(Path::through_registers);
 }

@@ -71,6 +71,8 @@ private:
     [[nodiscard]] static const ir::Value* load_of(const MatrixWriter& writer, const Run& run);
     /// As the weights of a thin layer are, which every block reads whole.
     [[nodiscard]] bool is_small(ir::BufferId id) const;
+    /// What passes through registers, if there is room to load it before the step's work.
+    [[nodiscard]] ir::Values loaded_early(const MatrixWriter& writer) const;
     void fill(MatrixWriter& writer, Expression step, bool is_once, Path path) const;
 
     MatrixGrid& grid_;

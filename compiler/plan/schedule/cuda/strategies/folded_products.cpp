@@ -47,8 +47,6 @@ struct Choice {
     }
 };
 
-int rounded_up(Size size) { return tile_multiple * pinned(ceil_div(size, tile_multiple)); }
-
 /// Only a half's matrix instructions take a factor from where sums lie.
 MatrixUnit unit_for_second(DType element, const DeviceLimits& limits) {
     return is_half(element) ? unit_for(element, limits) : MatrixUnit::thread;
@@ -106,6 +104,7 @@ bool fit(Choice& choice, const Work& work) {
             return false;
         }
     }
+    if (holds(found.points.size < tiling.columns)) tiling.columns = rounded_up(found.points.size);
     return true;
 }
 

@@ -118,6 +118,21 @@ void spread_out(Choice& choice, const Work& work) {
     }
 }
 
+/// A lone tile along a side is only as long as it must be. Measured on an H200: gram of 33 columns
+/// takes 531 us so, and 792 in a tile of 64 by 64.
+void trim(Choice& choice, const Work& work) {
+    Tiling& tiling = choice.tiling;
+    const PlainProducts& found = choice.found;
+    if (holds(found.columns.size < tiling.columns)) tiling.columns = rounded_up(found.columns.size);
+    // A warp with one slab reads more of the tiles for each sum, so only a few may take that on.
+    const int most_warps = std::min(program::warps_a_group, work.limits.threads_per_block / warp);
+    if (choice.unit == MatrixUnit::group ||
+        !holds(found.rows.size <= std::min(tiling.rows() - rows_a_warp, most_warps * rows_a_warp)))
+        return;
+    tiling.warps = rounded_up(found.rows.size) / rows_a_warp;
+    tiling.slabs = 1;
+}
+
 std::optional<Choice> choose(const Work& work) {
     const Tuning::Products& tuning = work.tuning.products;
     if (work.target.is_small(work.kernel)) return std::nullopt;
@@ -143,6 +158,7 @@ std::optional<Choice> choose(const Work& work) {
     }
     fit(choice, work);
     spread_out(choice, work);
+    trim(choice, work);
     return choice;
 }
 
