@@ -34,6 +34,20 @@ bool order_shared(std::vector<Axis>& inner, const Accesses& accesses) {
     return true;
 }
 
+/// Strategies without folds expect the results to run along the last axis. Where the order was
+/// chosen for a fold's transposed operand, this moves theirs back there, if it is long.
+void order_as_stored(Kernel& kernel, const Target& target) {
+    const Accesses accesses(kernel);
+    const auto store = std::ranges::find(accesses.all, true, &Access::is_store);
+    if (store == accesses.all.end() || kernel.parallel.empty() ||
+        store->runs_along(kernel.parallel.back()))
+        return;
+    const auto own = std::ranges::find_if(kernel.parallel, [&](const Axis& axis) {
+        return store->runs_along(axis) && holds(target.tracer.at(axis.extent) >= cuda::warp);
+    });
+    if (own != kernel.parallel.end()) std::rotate(own, own + 1, kernel.parallel.end());
+}
+
 /// Whether a step along `outer` goes as far as all the steps along `inner`, in every use of them.
 bool walk_as_one(const Kernel& kernel, const Values& live, const Axis& outer, const Axis& inner,
                  Tracer& tracer) {
@@ -88,6 +102,19 @@ bool is_compared(const Kernel& kernel, const Axis& axis) {
                kernel.values[value.operands[0]].kind == ValueKind::affine &&
                dependence[id].axes == AxisSet{1} << axis.id;
     });
+}
+
+/// Whether most of a long body is the same all along the axis, as the elimination of a small solve
+/// is for each of its unknowns. A GPU's threads would each do all that again.
+bool is_mostly_shared(const Kernel& kernel, const Axis& axis, const Target& target) {
+    if (target.limits.kind != DeviceLimits::Kind::cuda || !kernel.folds.empty()) return false;
+    const std::vector<Dependence> dependence = dependence_of(kernel);
+    int own = 0;
+    int shared = 0;
+    for (const ValueId id : live_values(kernel)) {
+        if (dependence[id].axes != 0) ++(has(dependence[id].axes, axis) ? own : shared);
+    }
+    return shared >= std::max(own, Unrolling::shared_values);
 }
 
 /// Only once it is unrolled does it show how much of a `stack` each copy leaves out.
@@ -163,7 +190,10 @@ std::optional<Kernel> unroll_parallel(const Kernel& kernel, const Target& target
             is_small && *count <= Unrolling::sharing_rows &&
             ((&axis == &kernel.parallel.back() && spoils_vectors(kernel, accesses, target)) ||
              std::ranges::any_of(accesses.all, is_shared));
-        if (!pays && !(*count <= Unrolling::stacked_rows && is_compared(kernel, axis))) continue;
+        const auto saves_work = [&] {
+            return is_compared(kernel, axis) || is_mostly_shared(kernel, axis, target);
+        };
+        if (!pays && !(*count <= Unrolling::stacked_rows && saves_work())) continue;
 
         KernelBuilder builder(target.tracer, kernel.index_type);
         Point row = copy_axes(builder, kernel.parallel, builder.kernel.parallel, &axis);
@@ -195,8 +225,10 @@ Kernel normalise(Kernel kernel, const Target& target) {
 
 Kernel unroll_short_axes(Kernel kernel, const Target& target) {
     if (target.is_small(kernel)) return kernel;
-    if (std::optional<Kernel> flat = unroll_inner(kernel, target))
+    if (std::optional<Kernel> flat = unroll_inner(kernel, target)) {
+        if (target.limits.kind == DeviceLimits::Kind::cuda) order_as_stored(*flat, target);
         kernel = merge_axes(*flat, target.tracer);
+    }
     while (std::optional<Kernel> jammed = unroll_parallel(kernel, target))
         kernel = merge_axes(*jammed, target.tracer);
     return kernel;

@@ -3,6 +3,8 @@
 #include <algorithm>
 #include <bit>
 
+#include "compiler/plan/schedule/tuning.hpp"
+
 namespace gk::plan::cuda {
 
 Work::Work(const ir::Kernel& kernel, const Target& target)
@@ -27,6 +29,12 @@ bool Work::shares_all_loads() const {
     const auto is_fresh = [&](const Access& access) { return accesses.varies_fully(access); };
     return reduces() && !passes_again() && !kernel.parallel.empty() &&
            std::ranges::none_of(accesses.all, is_fresh);
+}
+
+int Work::most_sharing_points() const {
+    // Each copy of so long a body adds much to the compile, and nothing to the speed.
+    if (!has_folds() && accesses.operations > Unrolling::operations) return 1;
+    return tuning.shared_work_multiple * most_points;
 }
 
 int Work::vector_lanes(const ir::Axis& axis) const {

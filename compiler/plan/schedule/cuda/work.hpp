@@ -41,9 +41,7 @@ struct Work {
     /// How many neighbours along the axis fill a vector of the widest element that runs along it.
     [[nodiscard]] int vector_lanes(const ir::Axis& axis) const;
     /// The limit on a thread's points where they share a part of their work.
-    [[nodiscard]] int most_sharing_points() const {
-        return tuning.shared_work_multiple * most_points;
-    }
+    [[nodiscard]] int most_sharing_points() const;
     /// How many ordinary blocks fill the device.
     [[nodiscard]] std::int64_t resident_blocks() const {
         return limits.processors * tuning.blocks.resident;
