@@ -211,6 +211,7 @@ class Torch(Library):
         self.private = self.torch._C
         self.checks = TorchChecks()
         self.plain_types = (self.torch.Tensor, self.torch.nn.Parameter)
+        self._as_torch_stream = functools.cache(self.torch.cuda.ExternalStream)
 
     def queue(self, array: Any, holds_arguments: bool = True) -> Queue:
         if type(array) not in self.plain_types:
@@ -219,10 +220,11 @@ class Torch(Library):
         return _queues.get(key) or _keep(key, self._new_queue(*key[1:]))
 
     def _key(self, index: int | None, holds: bool) -> tuple[Library, int | None, int, bool, bool]:
-        stream = (
-            0 if index is None else self.private._cuda_getCurrentRawStream(index) or LEGACY_STREAM
-        )
+        stream = 0 if index is None else self._stream(index)
         return self, index, stream, self.checks.is_watched(), holds
+
+    def _stream(self, index: int) -> int:
+        return self.private._cuda_getCurrentRawStream(index) or LEGACY_STREAM
 
     def _new_queue(self, index: int | None, stream: int, is_watched: bool, holds: bool) -> Queue:
         name = "cpu" if index is None else f"cuda:{index}"
@@ -262,14 +264,21 @@ class Torch(Library):
             raise TypeError("it is conjugated lazily; pass its resolve_conj()")
         if is_output and not array.is_inference():
             self.torch.autograd.graph.increment_version(array)
-        return (
-            self.to_dlpack(array)
-            if queue.library is self
-            else super().export(array, queue, is_output)
+        if queue.library is self:
+            return self.to_dlpack(array)
+        if queue.library is not None or queue.device != f"cuda:{array.get_device()}":
+            return super().export(array, queue, is_output)
+        # This is what `__dlpack__` does, in a fraction of its time.
+        self._as_torch_stream(queue.stream, array.get_device()).wait_stream(
+            self.torch.cuda.current_stream(array.get_device())
         )
+        return self.to_dlpack(array)
 
     def adopt(self, result: Array) -> Any:
-        return self.torch.from_dlpack(result)
+        kind, index = result.__dlpack_device__()
+        if kind in (CPU, CUDA_HOST):
+            return self.torch.from_dlpack(result)
+        return self.torch.from_dlpack(result.__dlpack__(stream=self._stream(index)))
 
 
 class CuPy(Library):
