@@ -7,6 +7,21 @@ namespace gk::passes {
 
 using namespace ir;
 
+namespace {
+
+/// For an array that has no room for the windows' axis. Its other axes are joined for the sum.
+NodeId summed_over_windows(GraphBuilder& g, NodeId x, int axis, NodeId length) {
+    Nodes sizes = g.shape(x);
+    const NodeId before = g.product(std::span(sizes).first(axis));
+    const NodeId after = g.product(std::span(sizes).subspan(axis + 1));
+    const NodeId windows = g.windows(g.reshape(x, {before, sizes[axis], after}), 1, length);
+    const NodeId sums = g.reduce(windows, Combiner::sum, {g.rank(windows) - 1});
+    sizes[axis] = g.dim(sums, 1);
+    return g.reshape(sums, sizes);
+}
+
+}  // namespace
+
 void Adjoints::activate(NodeId id) {
     if (id >= active_.size()) active_.resize(id + 1);
     active_[id] = true;
@@ -61,6 +76,10 @@ void Adjoints::give_summed(NodeId id, Adjoint share, unsigned exact) {
         const NodeId one = g.integer(1);
         const NodeId length =
             g.select(g.apply(Op::equal, {g.dim(id, axis), one}), g.dim(share.node, place), one);
+        if (g.rank(share.node) == max_rank) {
+            share.node = summed_over_windows(g, share.node, place, length);
+            continue;
+        }
         summed.push_back(g.rank(share.node));
         share.node = g.windows(share.node, place, length);
     }
