@@ -134,11 +134,11 @@ struct Tuning {
         int least_rows = 8;
         /// A row is cut into about this many blocks, to bound the share of the ragged one. Chosen.
         int blocks_a_row = 4;
-        /// A thread takes fewer rows while it has more than so many operations, and the blocks fill
+        /// A thread of more than so many operations takes fewer rows, while the blocks fill
         /// the device fewer than so many times. Measured: the gradient of a wave of 1,024 by 1,024
         /// takes 259, 238 and 227 ms with 4, 2 and 1 rows. gradients_solver, which is light, takes
         /// 2,798 us with 4, and 3,204 with 1.
-        int long_operations = 256;
+        int long_operations = 1024;
         int least_waves = 2;
     } stencil;
 

@@ -70,19 +70,20 @@ std::optional<RowTiling> framed(const Work& work, int aligned, int widest) {
     return std::nullopt;
 }
 
-/// Whether a few threads would each work for long, while the rest of the device had nothing.
-bool is_too_deep(const Work& work, const RowTiling& tiling) {
+/// Where a few threads would each work for long, the rest of the device is given a share.
+RowTiling spread_out(const Work& work, RowTiling tiling) {
     const Tuning::Stencil& tuning = work.tuning.stencil;
-    return work.accesses.operations * tiling.rows_per_team() > tuning.long_operations &&
-           holds(tiling.groups(work) < tuning.least_waves * work.resident_blocks());
+    if (work.accesses.operations * tiling.rows_per_team() <= tuning.long_operations) return tiling;
+    while (tiling.depth > 1 &&
+           holds(tiling.groups(work) < tuning.least_waves * work.resident_blocks()))
+        tiling.depth /= 2;
+    return tiling;
 }
 
 RowTiling choose(const Work& work, int most_lanes) {
     const int widest = widest_run(work, most_lanes, most_stencil_points(work));
     const int aligned = dividing_lanes(work.extent(work.kernel.parallel.back()), widest);
-    RowTiling tiling = framed(work, aligned, widest).value_or(with_lanes(work, aligned));
-    while (tiling.depth > 1 && is_too_deep(work, tiling)) tiling.depth /= 2;
-    return tiling;
+    return spread_out(work, framed(work, aligned, widest).value_or(with_lanes(work, aligned)));
 }
 
 std::optional<Launch> build(const Work& work, const RowTiling& tiling) {
