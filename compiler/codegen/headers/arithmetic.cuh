@@ -22,16 +22,8 @@ GK_INLINE T float_minimum(T a, T b) {
     return bit_cast<T>(bit_cast<Bits>(a < b ? a : b) | bit_cast<Bits>(b < a ? b : a));
 }
 
-// The same, but for the sign, which must be that of both.
-template <typename Bits, typename T>
-GK_INLINE T float_maximum(T a, T b) {
-    const Bits x = bit_cast<Bits>(a > b ? a : b);
-    const Bits y = bit_cast<Bits>(b > a ? b : a);
-    return bit_cast<T>((x | y) ^ ((x ^ y) & ~(~Bits(0) >> 1)));
-}
-
 GK_INLINE f64 minimum(f64 a, f64 b) { return float_minimum<u64>(a, b); }
-GK_INLINE f64 maximum(f64 a, f64 b) { return float_maximum<u64>(a, b); }
+GK_INLINE f64 maximum(f64 a, f64 b) { return -float_minimum<u64>(-a, -b); }
 
 #if __CUDA_ARCH__ >= 800
 GK_INLINE f32 minimum(f32 a, f32 b) {
@@ -45,7 +37,7 @@ GK_INLINE f32 maximum(f32 a, f32 b) {
 }
 #else
 GK_INLINE f32 minimum(f32 a, f32 b) { return float_minimum<u32>(a, b); }
-GK_INLINE f32 maximum(f32 a, f32 b) { return float_maximum<u32>(a, b); }
+GK_INLINE f32 maximum(f32 a, f32 b) { return -float_minimum<u32>(-a, -b); }
 #endif
 
 template <typename T>
