@@ -59,6 +59,13 @@ struct Team {
     static constexpr int threads = Threads;
     static constexpr int rows = Threads / Size;
 
+    // With only two members in a warp, shuffles of a large state cost more than the barriers that
+    // they spare.
+    template <typename State>
+    static constexpr bool shuffles_across = warp_size % Stride == 0 &&
+                                            Threads > warp_size&& Stride <=
+                                                warp_size / (sizeof(State) > 16 ? 4 : 2);
+
     static GK_INLINE int member() { return threadIdx.x / Stride % Size; }
     static GK_INLINE int row() { return Stride == 1 ? threadIdx.x / Size : threadIdx.x % Stride; }
 
@@ -73,7 +80,7 @@ struct Team {
             if (threadIdx.x % warp_size == 0) states[threadIdx.x / warp_size] = state;
             __syncthreads();
             return reduce_lanes<warps>(states[row() * warps + threadIdx.x % warps], combine);
-        } else if constexpr (Stride < warp_size && warp_size % Stride == 0 && Threads > warp_size) {
+        } else if constexpr (shuffles_across<State>) {
             state = reduce_lanes<warp_size / Stride, Stride>(state, combine);
             if (threadIdx.x % warp_size < Stride)
                 states[threadIdx.x / warp_size * Stride + row()] = state;
