@@ -72,7 +72,7 @@ const std::vector<Example>& examples() {
         {"softmax(b)", {130, 140}, Layout::transposed},
         {"softmax(b)", {72, 1200}, Layout::transposed},
         {"layer_norm(a + b, a[0], a[1])", {3, 68, 64}, Layout::transposed},
-        {"b - mean(b, axis=0)", {9, 36, 40}, Layout::transposed},
+        {"b - mean(b, axis=0)", {9, 68, 72}, Layout::transposed},
         {"cumsum(i32(b), axis=1) + i32(a)", {130, 140}, Layout::transposed},
         {"b[keys(a[:, 0], len(b))]", {130, 140}, Layout::transposed},
         {"b[(arange(len(a))[:, None] + i32(a)) % 130, (arange(len(a[0])) + i32(b)) % 130]",

@@ -18,6 +18,9 @@ using namespace ir;
 constexpr std::int64_t least_points = 4;
 /// Derived: along a shorter axis, a warp's loads share their sectors either way.
 constexpr int least_side = 32;
+/// A smaller plane of the two axes stays in the L1 cache. Measured: batch_norm, with 12 KB, takes
+/// 1,043 us as it lies and 1,389 with a copy. group_norm_silu, with 32 KB, takes 1,226 and 872.
+constexpr int least_plane_bytes = 16 * 1024;
 
 class Turner {
 public:
@@ -84,9 +87,13 @@ private:
     /// Whether it loads a large array along another axis, in place of running along `way`.
     [[nodiscard]] bool crosses(const Access& access, const Axis& way) const {
         const DeviceLimits& limits = target_.limits;
-        return !access.is_store && accesses_.varies_fully(access) && !access.overlaps &&
-               !access.runs_along(way) && is_sum_of_axes(access.offset) && way_of(access) &&
-               is_long(way) &&
+        if (access.is_store || !accesses_.varies_fully(access) || access.overlaps ||
+            access.runs_along(way) || !is_sum_of_axes(access.offset))
+            return false;
+        const std::optional<Axis> own = way_of(access);
+        return own && is_long(way) &&
+               holds(tracer_.at(own->extent) * tracer_.at(way.extent) * access.bytes >=
+                     least_plane_bytes) &&
                holds(target_.points(axes_) >=
                      least_points * limits.processors * limits.threads_per_processor);
     }
