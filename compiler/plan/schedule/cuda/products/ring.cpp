@@ -214,7 +214,10 @@ ArrayId Ring::start(MatrixWriter& writer, Expression first, Expression end, int 
 
 Values Ring::loaded_early(const MatrixWriter& writer) const {
     const Tuning::Products& tuning = grid_.work.tuning.products;
-    if (reader_ != MatrixUnit::group || grid_.tiling.columns > tuning.early_columns) return {};
+    // The last step loads in vain, which a short ring or a fold's few steps would notice.
+    const bool is_long = grid_.tiling.stages > 2 && once_bytes_ == 0;
+    if (!is_long || reader_ != MatrixUnit::group || grid_.tiling.columns > tuning.early_columns)
+        return {};
     Values values;
     for (const Tile& own : tiles_) {
         for (const Run& run : own.runs) {

@@ -123,11 +123,13 @@ void spread_out(Choice& choice, const Work& work) {
 void trim(Choice& choice, const Work& work) {
     Tiling& tiling = choice.tiling;
     const PlainProducts& found = choice.found;
+    // Groups lose by narrow panels: mel_bands of `bf16` takes 368 us with 80 columns, and 237 with
+    // 128.
+    if (choice.unit == MatrixUnit::group) return;
     if (holds(found.columns.size < tiling.columns)) tiling.columns = rounded_up(found.columns.size);
     // A warp with one slab reads more of the tiles for each sum, so only a few may take that on.
     const int most_warps = std::min(program::warps_a_group, work.limits.threads_per_block / warp);
-    if (choice.unit == MatrixUnit::group ||
-        !holds(found.rows.size <= std::min(tiling.rows() - rows_a_warp, most_warps * rows_a_warp)))
+    if (!holds(found.rows.size <= std::min(tiling.rows() - rows_a_warp, most_warps * rows_a_warp)))
         return;
     tiling.warps = rounded_up(found.rows.size) / rows_a_warp;
     tiling.slabs = 1;
