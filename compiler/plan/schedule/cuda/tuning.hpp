@@ -424,9 +424,9 @@ struct Tuning {
         int heavy_points = 8;
         /// Without vectors, its blocks are one row high if so many fit in a row.
         int heavy_blocks_a_row = 3;
-        /// They then come in this multiple of the usual waves, so that those which store into one
-        /// sector stay in step. Measured: bias_gelu_grad of 8,193 columns takes 1,731, 1,174 and
-        /// 1,083 us with 1, 4 and 8.
+        /// If they store each point, they come in this multiple of the usual waves, so that those
+        /// which store into one sector stay in step. Measured: bias_gelu_grad of 8,193 columns
+        /// takes 1,731, 1,174 and 1,083 us with 1, 4 and 8.
         int heavy_wave_multiple = 8;
         /// The points of a thread at each step, and where each loads less than a word.
         int points = 32;
