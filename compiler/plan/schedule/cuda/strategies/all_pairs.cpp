@@ -72,6 +72,11 @@ Teams choose(const Work& work, int most_lanes) {
         return fold.kind == Fold::Kind::float_sum || fold.sums_exponentials();
     };
     if (in_rectangles && std::ranges::any_of(work.kernel.folds, adds)) teams.resident_blocks = 0;
+    // Operands of `f64` take twice the registers.
+    const auto loads_doubles = [&](const Access& access) {
+        return !access.is_store && work.target.plan.buffers[access.buffer].dtype == DType::f64;
+    };
+    if (std::ranges::any_of(work.accesses.all, loads_doubles)) teams.resident_blocks /= 2;
     return teams;
 }
 
