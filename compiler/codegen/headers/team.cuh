@@ -62,9 +62,8 @@ struct Team {
     // With only two members in a warp, shuffles of a large state cost more than the barriers that
     // they spare.
     template <typename State>
-    static constexpr bool shuffles_across = warp_size % Stride == 0 &&
-                                            Threads > warp_size&& Stride <=
-                                                warp_size / (sizeof(State) > 16 ? 4 : 2);
+    static constexpr bool shuffles_across = (warp_size % Stride == 0) && (Threads > warp_size) &&
+                                            (Stride <= warp_size / (sizeof(State) > 16 ? 4 : 2));
 
     static GK_INLINE int member() { return threadIdx.x / Stride % Size; }
     static GK_INLINE int row() { return Stride == 1 ? threadIdx.x / Size : threadIdx.x % Stride; }
