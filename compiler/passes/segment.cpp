@@ -120,7 +120,7 @@ public:
         remake_pair_tables(result_, program_.slots.size());
         skip_empty(result_.segments);
         test_early(result_);
-        mark_last_uses(result_);
+        apply_liveness(result_);
         return std::move(result_);
     }
 

@@ -18,9 +18,8 @@ SlotSet live_after(const SegmentedProgram& program, const Exit& exit,
     return live;
 }
 
-}  // namespace
-
-void mark_last_uses(SegmentedProgram& program) {
+/// Returns the slots that are live as each segment starts.
+std::vector<SlotSet> mark_last_uses(SegmentedProgram& program) {
     std::vector<SlotSet> live_before(program.segments.size());
     for (bool changed = true; changed;) {
         changed = false;
@@ -34,6 +33,10 @@ void mark_last_uses(SegmentedProgram& program) {
             live_before[block] = std::move(live);
         }
     }
+    return live_before;
+}
+
+void drop_unread_outputs(SegmentedProgram& program, const std::vector<SlotSet>& live_before) {
     for (Segment& segment : program.segments) {
         // These two refer to outputs, and the last segment's are the results.
         if (segment.repetition || !segment.prints.empty() || !segment.exit.next) continue;
@@ -42,6 +45,12 @@ void mark_last_uses(SegmentedProgram& program) {
             return !live.contains(output.slot) && output.slot != segment.exit.condition;
         });
     }
+}
+
+}  // namespace
+
+void apply_liveness(SegmentedProgram& program) {
+    drop_unread_outputs(program, mark_last_uses(program));
 }
 
 }  // namespace gk::passes

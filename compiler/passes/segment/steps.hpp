@@ -23,7 +23,7 @@ void test_early(ir::SegmentedProgram& program);
 
 /// Marks each input that nothing reads later, and drops each output that nothing reads before its
 /// slot is assigned again.
-void mark_last_uses(ir::SegmentedProgram& program);
+void apply_liveness(ir::SegmentedProgram& program);
 
 /// A table over all pairs, such as of distances, may be named in one segment and used in another.
 /// Where it proves huge and cheap, it is then not stored, and each user makes it again. The slots
