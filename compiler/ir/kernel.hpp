@@ -163,6 +163,9 @@ struct Kernel {
 
     [[nodiscard]] bool scans() const { return std::ranges::any_of(folds, &Fold::is_scan); }
     [[nodiscard]] bool only_scans() const { return std::ranges::all_of(folds, &Fold::is_scan); }
+    [[nodiscard]] bool has_point_sinks() const {
+        return std::ranges::count(sinks, Sink::When::each_point, &Sink::when) > 0;
+    }
     [[nodiscard]] SiteId site_of(ValueId id) const {
         return id < sites.size() ? sites[id] : no_site;
     }

@@ -17,10 +17,6 @@ constexpr std::size_t max_state_bytes = 128;
 /// Kernels this small merge though they share nothing.
 constexpr std::int64_t few_points = 1 << 16;
 
-bool has_point_sinks(const Kernel& kernel) {
-    return std::ranges::count(kernel.sinks, Sink::When::each_point, &Sink::when) > 0;
-}
-
 bool is_too_large(const Kernel& kernel, const Kernel& a, const Kernel& b) {
     const std::size_t apart = a.values.size() + b.values.size();
     std::size_t state_bytes = 0;
@@ -88,7 +84,7 @@ bool take_in(FusionGroup& host, const FusionGroup& guest, bool may_need_results,
     if (!may_take_in(host, guest)) return false;
     const bool must_wait =
         may_need_results && reads_from(guest.kernel, host.kernel) && !keeps_rows(host, target);
-    if (must_wait && (guest.kernel.folds.empty() || has_point_sinks(guest.kernel))) return false;
+    if (must_wait && (guest.kernel.folds.empty() || guest.kernel.has_point_sinks())) return false;
     std::optional<Kernel> both = merged(host.kernel, guest.kernel, target.tracer);
     // Where the host already has all of the guest's folds, there is no further pass.
     if (!both || (must_wait && both->folds.size() > host.kernel.folds.size())) return false;

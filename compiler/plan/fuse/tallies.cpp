@@ -25,8 +25,7 @@ bool only_sums(const Kernel& kernel) {
         return fold.kind == Fold::Kind::float_sum && fold.inputs.size() == 1 &&
                pass_of(fold.inputs, dependence) == 0;
     };
-    return std::ranges::all_of(kernel.folds, is_plain_sum) &&
-           std::ranges::count(kernel.sinks, Sink::When::each_point, &Sink::when) == 0;
+    return std::ranges::all_of(kernel.folds, is_plain_sum) && !kernel.has_point_sinks();
 }
 
 Index add_axes(KernelBuilder& b, std::vector<Axis>& axes, const Shape& extents) {

@@ -288,8 +288,7 @@ private:
 bool may_hold_products(const ProductSearch& search) {
     const std::vector<Fold>& folds = search.kernel.folds;
     return !folds.empty() && !search.kernel.scans() && search.accesses.passes <= 1 &&
-           !search.accesses.has_loop &&
-           std::ranges::count(search.kernel.sinks, Sink::When::each_point, &Sink::when) == 0;
+           !search.accesses.has_loop && !search.kernel.has_point_sinks();
 }
 
 }  // namespace

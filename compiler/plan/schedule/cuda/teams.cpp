@@ -84,9 +84,7 @@ bool stage_scan(Teams& teams, const Work& work, const std::vector<Traversal>& tr
 
 void finish_reduction(Teams& teams, const Work& work) {
     const bool reads_once = !work.passes_again() && teams.staged.empty();
-    const bool has_point_sinks =
-        std::ranges::count(work.kernel.sinks, Sink::When::each_point, &Sink::when) > 0;
-    teams.peels = reads_once && teams.loops && !teams.realigns && !has_point_sinks;
+    teams.peels = reads_once && teams.loops && !teams.realigns && !work.kernel.has_point_sinks();
     teams.fetches_widely = reads_once && !teams.prefetches;
     // Told how few blocks will run, the compiler spends registers on loads in flight.
     if (teams.peels && teams.parts && needs_few_registers(work) && teams.resident_blocks == 0)

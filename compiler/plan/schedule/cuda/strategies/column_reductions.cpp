@@ -59,9 +59,7 @@ Teams choose(const Work& work, int most_lanes) {
 
     Teams teams = lay_columns(work, {threads, width, lanes, runs});
     if (teams.loops) {
-        const bool stores_points =
-            std::ranges::count(work.kernel.sinks, Sink::When::each_point, &Sink::when) > 0;
-        const int multiple = stores_points && is_heavy(work) && width > warp
+        const int multiple = work.kernel.has_point_sinks() && is_heavy(work) && width > warp
                                  ? work.tuning.column_reductions.heavy_wave_multiple
                                  : 1;
         split_reduction(teams, work, multiple * blocks_in_whole_waves(work, teams, width));

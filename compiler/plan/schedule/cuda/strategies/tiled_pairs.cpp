@@ -38,8 +38,7 @@ std::optional<Rectangle> choose(const Work& work) {
     const Kernel& kernel = work.kernel;
     if (!work.accesses.has_nest || work.accesses.has_loop || !work.reduces() ||
         work.passes_again() || kernel.parallel.empty() || kernel.inner.size() > 1 ||
-        work.state_bytes > tuning.most_row_bytes ||
-        std::ranges::count(kernel.sinks, Sink::When::each_point, &Sink::when) > 0)
+        work.state_bytes > tuning.most_row_bytes || kernel.has_point_sinks())
         return std::nullopt;
     std::optional<SharedOperands> operands = shared_operands(work);
     if (!operands || operands->pair_bytes > tuning.most_pair_bytes) return std::nullopt;
