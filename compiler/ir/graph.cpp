@@ -1,6 +1,7 @@
 #include "compiler/ir/graph.hpp"
 
 #include <algorithm>
+#include <utility>
 
 namespace gk::ir {
 
@@ -25,6 +26,18 @@ std::vector<Nodes> free_variables(const Graph& graph) {
         }
     }
     return free;
+}
+
+Nodes keep_only(Graph& graph, const std::vector<bool>& is_kept) {
+    Graph all = std::exchange(graph, {});
+    Nodes places(all.size());
+    for (NodeId id = 0; id < all.size(); ++id) {
+        if (!is_kept[id]) continue;
+        places[id] = graph.size();
+        for (NodeId& operand : graph.emplace_back(std::move(all[id])).operands)
+            operand = places[operand];
+    }
+    return places;
 }
 
 }  // namespace gk::ir

@@ -19,4 +19,8 @@ using Graph = std::vector<Node>;
 /// For each node, the variables that it uses and does not itself bind, ascending.
 std::vector<Nodes> free_variables(const Graph& graph);
 
+/// Drops the nodes that are not kept, of which those that are must use none. Returns the new id of
+/// each that is.
+Nodes keep_only(Graph& graph, const std::vector<bool>& is_kept);
+
 }  // namespace gk::ir

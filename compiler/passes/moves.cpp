@@ -27,19 +27,15 @@ std::vector<bool> moved_inputs(const SegmentedProgram& program, const Segment& s
 }
 
 void take_out(Segment& segment, const std::vector<bool>& is_moved) {
-    const Graph graph = std::exchange(segment.graph, {});
-    std::vector<Segment::Input> inputs = std::exchange(segment.inputs, {});
-    Nodes places(graph.size());
-    for (NodeId id = 0; id < graph.size(); ++id) {
-        if (is_moved[id]) continue;
-        Node node = graph[id];
-        for (NodeId& operand : node.operands) operand = places[operand];
-        if (node.kind == NodeKind::input) {
-            segment.inputs.push_back(inputs[input_index(node)]);
-            node.attributes[0] = std::ssize(segment.inputs) - 1;
-        }
-        places[id] = segment.graph.size();
-        segment.graph.push_back(std::move(node));
+    const Graph graph = segment.graph;
+    std::vector<bool> stays = is_moved;
+    stays.flip();
+    const Nodes places = keep_only(segment.graph, stays);
+    const std::vector<Segment::Input> inputs = std::exchange(segment.inputs, {});
+    for (Node& node : segment.graph) {
+        if (node.kind != NodeKind::input) continue;
+        segment.inputs.push_back(inputs[input_index(node)]);
+        node.attributes[0] = std::ssize(segment.inputs) - 1;
     }
     for (const auto& [slot, value] : std::exchange(segment.outputs, {})) {
         if (!is_moved[value]) {

@@ -10,7 +10,7 @@ using namespace ir;
 
 /// Drops what no result needs and has no effect.
 void prune(Segment& segment) {
-    const Graph all = std::exchange(segment.graph, {});
+    const Graph& all = segment.graph;
     std::vector<bool> is_needed(all.size());
     for (const Assignment& output : segment.outputs) is_needed[output.value] = true;
     for (NodeId id = all.size(); id-- > 0;) {
@@ -18,14 +18,7 @@ void prune(Segment& segment) {
         if (!is_needed[id]) continue;
         for (const NodeId operand : all[id].operands) is_needed[operand] = true;
     }
-    Nodes places(all.size());
-    for (NodeId id = 0; id < all.size(); ++id) {
-        if (!is_needed[id]) continue;
-        places[id] = segment.graph.size();
-        Node node = all[id];
-        for (NodeId& operand : node.operands) operand = places[operand];
-        segment.graph.push_back(std::move(node));
-    }
+    const Nodes places = keep_only(segment.graph, is_needed);
     for (Assignment& output : segment.outputs) output.value = places[output.value];
 }
 
