@@ -297,8 +297,9 @@ private:
     }
 
     void print(const CopyRun& s) {
-        out_.line("copy_run<{}>({}, {}, {});", s.is_kept_near, e_.place(s.to, s.to_offset),
-                  e_.place(s.from, s.from_offset), e_.text(s.is_wanted));
+        out_.line("copy_run<{}, {}>({}, {}, {});", s.bytes, s.is_kept_near,
+                  e_.place(s.to, s.to_offset), e_.place(s.from, s.from_offset),
+                  e_.text(s.is_wanted));
     }
 
     void print(const CloseBatch& /*s*/) {

@@ -35,9 +35,10 @@ inline constexpr int tile_alignment = 1024;
 
 /// One operand in shared memory: `depth` terms for each of `side` rows or columns.
 ///
-/// It is stored in *lines* of neighbours, which are cut into panels at most 128 bytes wide. Within
-/// a panel, the runs of 16 bytes change places by the number of their line, so that reading down
-/// the lines meets every bank.
+/// It is stored in *lines* of neighbours, which are cut into panels at most 128 bytes wide. The
+/// last may be part empty, since narrower ones would be filled a sector at a time. Within a panel,
+/// the runs of 16 bytes change places by the number of their line, so that reading down the lines
+/// meets every bank.
 struct TileLayout {
     ir::DType element = ir::DType::f32;
     int side = 0;
@@ -45,11 +46,11 @@ struct TileLayout {
     bool runs_across = false;  ///< neighbours in memory lie along the side, and not the depth
 
     [[nodiscard]] int lines() const { return runs_across ? depth : side; }
-    [[nodiscard]] int panel_bytes() const {
-        const int line_bytes = (runs_across ? side : depth) * size_of(element);
-        return std::min(line_bytes & -line_bytes, 128);
+    [[nodiscard]] int line_bytes() const { return (runs_across ? side : depth) * size_of(element); }
+    [[nodiscard]] int panel_bytes() const { return line_bytes() > 64 ? 128 : line_bytes(); }
+    [[nodiscard]] int bytes() const {
+        return (line_bytes() + panel_bytes() - 1) / panel_bytes() * panel_bytes() * lines();
     }
-    [[nodiscard]] int bytes() const { return side * depth * size_of(element); }
     bool operator==(const TileLayout&) const = default;
 };
 

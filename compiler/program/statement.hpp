@@ -210,11 +210,12 @@ struct TakeTicket {
 // Products of tiles. Tiles take turns in their rooms, so they are Views, and the strategy answers
 // for the waits between their uses. The simulator checks those.
 
-/// Starts to copy 16 bytes into shared memory, or as many zeros if they are not wanted.
+/// Starts to copy some bytes into shared memory, or as many zeros if they are not wanted.
 struct CopyRun {
     ArrayId to{}, from{};
+    int bytes = 0;  ///< 4, 8 or 16
     Expression to_offset{}, from_offset{}, is_wanted{};
-    bool is_kept_near = false;  ///< in the L1 cache, for other blocks
+    bool is_kept_near = false;  ///< in the L1 cache, for other blocks. Fewer than 16 always are.
 };
 
 /// Makes a batch of the CopyRuns since the last one.

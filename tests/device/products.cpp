@@ -52,6 +52,7 @@ const std::vector<Example>& plain_examples() {
         {"tiled products", {patches, convolution}, {9, 11, 32, 8, 1}},
         {"tiled products", {scores, "r = tanh(s / 16) @ c"}, {1, 64, 40, 264, 32}},
         {"tiled products", {"r = a[0] @ transpose(b[0]) / 3"}, {1, 257, 259, 19, 1}, {bf16}},
+        {"tiled products", {"r = transpose(a[0]) @ b[0]"}, {1, 70, 70, 34, 1}, {bf16, f32, f64}},
         {"tiled products, split", {scores, "r = s + 1"}, {1, 32, 32, 2200, 1}, {bf16, f32, f64}},
     };
     return all;
@@ -68,6 +69,7 @@ const std::vector<Example>& folded_examples() {
          {scores, "r = sum(tanh(s / 16), axis=-1)"},
          {3, 33, 40, 300, 1},
          {bf16}},
+        {"folded products", {scores, "r = max(s, axis=-1)"}, {1, 70, 70, 392, 1}, {bf16}},
         {"folded products",
          {scores, "r = sum(exp((s - max(s, axis=-1, keepdims=true)) / 4), axis=-1)"},
          {1, 260, 256, 16, 1},
@@ -93,6 +95,9 @@ const std::vector<Example>& folded_examples() {
          {bf16, f32},
          {transposed, transposed, transposed}},
         {"chained products", {scores, "r = relu(s) @ c"}, {2, 200, 64, 64, 16}},
+        {"chained products", {scores, "r = relu(s) @ c"}, {1, 2100, 21, 19, 13}, {bf16}},
+        {"chained products", {scores, "r = softmax(s / 8) @ c"}, {1, 140, 130, 112, 112}, {bf16}},
+        {"chained products", {scores, "r = softmax(s / 8) @ c"}, {1, 257, 256, 35, 35}, {bf16}},
         {"chained products",
          {scores, "r = softmax(f32(s) / 8) @ f32(c)"},
          {2, 192, 180, 16, 16},

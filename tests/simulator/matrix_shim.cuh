@@ -25,13 +25,13 @@ float left_term(const OfWarp<Words>& warp, int row, int k) {
     return half_of<Half>(warp[row % 8 * 4 + k % 8 / 2].at[row / 8 + k / 8 * 2], k % 2);
 }
 
-template <bool IsKeptNear>
+template <int Bytes, bool IsKeptNear>
 void copy_run(void* shared, const void* global, bool is_wanted) {
-    struct alignas(16) Bytes {
-        unsigned at[4];
+    struct alignas(Bytes) Words {
+        unsigned at[Bytes / 4];
     };
-    static const Bytes zeros{};
-    start_copy(static_cast<Bytes*>(shared), is_wanted ? static_cast<const Bytes*>(global) : &zeros);
+    static const Words zeros{};
+    start_copy(static_cast<Words*>(shared), is_wanted ? static_cast<const Words*>(global) : &zeros);
 }
 inline void close_batch() { hooks->close(SimulatorHooks::copies); }
 template <int Pending>

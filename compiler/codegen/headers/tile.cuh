@@ -10,7 +10,7 @@ struct Tile {
     static constexpr int side = Side;
     static constexpr u32 lines = Across ? Depth : Side;
     static constexpr u32 line_bytes = (Across ? Side : Depth) * sizeof(T);
-    static constexpr u32 panel_bytes = line_bytes % 128 == 0 ? 128 : line_bytes % 64 == 0 ? 64 : 32;
+    static constexpr u32 panel_bytes = line_bytes > 64 ? 128 : line_bytes;
 
     const T* elements;
 

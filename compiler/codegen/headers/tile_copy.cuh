@@ -4,16 +4,16 @@
 
 #ifdef __CUDA_ARCH__
 
-// 16 bytes, or as many zeros. They go past the L1 cache, unless they are to be kept near.
-template <bool IsKeptNear>
+// So many bytes, or zeros. 16 go past the L1 cache, unless they are to be kept near.
+template <int Bytes, bool IsKeptNear>
 GK_INLINE void copy_run(void* shared, const void* global, bool is_wanted) {
 #if __CUDA_ARCH__ >= 800
     const u32 to = shared_address(shared);
     const u64 from = __cvta_generic_to_global(global);
-    const int bytes = is_wanted ? 16 : 0;
-    if constexpr (IsKeptNear) {
-        asm volatile("cp.async.ca.shared.global [%0], [%1], 16, %2;" ::"r"(to), "l"(from),
-                     "r"(bytes)
+    const int bytes = is_wanted ? Bytes : 0;
+    if constexpr (IsKeptNear || Bytes < 16) {
+        asm volatile("cp.async.ca.shared.global [%0], [%1], %2, %3;" ::"r"(to), "l"(from),
+                     "n"(Bytes), "r"(bytes)
                      : "memory");
     } else {
         asm volatile("cp.async.cg.shared.global.L2::128B [%0], [%1], 16, %2;" ::"r"(to), "l"(from),
@@ -21,7 +21,8 @@ GK_INLINE void copy_run(void* shared, const void* global, bool is_wanted) {
                      : "memory");
     }
 #else
-    *static_cast<Run<16>*>(shared) = is_wanted ? *static_cast<const Run<16>*>(global) : Run<16>{};
+    *static_cast<Run<Bytes>*>(shared) =
+        is_wanted ? *static_cast<const Run<Bytes>*>(global) : Run<Bytes>{};
 #endif
 }
 

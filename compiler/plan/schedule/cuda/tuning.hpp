@@ -540,8 +540,10 @@ struct Tuning {
             int depth = 16;  ///< of a step
             int stages = 2;
             int resident_blocks = 1;
+            bool has_one_step = false;
 
             [[nodiscard]] int rows() const { return warps * slabs * 16; }
+            [[nodiscard]] int filled_stages() const { return has_one_step ? 1 : stages; }
         };
 
         /// Halves on Hopper. Derived: the widest instruction gives each thread 128 sums, half of
@@ -554,6 +556,9 @@ struct Tuning {
         /// Measured: with wide tiles, depths of 512 and 1,000 take 0.97 and 0.79 of the time.
         int least_wide_depth = 512;
         int wide_filling = 2;
+        /// A wave of wide blocks is shorter by this fraction. Measured on an H200: matmul_bf16
+        /// takes 197 us, and 220 in narrow ones. With 4,097 columns those save a wave: 299 and 261.
+        int wide_gain_fraction = 8;
         /// Halves on other GPUs. Derived: 128 sums a thread, and stages that fit twice on each.
         Tiling warps{
             .warps = 4, .slabs = 2, .columns = 128, .depth = 32, .stages = 3, .resident_blocks = 2};
@@ -624,15 +629,17 @@ struct Tuning {
             /// Halves on Hopper. Derived: as `wide_groups`, with the sums shared between a table
             /// and a second product.
             Tiling groups{.warps = 8, .columns = 128, .depth = 64, .stages = 3};
-            /// With no more than so many features, or twice that, small blocks share a
-            /// multiprocessor, and one takes exponentials while another multiplies. Measured:
-            /// attention takes 172 us, against 183 with half the points in twice the blocks and 195
-            /// with 8 warps. attention_causal takes 371, against 423 with 8 warps.
+            /// With no more than so many features, or twice that, two blocks share a
+            /// multiprocessor, and one takes exponentials while the other multiplies. Measured:
+            /// attention takes 172 us, against 183 with half the points in twice the blocks and 197
+            /// in paired groups.
             int few_features = 64;
             Tiling lean_groups{
                 .warps = 4, .columns = 128, .depth = 64, .stages = 2, .resident_blocks = 2};
+            /// Measured on an H200: attention of 80 and 128 takes 214 and 270 us, against 287 and
+            /// 331 with 4 warps.
             Tiling paired_groups{
-                .warps = 4, .columns = 64, .depth = 64, .stages = 3, .resident_blocks = 2};
+                .warps = 8, .columns = 64, .depth = 64, .stages = 2, .resident_blocks = 2};
             /// With two tables and a second product, as attention's gradient has. Derived: with 256
             /// features, each table then has 64 points, and all the sums take 192 registers.
             Tiling gradient_groups{.warps = 8, .columns = 256, .depth = 64, .stages = 3};
@@ -647,6 +654,9 @@ struct Tuning {
             int most_features = 256;
             /// Derived: 128 rows of so many halves leave room for two stages.
             int most_whole_depth = 256;
+            /// Where groups multiply, fewer points a step make room for more. Measured: best_match
+            /// of 257 takes 1,866 us so, and 3,153 in slices.
+            int most_whole_group_depth = 384;
             /// Of a row's folds. Derived: a thread's two rows then take 64 registers.
             int most_row_bytes = 128;
             /// A split stores each feature's state, which pays only for this many parts. Chosen.

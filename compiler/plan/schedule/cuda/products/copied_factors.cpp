@@ -4,6 +4,7 @@
 #include <ranges>
 
 #include "compiler/ir/copier.hpp"
+#include "compiler/plan/schedule/cuda/products/alignment.hpp"
 #include "compiler/plan/schedule/transfers.hpp"
 
 namespace gk::plan::cuda {
@@ -57,28 +58,8 @@ public:
 private:
     [[nodiscard]] bool is_copied_directly(const Factor& factor, const Side& side) const {
         const std::optional<ValueId> load = load_of(kernel_, factor, element_);
-        if (!load) return false;
-        const Value& offset = kernel_.values[kernel_.values[*load].operands[0]];
-        const Axis& along = (factor.runs_across ? side : found_.depth).axes.back();
-        if (offset.kind != ValueKind::affine || !holds(work_.extent(along) % lanes_ == 0))
-            return false;
-        Size start = size_of_value(kernel_, offset.operands[0], tracer_);
-        for (std::size_t i = 1; i < offset.operands.size(); i += 2) {
-            const Size step = size_of_value(kernel_, offset.operands[i], tracer_);
-            const Value& term = kernel_.values[offset.operands[i + 1]];
-            if (term.kind == ValueKind::argument) {
-                start = start + step * tracer_.at(term.immediate);
-            } else if (term.kind == ValueKind::axis && term.immediate == along.id
-                           ? !step.is(1)
-                           : !holds(step % lanes_ == 0)) {
-                return false;
-            }
-        }
-        const Buffer& buffer = work_.target.plan.buffers[kernel_.values[*load].immediate];
-        return holds(start % lanes_ == 0) &&
-               (buffer.kind != Buffer::Kind::input ||
-                holds(tracer_.fact(Expr::Kind::address, DType::i64, buffer.input) % vector_bytes ==
-                      0));
+        return load &&
+               is_aligned_along(work_, *load, factor.runs_across ? side : found_.depth, lanes_);
     }
 
     /// The parallel axes that it varies with.

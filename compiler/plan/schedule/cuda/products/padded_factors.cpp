@@ -25,12 +25,20 @@ public:
     }
 
     std::optional<PaddedFactors> run() {
-        if (work_.accesses.has_position || !holds(min(found_.rows.size, found_.points.size) >=
-                                                  work_.tuning.products.least_realigned_uses))
+        const Tuning::Products& tuning = work_.tuning.products;
+        const bool copies_left = holds(found_.points.size >= tuning.least_realigned_uses);
+        const DeviceLimits& limits = work_.limits;
+        // The weights of a thin layer are copied alone if there is a row for each of the device's
+        // threads. Measured: thin_network of 63 takes 139 us so and 172 not, and with 40,000 rows
+        // 23 and 18.
+        const int least_rows = copies_left ? tuning.least_realigned_uses
+                                           : limits.processors * limits.threads_per_processor;
+        if (work_.accesses.has_position || !holds(found_.rows.size >= least_rows))
             return std::nullopt;
         std::vector<Lines> of_tables;
         for (const auto& [result, depth, product] : found_.tables) {
-            of_tables.push_back({load_of(kernel_, product.left, product.element), depth});
+            if (copies_left)
+                of_tables.push_back({load_of(kernel_, product.left, product.element), depth});
             of_tables.push_back({load_of(kernel_, product.right, product.element), depth});
         }
         std::vector<Lines> of_seconds;
@@ -40,7 +48,8 @@ public:
         const Size depth = pad(of_tables, found_.tables[0].depth.size);
         const Size features = pad(of_seconds, found_.features.size);
         if (copies_.empty()) return std::nullopt;
-        return PaddedFactors{loading_copies(), depth, features};
+        return PaddedFactors{loading_copies(), copies_left ? depth : found_.tables[0].depth.size,
+                             depth, features};
     }
 
 private:

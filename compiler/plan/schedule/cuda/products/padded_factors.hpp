@@ -12,8 +12,9 @@ namespace gk::plan::cuda {
 
 struct PaddedFactors {
     ir::Kernel kernel;  ///< with the same axes, which loads from the copies
-    /// How far the factors may now be read along the tables' depth, and along the features.
-    ir::Size depth, features;
+    /// How far the factors may now be read: the tables' along their depth, and the second
+    /// products' along the features.
+    ir::Size left_depth, right_depth, features;
 };
 
 /// Adds the launches that make the copies to the plan. Nothing if none is needed, or would pay.

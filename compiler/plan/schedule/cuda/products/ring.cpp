@@ -1,6 +1,9 @@
 #include "compiler/plan/schedule/cuda/products/ring.hpp"
 
 #include <algorithm>
+#include <bit>
+
+#include "compiler/plan/schedule/cuda/products/alignment.hpp"
 
 namespace gk::plan::cuda {
 
@@ -9,9 +12,9 @@ using Count = program::Count::Op;
 
 namespace {
 
-/// Runs change places by the number of the 128 bytes that they lie in, modulo 8 at most.
-constexpr int runs_a_shift = 8;
-constexpr int runs_a_period = 64;
+/// Vectors change places by the number of the 128 bytes that they lie in, modulo 8 at most.
+constexpr int vectors_a_shift = 8;
+constexpr int vectors_a_period = 64;
 
 /// A gather's element keeps the checks of its positions alive. Where its load needs them anyway,
 /// it can be that load alone.
@@ -37,6 +40,8 @@ Padded as_padded(KernelBuilder& b, Padded padded) {
     return as_padded(b, {value.operands[1], b.both(padded.condition, value.operands[0])});
 }
 
+int threads_a_line(int runs) { return static_cast<int>(std::bit_ceil<unsigned>(runs)); }
+
 }  // namespace
 
 int room_for(const program::TileLayout& layout) {
@@ -54,9 +59,19 @@ Ring::TileId Ring::add(const Factor& factor, DType element, const Stretch& side,
                        const Stretch& depth, bool is_once) {
     int& bytes = is_once ? once_bytes_ : stage_bytes_;
     Tile tile{factor, {element, side.length, depth.length, factor.runs_across}, is_once, bytes};
-    const int threads = grid_.tiling.warps * warp;
-    for (int round = 0; round * threads * vector_bytes < tile.layout.bytes(); ++round)
-        tile.runs.push_back(run_of(tile, side, depth, round));
+    const program::TileLayout& layout = tile.layout;
+    const int lanes =
+        lanes_to_load(grid_.work, factor, element, (factor.runs_across ? side : depth).side);
+    const int run_bytes = lanes * size_of(element);
+    const int full = layout.line_bytes() / layout.panel_bytes();
+    const int rest = layout.line_bytes() % layout.panel_bytes();
+    for (const Panels& panels : {Panels{0, full, layout.panel_bytes() / run_bytes, lanes},
+                                 Panels{full, rest > 0 ? 1 : 0, rest / run_bytes, lanes}}) {
+        for (int before = 0;
+             before < panels.count * layout.lines() * threads_a_line(panels.runs_a_line);
+             before += grid_.tiling.warps * warp)
+            tile.runs.push_back(run_of(tile, side, depth, slot_of(layout, panels, before), lanes));
+    }
     const auto known = std::ranges::find_if(tiles_, [&](const Tile& other) {
         return other.layout.element == element && other.layout.lines() == tile.layout.lines() &&
                other.is_once == is_once &&
@@ -72,38 +87,57 @@ Ring::TileId Ring::add(const Factor& factor, DType element, const Stretch& side,
 }
 
 /// The runs are numbered as they would lie if none changed places, and the threads take them in
-/// turns.
-Ring::Run Ring::run_of(const Tile& tile, const Stretch& side, const Stretch& depth, int round) {
+/// turns, after so many.
+Ring::Slot Ring::slot_of(const program::TileLayout& layout, const Panels& panels, int before) {
     KernelBuilder& b = grid_.builder;
-    const program::TileLayout& layout = tile.layout;
     const auto over = [&](const Affine& x, int divisor) {
         return b.quotient(x, b.tracer.size(divisor));
     };
-    const int threads = grid_.tiling.warps * warp;
-    const int lanes = vector_bytes / size_of(layout.element);
-    const int runs_a_line = layout.panel_bytes() / vector_bytes;
-    const int before = round * threads;
-    const int left = layout.bytes() / vector_bytes - before;
+    const int width = threads_a_line(panels.runs_a_line);
+    const int runs_a_vector = vector_bytes / (panels.lanes * size_of(layout.element));
+    const int vectors_a_line = layout.panel_bytes() / vector_bytes;
+    const int pitch = vectors_a_line * runs_a_vector;
 
-    Run run;
+    Slot slot;
     Affine thread = grid_.thread;
-    if (left < threads) {
-        run.is_own = grid_.keep(b.less(thread, left));
+    const int left = panels.count * layout.lines() * width - before;
+    if (left < grid_.tiling.warps * warp) {
+        slot.is_own = b.less(thread, left);
         thread = b.at_most(thread, left - 1);
     }
-    const Affine near = thread + before % runs_a_period;
-    const ValueId shift = b.apply(
-        Op::bit_and, {b.value(over(near, runs_a_shift)), b.value(b.fixed(runs_a_line - 1))});
+    Affine within = b.remainder(thread, b.tracer.size(width));
+    if (panels.runs_a_line < width) {
+        slot.is_own = b.both(slot.is_own, b.less(within, panels.runs_a_line));
+        within = b.at_most(within, panels.runs_a_line - 1);
+    }
+    // What all the threads have in common stays a constant.
+    const int earlier = (panels.first * layout.lines() + before / width) * pitch;
+    const int period = vectors_a_period * runs_a_vector;
+    const Affine near = over(thread, width) * pitch + within + earlier % period;
+    const ValueId shift =
+        b.apply(Op::bit_and, {b.value(over(near, vectors_a_shift)),
+                              b.value(b.fixed((vectors_a_line - 1) * runs_a_vector))});
     const Affine moved = b.affine(b.apply(Op::bit_xor, {b.value(near), shift}));
-    run.offset = grid_.keep(b.value((moved + before / runs_a_period * runs_a_period) * lanes));
+    slot.offset = (moved + earlier / period * period) * panels.lanes;
 
-    const Affine panel = over(thread + before, runs_a_line * layout.lines());
-    const Affine line = over(thread, runs_a_line) + before / runs_a_line - panel * layout.lines();
-    const Affine along =
-        (panel * runs_a_line + b.remainder(thread, b.tracer.size(runs_a_line))) * lanes;
-    const Place across = grid_.run(layout.runs_across ? depth : side, line, 1)[0];
+    const Affine panel = over(thread + before, width * layout.lines());
+    slot.line = over(thread, width) + before / width - panel * layout.lines();
+    slot.along = ((panel + panels.first) * pitch + within) * panels.lanes;
+    return slot;
+}
+
+Ring::Run Ring::run_of(const Tile& tile, const Stretch& side, const Stretch& depth,
+                       const Slot& slot, int lanes) {
+    KernelBuilder& b = grid_.builder;
+    const program::TileLayout& layout = tile.layout;
+    Run run{.offset = grid_.keep(b.value(slot.offset))};
+    if (slot.is_own) run.is_own = grid_.keep(*slot.is_own);
+    const Place across = grid_.run(layout.runs_across ? depth : side, slot.line, 1)[0];
+    // Past the side's end are zeros too, since copies would take turns to read its last element.
+    // But checks and loops must meet only sums that the product really has.
+    const bool repeats_last = grid_.work.accesses.has_position || grid_.work.accesses.has_loop;
     std::vector<std::optional<ValueId>> valid;
-    for (const Place& place : grid_.run(layout.runs_across ? side : depth, along, lanes)) {
+    for (const Place& place : grid_.run(layout.runs_across ? side : depth, slot.along, lanes)) {
         const Place& on_side = layout.runs_across ? place : across;
         const Place& in_depth = layout.runs_across ? across : place;
         Copier copy =
@@ -112,11 +146,13 @@ Ring::Run Ring::run_of(const Tile& tile, const Stretch& side, const Stretch& dep
                          [&](ValueId, const Value& own) { return without_kept_checks(b, own); });
         const ValueId value = grid_.multiplied(copy, tile.factor, layout.element);
         const ValueId zero = b.number(0, b.dtype(value));
-        const Padded padded = as_padded(b, {value, in_depth.valid});
+        const std::optional<ValueId> is_inside =
+            repeats_last ? in_depth.valid : b.both(across.valid, place.valid);
+        const Padded padded = as_padded(b, {value, is_inside});
         valid.push_back(padded.condition);
         run.values.push_back(b.cast(padded.inside, layout.element));
-        run.masked.push_back(b.cast(in_depth.valid ? b.select(*in_depth.valid, value, zero) : value,
-                                    layout.element));
+        run.masked.push_back(
+            b.cast(is_inside ? b.select(*is_inside, value, zero) : value, layout.element));
     }
     if (std::ranges::count(valid, valid[0]) < lanes) {
         run.values = run.masked;
@@ -130,13 +166,16 @@ Ring::Run Ring::run_of(const Tile& tile, const Stretch& side, const Stretch& dep
 
 const Value* Ring::load_of(const MatrixWriter& writer, const Run& run) {
     const std::vector<Value>& values = writer.block.kernel.values;
-    const Values& whole = values[writer.renumbered(run.values[0])].operands;
+    const Value& first = values[writer.renumbered(run.values[0])];
+    if (run.values.size() == 1) return first.kind == ValueKind::load ? &first : nullptr;
+    const Values& whole = first.operands;
     for (std::size_t i = 0; i < run.values.size(); ++i) {
         const Value& lane = values[writer.renumbered(run.values[i])];
         if (lane.kind != ValueKind::lane || lane.immediate != i || lane.operands != whole)
             return nullptr;
     }
-    return &values[whole[0]];
+    const Value& load = values[whole[0]];
+    return load.lanes == std::ssize(run.values) ? &load : nullptr;
 }
 
 FilledTile Ring::tile(MatrixWriter& writer, TileId id, Expression step) const {
@@ -174,6 +213,7 @@ void Ring::fill(MatrixWriter& writer, Expression step, bool is_once, Path path) 
                 const Expression is_wanted =
                     run.valid ? writer.place(*run.valid) : block.literal(Scalar::of_bool(true));
                 block.add(program::CopyRun{*to, block.array_of(load->immediate),
+                                           load->lanes * size_of(load->dtype),
                                            writer.place(run.offset), block.place(load->operands[0]),
                                            is_wanted, is_small(load->immediate)});
             };
@@ -189,9 +229,10 @@ void Ring::fill(MatrixWriter& writer, Expression step, bool is_once, Path path) 
 ArrayId Ring::start(MatrixWriter& writer, Expression first, Expression end, int least_bytes) {
     BlockWriter& block = writer.block;
     end_ = end;
-    room_ = block.shared("room", {DType::u8},
-                         std::max(once_bytes_ + grid_.tiling.stages * stage_bytes_, least_bytes),
-                         program::tile_alignment);
+    room_ = block.shared(
+        "room", {DType::u8},
+        std::max(once_bytes_ + grid_.tiling.filled_stages() * stage_bytes_, least_bytes),
+        program::tile_alignment);
     for (const Tile& own : tiles_) {
         for (const Run& run : own.runs) {
             // The loads that are under way need registers, which a limit would spill.

@@ -46,12 +46,13 @@ public:
     [[nodiscard]] FilledTile tile(MatrixWriter& writer, TileId id, Expression step) const;
 
 private:
-    /// 16 bytes that one thread fills.
+    /// Neighbours that one thread fills: 16 bytes, or fewer where their loads are not aligned.
     struct Run {
         ir::ValueId offset = 0;
         ir::Values values;
-        ir::Values masked;  ///< with zeros beyond the depth
-        /// Where this fails, all are 0. Absent where it never does, or would differ among them.
+        ir::Values masked;  ///< with zeros beyond the factor
+        /// Where this fails, all are 0. Absent where it never does, or would differ among
+        /// them.
         std::optional<ir::ValueId> valid;
         std::optional<ir::ValueId> is_own;  ///< where there are more threads than runs
     };
@@ -64,10 +65,26 @@ private:
         std::vector<Run> runs;
     };
 
+    /// The panels of a tile that are full, or the one that is not.
+    struct Panels {
+        int first = 0;
+        int count = 0;
+        int runs_a_line = 0;  ///< in each
+        int lanes = 0;        ///< of a run
+    };
+
     enum class Path : std::uint8_t { copied, through_registers };
 
-    Run run_of(const Tile& tile, const Stretch& side, const Stretch& depth, int round);
-    /// The wide load that the run is, if it is one.
+    /// Where a run lies in its tile.
+    struct Slot {
+        ir::Affine offset, line, along;
+        std::optional<ir::ValueId> is_own;
+    };
+
+    Slot slot_of(const program::TileLayout& layout, const Panels& panels, int before);
+    Run run_of(const Tile& tile, const Stretch& side, const Stretch& depth, const Slot& slot,
+               int lanes);
+    /// The load that the run is, if it is one.
     [[nodiscard]] static const ir::Value* load_of(const MatrixWriter& writer, const Run& run);
     /// As the weights of a thin layer are, which every block reads whole.
     [[nodiscard]] bool is_small(ir::BufferId id) const;

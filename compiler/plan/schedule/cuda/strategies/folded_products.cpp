@@ -30,20 +30,23 @@ struct Choice {
     /// A tile has all of the depth, so that the rows' factors are loaded just once.
     bool is_whole = true;
     int features = 0;
-    /// How many of them the second products' factors have, with any padding.
-    Size loaded_features;
+    /// How many of them the second products' factors have, with any padding, and how many terms the
+    /// tables' right factors have.
+    Size loaded_features, right_depth;
 
     [[nodiscard]] int shared_bytes() const {
         int once = 0;
         int stage = 0;
-        for (const FoldedProducts::Table& table : found.tables) {
+        for (const auto& [result, depth, product] : found.tables) {
             (is_whole ? once : stage) +=
-                room_for({table.product.element, tiling.rows(), tiling.depth});
-            stage += room_for({table.product.element, tiling.columns, tiling.depth});
+                room_for({product.element, tiling.rows(), tiling.depth, product.left.runs_across});
+            stage += room_for(
+                {product.element, tiling.columns, tiling.depth, product.right.runs_across});
         }
-        for (const FoldedProducts::Second& second : found.seconds)
-            stage += room_for({second.product.element, features, tiling.columns});
-        return once + tiling.stages * stage;
+        for (const auto& [fold, part, product] : found.seconds)
+            stage +=
+                room_for({product.element, features, tiling.columns, product.right.runs_across});
+        return once + tiling.filled_stages() * stage;
     }
 };
 
@@ -104,8 +107,18 @@ bool fit(Choice& choice, const Work& work) {
             return false;
         }
     }
+    tiling.has_one_step = choice.is_whole && holds(found.points.size <= tiling.columns);
     if (holds(found.points.size < tiling.columns)) tiling.columns = rounded_up(found.points.size);
     return true;
+}
+
+int most_whole_depth(const FoldedProducts& found, const Work& work) {
+    const Tuning::Products::Folded& tuning = work.tuning.products.folded;
+    const bool is_by_groups = std::ranges::all_of(found.tables, [&](const auto& table) {
+        return unit_for(table.product.element, work.limits) == MatrixUnit::group;
+    });
+    return is_by_groups && found.seconds.empty() ? tuning.most_whole_group_depth
+                                                 : tuning.most_whole_depth;
 }
 
 std::optional<Choice> choose(const Work& work) {
@@ -129,7 +142,8 @@ std::optional<Choice> choose(const Work& work) {
 
     choice.tiling = first_tiling(choice, work);
     const Size depth = choice.found.tables[0].depth.size;
-    choice.is_whole = holds(depth <= tuning.folded.most_whole_depth);
+    choice.right_depth = depth;
+    choice.is_whole = holds(depth <= most_whole_depth(choice.found, work));
     if (choice.is_whole) choice.tiling.depth = rounded_up(depth);
     if ((feature_bytes > 0 && !choice.is_whole) || !fit(choice, work)) return std::nullopt;
     return choice;
@@ -214,9 +228,11 @@ private:
         const Affine first_term = b_.remainder(ring_.filled_step, slices) * tiling_.depth;
         for (const auto& [result, side, product] : found_.tables) {
             const Stretch terms{side, first_term, tiling_.depth};
+            Stretch right_terms = terms;
+            right_terms.side.size = choice_.right_depth;
             tables_.push_back(
                 {ring_.add(product.left, product.element, rows_, terms, choice_.is_whole),
-                 ring_.add(product.right, product.element, points, terms),
+                 ring_.add(product.right, product.element, points, right_terms),
                  Sums(grid_, product.element, unit_for(product.element, work_.limits),
                       tiling_.columns, settling_run(product.element, depth, work_.tuning))});
         }
@@ -419,7 +435,8 @@ Launch schedule(const Work& work) {
     if (!padded) return FoldedLayout(work, choice).build();
     const Work aligned(padded->kernel, work.target);
     Choice longer = choose(aligned).value();
-    for (FoldedProducts::Table& table : longer.found.tables) table.depth.size = padded->depth;
+    for (FoldedProducts::Table& table : longer.found.tables) table.depth.size = padded->left_depth;
+    longer.right_depth = padded->right_depth;
     longer.loaded_features = padded->features;
     Launch launch = FoldedLayout(aligned, longer).build();
     if (launch.transfers.empty())

@@ -135,6 +135,16 @@ void trim(Choice& choice, const Work& work) {
     tiling.slabs = 1;
 }
 
+/// Whether narrower tiles end sooner than the chosen ones, by leaving less of the last ones empty.
+bool saves_a_wave(const Choice& wide, const Tiling& tiling, const Work& work) {
+    const auto waves = [&](const Choice& choice) {
+        return ceil_div(choice.blocks(work),
+                        work.limits.processors * choice.tiling.resident_blocks);
+    };
+    const int share = work.tuning.products.wide_gain_fraction;
+    return holds(waves({wide.found, wide.unit, tiling}) * share < waves(wide) * (share - 1));
+}
+
 std::optional<Choice> choose(const Work& work) {
     const Tuning::Products& tuning = work.tuning.products;
     if (work.target.is_small(work.kernel)) return std::nullopt;
@@ -150,7 +160,8 @@ std::optional<Choice> choose(const Work& work) {
         if (holds(choice.found.columns.size <= tuning.groups.columns) ||
             holds(choice.found.depth.size < tuning.least_wide_depth) ||
             settling_run(element, choice.found.depth.size, work.tuning) ||
-            holds(choice.blocks(work) * tuning.wide_filling < work.limits.processors))
+            holds(choice.blocks(work) * tuning.wide_filling < work.limits.processors) ||
+            saves_a_wave(choice, tuning.groups, work))
             choice.tiling = tuning.groups;
     } else if (element == DType::f64) {
         choice.tiling = tuning.doubles;
