@@ -23,6 +23,24 @@ bool keeps_originals(const Job& job) {
 
 int spaced(int items) { return items + items / warp; }
 
+struct Share {
+    int team, points;
+};
+
+/// The network is a quarter or three eighths shorter where the rows leave that much empty.
+Share share_of_row(const Job& job, int capacity) {
+    const int points = std::min(capacity / warp, Gpu::row_bytes_a_thread / item_bytes(job));
+    const int team = capacity / points;
+    if (points % 8 == 0 && allows(job.length <= capacity / 8 * 5)) {
+        // A few more registers save the barriers between two warps.
+        const bool stays_in_warp =
+            team == 2 * warp && job.threads() * points <= longest_row_of_block(job);
+        return stays_in_warp ? Share{warp, points / 4 * 5} : Share{team, points / 8 * 5};
+    }
+    if (points % 4 == 0 && allows(job.length <= capacity / 4 * 3)) return {team, points / 4 * 3};
+    return {team, points};
+}
+
 }  // namespace
 
 std::int64_t longest_row_of_block(const Job& job) {
@@ -35,8 +53,7 @@ std::int64_t longest_row_of_block(const Job& job) {
 
 void sort_rows_in_blocks(Job job, int capacity) {
     if (job.key_values() > most_repeated_values) job.store_keys();
-    const int points = std::min(capacity / warp, Gpu::row_bytes_a_thread / item_bytes(job));
-    const int team = capacity / points;
+    const auto [team, points] = share_of_row(job, capacity);
     const int threads = std::max(team, job.threads() / 2);
     const DType word = item_bytes(job) > size_of(DType::u32) ? DType::u64 : DType::u32;
     const Sort& sort = job.sort;
