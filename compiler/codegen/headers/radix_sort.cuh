@@ -80,6 +80,8 @@ GK_INLINE void move_by_digit(Read read, i64 ticket, i64 rows, i64 length, i64 co
     constexpr int digits = 1 << DigitBits;
     constexpr int threads = digits;
     constexpr int capacity = threads * Points;
+    // Loops that keep nothing in registers are unrolled only so far, which compiles sooner.
+    constexpr int batch = 8;
     const i64 tiles = (length + capacity - 1) / capacity;
     const i64 row = ticket / tiles;
     if (row >= rows) return;
@@ -102,24 +104,28 @@ GK_INLINE void move_by_digit(Read read, i64 ticket, i64 rows, i64 length, i64 co
     totals += (row * Passes + pass) * digits;
     if constexpr (is_given<Keys>) keys += row * count;
     if constexpr (is_given<Positions>) positions += row * count;
-    T elements[Points];
     // Where the whole row has one digit, as the high ones of small integers do, nothing changes
     // places.
     if (totals[digit_of(read(row, 0))] == u64(length)) {
         const int wanted = int(lesser<i64>(size, count - lesser(first, count)));
+#pragma unroll 1
+        for (int start = threadIdx.x; start < wanted; start += batch * threads) {
+            T elements[batch];
 #pragma unroll
-        for (int i = 0; i < Points; ++i)
-            elements[i] = read(row, first + lesser(own_first + i * warp_size, size - 1));
+            for (int i = 0; i < batch; ++i)
+                elements[i] = read(row, first + lesser(start + i * threads, size - 1));
 #pragma unroll
-        for (int i = 0; i < Points; ++i) {
-            const int place = own_first + i * warp_size;
-            if (place >= wanted) continue;
-            if constexpr (is_given<Keys>) keys[first + place] = elements[i];
-            if constexpr (is_given<Positions>) positions[first + place] = position_at(place);
+            for (int i = 0; i < batch; ++i) {
+                const int place = start + i * threads;
+                if (place >= wanted) continue;
+                if constexpr (is_given<Keys>) keys[first + place] = elements[i];
+                if constexpr (is_given<Positions>) positions[first + place] = position_at(place);
+            }
         }
         return;
     }
 
+    T elements[Points];
     u32 tags[Points];
     // What overhangs the row goes to the end of the tile. A whole tile is spared those tests.
     const auto load = [&](bool is_whole) {
@@ -180,7 +186,7 @@ GK_INLINE void move_by_digit(Read read, i64 ticket, i64 rows, i64 length, i64 co
     distances[threadIdx.x] = before - start;
     __syncthreads();
 
-#pragma unroll
+#pragma unroll batch
     for (int i = 0; i < Points; ++i) {
         const int slot = i * threads + threadIdx.x;
         const T x = held[slot];
