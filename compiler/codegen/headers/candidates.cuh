@@ -6,6 +6,7 @@
 struct Candidates {
     u64 prefix;  // the bits so far
     u64 before;  // how many elements come before all the candidates
+    u64 count;
 };
 
 // Ranks with the same candidates share the counts of the first of them.
@@ -40,11 +41,21 @@ public:
         return counts_for(code) + int(Order::template digit<DigitBits>(code, shift));
     }
 
+    // How many elements are candidates for some rank. Before the first digit, it is 0.
+    GK_INLINE u64 count() const {
+        u64 sum = 0;
+#pragma unroll
+        for (int i = 0; i < Ranks; ++i)
+            sum += counts_for(prefixes_[i]) == i << DigitBits ? found_[i].count : 0;
+        return sum;
+    }
+
     // Notes the next digit of one rank, or gives the element once that is the last.
     template <typename Next, typename Keys>
-    GK_INLINE void narrow(i64 job, int digit, u64 before, Next next, Keys keys) const {
+    GK_INLINE void narrow(i64 job, int digit, u64 before, u64 count, Next next, Keys keys) const {
         const u64 prefix = found_[job % Ranks].prefix | u64(digit) << shift;
-        if constexpr (is_given<Next>) reinterpret_cast<Candidates*>(next)[job] = {prefix, before};
+        if constexpr (is_given<Next>)
+            reinterpret_cast<Candidates*>(next)[job] = {prefix, before, count};
         if constexpr (is_given<Keys>) keys[job] = Order::decode(Code(prefix));
     }
 

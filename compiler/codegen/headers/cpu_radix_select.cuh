@@ -38,6 +38,7 @@ GK_INLINE void narrow_candidates(Read, i64 job, int known, const i64* ranks, con
     totals += job / Ranks * (Ranks << DigitBits) + sieve.counts_for(own.prefix);
     u64 before = own.before;
     for (int digit = 0; digit < 1 << DigitBits; before += totals[digit++]) {
-        if (u64(ranks[job]) - before < totals[digit]) sieve.narrow(job, digit, before, next, keys);
+        if (u64(ranks[job]) - before < totals[digit])
+            sieve.narrow(job, digit, before, totals[digit], next, keys);
     }
 }

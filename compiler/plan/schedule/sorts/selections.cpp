@@ -12,6 +12,9 @@ using namespace ir;
 using program::warp;
 using Kind = program::SortStep::Kind;
 
+/// Of `Candidates` in candidates.cuh.
+constexpr int candidate_words = 3;
+
 /// The 64-bit words of a code with its position.
 int entry_words(const Job& job) {
     return size_of(job.type) <= size_of(DType::u32) && allows(job.length <= UINT32_MAX) ? 1 : 2;
@@ -91,6 +94,27 @@ void narrow_in_rounds(const Job& job, int wanted_parts, Size least_part,
     }
 }
 
+/// The lists in which a GPU's passes hand on their candidates.
+class Lists {
+public:
+    Lists(const Job& job, int passes)
+        : rows_(job.rows),
+          capacity_(ceil_div(job.length, Selecting::listed_fraction)),
+          from_(job.buffer(job.type, rows_ * capacity_)),
+          to_(job.buffer(job.type, rows_ * capacity_)),
+          lengths_(job.zeros(DType::u64, rows_ * (passes + 1))) {}
+
+    void add_to_next_pass(Call& call) {
+        call.operands.insert(call.operands.end(), {rows_, capacity_});
+        call.arrays.insert(call.arrays.end(), {writes(from_), writes(to_), writes(lengths_)});
+        std::swap(from_, to_);
+    }
+
+private:
+    Size rows_, capacity_;
+    BufferId from_, to_, lengths_;
+};
+
 }  // namespace
 
 bool keeps_few(const Job& job) {
@@ -137,7 +161,7 @@ void select_by_radix(Job job) {
     const int digit_bits = (width + passes - 1) / passes;
     const int counts = ranks << digit_bits;
     const auto [parts, span] = job.counted_parts();
-    const Size found_words = job.rows * ranks * 2;
+    const Size found_words = job.rows * ranks * candidate_words;
 
     Call counting{.kind = Kind::count_candidates,
                   .blocks = job.rows * parts,
@@ -154,10 +178,13 @@ void select_by_radix(Job job) {
     }
 
     BufferId found = job.zeros(DType::u64, found_words);
+    std::optional<Lists> lists;
+    if (job.is_on_gpu()) lists.emplace(job, passes);
     for (int known = 0; known < width; known += digit_bits) {
         const BufferId totals = job.zeros(DType::u64, job.rows * counts);
         counting.operands = {job.length, parts, span, job.size(known)};
         counting.arrays = {reads(found), writes(totals)};
+        if (lists) lists->add_to_next_pass(counting);
         job.launch(counting);
         const bool is_last = known + digit_bits >= width;
         const std::optional<BufferId> next =

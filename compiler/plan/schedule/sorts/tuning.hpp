@@ -127,6 +127,9 @@ struct Selecting {
     /// Rows shorter than this have shorter digits, so that the counts stay fewer than the keys.
     static constexpr int long_row = 1 << 17;
     static constexpr int short_digit_bits = 8;
+    /// A GPU lists the candidates once they are this fraction of a row. Derived: each takes its
+    /// place by an atomic of about a nanosecond, in which a pass reads 3 KB.
+    static constexpr int listed_fraction = 512;
 };
 
 }  // namespace gk::plan::sorts
