@@ -2,6 +2,15 @@
 // need only be compared with the last of them.
 #include "bitonic.cuh"
 
+template <typename Float>
+GK_INLINE auto comparable(Float x) {
+    if constexpr (sizeof(Float) < sizeof(f32)) {
+        return widen(x);
+    } else {
+        return x;
+    }
+}
+
 template <typename Pairs, int Points>
 class Best {
 public:
@@ -44,14 +53,16 @@ public:
         }
     }
 
-    // False only if none of the warp's elements is among the best. For `f32`, it needs no codes.
-    template <typename Order, int Loads>
-    GK_INLINE bool may_take(const f32 (&elements)[Loads]) const {
-        const f32 limit = Order::decode(Pairs::code(limit_));
-        bool passes = Pairs::code(limit_) == Order::all;
+    // False only if none of the warp's floats is among the best. It needs no codes.
+    template <typename Order, typename Float, int Loads>
+    GK_INLINE bool may_take(const Float (&elements)[Loads]) const {
+        const auto limit = comparable(Order::decode(Pairs::code(limit_)));
+        bool passes = Pairs::code(limit_) >= Order::all;
 #pragma unroll
-        for (int i = 0; i < Loads; ++i)
-            passes |= !(Order::turn != 0 ? elements[i] < limit : elements[i] > limit);
+        for (int i = 0; i < Loads; ++i) {
+            const auto x = comparable(elements[i]);
+            passes |= !(Order::turn != 0 ? x < limit : x > limit);
+        }
         return __ballot_sync(whole_warp, passes) != 0;
     }
 
@@ -176,10 +187,17 @@ GK_INLINE void keep_best(Read read, i64 block, i64 rows, i64 length, i64 parts, 
                     item_at(i % Rows, start + (is_whole ? place : lesser(place, size - 1)));
             }
         };
-        size == Loads* warp_size ? load(true) : load(false);
+        if constexpr (is_given<Turned>) {
+            const auto read_near = [&](int row, int place) {
+                return read(lesser(first_row - warp + row, rows - 1), start + place);
+            };
+            load_turned<warps>(items[0], read_near, size, turned);
+        } else {
+            size == Loads* warp_size ? load(true) : load(false);
+        }
 #pragma unroll
         for (int own = 0; own < Rows; ++own) {
-            if constexpr (!is_given<From> && Order::is_float && Order::width == 32) {
+            if constexpr (!is_given<From> && Order::is_float && Order::width >= 16) {
                 if (start != first && !is_last && !best[own].template may_take<Order>(items[own]))
                     continue;
             }
