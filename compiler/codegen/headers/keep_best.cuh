@@ -145,21 +145,50 @@ private:
     Entry limit_ = Pairs::last();  // no later entry is among the best
 };
 
+// Loads `size` keys of each of the block's rows, with neighbouring threads in neighbouring rows,
+// and gives each warp those of its own. `turned` is shared.
+template <int Warps, typename Key, int Loads, typename Read>
+GK_INLINE void load_turned(Key (&keys)[Loads], Read read, int size, Key* turned) {
+    constexpr int pitch = Loads * warp_size + warp_size / Warps;
+    const int row = threadIdx.x % Warps;
+    const int first = threadIdx.x / Warps;
+#pragma unroll
+    for (int i = 0; i < Loads; ++i) keys[i] = read(row, lesser(first + i * warp_size, size - 1));
+    __syncthreads();  // the last round's have been read
+#pragma unroll
+    for (int i = 0; i < Loads; ++i) turned[row * pitch + first + i * warp_size] = keys[i];
+    __syncthreads();
+#pragma unroll
+    for (int i = 0; i < Loads; ++i)
+        keys[i] = turned[threadIdx.x / warp_size * pitch + threadIdx.x % warp_size + i * warp_size];
+}
+
 // A warp takes each of a row's `parts`, of `span` elements. With several, it leaves its entries in
 // `to`, which a further step takes as `from`. With one, it may take several rows, which then share
-// their loads. `room` is shared.
+// their loads. With `turned`, a block's warps take the same part of neighbouring rows. That and
+// `room` are shared.
 template <typename Order, int Threads, int Rows, int Points, int Loads, bool IsWide, typename Read,
-          typename From, typename To, typename Keys, typename Positions>
+          typename From, typename To, typename Keys, typename Positions, typename Turned>
 GK_INLINE void keep_best(Read read, i64 block, i64 rows, i64 length, i64 parts, i64 span, int count,
-                         From from, To to, Keys keys, Positions positions, u64* room) {
+                         From from, To to, Keys keys, Positions positions, u64* room,
+                         Turned turned) {
     using Pairs = Entries<IsWide>;
     using Entry = typename Pairs::Entry;
     const int warp = threadIdx.x / warp_size;
     const int lane = threadIdx.x % warp_size;
-    const i64 job = (block * (Threads / warp_size) + warp) * Rows;
-    const i64 first_row = is_given<To> ? job / parts : job;
-    if (first_row >= rows) return;
-    const i64 first = is_given<To> ? job % parts * span : 0;
+    constexpr int warps = Threads / warp_size;
+    i64 first_row = (block * warps + warp) * Rows;
+    i64 part = 0;
+    if constexpr (is_given<To> && is_given<Turned>) {
+        const i64 blocks_a_part = (rows + warps - 1) / warps;
+        part = block / blocks_a_part;
+        first_row -= part * blocks_a_part * warps;
+    } else if constexpr (is_given<To>) {
+        part = first_row % parts;
+        first_row /= parts;
+    }
+    if (first_row - (is_given<Turned> ? warp : 0) >= rows) return;
+    const i64 first = part * span;
     const i64 end = lesser(first + span, length);
     const auto item_at = [&](int own, i64 place) {
         const i64 row = own == 0 ? first_row : lesser(first_row + own, rows - 1);
@@ -228,7 +257,7 @@ GK_INLINE void keep_best(Read read, i64 block, i64 rows, i64 length, i64 parts, 
         const int own = i / Points;
         const int rank = lane * Points + i % Points;
         if (rank >= count || first_row + own >= rows) continue;
-        const i64 at = (job + own) * count + rank;
+        const i64 at = ((first_row + own) * (is_given<To> ? parts : 1) + part) * count + rank;
         const Entry entry = best[own].entries[i % Points];
         if constexpr (is_given<To>) reinterpret_cast<Entry*>(to)[at] = entry;
         if constexpr (is_given<Positions>) positions[at] = Pairs::position(entry);

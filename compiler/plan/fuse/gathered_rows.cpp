@@ -4,7 +4,7 @@
 
 #include "compiler/ir/node_parts.hpp"
 #include "compiler/plan/fuse/cost.hpp"
-#include "compiler/plan/schedule/tuning.hpp"
+#include "compiler/plan/fuse/strides.hpp"
 
 namespace gk::plan {
 namespace {
@@ -16,31 +16,6 @@ using namespace ir;
 constexpr int most_table_multiple = 16;
 /// Derived: along a shorter row, a warp's loads share their sectors either way.
 constexpr int least_row = 32;
-
-/// Whether the node is a view of an argument, whose neighbours along that axis lie far apart.
-bool is_strided(const Graph& graph, const Shapes& shapes, NodeId id, int axis) {
-    const Node& node = graph[id];
-    if (node.host) return false;
-    if (node.kind == NodeKind::input) {
-        const Size stride =
-            shapes[id][axis].tracer->fact(Expr::Kind::stride, DType::i64, input_index(node), axis);
-        return prefers(abs(stride) > Weighing::adjacent_step);
-    }
-    if (node.kind == NodeKind::rearrange) {
-        const RearrangeParts parts(node);
-        return parts.axes[axis] >= 0 &&
-               is_strided(graph, shapes, parts.source, static_cast<int>(parts.axes[axis]));
-    }
-    const bool may_keep_axis = is_marker(node.kind) || is_operation(node, Op::cast) ||
-                               node.kind == NodeKind::slice || node.kind == NodeKind::broadcast ||
-                               (node.kind == NodeKind::reshape && axis == node.rank - 1);
-    if (!may_keep_axis) return false;
-    const NodeId source = node.operands[0];
-    const int own = axis + graph[source].rank - node.rank;
-    return own >= 0 &&
-           (node.kind == NodeKind::slice || prefers(shapes[source][own] == shapes[id][axis])) &&
-           is_strided(graph, shapes, source, own);
-}
 
 }  // namespace
 

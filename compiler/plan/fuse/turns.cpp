@@ -5,6 +5,7 @@
 
 #include "compiler/ir/copier.hpp"
 #include "compiler/plan/fuse/embedding.hpp"
+#include "compiler/plan/fuse/passes_apart.hpp"
 #include "compiler/plan/schedule/accesses.hpp"
 #include "compiler/plan/schedule/cuda/on_chip.hpp"
 
@@ -38,8 +39,10 @@ public:
         std::vector<Access> loads;
         std::ranges::copy_if(accesses_.all, std::back_inserter(loads),
                              [&](const Access& access) { return way && crosses(access, *way); });
-        const bool is_sort = std::holds_alternative<Sort>(group_.kind);
-        if (way && !loads.empty() && (is_sort || !cuda::turns_rows(kernel_, target_))) {
+        if (Sort* const sort = std::get_if<Sort>(&group_.kind)) {
+            sort->has_crossing_keys = !loads.empty();
+        } else if (way && !loads.empty() && !cuda::turns_rows(kernel_, target_)) {
+            if (takes_passes_apart(loads, *way)) return;
             order_ = axes_;
             std::ranges::stable_partition(order_,
                                           [&](const Axis& axis) { return axis.id != way->id; });
@@ -96,6 +99,21 @@ private:
                      least_plane_bytes) &&
                holds(target_.points(axes_) >=
                      least_points * limits.processors * limits.threads_per_processor);
+    }
+
+    /// Where all that is read lies across, reading it twice moves less than a copy does.
+    bool takes_passes_apart(const std::vector<Access>& loads, const Axis& way) {
+        int bytes = 0;
+        for (const Access& load : loads) bytes += load.bytes;
+        std::optional<PassesApart> apart = bytes == accesses_.loaded_bytes()
+                                               ? with_passes_apart(kernel_, way, target_)
+                                               : std::nullopt;
+        if (!apart) return false;
+        result_.push_back({group_.root, FusionGroup::Plain{}, std::move(apart->reducing),
+                           group_.sites, "the next launch turns its rows"});
+        group_.kernel = std::move(apart->elementwise);
+        result_.push_back(std::move(group_));
+        return true;
     }
 
     /// Adds the group that copies it, and returns the dense buffer.

@@ -25,6 +25,12 @@ std::int64_t longest_row_of_block(const DeviceLimits& limits) {
     return std::int64_t{tuning_for(limits).on_chip.points} * ordinary_block(limits);
 }
 
+std::int64_t longest_turned_row(const DeviceLimits& limits) {
+    const Tuning::TurningRows& tuning = tuning_for(limits).turning_rows;
+    const int points = tuning.kept_bytes / size_of(ir::DType::f16);
+    return longest_row_along(limits, ordinary_block(limits), points) / (tuning.width * tuning.rows);
+}
+
 int longest_chained_depth(const DeviceLimits& limits) {
     return tuning_for(limits).products.folded.most_whole_depth;
 }

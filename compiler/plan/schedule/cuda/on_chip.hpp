@@ -21,6 +21,8 @@ std::int64_t longest_row_on_chip(const DeviceLimits& limits, bool is_along);
 /// The same for the contiguous row that one ordinary block keeps.
 std::int64_t longest_row_of_block(const DeviceLimits& limits);
 
+/// The longest row of a transposed array that a cluster keeps, of any type.
+std::int64_t longest_turned_row(const DeviceLimits& limits);
 /// Whether a strategy reads the kernel's transposed operands as they lie, and only once.
 bool turns_rows(const ir::Kernel& kernel, const Target& target);
 

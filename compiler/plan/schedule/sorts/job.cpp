@@ -119,6 +119,7 @@ void Job::read_from(BufferId buffer) {
     const Sink sink{.offset = b.value(offset), .values = {b.load(buffer, type, offset)}};
     b.kernel.sinks = {sink};
     keys_ = std::move(b.kernel);
+    sort.has_crossing_keys = false;
 }
 
 void Job::store_keys() {
@@ -142,6 +143,11 @@ bool Job::shares_loads() const {
                return access.varies_with(keys_.parallel[rank - 1]) &&
                       !access.varies_with(keys_.parallel[rank - 2]);
            });
+}
+
+bool Job::loads_across_rows() const {
+    const std::size_t rank = keys_.parallel.size();
+    return rank > 1 && Accesses(keys_).weight(keys_.parallel[rank - 2]) > 0;
 }
 
 std::int64_t Job::key_values() const { return std::ssize(keys_.values); }

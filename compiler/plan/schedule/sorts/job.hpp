@@ -79,6 +79,8 @@ public:
     [[nodiscard]] bool has_settled_keys() const;
     /// Whether a key loads something that is the same in neighbouring rows, and changes along them.
     [[nodiscard]] bool shares_loads() const;
+    /// Whether neighbouring rows' keys are loaded from neighbouring places.
+    [[nodiscard]] bool loads_across_rows() const;
     /// How many values it takes to compute a key.
     [[nodiscard]] std::int64_t key_values() const;
 
@@ -101,6 +103,8 @@ void sort_by_radix(Job job);
 
 /// Whether a count is small enough for `keep_best`, beside the length.
 bool keeps_few(const Job& job);
+/// Whether it can then take crossing keys as they lie.
+bool turns_keys(const Job& job);
 void keep_best(const Job& job);
 /// The same for `sift_best`, which takes larger counts on a GPU.
 bool sifts_some(const Job& job);

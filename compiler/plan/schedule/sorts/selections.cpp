@@ -25,16 +25,31 @@ int most_best(const Job& job) {
     return warp * Gpu::best_bytes_a_thread / (entry_words(job) * size_of(DType::u64));
 }
 
+/// A thread's share of the best.
+int kept_points(const Job& job) {
+    return static_cast<int>(size_class(job.sort.count, warp, most_best(job)) / warp);
+}
+
+int turning_threads(const Job& job) {
+    return std::min(Gpu::turning_threads, job.target.limits.threads_per_block);
+}
+
+/// Each warp's keys of one round, with a gap that spreads the rows over the banks.
+int turned_keys(int threads) { return (threads * Gpu::keeping_points) + warp; }
+
 /// Completes a call that has all but what depends on the device.
 void launch_keeping(const Job& job, Call call, Size parts) {
     const Size jobs = job.rows * parts;
     const int is_wide = entry_words(job) - 1;
     if (job.is_on_gpu()) {
-        const auto points = size_class(job.sort.count, warp, most_best(job)) / warp;
-        call.threads = std::min(Gpu::keeping_threads, job.threads());
-        const int rows =
-            points == 1 && job.shares_loads() && holds(parts == 1) ? Gpu::sharing_rows : 1;
-        call.blocks = ceil_div(jobs, rows * call.threads / warp);
+        const int points = kept_points(job);
+        const bool turns = job.sort.has_crossing_keys && !call.arrays[0].buffer;
+        call.threads = turns ? turning_threads(job) : std::min(Gpu::keeping_threads, job.threads());
+        const int rows = points == 1 && !turns && job.shares_loads() && holds(parts == 1)
+                             ? Gpu::sharing_rows
+                             : 1;
+        call.blocks = turns ? ceil_div(job.rows, call.threads / warp) * parts
+                            : ceil_div(jobs, rows * call.threads / warp);
         call.numbers = {{"threads", call.threads},
                         {"rows", rows},
                         {"points", points},
@@ -45,7 +60,8 @@ void launch_keeping(const Job& job, Call call, Size parts) {
             allows(job.length <= Gpu::keeping_points * warp))
             call.resident_blocks = job.target.limits.threads_per_processor / call.threads;
         call.shared = {{"room", DType::u64,
-                        rows * call.threads * (points + Gpu::keeping_points) * entry_words(job)}};
+                        rows * call.threads * (points + Gpu::keeping_points) * entry_words(job)},
+                       {"turned", job.type, turns ? turned_keys(call.threads) : 0}};
     } else {
         const Size share = ceil_div(job.size(Cpu::keys_a_task) * parts, job.length);
         call.blocks = ceil_div(jobs, share);
@@ -123,6 +139,14 @@ bool keeps_few(const Job& job) {
     return !job.sort.ranks && allows(count <= most_best(job)) &&
            allows(held * (job.is_on_gpu() ? Gpu::keeping_multiple : Cpu::keeping_multiple) <=
                   job.length);
+}
+
+bool turns_keys(const Job& job) {
+    const int threads = turning_threads(job);
+    const int entries = threads * (kept_points(job) + Gpu::keeping_points);
+    return job.loads_across_rows() && entries * entry_words(job) * size_of(DType::u64) +
+                                              turned_keys(threads) * size_of(job.type) <=
+                                          job.target.limits.most_shared_bytes;
 }
 
 void keep_best(const Job& job) {

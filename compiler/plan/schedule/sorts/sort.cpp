@@ -68,8 +68,11 @@ void sort_and_pick(const Job& job) {
     job.launch(b.kernel);
 }
 
-void plan(const Job& job) {
-    if (!is_short(job) && sifts_some(job)) {
+void plan(Job job) {
+    const bool sifts = !is_short(job) && sifts_some(job);
+    if (job.sort.has_crossing_keys && (sifts || !keeps_few(job) || !turns_keys(job)))
+        job.store_keys();
+    if (sifts) {
         sift_best(job);
     } else if (keeps_few(job)) {
         keep_best(job);

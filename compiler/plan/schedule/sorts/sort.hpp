@@ -14,6 +14,7 @@ namespace gk::plan {
 struct Sort {
     ir::Size count, limit;
     bool is_descending = false;
+    bool has_crossing_keys = false;  ///< they come from a large array that lies across the rows
     ir::SiteId site = ir::no_site;
     std::optional<ir::BufferId> ranks;
     std::optional<ir::BufferId> keys, positions;  ///< the results that are wanted

@@ -59,6 +59,9 @@ struct Gpu {
     /// Of a block that keeps the best so far, with a warp for each part of a row. Derived: their
     /// longest lists then fit in 48 KB of shared memory.
     static constexpr int keeping_threads = 128;
+    /// Where it turns transposed keys in shared memory. Derived: a warp has a row, and eight rows
+    /// of `f32` fill a sector.
+    static constexpr int turning_threads = 256;
     /// The registers in which a thread holds its share of the best. Estimated.
     static constexpr int best_bytes_a_thread = 128;
     /// The loads that a thread has in flight, and the warps for each multiprocessor. Estimated:
