@@ -37,7 +37,16 @@ ValueId Lowering::rearrange(const RearrangeParts& parts, const Index& index) {
 ValueId Lowering::reshape(NodeId id, const Index& index) {
     const NodeId source = source_of(graph_[id]);
     note_magnitude(shapes_.elements(id));
-    return value(source, builder.unflatten(builder.flatten(index, shapes_[id]), shapes_[source]));
+    std::span<const Size> from = shapes_[source];
+    std::span<const Size> to = shapes_[id];
+    // Leading axes that stay as they are keep their strides in sight of the strategies.
+    Index own;
+    for (; std::min(from.size(), to.size()) > 1 && allows(from[0] == to[0]);
+         from = from.subspan(1), to = to.subspan(1))
+        own.push_back(index[own.size()]);
+    const Affine rest = builder.flatten({index.begin() + std::ssize(own), index.end()}, to);
+    std::ranges::move(builder.unflatten(rest, from), std::back_inserter(own));
+    return value(source, own);
 }
 
 ValueId Lowering::slice(const SliceParts& parts, Index index) {

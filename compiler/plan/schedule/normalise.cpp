@@ -175,6 +175,18 @@ bool spoils_vectors(const Kernel& kernel, const Accesses& accesses, const Target
            });
 }
 
+/// Whether a GPU's kernel transposes an operand, but for a short last axis that leaves no room for
+/// a tile.
+bool hides_transposition(const Kernel& kernel, const Accesses& accesses, const Target& target) {
+    const std::vector<Axis>& axes = kernel.parallel;
+    if (target.limits.kind != DeviceLimits::Kind::cuda || !kernel.folds.empty() || axes.size() < 3)
+        return false;
+    return std::ranges::any_of(accesses.all, [&](const Access& access) {
+        return !access.is_store && accesses.varies_fully(access) && access.adjacent != 0 &&
+               !access.runs_along(axes[axes.size() - 2]) && !access.runs_along(axes.back());
+    });
+}
+
 /// Rows that share work or a memory transaction become one, with their states side by side.
 std::optional<Kernel> unroll_parallel(const Kernel& kernel, const Target& target) {
     const Accesses accesses(kernel);
@@ -186,10 +198,11 @@ std::optional<Kernel> unroll_parallel(const Kernel& kernel, const Target& target
             const bool per_point = (access.axes & axis_set(kernel.inner)) != 0;
             return per_point && (!access.varies_with(axis) || access.runs_along(axis));
         };
-        const bool pays =
-            is_small && *count <= Unrolling::sharing_rows &&
-            ((&axis == &kernel.parallel.back() && spoils_vectors(kernel, accesses, target)) ||
-             std::ranges::any_of(accesses.all, is_shared));
+        const bool pays = is_small && *count <= Unrolling::sharing_rows &&
+                          ((&axis == &kernel.parallel.back() &&
+                            (spoils_vectors(kernel, accesses, target) ||
+                             hides_transposition(kernel, accesses, target))) ||
+                           std::ranges::any_of(accesses.all, is_shared));
         const auto saves_work = [&] {
             return is_compared(kernel, axis) || is_mostly_shared(kernel, axis, target);
         };

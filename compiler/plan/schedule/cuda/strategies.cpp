@@ -8,8 +8,8 @@ std::span<const Strategy> strategies() {
     static const std::vector<Strategy> all{
         // Kernels without folds.
         small_elementwise(),
-        staged_elementwise(),
         transposing_tiles(),
+        staged_elementwise(),
         stencil_tiles(),
         shared_bins(),
         cached_bins(),
