@@ -31,6 +31,8 @@ constexpr int max_leaves = 100;
 /// whose elements each need most of the earlier ones, the size grows by that factor.
 constexpr double max_repetition = 1.25;
 constexpr int operations_growth = 8;
+/// A thread takes about so many neighbouring windows, and works out their common elements once.
+constexpr int sharing_windows = 4;
 /// Lowering recurses this deep at most.
 constexpr int max_depth = 2000;
 /// Later rounds count as one.
@@ -258,7 +260,8 @@ bool Cuts::picks_long_rows(NodeId id) const {
 /// Cuts the costly operands that `user` would compute many times over, by a broadcast or a gather.
 void Cuts::cut_repeated(NodeId user) {
     if (graph_[user].host || has_effect(graph_[user].kind) || is_view(graph_[user].kind)) return;
-    for (NodeId operand : graph_[user].operands) {
+    for (const NodeId given : graph_[user].operands) {
+        NodeId operand = given;
         // Repeated along an axis of its own, a value could still be worked out once for each row.
         bool is_interleaved = false;
         for (; is_view(graph_[operand].kind); operand = source_of(graph_[operand])) {
@@ -273,7 +276,9 @@ void Cuts::cut_repeated(NodeId user) {
         if ((work.folds && !is_interleaved) ||
             work.cost < (graph_[operand].rank == 0 ? loop_cost : round_trip_cost / 4))
             continue;
-        const Size uses = shapes_.elements(user) * (variables_[user].empty() ? 1 : 16);
+        Size uses = shapes_.elements(user) * (variables_[user].empty() ? 1 : 16);
+        if (graph_[user].kind == NodeKind::reduce)
+            uses = max(uses, shapes_.elements(given) / sharing_windows);
         if (is_short_stack(graph_, graph_[user], shapes_) &&
             prefers(uses <= shapes_.elements(operand) * max_stacked_elements))
             continue;
