@@ -13,10 +13,6 @@ using namespace ir;
 
 constexpr int band_bits = 3;
 constexpr int band_width = 1 << band_bits;
-/// A significand is added in pieces of this many bits, which a shift takes to 31 at most.
-constexpr int piece_bits = 24;
-/// So 2^32 rows cannot overflow a total. Each such batch has a table of its own.
-constexpr int batch_bits = 32;
 /// After the others come the bands that count inf, -inf and NaN.
 constexpr int special_bands = 3;
 
@@ -26,9 +22,16 @@ struct Format {
           fraction_bits(type == DType::f32 ? 23 : 52),
           top_exponent(type == DType::f32 ? 255 : 2047) {}
 
-    [[nodiscard]] int pieces() const { return fraction_bits / piece_bits + 1; }
+    /// A significand is added in so many pieces, of so many bits.
+    [[nodiscard]] int pieces() const { return bits == DType::i32 ? 1 : 2; }
+    [[nodiscard]] int piece_bits() const { return fraction_bits / pieces() + 1; }
+    /// Two to this power is how many rows cannot overflow a total, with each piece shifted within
+    /// its band. Each such batch has a table of its own.
+    [[nodiscard]] int batch_bits() const {
+        return std::numeric_limits<std::int64_t>::digits - piece_bits() - (band_width - 1);
+    }
     [[nodiscard]] int finite_bands() const {
-        return (top_exponent + 1 + (pieces() - 1) * piece_bits) / band_width;
+        return (top_exponent + (pieces() - 1) * piece_bits()) / band_width + 1;
     }
     /// Of the least subnormal number.
     [[nodiscard]] int least_power() const { return 1 - top_exponent / 2 - fraction_bits; }
@@ -70,9 +73,9 @@ Addend addend_of(GraphBuilder& g, NodeId x, NodeId piece) {
     const NodeId significand =
         g.select(with(Op::equal, field, 0), fraction, with(Op::bit_or, fraction, leading_one));
 
-    const NodeId skipped = with(Op::multiply, g.cast(piece, format.bits), piece_bits);
-    const NodeId own =
-        with(Op::bit_and, g.apply(Op::shift_right, {significand, skipped}), (1 << piece_bits) - 1);
+    const NodeId skipped = with(Op::multiply, g.cast(piece, format.bits), format.piece_bits());
+    const NodeId own = with(Op::bit_and, g.apply(Op::shift_right, {significand, skipped}),
+                            (1 << format.piece_bits()) - 1);
     const NodeId power =
         g.apply(Op::add, {with(Op::subtract, with(Op::maximum, field, 1), 1), skipped});
     const NodeId shifted = g.apply(Op::shift_left, {own, with(Op::bit_and, power, band_width - 1)});
@@ -101,7 +104,7 @@ NodeId exact_sums(GraphBuilder& g, NodeId terms, NodeId keys, NodeId guard, Node
 
     const NodeId rows = g.dim(terms, 0);
     const auto batch_of = [&](NodeId row) {
-        return g.apply(Op::shift_right, {row, g.integer(batch_bits)});
+        return g.apply(Op::shift_right, {row, g.integer(format.batch_bits())});
     };
     const NodeId batches = g.apply(Op::add, {batch_of(rows), g.integer(1)});
 
