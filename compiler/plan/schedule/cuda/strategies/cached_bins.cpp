@@ -14,9 +14,25 @@ namespace {
 
 using namespace ir;
 
-int capacity(const Work& work) {
-    const DType type = work.kernel.values[work.kernel.sinks[0].values[0]].dtype;
-    return floor_to_power(work.limits.shared_bytes_per_block / (size_of(type) + word_bytes));
+int place_bytes(const Work& work) {
+    return size_of(work.kernel.values[work.kernel.sinks[0].values[0]].dtype) + word_bytes;
+}
+
+/// The places in the cache of an ordinary block.
+int ordinary_capacity(const Work& work) {
+    return floor_to_power(work.limits.shared_bytes_per_block / place_bytes(work));
+}
+
+bool is_light(const Work& work) { return work.most_points > 1; }
+
+/// So many ordinary blocks become one, with all their places. Heavy work would spill from its share
+/// of the registers. Measured on an H200: group_moments of 4,000 groups takes 2,652, 2,258 and
+/// 2,149 us with 1, 2 and 4.
+int merged_blocks(const Work& work) {
+    if (!is_light(work)) return 1;
+    return floor_to_power(
+        std::min({work.tuning.blocks.resident, work.limits.threads_per_block / work.threads,
+                  work.limits.most_shared_bytes / (ordinary_capacity(work) * place_bytes(work))}));
 }
 
 /// Floats stay out: their sums either come one to a place or are free to be fast, and their
@@ -27,7 +43,7 @@ bool applies(const Work& work) {
            sinks[0].combiner != Combiner::replace && !work.accesses.reads_what_it_writes &&
            is_integer(work.kernel.values[sinks[0].values[0]].dtype) &&
            work.kernel.index_type == DType::i32 &&
-           holds(work.rows >= work.resident_blocks() * capacity(work));
+           holds(work.rows >= work.resident_blocks() * ordinary_capacity(work));
 }
 
 void write(BlockWriter& w, int places) {
@@ -70,10 +86,9 @@ void write(BlockWriter& w, int places) {
     });
 }
 
-bool is_light(const Work& work) { return work.most_points > 1; }
-
 RowTiling choose(const Work& work, int most_lanes) {
     RowTiling tiling = choose_flat(work, most_lanes);
+    tiling.teams *= merged_blocks(work);
     if (is_light(work))
         tiling.copies = std::max(tiling.copies, work.tuning.bins.cached_points / tiling.lanes);
     return tiling;
@@ -81,13 +96,15 @@ RowTiling choose(const Work& work, int most_lanes) {
 
 std::optional<Launch> build(const Work& work, const RowTiling& tiling) {
     const Size groups = max(tiling.groups(work), 1);
-    const Size blocks = min(groups, work.resident_blocks());
+    const Size blocks = min(groups, work.resident_blocks() / merged_blocks(work));
     Grid grid(work, blocks, tiling.teams, ceil_div(groups, blocks));
     lay_flat(grid, work, tiling, grid.step * blocks + grid.block);
-    if (is_light(work)) grid.schedule.resident_blocks = work.tuning.blocks.resident;
+    if (is_light(work))
+        grid.schedule.resident_blocks = work.tuning.blocks.resident / merged_blocks(work);
     grid.prefetch(work.kernel.parallel[0]);
-    return finish_flat(std::move(grid), work, tiling, "frequent bins in shared memory",
-                       [&](BlockWriter& writer) { write(writer, capacity(work)); });
+    return finish_flat(
+        std::move(grid), work, tiling, "frequent bins in shared memory",
+        [&](BlockWriter& writer) { write(writer, merged_blocks(work) * ordinary_capacity(work)); });
 }
 
 }  // namespace
