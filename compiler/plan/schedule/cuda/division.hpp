@@ -1,4 +1,4 @@
-// Division of an `f32` by a constant takes fifteen instructions and a branch. A kernel that waits
+// Division by a constant takes fifteen instructions and a branch. A kernel that waits
 // for arithmetic has two shorter ways.
 #pragma once
 
@@ -10,7 +10,7 @@ namespace gk::plan::cuda {
 
 enum class Division : std::uint8_t {
     plain,
-    /// A multiplication in `f64`, which gives the same bits.
+    /// For an `f32`, a multiplication in `f64`, which gives the same bits.
     in_f64,
     /// A multiplication and a correction, which leave the unit for conversions to a kernel's
     /// exponentials. The bits are the same for a dividend of 2^-100 or more, and a smaller one has
@@ -23,5 +23,9 @@ Division division_for(const Work& work);
 /// The quotient in that way, if the value is such a division and the way suits its divisor.
 std::optional<ir::ValueId> divided_by_constant(ir::KernelBuilder& builder, const ir::Value& value,
                                                Division way);
+
+/// A dividend of 0 sends a warp down the division's slow path. This gives the same quotient without
+/// that, if the value is a division of what a `relu` or a choice often makes 0.
+std::optional<ir::ValueId> divided_past_zeros(ir::KernelBuilder& builder, const ir::Value& value);
 
 }  // namespace gk::plan::cuda

@@ -177,8 +177,10 @@ private:
                 return b_.add(value);
             return by_multiplication(value.operands[0], target_.tracer.at(divisor.immediate));
         }
-        if (value.kind == ValueKind::apply && division_ != Division::plain)
-            return divided_by_constant(b_, value, division_);
+        if (value.kind == ValueKind::apply && division_ != Division::plain) {
+            const std::optional<ValueId> quotient = divided_by_constant(b_, value, division_);
+            return quotient ? quotient : divided_past_zeros(b_, value);
+        }
         if (value.kind == ValueKind::apply && kernel_.folds.empty())
             return contracted(b_, kernel_, id, value);
         const auto lane = lanes_.find(id);
