@@ -479,6 +479,12 @@ struct Tuning {
         int rows = 2;
         int least_blocks = 2;
         int points = 16;
+        /// The points where operands are `f64` or each point divides, and where each step then
+        /// rescales a sum of exponentials. Measured with 16, 8 and 4: best_overlap takes 334, 273
+        /// and 227 us. In `f64`, kde_grad takes 5,465, 4,414 and 4,368, and sinkhorn_half 3,653,
+        /// 3,591 and 4,147.
+        int few_points = 4;
+        int few_exponentials = 8;
         /// Two axes of at least this many rows make rectangles that are this many threads wide.
         int rectangle_width = 16;
         /// A thread's part of one is so many rows wide and deep, and takes so many points at each

@@ -36,6 +36,34 @@ RowTiling rectangle(const Work& work, int most_rows, int most_lanes) {
                               most_rows / lanes)};
 }
 
+/// Such operands take twice the registers.
+bool loads_doubles(const Work& work) {
+    return std::ranges::any_of(work.accesses.all, [&](const Access& access) {
+        return !access.is_store && work.target.plan.buffers[access.buffer].dtype == DType::f64;
+    });
+}
+
+/// An exact division has a branch, so the points do not overlap, and only hold their registers.
+bool divides_at_each_point(const Work& work) {
+    const Kernel& kernel = work.kernel;
+    const std::vector<Dependence> dependence = dependence_of(kernel);
+    return std::ranges::any_of(live_values(kernel), [&](ValueId id) {
+        const Value& value = kernel.values[id];
+        return value.kind == ValueKind::apply && value.op == Op::divide &&
+               value.math != MathMode::fast &&
+               kernel.values[value.operands[1]].kind != ValueKind::constant &&
+               (dependence[id].axes & axis_set(kernel.inner)) != 0;
+    });
+}
+
+int points_a_step(const Work& work) {
+    const Tuning::Pairs& tuning = work.tuning.pairs;
+    if (!loads_doubles(work) && !divides_at_each_point(work)) return tuning.points;
+    return std::ranges::any_of(work.kernel.folds, &Fold::sums_exponentials)
+               ? tuning.few_exponentials
+               : tuning.few_points;
+}
+
 Teams choose(const Work& work, int most_lanes) {
     const Tuning::Pairs& tuning = work.tuning.pairs;
     const int operations = work.tuning.shared_work_multiple * work.tuning.folds.operations;
@@ -59,7 +87,7 @@ Teams choose(const Work& work, int most_lanes) {
             teams.resident_blocks = lean_blocks(work, work.tuning.blocks.small_fraction * threads);
     }
     const int points = std::clamp(most_pairs / teams.rows.rows_per_team(), 1,
-                                  in_rectangles ? tuning.rectangle_points : tuning.points);
+                                  in_rectangles ? tuning.rectangle_points : points_a_step(work));
     teams.lanes =
         dividing_lanes(work.extent(work.kernel.inner.back()), std::min(points, most_lanes));
     teams.runs = points / teams.lanes;
@@ -72,11 +100,7 @@ Teams choose(const Work& work, int most_lanes) {
         return fold.kind == Fold::Kind::float_sum || fold.sums_exponentials();
     };
     if (in_rectangles && std::ranges::any_of(work.kernel.folds, adds)) teams.resident_blocks = 0;
-    // Operands of `f64` take twice the registers.
-    const auto loads_doubles = [&](const Access& access) {
-        return !access.is_store && work.target.plan.buffers[access.buffer].dtype == DType::f64;
-    };
-    if (std::ranges::any_of(work.accesses.all, loads_doubles)) teams.resident_blocks /= 2;
+    if (loads_doubles(work)) teams.resident_blocks /= 2;
     return teams;
 }
 
