@@ -382,6 +382,11 @@ struct Tuning {
         /// A tile is large if it loads this many bytes for each thread of the largest block. That
         /// is 64 KB. Chosen.
         int large_tile_bytes = 64;
+        /// Where a vector has fewer points than this, a thread takes two vectors side by side,
+        /// which halves the scans among a warp's threads. Measured in `f64`: linear_scan takes
+        /// 1,512 us against 2,065, and max_drawdown 1,174 against 2,146. Rows that are split lose:
+        /// cumsum takes 1,791 against 1,568.
+        int least_lanes = 4;
     } row_scans;
 
     /// How far a scan looks back. The first three are fractions of the largest block, so that a GPU

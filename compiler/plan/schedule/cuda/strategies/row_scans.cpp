@@ -34,7 +34,9 @@ bool leaves_gaps(const Work& work, const Traversal& traversal, int lanes) {
     const bool writes_scalars = traversal.is_written && !work.kernel.parallel.empty() && lanes == 1;
     // Without a stage, each of a thread's points has a scan of the warp to itself.
     const bool has_costly_scans = work.kernel.folds[0].identity.size() > 1;
-    return writes_interleaved(work, traversal) ||
+    const bool has_lone_doubles =
+        lanes == 1 && traversal.bytes > word_bytes && !work.kernel.parallel.empty();
+    return writes_interleaved(work, traversal) || has_lone_doubles ||
            (writes_scalars &&
             (traversal.bytes != word_bytes || has_few_rows(work) || has_costly_scans)) ||
            has_short_ragged_rows(work, traversal, lanes);
@@ -70,11 +72,21 @@ int runs_of_a_step(const Work& work, const Reach& reach) {
     return std::clamp(points / reach.lanes, 1, reach.lanes == 1 ? tuning.scalar_runs : tuning.runs);
 }
 
+bool takes_two_vectors(const Work& work, const Reach& reach, int most_lanes) {
+    const int lanes = 2 * reach.lanes;
+    return reach.lanes == work.vector_lanes(work.kernel.inner.back()) &&
+           work.accesses.loaded_bytes() > word_bytes &&
+           lanes <= std::min(work.tuning.row_scans.least_lanes, most_lanes) &&
+           lanes * reach.runs <= work.most_sharing_points() && !has_few_rows(work) &&
+           holds(work.length % lanes == 0) && holds(work.length >= warp * lanes);
+}
+
 Teams choose(const Work& work, int most_lanes) {
     if (std::optional<Teams> teams = staged(work, most_lanes)) return *teams;
     // What a mask keeps goes to neighbouring places, so neighbouring threads should store it.
     if (packs(work)) most_lanes = 1;
-    const Reach reach = direct_reach(work, most_lanes, points_in_flight(work));
+    Reach reach = direct_reach(work, most_lanes, points_in_flight(work));
+    if (takes_two_vectors(work, reach, most_lanes)) reach.lanes *= 2;
     std::optional<Teams> teams = in_one_step(work, reach);
     if (!teams) teams = in_steps(work, reach, runs_of_a_step(work, reach));
     teams->prefetches = is_read_in_order(work, *teams);
