@@ -333,6 +333,9 @@ struct Tuning {
         /// Measured: fir_129 takes 520 us, 585 with 16 points, and 1,055 with 16 of each.
         int rows = 8;
         int points = 32;
+        /// For them it may unroll this multiple of the usual limit on operations. Derived: the rows
+        /// share their loads and addresses, which are most of a light point's.
+        int work_multiple = 4;
         /// The ends of a padded row get launches of their own if it is this many windows long.
         /// Derived: they are then a quarter of it at most.
         int least_padded_length = 8;

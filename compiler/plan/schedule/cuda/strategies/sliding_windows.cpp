@@ -30,8 +30,7 @@ bool applies(const Work& work) {
 Teams choose(const Work& work, int most_lanes) {
     const int lanes = dividing_lanes(work.extent(work.kernel.parallel.back()),
                                      std::min(rows_a_thread(work), most_lanes));
-    const int pairs = floor_to_power(work.tuning.shared_work_multiple *
-                                     work.tuning.folds.operations / work.accesses.operations);
+    const int pairs = work.tuning.windows.work_multiple * work.most_points;
     Teams teams{.name = "sliding windows",
                 .rows = {.teams = work.threads, .lanes = lanes},
                 .across = true,
