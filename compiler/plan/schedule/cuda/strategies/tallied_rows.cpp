@@ -55,6 +55,10 @@ public:
     std::optional<Launch> build() && {
         Schedule& schedule = grid_.schedule;
         schedule.team = {teams_.size};
+        // Scalar points would take so many registers that one block ran alone. Measured on an H200:
+        // layernorm_grad of 4,097 columns takes 1,041 us, and 1,290 with no limit.
+        if (teams_.lanes == 1)
+            schedule.resident_blocks = large_block(work_.threads, work_.limits) / teams_.threads();
         const ValueId turn = b_.add({ValueKind::given, work_.kernel.index_type});
         schedule.own = {turn, b_.argument(ceil_div(work_.rows, count_), work_.kernel.index_type)};
         const Affine batch = lay_out(b_.affine(turn));
