@@ -52,6 +52,10 @@ const std::vector<Family>& families() {
         {"transpose(a) @ b", {300, 20}},
         {"relu(a @ transpose(b[:33])) @ b[:33]", {200, 17}},
         {"a @ transpose(b[:40])", {150, 130}},
+        {"sort(b)", {3, 250}, Layout::dense, true},
+        {"top_k(b, 9)", {40, 500}, Layout::transposed, true},
+        {"cummax(b, axis=1) - a", {70, 260}},
+        {"b - max(b, axis=0)", {5, 70, 70}, Layout::transposed},
     };
     return all;
 }
