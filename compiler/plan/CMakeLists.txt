@@ -13,7 +13,8 @@ gk_layer(gk_plan
           fuse/lower_views.cpp fuse/lowering.cpp fuse/merge_siblings.cpp fuse/networks.cpp
           fuse/passes_apart.cpp fuse/products.cpp
           fuse/rescaling.cpp fuse/shapes.cpp fuse/split_domain.cpp fuse/stencil_form.cpp
-          fuse/storage.cpp fuse/strides.cpp fuse/tallies.cpp fuse/turns.cpp fuse/unrolled_loops.cpp
+          fuse/storage.cpp fuse/strides.cpp fuse/tallies.cpp fuse/ties.cpp
+          fuse/turns.cpp fuse/unrolled_loops.cpp
           schedule/accesses.cpp schedule/edges.cpp schedule/normalise.cpp schedule/placer.cpp
           schedule/product_structure.cpp schedule/ragged.cpp schedule/ragged_writer.cpp
           schedule/scheduler.cpp schedule/spread.cpp schedule/stencil.cpp

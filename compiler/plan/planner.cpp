@@ -6,6 +6,7 @@
 #include "compiler/plan/fuse/fusion_groups.hpp"
 #include "compiler/plan/fuse/rescaling.hpp"
 #include "compiler/plan/fuse/stencil_form.hpp"
+#include "compiler/plan/fuse/ties.hpp"
 #include "compiler/plan/fuse/turns.hpp"
 #include "compiler/plan/lifetimes.hpp"
 #include "compiler/plan/schedule/scheduler.hpp"
@@ -58,9 +59,12 @@ public:
           cuts_(segment_, program.sites, shapes_, stop),
           products_(segment_, shapes_, limits, cuts_),
           rescaling_(segment_.graph, shapes_, limits, products_, cuts_),
+          is_unfused_(limits.kind == DeviceLimits::Kind::cuda
+                          ? products_under_ties(segment_, shapes_, cuts_, products_, rescaling_)
+                          : std::vector<bool>(segment_.graph.size())),
           storage_(segment_, shapes_, cuts_, tracer, plan_),
-          fusion_{segment_.graph, shapes_,    cuts_,     storage_, tracer, limits,
-                  products_,      rescaling_, refusals_, target_,  stop} {}
+          fusion_{segment_.graph, shapes_,    cuts_,       storage_,  tracer,  limits,
+                  products_,      rescaling_, is_unfused_, refusals_, target_, stop} {}
 
     Plan one_pass() && {
         FusionGroups groups = fuse();
@@ -124,6 +128,7 @@ private:
     Cuts cuts_;
     Products products_;
     Rescaling rescaling_;
+    std::vector<bool> is_unfused_;
     Storage storage_;
     Refusals refusals_;
     Fusion fusion_;

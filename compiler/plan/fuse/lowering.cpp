@@ -151,7 +151,8 @@ ValueId Lowering::random(Op op, ValueId seed, ValueId position) {
                    MathMode::exact);
 }
 
-ValueId Lowering::elementwise(const Node& node, const Index& index) {
+ValueId Lowering::elementwise(NodeId id, const Index& index) {
+    const Node& node = graph_[id];
     if (node.op == Op::real || node.op == Op::imag)
         return part(node.operands[0], index, node.op == Op::real ? 0 : 1);
     if (node.op == Op::select && graph_[node.operands[0]].host) {
@@ -161,7 +162,8 @@ ValueId Lowering::elementwise(const Node& node, const Index& index) {
     const Values operands = broadcast_values(node.operands, index);
     if (node.op == Op::bits_at || node.op == Op::normal_at)
         return random(node.op, operands[0], operands[1]);
-    return builder.apply(node.op, node.dtype, operands, node.math);
+    return builder.apply(node.op, node.dtype, operands,
+                         fusion_.is_unfused[id] ? MathMode::exact : node.math);
 }
 
 /// Whether the index needs no check, since its type or a clip keeps it in range.
@@ -215,7 +217,7 @@ ValueId Lowering::loop_result(ValueId loop, std::size_t part, DType type) {
 ValueId Lowering::compute(NodeId id, const Index& index) {
     const Node& node = graph_[id];
     switch (node.kind) {
-        case NodeKind::elementwise: return elementwise(node, index);
+        case NodeKind::elementwise: return elementwise(id, index);
         case NodeKind::iota:
             note_magnitude(shapes_[id][0]);
             return builder.cast(builder.value(index[0]), DType::i64);

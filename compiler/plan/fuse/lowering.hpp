@@ -47,6 +47,7 @@ struct Fusion {
     const DeviceLimits& limits;
     const Products& products;
     const Rescaling& rescaling;
+    const std::vector<bool>& is_unfused;  ///< by node; see ties.hpp
     Refusals& refusals;
     const Target& target;
     const StopSignal& stop;
@@ -93,7 +94,7 @@ private:
     ir::ValueId load(ir::NodeId id, const ir::Index& index);
     ir::ValueId compute(ir::NodeId id, const ir::Index& index);
     ir::Values broadcast_values(std::span<const ir::NodeId> nodes, const ir::Index& index);
-    ir::ValueId elementwise(const ir::Node& node, const ir::Index& index);
+    ir::ValueId elementwise(ir::NodeId id, const ir::Index& index);
     [[nodiscard]] bool is_clipped(const ir::PositionParts& parts) const;
     ir::ValueId position(ir::NodeId id, const ir::Index& index);
     ir::ValueId loop_result(ir::ValueId loop, std::size_t part, ir::DType type);
