@@ -23,7 +23,7 @@ bool is_power_of_two(double number) {
     return std::abs(std::frexp(number, &exponent)) == 0.5;
 }
 
-/// Of a divisor whose corrections leave the range of `f32` only beside its very ends.
+/// Of a divisor whose corrections leave the range of their type only beside its very ends.
 constexpr int most_exponent = 20;
 
 ValueId corrected(KernelBuilder& b, ValueId x, double divisor) {

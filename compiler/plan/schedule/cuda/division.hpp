@@ -13,8 +13,8 @@ enum class Division : std::uint8_t {
     /// For an `f32`, a multiplication in `f64`, which gives the same bits.
     in_f64,
     /// A multiplication and a correction, which leave the unit for conversions to a kernel's
-    /// exponentials. The bits are the same for a dividend of 2^-100 or more, and a smaller one has
-    /// the exponential 1 either way.
+    /// exponentials. The bits are the same unless the dividend is below 2^-100, and then the
+    /// exponential is 1 either way.
     corrected,
 };
 

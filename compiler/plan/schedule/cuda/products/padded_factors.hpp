@@ -1,6 +1,7 @@
 // Lines of halves whose length is no multiple of a vector's cannot be copied straight into tiles.
 // Where a folded product reads each many times, they are first copied into longer lines that end in
-// zeros. `copied_factors.hpp` does the same for plain products.
+// zeros. That may be so of the right factors alone. `copied_factors.hpp` does the same for plain
+// products.
 #pragma once
 
 #include <optional>

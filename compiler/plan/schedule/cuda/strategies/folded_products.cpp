@@ -143,9 +143,13 @@ std::optional<Choice> choose(const Work& work) {
     choice.tiling = first_tiling(choice, work);
     const Size depth = choice.found.tables[0].depth.size;
     choice.right_depth = depth;
-    choice.is_whole = holds(depth <= most_whole_depth(choice.found, work));
-    if (choice.is_whole) choice.tiling.depth = rounded_up(depth);
-    if ((feature_bytes > 0 && !choice.is_whole) || !fit(choice, work)) return std::nullopt;
+    if (holds(depth <= most_whole_depth(choice.found, work))) {
+        Choice whole = choice;
+        whole.tiling.depth = rounded_up(depth);
+        if (fit(whole, work)) return whole;
+    }
+    choice.is_whole = false;
+    if (feature_bytes > 0 || !fit(choice, work)) return std::nullopt;
     return choice;
 }
 
@@ -431,14 +435,23 @@ private:
 
 Launch schedule(const Work& work) {
     const Choice choice = choose(work).value();
+    Plan& plan = work.target.plan;
+    const std::size_t buffers = plan.buffers.size();
+    const std::size_t steps = plan.steps.size();
     const std::optional<PaddedFactors> padded = with_padded_factors(work, choice.found);
     if (!padded) return FoldedLayout(work, choice).build();
     const Work aligned(padded->kernel, work.target);
-    Choice longer = choose(aligned).value();
-    for (FoldedProducts::Table& table : longer.found.tables) table.depth.size = padded->left_depth;
-    longer.right_depth = padded->right_depth;
-    longer.loaded_features = padded->features;
-    Launch launch = FoldedLayout(aligned, longer).build();
+    std::optional<Choice> longer = choose(aligned);
+    // The copies' tiles may take more room than those of transposed factors did.
+    if (!longer) {
+        plan.buffers.resize(buffers);
+        plan.steps.resize(steps);
+        return FoldedLayout(work, choice).build();
+    }
+    for (FoldedProducts::Table& table : longer->found.tables) table.depth.size = padded->left_depth;
+    longer->right_depth = padded->right_depth;
+    longer->loaded_features = padded->features;
+    Launch launch = FoldedLayout(aligned, *longer).build();
     if (launch.transfers.empty())
         launch.transfers = transfers_of(padded->kernel, launch, work.target);
     return launch;

@@ -123,7 +123,7 @@ void spread_out(Choice& choice, const Work& work) {
 void trim(Choice& choice, const Work& work) {
     Tiling& tiling = choice.tiling;
     const PlainProducts& found = choice.found;
-    // Groups lose by narrow panels: mel_bands of `bf16` takes 368 us with 80 columns, and 237 with
+    // Groups lose by it. Measured: mel_bands of `bf16` takes 320 us with 80 columns, and 241 with
     // 128.
     if (choice.unit == MatrixUnit::group) return;
     if (holds(found.columns.size < tiling.columns)) tiling.columns = rounded_up(found.columns.size);
