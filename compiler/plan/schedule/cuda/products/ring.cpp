@@ -75,9 +75,12 @@ Ring::TileId Ring::add(const Factor& factor, DType element, const Stretch& side,
     const auto known = std::ranges::find_if(tiles_, [&](const Tile& other) {
         return other.layout.element == element && other.layout.lines() == tile.layout.lines() &&
                other.is_once == is_once &&
-               std::ranges::equal(other.runs, tile.runs, {}, &Run::masked, &Run::masked);
+               std::ranges::equal(other.runs, tile.runs, {}, &Run::enclosed, &Run::enclosed);
     });
     if (known != tiles_.end()) {
+        if (!std::ranges::equal(known->runs, tile.runs, {}, &Run::masked, &Run::masked)) {
+            for (Run& run : known->runs) run.masked = grid_.keep(run.enclosed);
+        }
         tiles_.push_back({factor, tile.layout, is_once, known->offset});
         return tiles_.size() - 1;
     }
@@ -151,8 +154,11 @@ Ring::Run Ring::run_of(const Tile& tile, const Stretch& side, const Stretch& dep
         const Padded padded = as_padded(b, {value, is_inside});
         valid.push_back(padded.condition);
         run.values.push_back(b.cast(padded.inside, layout.element));
-        run.masked.push_back(
-            b.cast(is_inside ? b.select(*is_inside, value, zero) : value, layout.element));
+        const auto where = [&](std::optional<ValueId> condition) {
+            return b.cast(condition ? b.select(*condition, value, zero) : value, layout.element);
+        };
+        run.masked.push_back(where(in_depth.valid));
+        run.enclosed.push_back(where(is_inside));
     }
     if (std::ranges::count(valid, valid[0]) < lanes) {
         run.values = run.masked;

@@ -50,7 +50,8 @@ private:
     struct Run {
         ir::ValueId offset = 0;
         ir::Values values;
-        ir::Values masked;  ///< with zeros beyond the factor
+        ir::Values masked;    ///< with zeros beyond the depth
+        ir::Values enclosed;  ///< and beyond the side, as a tile needs that is read both ways
         /// Where this fails, all are 0. Absent where it never does, or would differ among
         /// them.
         std::optional<ir::ValueId> valid;
