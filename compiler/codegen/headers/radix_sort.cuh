@@ -127,7 +127,8 @@ GK_INLINE void move_by_digit(Read read, i64 ticket, i64 rows, i64 length, i64 co
 
     T elements[Points];
     u32 tags[Points];
-    // What overhangs the row goes to the end of the tile. A whole tile is spared those tests.
+    // What overhangs the row goes to the end of the tile. A whole tile of keys alone is spared
+    // those tests. A pass with positions waits for memory, and would only take longer to compile.
     const auto load = [&](bool is_whole) {
 #pragma unroll
         for (int i = 0; i < Points; ++i) {
@@ -136,7 +137,7 @@ GK_INLINE void move_by_digit(Read read, i64 ticket, i64 rows, i64 length, i64 co
             tags[i] = is_whole || place < size ? digit_of(elements[i]) : digits - 1;
         }
     };
-    size == capacity ? load(true) : load(false);
+    !is_given<Positions>&& size == capacity ? load(true) : load(false);
     for (int digit = lane; digit < digits; digit += warp_size) warp_counts[digit] = 0;
     __syncwarp();
 
