@@ -166,9 +166,10 @@ GK_INLINE void load_turned(Key (&keys)[Loads], Read read, int size, Key* turned)
 // A warp takes each of a row's `parts`, of `span` elements. With several, it leaves its entries in
 // `to`, which a further step takes as `from`. With one, it may take several rows, which then share
 // their loads. With `turned`, a block's warps take the same part of neighbouring rows. That and
-// `room` are shared.
-template <typename Order, int Threads, int Rows, int Points, int Loads, bool IsWide, typename Read,
-          typename From, typename To, typename Keys, typename Positions, typename Turned>
+// `room` are shared. A short row takes one round of loads.
+template <typename Order, int Threads, int Rows, int Points, int Loads, bool IsWide, bool IsShort,
+          typename Read, typename From, typename To, typename Keys, typename Positions,
+          typename Turned>
 GK_INLINE void keep_best(Read read, i64 block, i64 rows, i64 length, i64 parts, i64 span, int count,
                          From from, To to, Keys keys, Positions positions, u64* room,
                          Turned turned) {
@@ -204,9 +205,9 @@ GK_INLINE void keep_best(Read read, i64 block, i64 rows, i64 length, i64 parts, 
     for (int own = 0; own < Rows; ++own)
         best[own].start(count, reinterpret_cast<Entry*>(room) +
                                    (warp * Rows + own) * (Points + Loads) * warp_size);
-    for (i64 start = first; start < end; start += Loads * warp_size) {
+    for (i64 start = first; IsShort ? start == first : start < end; start += Loads * warp_size) {
         const int size = int(lesser<i64>(end - start, Loads * warp_size));
-        const bool is_last = start + size == end;
+        const bool is_last = IsShort || start + size == end;
         decltype(item_at(0, 0)) items[Rows][Loads];
         const auto load = [&](bool is_whole) {
 #pragma unroll

@@ -50,14 +50,12 @@ void launch_keeping(const Job& job, Call call, Size parts) {
                              : 1;
         call.blocks = turns ? ceil_div(job.rows, call.threads / warp) * parts
                             : ceil_div(jobs, rows * call.threads / warp);
-        call.numbers = {{"threads", call.threads},
-                        {"rows", rows},
-                        {"points", points},
-                        {"loads", Gpu::keeping_points},
-                        {"wide", is_wide}};
+        const bool is_short = allows(job.length <= Gpu::keeping_points * warp);
+        call.numbers = {{"threads", call.threads},      {"rows", rows},    {"points", points},
+                        {"loads", Gpu::keeping_points}, {"wide", is_wide}, {"short", is_short}};
         // A row that one round of loads takes needs few registers, and many warps to hide its wait.
         if (rows * points == 1 && is_wide == 0 && job.key_values() <= most_repeated_values &&
-            allows(job.length <= Gpu::keeping_points * warp))
+            is_short)
             call.resident_blocks = job.target.limits.threads_per_processor / call.threads;
         call.shared = {{"room", DType::u64,
                         rows * call.threads * (points + Gpu::keeping_points) * entry_words(job)},
