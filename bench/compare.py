@@ -105,6 +105,7 @@ def main() -> None:
     options = parser.parse_args()
     workloads = suite(options.suite, options.device != "cpu", options.filters)
     wants_cub = options.device != "cpu" and options.suite == "workloads" and not options.peers
+    options.output.mkdir(parents=True, exist_ok=True)
     with tempfile.TemporaryDirectory() as folder:
         nvcc = build_cub(folder) if wants_cub and shutil.which("nvcc") else None
         rows = measure(options)
