@@ -1,11 +1,12 @@
-gk_layer(gk_driver SOURCES check_script.cpp dry_run.cpp examples.cpp explain.cpp pipeline.cpp
-          precedents.cpp variables.cpp
+gk_layer(gk_driver SOURCES check_script.cpp dry_run.cpp examples.cpp explain.cpp fingerprint.cpp
+          pipeline.cpp precedents.cpp variables.cpp
   PUBLIC gk_check gk_plan PRIVATE gk_codegen gk_passes)
 
-# The version ends in a digest of all that decides which code is generated.
+# The version ends in a digest of all that decides which plans are made, and how they are cached.
 file(GLOB_RECURSE compiler_sources CONFIGURE_DEPENDS
   ${gk_SOURCE_DIR}/compiler/*.?pp ${gk_SOURCE_DIR}/compiler/*.cuh ${gk_SOURCE_DIR}/dsl/*.?pp
-  ${gk_SOURCE_DIR}/stdlib/*.gk)
+  ${gk_SOURCE_DIR}/stdlib/*.gk ${gk_SOURCE_DIR}/runtime/executable/*.?pp
+  ${gk_SOURCE_DIR}/runtime/jit/*.?pp)
 set(version_script ${gk_SOURCE_DIR}/cmake/write_version.cmake)
 add_custom_command(
   OUTPUT version.cpp

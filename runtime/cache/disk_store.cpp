@@ -16,8 +16,8 @@ namespace {
 
 namespace fs = std::filesystem;
 
-constexpr std::string_view entry_suffix = ".gkm";
-constexpr std::string_view partial_mark = ".gkm.";
+constexpr std::string_view module_suffix = ".gkm";
+constexpr std::string_view plan_suffix = ".gkp";
 /// A partial file this old has lost its writer.
 constexpr std::chrono::minutes abandoned_after{10};
 
@@ -44,6 +44,7 @@ struct File {
     std::uint64_t bytes;
     fs::file_time_type used;
     bool is_partial;
+    bool is_module;
 };
 
 /// The cache's own files. Others may remove them at any moment.
@@ -54,12 +55,13 @@ std::vector<File> list(const std::string& directory) {
     for (fs::directory_iterator entry(directory, error), end; !error && entry != end;
          entry.increment(error)) {
         const std::string name = entry->path().filename();
-        if (name.find_first_not_of("0123456789abcdef") != key_digits ||
-            name.find(entry_suffix) != key_digits)
-            continue;
+        if (name.find_first_not_of("0123456789abcdef") != key_digits) continue;
+        const std::string_view rest = std::string_view(name).substr(key_digits);
+        const std::string_view suffix = rest.substr(0, rest.find('.', 1));
+        if (suffix != module_suffix && suffix != plan_suffix) continue;
         std::error_code gone;
         const File file{entry->path(), entry->file_size(gone), entry->last_write_time(gone),
-                        name.find(partial_mark) == key_digits};
+                        rest != suffix, rest == module_suffix};
         if (!gone) files.push_back(file);
     }
     return files;
@@ -85,8 +87,9 @@ std::optional<Module> decode_entry(Key key, std::string_view bytes) {
                   std::string(payload.substr(found.binary_bytes))};
 }
 
-std::string DiskStore::path_of(Key key) const {
-    return fmt::format("{}/{:016x}{:016x}{}", options_.directory, key.high, key.low, entry_suffix);
+std::string DiskStore::path_of(EntryKind kind, Key key) const {
+    return fmt::format("{}/{:016x}{:016x}{}", options_.directory, key.high, key.low,
+                       kind == EntryKind::plan ? plan_suffix : module_suffix);
 }
 
 void DiskStore::warn(const std::string& problem) {
@@ -114,9 +117,9 @@ bool DiskStore::is_usable() {
     return usable_;
 }
 
-std::optional<Module> DiskStore::read(Key key) {
+std::optional<Module> DiskStore::read(EntryKind kind, Key key) {
     if (!is_usable()) return std::nullopt;
-    const std::string path = path_of(key);
+    const std::string path = path_of(kind, key);
     struct stat status{};
     if (lstat(path.c_str(), &status) != 0 || !S_ISREG(status.st_mode)) return std::nullopt;
     if (!is_ours_alone(status)) {
@@ -134,10 +137,10 @@ std::optional<Module> DiskStore::read(Key key) {
     return decode_entry(key, bytes);
 }
 
-void DiskStore::write(Key key, const Module& module) {
+void DiskStore::write(EntryKind kind, Key key, const Module& module) {
     if (!is_usable()) return;
     const std::string bytes = encode_entry(key, module);
-    const std::string path = path_of(key);
+    const std::string path = path_of(kind, key);
     std::string partial = path + ".XXXXXX";
     const int file = mkostemp(partial.data(), O_CLOEXEC);
     errno = file < 0 ? errno : ENOSPC;  // what a short write means
@@ -167,14 +170,14 @@ void DiskStore::evict() const {
     }
 }
 
-void DiskStore::remove(Key key) const {
-    if (usable_) unlink(path_of(key).c_str());
+void DiskStore::remove(EntryKind kind, Key key) const {
+    if (usable_) unlink(path_of(kind, key).c_str());
 }
 
 DiskUsage DiskStore::usage() const {
     DiskUsage usage;
     for (const File& file : list(options_.directory))
-        usage = {usage.entries + (file.is_partial ? 0 : 1), usage.bytes + file.bytes};
+        usage = {usage.modules + (file.is_module ? 1 : 0), usage.bytes + file.bytes};
     return usage;
 }
 
@@ -182,7 +185,7 @@ DiskUsage DiskStore::clear() const {
     const DiskUsage before = usage();
     for (const File& file : list(options_.directory)) unlink(file.path.c_str());
     const DiskUsage after = usage();
-    return {before.entries - after.entries, before.bytes - after.bytes};
+    return {before.modules - after.modules, before.bytes - after.bytes};
 }
 
 }  // namespace gk::cache

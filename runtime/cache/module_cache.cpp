@@ -26,10 +26,13 @@ std::string environment(const char* name) {
 
 }  // namespace
 
-Key Key::of(const Compiler& compiler, std::string_view source) {
-    const std::string text = compiler.identity() + '\0' + std::string(source);
-    const XXH128_hash_t hash = XXH3_128bits(text.data(), text.size());
+Key Key::of(std::string_view bytes) {
+    const XXH128_hash_t hash = XXH3_128bits(bytes.data(), bytes.size());
     return {hash.high64, hash.low64};
+}
+
+Key Key::of(const Compiler& compiler, std::string_view source) {
+    return of(compiler.identity() + '\0' + std::string(source));
 }
 
 Options Options::from_environment() {
@@ -105,14 +108,14 @@ private:
     ModulePtr make(const Compiler& compiler, const std::string& source, Key key,
                    const StopSignal& stop, const std::function<void()>& before_compiling) {
         stop.throw_if_stopped();
-        std::optional<Module> module = disk.read(key);
+        std::optional<Module> module = disk.read(EntryKind::module, key);
         const bool was_on_disk = module.has_value();
         if (!was_on_disk && before_compiling) before_compiling();
         const auto start = std::chrono::steady_clock::now();
         if (!was_on_disk) module = compiler.compile(source, stop);
         const std::chrono::duration<double, std::milli> took =
             std::chrono::steady_clock::now() - start;
-        if (!was_on_disk) disk.write(key, *module);
+        if (!was_on_disk) disk.write(EntryKind::module, key, *module);
 
         const std::scoped_lock lock(mutex);
         ++(was_on_disk ? counters.disk_hits : counters.compiles);
@@ -165,7 +168,16 @@ std::vector<ModulePtr> ModuleCache::get(const Compiler& compiler,
 void ModuleCache::forget(Key key) {
     const std::scoped_lock lock(state_->mutex);
     state_->modules.erase(key);
-    state_->disk.remove(key);
+    state_->disk.remove(EntryKind::module, key);
+}
+
+std::optional<std::string> ModuleCache::read_plan(Key key) {
+    std::optional<Module> entry = state_->disk.read(EntryKind::plan, key);
+    return entry ? std::optional(std::move(entry->binary)) : std::nullopt;
+}
+
+void ModuleCache::write_plan(Key key, std::string bytes) {
+    state_->disk.write(EntryKind::plan, key, {.binary = std::move(bytes)});
 }
 
 Counters ModuleCache::counters() const {

@@ -1,10 +1,12 @@
 // The module cache: compiled kernels in memory and on disk, so that each source is compiled once.
+// Its folder holds plans too, as bytes that it does not look into.
 #pragma once
 
 #include <compare>
 #include <cstdint>
 #include <functional>
 #include <memory>
+#include <optional>
 #include <span>
 #include <string>
 #include <string_view>
@@ -33,11 +35,12 @@ public:
                                          const StopSignal& stop) const = 0;
 };
 
-/// A 128-bit hash of a compiler's identity and a source, equal in every process.
+/// A 128-bit hash, equal in every process.
 struct Key {
     std::uint64_t high = 0;
     std::uint64_t low = 0;
 
+    static Key of(std::string_view bytes);
     static Key of(const Compiler& compiler, std::string_view source);
     auto operator<=>(const Key&) const = default;
 };
@@ -61,8 +64,8 @@ struct Counters {
 };
 
 struct DiskUsage {
-    std::uint64_t entries = 0;
-    std::uint64_t bytes = 0;
+    std::uint64_t modules = 0;
+    std::uint64_t bytes = 0;  ///< with the plans'
 };
 
 /// Safe to share among threads and devices, and its directory among processes.
@@ -82,6 +85,10 @@ public:
 
     /// Drops a module that could not be loaded, so that the next `get` compiles it again.
     void forget(Key key);
+
+    /// Plans are kept on disk alone.
+    std::optional<std::string> read_plan(Key key);
+    void write_plan(Key key, std::string bytes);
 
     [[nodiscard]] Counters counters() const;
     [[nodiscard]] const Options& options() const;

@@ -326,7 +326,7 @@ int Commands::cache() {
     const cache::Options& options = cache_->options();
     print_line(fmt::format("{}: {}{} kernels, {:.1f} MB of at most {}",
                            options.directory.empty() ? "no cache folder" : options.directory,
-                           clears ? "removed " : "", usage.entries,
+                           clears ? "removed " : "", usage.modules,
                            static_cast<double>(usage.bytes) / (1 << 20), options.disk_bytes >> 20));
     return success;
 }

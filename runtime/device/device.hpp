@@ -230,6 +230,7 @@ public:
     /// void* signal)` for the CPU, which returns early if `poll(signal)` is true.
     [[nodiscard]] virtual std::vector<std::shared_ptr<const Kernel>> load(
         std::span<const std::string> sources, const StopSignal& stop) = 0;
+    [[nodiscard]] virtual cache::ModuleCache& cache() = 0;
     /// False for a GPU that was opened for its prebuilt kernels, and has no NVRTC that works.
     [[nodiscard]] virtual bool can_compile() const = 0;
     /// A kernel that was compiled ahead of time.

@@ -21,6 +21,8 @@ public:
     std::vector<KernelPtr> load(const cache::Compiler& compiler,
                                 std::span<const std::string> sources, const StopSignal& stop);
 
+    [[nodiscard]] cache::ModuleCache& cache() const { return *cache_; }
+
 private:
     std::shared_ptr<cache::ModuleCache> cache_;
     Loader loader_;

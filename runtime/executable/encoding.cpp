@@ -8,9 +8,11 @@
 #include <algorithm>
 #include <array>
 #include <nlohmann/json.hpp>
+#include <span>
 #include <type_traits>
 #include <utility>
 
+#include "runtime/executable/cached_plan.hpp"
 #include "runtime/executable/format_1.hpp"
 #include "runtime/executable/stored_call.hpp"
 
@@ -83,6 +85,15 @@ public:
         field("returns_tuple", x.returns_tuple);
         field("pins", x.pins);
         field("plans", x.plans);
+    }
+
+    /// By their names, its thousands of expressions would take as long to read as to make.
+    void fields(CachedPlan& x) {
+        binary_field("exprs", x.plan.tape.exprs);
+        binary_field("guards", x.plan.tape.guards);
+        binary_field("live", x.plan.tape.live);
+        fields_after_tape(x.plan);
+        field("sources", x.sources);
     }
 
 private:
@@ -165,11 +176,15 @@ private:
         field("exprs", x.plan.tape.exprs);
         field("guards", x.plan.tape.guards);
         field("live", x.plan.tape.live);
-        field("buffers", x.plan.buffers);
-        field("steps", x.plan.steps);
-        field("results", x.plan.results);
-        field("fault_sites", x.plan.fault_sites);
+        fields_after_tape(x.plan);
         field("kernels", x.kernels);
+    }
+
+    void fields_after_tape(Plan& x) {
+        field("buffers", x.buffers);
+        field("steps", x.steps);
+        field("results", x.results);
+        field("fault_sites", x.fault_sites);
     }
 
     void fields(ir::Expr& x) {
@@ -268,15 +283,21 @@ private:
         carry(place_of(name), value);
     }
 
-    template <typename Bytes>
-    void binary_field(const char* name, Bytes& bytes) {
+    template <typename Items>
+    void binary_field(const char* name, Items& items) {
+        using Item = Items::value_type;
+        static_assert(std::has_unique_object_representations_v<Item>);
+        if (!reads_)
+            place_of(name) =
+                json::binary(json::binary_t::container_type(items.size() * sizeof(Item)));
+        json::binary_t& stored = place_of(name).get_binary();
+        items.resize(stored.size() / sizeof(Item));
+        const std::span own(reinterpret_cast<std::uint8_t*>(items.data()),
+                            items.size() * sizeof(Item));
         if (reads_) {
-            const json::binary_t& stored = place_of(name).get_binary();
-            const auto* first = reinterpret_cast<const Bytes::value_type*>(stored.data());
-            bytes.assign(first, first + stored.size());
+            std::copy_n(stored.begin(), own.size(), own.begin());
         } else {
-            const auto* first = reinterpret_cast<const std::uint8_t*>(bytes.data());
-            place_of(name) = json::binary({first, first + bytes.size()});
+            std::ranges::copy(own, stored.begin());
         }
     }
 
@@ -331,25 +352,39 @@ private:
     std::vector<dsl::SourcePtr> sources_;
 };
 
-}  // namespace
-
-std::string encode(StoredCall call) {
+template <typename Whole>
+std::string bytes_of(Whole& whole) {
     json document;
-    Archive(document, false).fields(call);
+    Archive(document, false).fields(whole);
     std::string bytes;
     json::to_cbor(document, bytes);
     return bytes;
 }
 
-StoredCall decode(std::string_view bytes, int format) {
+template <typename Whole>
+Whole read(const std::invocable auto& parse) {
     try {
-        json document = format == 1 ? migrate_format_1(bytes) : json::from_cbor(bytes);
-        StoredCall call;
-        Archive(document, true).fields(call);
-        return call;
+        json document = parse();
+        Whole whole;
+        Archive(document, true).fields(whole);
+        return whole;
     } catch (const json::exception& error) {
         throw Unreadable(error.what());
     }
+}
+
+}  // namespace
+
+std::string encode(StoredCall call) { return bytes_of(call); }
+std::string encode(CachedPlan plan) { return bytes_of(plan); }
+
+StoredCall decode(std::string_view bytes, int format) {
+    return read<StoredCall>(
+        [&] { return format == 1 ? migrate_format_1(bytes) : json::from_cbor(bytes); });
+}
+
+CachedPlan decode_cached_plan(std::string_view bytes) {
+    return read<CachedPlan>([&] { return json::from_cbor(bytes); });
 }
 
 }  // namespace gk::executable

@@ -2,8 +2,10 @@
 
 #include <utility>
 
+#include "compiler/driver/fingerprint.hpp"
 #include "compiler/driver/pipeline.hpp"
 #include "compiler/plan/planner.hpp"
+#include "runtime/jit/plan_cache.hpp"
 #include "runtime/jit/translate.hpp"
 
 namespace gk::jit {
@@ -12,15 +14,15 @@ namespace {
 class Compiler final : public runtime::PlanSource {
 public:
     Compiler(ir::SegmentedProgram program, PlanWatcher watcher)
-        : program_(std::move(program)), watcher_(std::move(watcher)) {}
+        : program_(std::move(program)),
+          key_(cache::Key::of(driver::fingerprint(program_))),
+          watcher_(std::move(watcher)) {}
 
     [[nodiscard]] runtime::ReadyPlan plan_for(const Request& request) const override {
-        driver::CompiledSegment compiled = driver::compile_segment(
-            program_, request.segment, request.inputs, request.device.limits(), request.stop);
-        if (watcher_)
-            watcher_(program_, program_.segments[request.segment], request.inputs, compiled.plan);
-        return {translate(std::move(compiled.plan)),
-                request.device.load(compiled.sources, request.stop)};
+        PlanCache cache(key_, request);
+        std::optional<executable::CachedPlan> found = watcher_ ? std::nullopt : cache.find();
+        if (!found) cache.keep(found.emplace(make_plan(request)));
+        return {std::move(found->plan), request.device.load(found->sources, request.stop)};
     }
 
     [[nodiscard]] std::optional<std::vector<ir::InputFacts>> first_outputs(
@@ -29,7 +31,16 @@ public:
     }
 
 private:
+    [[nodiscard]] executable::CachedPlan make_plan(const Request& request) const {
+        driver::CompiledSegment compiled = driver::compile_segment(
+            program_, request.segment, request.inputs, request.device.limits(), request.stop);
+        if (watcher_)
+            watcher_(program_, program_.segments[request.segment], request.inputs, compiled.plan);
+        return {translate(std::move(compiled.plan)), std::move(compiled.sources)};
+    }
+
     ir::SegmentedProgram program_;
+    cache::Key key_;
     PlanWatcher watcher_;
 };
 

@@ -14,6 +14,7 @@ struct Plan;
 namespace gk::jit {
 
 /// Sees each plan that is made, with the segment and the inputs that it was made for.
+/// With a watcher, none comes from the cache.
 using PlanWatcher = std::function<void(const ir::SegmentedProgram&, const ir::Segment&,
                                        std::span<const ir::InputFacts>, const plan::Plan&)>;
 

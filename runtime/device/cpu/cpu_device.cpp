@@ -177,6 +177,7 @@ public:
         lock.unlock();
         return kernels_.load(*compiler_, sources, stop);
     }
+    cache::ModuleCache& cache() override { return kernels_.cache(); }
     [[nodiscard]] bool can_compile() const override { return true; }
     KernelPtr load(const cache::Module& module) override {
         return std::make_shared<CpuKernel>(module);

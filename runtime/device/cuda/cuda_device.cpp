@@ -115,6 +115,7 @@ public:
         return kernels_.load(*compiler_, sources, stop);
     }
 
+    cache::ModuleCache& cache() override { return kernels_.cache(); }
     [[nodiscard]] bool can_compile() const override { return compiler_ && compiler_->works(); }
 
     KernelPtr load(const cache::Module& module) override {
