@@ -10,7 +10,7 @@ gk_layer(gk_plan
           fuse/cost.cpp fuse/cuts.cpp fuse/embedding.cpp fuse/fusion_groups.cpp
           fuse/gathered_rows.cpp fuse/listing.cpp
           fuse/lower_folds.cpp fuse/lower_rescaled.cpp fuse/lower_scans.cpp fuse/lower_sorts.cpp
-          fuse/lower_views.cpp fuse/lowering.cpp fuse/merge_siblings.cpp fuse/networks.cpp
+          fuse/lower_views.cpp fuse/lowering.cpp fuse/meetings.cpp fuse/merge_siblings.cpp fuse/networks.cpp
           fuse/passes_apart.cpp fuse/products.cpp
           fuse/rescaling.cpp fuse/shapes.cpp fuse/split_domain.cpp fuse/stencil_form.cpp
           fuse/storage.cpp fuse/strides.cpp fuse/tallies.cpp fuse/ties.cpp

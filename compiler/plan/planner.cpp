@@ -48,7 +48,7 @@ void add_steps(FusionGroup& group, const Target& target) {
 class Planner {
 public:
     Planner(const SegmentedProgram& program, const Segment& given, Tracer& tracer,
-            const DeviceLimits& limits, const StopSignal& stop)
+            const DeviceLimits& limits, const Remedies& remedies, const StopSignal& stop)
         : program_(program),
           target_{tracer, limits, plan_},
           given_shapes_(given.graph, program.sites, tracer),
@@ -59,23 +59,32 @@ public:
           cuts_(segment_, program.sites, shapes_, stop),
           products_(segment_, shapes_, limits, cuts_),
           rescaling_(segment_.graph, shapes_, limits, products_, cuts_),
-          is_unfused_(limits.kind == DeviceLimits::Kind::cuda
-                          ? products_under_ties(segment_, shapes_, cuts_, products_, rescaling_)
-                          : std::vector<bool>(segment_.graph.size())),
+          ties_(segment_, shapes_, products_, rescaling_, remedies, cuts_),
           storage_(segment_, shapes_, cuts_, tracer, plan_),
-          fusion_{segment_.graph, shapes_,    cuts_,       storage_,  tracer,  limits,
-                  products_,      rescaling_, is_unfused_, refusals_, target_, stop} {}
+          fusion_{segment_.graph, shapes_,    cuts_, storage_,  tracer,  limits,
+                  products_,      rescaling_, ties_, refusals_, target_, stop} {}
 
+    /// If it gives any remedies, the groups are of no use, and another planner must start with
+    /// those.
+    Remedies fuse() {
+        add_results([&](NodeId output) { return storage_.place_output(output); });
+        groups_ = make_groups(fusion_);
+        Remedies further = ties_.further_remedies();
+        if (further.empty())
+            groups_ = with_turning_copies(merge_siblings(std::move(groups_), target_), target_);
+        return further;
+    }
+
+    /// After `fuse`.
     Plan one_pass() && {
-        FusionGroups groups = fuse();
-        for (FusionGroup& group : groups) {
+        for (FusionGroup& group : groups_) {
             fusion_.stop.throw_if_stopped();
             add_steps(group, target_);
         }
         const auto* last =
-            groups.empty() ? nullptr : std::get_if<FusionGroup::Plain>(&groups.back().kind);
+            groups_.empty() ? nullptr : std::get_if<FusionGroup::Plain>(&groups_.back().kind);
         if (last != nullptr && !last->overwrites)
-            note_replaceable_inputs(plan_, groups.back().kernel);
+            note_replaceable_inputs(plan_, groups_.back().kernel);
         return std::move(plan_);
     }
 
@@ -97,7 +106,8 @@ public:
         return std::move(plan_);
     }
 
-    std::string fusion_listing() && { return listing(fuse(), target_); }
+    /// After `fuse`.
+    std::string fusion_listing() && { return listing(groups_, target_); }
 
 private:
     void add_results(const std::function<BufferId(NodeId)>& buffer_of) {
@@ -113,11 +123,6 @@ private:
         }
     }
 
-    FusionGroups fuse() {
-        add_results([&](NodeId output) { return storage_.place_output(output); });
-        return with_turning_copies(merge_siblings(make_groups(fusion_), target_), target_);
-    }
-
     const SegmentedProgram& program_;
     Plan plan_;
     Target target_;
@@ -128,11 +133,25 @@ private:
     Cuts cuts_;
     Products products_;
     Rescaling rescaling_;
-    std::vector<bool> is_unfused_;
+    Ties ties_;
     Storage storage_;
     Refusals refusals_;
     Fusion fusion_;
+    FusionGroups groups_;
 };
+
+/// What `finish` makes of the first planner whose fusion needs no further remedy.
+template <typename Result>
+Result after_fusion(const SegmentedProgram& program, const Segment& segment, Tracer& tracer,
+                    const DeviceLimits& limits, const StopSignal& stop,
+                    Result (Planner::*finish)() &&) {
+    for (Remedies remedies;;) {
+        Planner planner(program, segment, tracer, limits, remedies, stop);
+        Remedies further = planner.fuse();
+        if (further.empty()) return (std::move(planner).*finish)();
+        for (const auto& [id, remedy] : further) remedies[id] = remedy;
+    }
+}
 
 }  // namespace
 
@@ -143,8 +162,8 @@ Plan make_plan(const SegmentedProgram& program, const Segment& segment,
         Tracer tracer(inputs, limits.is_generic);
         std::optional<Plan> plan;
         if (!limits.is_generic && may_be_stencil(segment))
-            plan = Planner(program, segment, tracer, limits, stop).several_passes();
-        if (!plan) plan = Planner(program, segment, tracer, limits, stop).one_pass();
+            plan = Planner(program, segment, tracer, limits, {}, stop).several_passes();
+        if (!plan) plan = after_fusion(program, segment, tracer, limits, stop, &Planner::one_pass);
         add_lifetimes(*plan);
         plan->tape = std::move(tracer).finish();
         plan->tape.prune(expressions_used(*plan));
@@ -157,7 +176,7 @@ std::string list_fusion(const SegmentedProgram& program, const Segment& segment,
     return with_ample_stack([&] {
         Tracer tracer(inputs, limits.is_generic);
         const StopSignal never;
-        return Planner(program, segment, tracer, limits, never).fusion_listing();
+        return after_fusion(program, segment, tracer, limits, never, &Planner::fusion_listing);
     });
 }
 

@@ -40,6 +40,21 @@ TEST_CASE("a transposed table is turned in its own type, if many of its rows are
     for (const plan::Transfer& transfer : many[0].transfers) CHECK(transfer.dtype == bf16);
 }
 
+TEST_CASE("a table that meets its own elements is made once, unless it is too large to store") {
+    const auto products = [](const std::string& result, std::int64_t rows) {
+        const auto side = described(bf16, {rows, 64});
+        const std::string source =
+            "kernel f(a, b) { s = a @ transpose(b)\n return " + result + " }";
+        return std::ranges::count_if(
+            launches_of(source, "f", {side, side}),
+            [](const auto& launch) { return launch.layout.starts_with("tiled products"); });
+    };
+    const std::string top = "count_nonzero(s >= top_k(s, 3)[0][:, 2:], axis=1)";
+    CHECK(products(top, 32'768) == 1);
+    CHECK(products(top, 32'769) == 0);
+    CHECK(products("max(s, axis=1), logsumexp(s, axis=1)", 4096) == 0);
+}
+
 TEST_CASE("a step backwards through a loop stores its adjoints, and not its state") {
     const auto field = described(f32, {1024, 1024});
     std::size_t most_written = 0;

@@ -6,6 +6,7 @@
 #include <utility>
 
 #include "compiler/ir/graph_builder.hpp"
+#include "compiler/ir/picks.hpp"
 #include "compiler/passes/segment/steps.hpp"
 
 namespace gk::passes {
@@ -186,6 +187,17 @@ void remake_pair_tables(SegmentedProgram& program, std::size_t first_carrier) {
             return std::ranges::count(user.inputs, slot, &Segment::Input::slot) > 0;
         });
     };
+    // Made in two segments, a table might not tie with its own maximum.
+    const auto is_ordered_later = [&](SlotId slot) {
+        return std::ranges::any_of(program.segments, [&](const Segment& user) {
+            for (NodeId id = 0; id < user.graph.size(); ++id) {
+                const Node& node = user.graph[id];
+                if (node.kind == NodeKind::input && user.inputs[input_index(node)].slot == slot)
+                    return is_ordered(user.graph, id);
+            }
+            return false;
+        });
+    };
     for (Segment& maker : program.segments) {
         std::optional<TableFinder> finder;
         for (std::size_t output = maker.outputs.size(); output-- > 0;) {
@@ -193,7 +205,9 @@ void remake_pair_tables(SegmentedProgram& program, std::size_t first_carrier) {
             if (slot < first_carrier || maker.graph[node].rank < 2) continue;
             if (!finder) finder.emplace(maker.graph);
             std::optional<Recipe> recipe = finder->recipe_of(node);
-            if (!recipe || !is_read(slot)) continue;
+            if (!recipe || !is_read(slot) || is_ordered(maker.graph, node) ||
+                is_ordered_later(slot))
+                continue;
             const Remaker remaker(program, maker, output, std::move(*recipe));
             for (Segment& user : program.segments) remaker.change(user);
             finder.reset();

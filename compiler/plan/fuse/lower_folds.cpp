@@ -413,6 +413,7 @@ std::optional<Values> Lowering::reduce(NodeId unit, NodeId id, const Index& inde
     }
 
     const Dependence varies = builder.dependence(index);
+    if (fusion_.ties.is_in_order(id)) return reduce_within_point(reduction, varies);
     const bool per_row = varies.variables.empty() && (varies.axes & axis_set(kernel.inner)) == 0;
     const RescaledGroup* const group = group_of(id);
     const bool is_chained = group != nullptr && group->chain;
@@ -476,6 +477,7 @@ std::optional<Values> Lowering::reduce_within_point(const Reduction& reduction,
     }
     if (count.constant() && *count.constant() <= max_pinned_size)
         return reduce_unrolled(reduction, *count.constant());
+    if (fusion_.ties.is_in_order(id)) return reduce_nested(reduction);
     // A table over all pairs of rows and points, such as of their distances, need not be stored if
     // a strategy can share its operands among the pairs.
     if (fusion_.limits.kind == DeviceLimits::Kind::cuda && !fusion_.limits.is_generic && !per_row &&
@@ -518,6 +520,7 @@ ValueId Lowering::folded(NodeId unit, NodeId fold, std::size_t part, const Index
                                    : "a reduction is used over other axes than its own");
         return load(unit, index);
     }
+    if (fusion_.ties.is_made_once(fold)) made_once.push_back(unit);
     if (const RescaledGroup* group = group_of(fold))
         return rescaled_result(*group, fold, *state, index);
     if (keeps_exponent_apart(graph_[fold])) return product_result(builder, *state);

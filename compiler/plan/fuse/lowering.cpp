@@ -162,8 +162,10 @@ ValueId Lowering::elementwise(NodeId id, const Index& index) {
     const Values operands = broadcast_values(node.operands, index);
     if (node.op == Op::bits_at || node.op == Op::normal_at)
         return random(node.op, operands[0], operands[1]);
-    return builder.apply(node.op, node.dtype, operands,
-                         fusion_.is_unfused[id] ? MathMode::exact : node.math);
+    // The CPU's compiler fuses nothing of itself.
+    const bool is_unfused =
+        fusion_.limits.kind == DeviceLimits::Kind::cuda && fusion_.ties.is_unfused(id);
+    return builder.apply(node.op, node.dtype, operands, is_unfused ? MathMode::exact : node.math);
 }
 
 /// Whether the index needs no check, since its type or a clip keeps it in range.

@@ -12,6 +12,7 @@
 #include "compiler/plan/fuse/rescaling.hpp"
 #include "compiler/plan/fuse/split_domain.hpp"
 #include "compiler/plan/fuse/storage.hpp"
+#include "compiler/plan/fuse/ties.hpp"
 #include "compiler/plan/schedule/scheduler.hpp"
 #include "support/stop_signal.hpp"
 
@@ -47,7 +48,7 @@ struct Fusion {
     const DeviceLimits& limits;
     const Products& products;
     const Rescaling& rescaling;
-    const std::vector<bool>& is_unfused;  ///< by node; see ties.hpp
+    Ties& ties;
     Refusals& refusals;
     const Target& target;
     const StopSignal& stop;
@@ -66,6 +67,7 @@ public:
     /// A node has been cut that this kernel has already computed, so it must be lowered again.
     bool is_stale = false;
     Hopes hopes;
+    ir::Nodes made_once;  ///< for `Ties::note_made`
     /// If set, it may give an input's element in place of a load.
     std::function<std::optional<ir::ValueId>(ir::NodeId input, const ir::Index&)> read_input;
 

@@ -1,84 +1,83 @@
 #include "compiler/plan/fuse/ties.hpp"
 
 #include <algorithm>
-#include <array>
 
-#include "compiler/plan/schedule/tuning.hpp"
+#include "compiler/plan/fuse/meetings.hpp"
 
 namespace gk::plan {
 namespace {
 
 using namespace ir;
 
-/// The array of which the node picks some elements by their order.
-std::optional<NodeId> ordered_by(const Node& node) {
-    const auto picks = [](Combiner combiner) {
-        return combiner == Combiner::minimum || combiner == Combiner::maximum;
-    };
-    if (node.kind == NodeKind::sort) return SortParts(node).keys;
-    if (is_fold(node.kind) && picks(FoldParts(node).combiner)) return FoldParts(node).arrays[0];
-    if (node.kind == NodeKind::scatter && picks(ScatterParts(node).combiner))
-        return ScatterParts(node).values;
-    return std::nullopt;
-}
-
-/// Whether each element is one of an operand's, but for its sign and its type.
-bool passes_elements_on(const Node& node) {
-    return is_index_map(node.kind) || is_marker(node.kind) || node.kind == NodeKind::stretch ||
-           std::ranges::any_of(
-               std::array{Op::cast, Op::negate, Op::abs, Op::select, Op::minimum, Op::maximum},
-               [&](Op op) { return is_operation(node, op); });
-}
-
-/// As a distance in space is. A longer one is a loop, whose terms fuse in only one way.
-bool is_short_sum(const Node& node, const Shapes& shapes) {
-    if (node.kind != NodeKind::reduce || FoldParts(node).combiner != Combiner::sum) return false;
-    return std::ranges::all_of(FoldParts(node).axes, [&](std::int64_t axis) {
-        return shapes[node.operands[0]][axis].constant().value_or(Unrolling::row_points + 1) <=
-               Unrolling::row_points;
-    });
-}
-
-struct Need {
-    bool is_picked = false;  ///< some of its elements are, by their order
-    bool ties = false;       ///< it is worked out again for such an array
-    /// A softmax minds only an error that is large beside 1, which none within a sum is.
-    bool minds_sums = false;
-};
+/// Chosen: so many `f32` take 4 GB. One thread for each sum is much slower than tiles are.
+constexpr std::int64_t most_stored_elements = std::int64_t{1} << 30;
 
 }  // namespace
 
-std::vector<bool> products_under_ties(const Segment& segment, const Shapes& shapes,
-                                      const Cuts& cuts, const Products& products,
-                                      const Rescaling& rescaling) {
-    const Graph& graph = segment.graph;
-    std::vector<int> users(graph.size());
-    for (const Assignment& output : segment.outputs) ++users[output.value];
-    std::vector<Need> needs(graph.size());
-    std::vector<bool> found(graph.size());
-    for (NodeId id = graph.size(); id-- > 0;) {
-        const Node& node = graph[id];
-        if (node.host) continue;
-        // A product of tiles makes its table in one way only.
-        if (const auto array = ordered_by(node); array && !products.underlies(*array)) {
-            needs[*array].is_picked = true;
-            needs[*array].minds_sums |= rescaling.group_of(id) == nullptr;
-        }
-        Need own = cuts.is_cut(id) ? Need{} : needs[id];
-        own.ties |= own.is_picked && users[id] > 1;
-        found[id] = own.ties && is_float(node.dtype) && is_operation(node, Op::multiply);
-        own.is_picked &= passes_elements_on(node);
-        own.ties &= passes_elements_on(node) || node.kind == NodeKind::elementwise ||
-                    (own.minds_sums && is_short_sum(node, shapes));
-        for (const NodeId operand : node.operands) {
-            ++users[operand];
-            if (!own.is_picked && !own.ties) continue;
-            needs[operand].is_picked |= own.is_picked;
-            needs[operand].ties |= own.ties;
-            needs[operand].minds_sums |= own.minds_sums;
-        }
+Ties::Ties(const Segment& segment, const Shapes& shapes, const Products& products,
+           const Rescaling& rescaling, const Remedies& remedies, Cuts& cuts)
+    : graph_(segment.graph),
+      shapes_(shapes),
+      rescaling_(rescaling),
+      remedies_(remedies),
+      cuts_(cuts),
+      rules_(graph_.size()) {
+    for (const auto& [id, remedy] : remedies) {
+        if (remedy == Remedy::stored) cuts.cut(id, "it must tie with itself in several places");
     }
-    return found;
+    std::vector<Meeting> meetings = find_meetings(segment, shapes, rescaling);
+    for (NodeId id = graph_.size(); id-- > 0;) {
+        const Node& node = graph_[id];
+        const Meeting meeting = meetings[id];
+        if (meeting == Meeting::none || node.host || cuts.is_cut(id)) continue;
+        if (is_float(node.dtype) && is_operation(node, Op::multiply)) rules_[id] = Rule::unfused;
+        if (is_fold(node.kind)) {
+            // A softmax of a large table is worth its tiles, and the memory that it spares.
+            const bool is_short_sum =
+                is_short(id) && (meeting == Meeting::exact || !products.contains(id));
+            const bool is_in_order = can_be_in_order(id) && (is_short_sum || remedies.contains(id));
+            if (meeting == Meeting::rescaled_softmax ||
+                (meeting == Meeting::softmax && !is_in_order && cuts.is_expanding(id)))
+                continue;
+            rules_[id] = is_in_order ? Rule::in_order : Rule::once;
+            if (!is_in_order) continue;
+        }
+        for (const NodeId operand : node.operands)
+            meetings[operand] = std::max(meetings[operand], meeting);
+    }
+}
+
+bool Ties::can_be_in_order(NodeId id) const {
+    const Node& node = graph_[id];
+    return node.kind == NodeKind::reduce && FoldParts(node).combiner != Combiner::custom &&
+           !FoldParts(node).estimate && rescaling_.group_of(id) == nullptr;
+}
+
+bool Ties::is_short(NodeId fold) const {
+    const FoldParts parts(graph_[fold]);
+    Size terms = shapes_.elements(fold).tracer->size(1);
+    for (const std::int64_t axis : parts.axes) terms = terms * shapes_[parts.arrays[0]][axis];
+    return terms.constant().value_or(max_pinned_size + 1) <= max_pinned_size;
+}
+
+void Ties::note_made(NodeSpan results) {
+    for (const NodeId id : results) ++times_made_[id];
+}
+
+Remedies Ties::further_remedies() const {
+    Remedies further;
+    for (const auto& [id, remedy] : remedies_) {
+        if (remedy == Remedy::in_order && cuts_.is_cut(id)) further[id] = Remedy::stored;
+    }
+    for (const auto& [id, times] : times_made_) {
+        if (times == 1 || remedies_.contains(id) || !(cuts_.is_cut(id) || cuts_.can_cut(id)))
+            continue;
+        const bool is_too_large = !cuts_.is_cut(id) && can_be_in_order(id) &&
+                                  cuts_.is_expanding(id) &&
+                                  prefers(shapes_.elements(id) > most_stored_elements);
+        further[id] = is_too_large ? Remedy::in_order : Remedy::stored;
+    }
+    return further;
 }
 
 }  // namespace gk::plan

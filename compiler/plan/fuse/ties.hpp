@@ -1,17 +1,58 @@
-// An array that meets its own maximum again, as in `y - max(y)` or that one's gradient, must tie
-// with it exactly. Where two launches or two passes each work it out, a GPU might fuse its products
-// into sums in different ways. So none of them is fused.
+// An array that meets some of its own elements again must tie with them exactly, as in
+// `y == max(y)`, the gradient of that maximum, `y >= top_k(y, 5)[0][-1]` or `y > y[label]`.
+//
+// Two launches that each work it out might fuse its products into sums in different ways, or add
+// its terms in different orders. So its products are not fused, and one thread adds up each short
+// sum. Any other fold is worked out in one place, or else the segment is planned again with a
+// remedy.
 #pragma once
 
+#include <map>
 #include <vector>
 
 #include "compiler/plan/fuse/rescaling.hpp"
 
 namespace gk::plan {
 
-/// By node: whether it is a product that must be rounded by itself for that reason.
-std::vector<bool> products_under_ties(const ir::Segment& segment, const Shapes& shapes,
-                                      const Cuts& cuts, const Products& products,
-                                      const Rescaling& rescaling);
+enum class Remedy : std::uint8_t {
+    stored,
+    in_order,  ///< for a table that is too large to store
+};
+
+/// By the node that stands for a fold's result.
+using Remedies = std::map<ir::NodeId, Remedy>;
+
+class Ties {
+public:
+    /// It cuts what the remedies have it store.
+    Ties(const ir::Segment& segment, const Shapes& shapes, const Products& products,
+         const Rescaling& rescaling, const Remedies& remedies, Cuts& cuts);
+
+    /// Of a product: it must be rounded by itself.
+    [[nodiscard]] bool is_unfused(ir::NodeId id) const { return rules_[id] == Rule::unfused; }
+    /// Of a reduction: one thread must take all its terms, wherever it is worked out.
+    [[nodiscard]] bool is_in_order(ir::NodeId id) const { return rules_[id] == Rule::in_order; }
+    /// Of a fold.
+    [[nodiscard]] bool is_made_once(ir::NodeId id) const { return rules_[id] == Rule::once; }
+
+    /// A kernel works out these results of such folds, with an entry for each place.
+    void note_made(ir::NodeSpan results);
+    /// For those that were made more than once, and those in order that are stored all the same.
+    [[nodiscard]] Remedies further_remedies() const;
+
+private:
+    enum class Rule : std::uint8_t { none, unfused, in_order, once };
+
+    [[nodiscard]] bool can_be_in_order(ir::NodeId id) const;
+    [[nodiscard]] bool is_short(ir::NodeId fold) const;
+
+    const ir::Graph& graph_;
+    const Shapes& shapes_;
+    const Rescaling& rescaling_;
+    const Remedies& remedies_;
+    const Cuts& cuts_;
+    std::vector<Rule> rules_;
+    std::map<ir::NodeId, int> times_made_;
+};
 
 }  // namespace gk::plan

@@ -41,7 +41,7 @@ bool is_shrinking(KernelBuilder& b, ValueId id) {
 /// It sees through masks, whose -inf no such number changes.
 std::optional<Shrunk> as_shrunk(KernelBuilder& b, ValueId id) {
     Value value = b[id];
-    if (value.kind != ValueKind::apply || value.math == MathMode::exact) return std::nullopt;
+    if (value.kind != ValueKind::apply) return std::nullopt;
     for (const int side : {0, 1}) {
         if (value.op == Op::multiply && is_shrinking(b, value.operands[side]))
             return Shrunk{value.operands[1 - side], value.operands[side]};
