@@ -137,6 +137,22 @@ struct Plan {
     }
 };
 
+/// Can take back the buffers and steps that a plan gets from here on.
+class PlanMark {
+public:
+    explicit PlanMark(Plan& plan)
+        : plan_(plan), buffers_(plan.buffers.size()), steps_(plan.steps.size()) {}
+
+    void take_back() const {
+        plan_.buffers.resize(buffers_);
+        plan_.steps.resize(steps_);
+    }
+
+private:
+    Plan& plan_;
+    std::size_t buffers_, steps_;
+};
+
 /// The bytes that a launch moves, for those values of the tape.
 struct Traffic {
     std::uint64_t read = 0;

@@ -21,17 +21,14 @@ namespace {
 /// A strategy only estimates what its collectives take of shared memory. Where large states prove
 /// that wrong, it is asked again with a smaller block.
 Launch schedule_on_gpu(cuda::Work work) {
-    Plan& plan = work.target.plan;
-    const std::size_t buffers = plan.buffers.size();
-    const std::size_t steps = plan.steps.size();
+    const PlanMark mark(work.target.plan);
     const int room =
         work.has_folds() ? work.limits.shared_bytes_per_block : work.limits.most_shared_bytes;
     for (;; work.threads /= 2) {
         Launch launch = schedule_by_first(cuda::strategies(), work);
         if (launch.routine.shared_memory.bytes() <= room || work.threads <= cuda::warp)
             return launch;
-        plan.buffers.resize(buffers);
-        plan.steps.resize(steps);
+        mark.take_back();
     }
 }
 

@@ -435,17 +435,14 @@ private:
 
 Launch schedule(const Work& work) {
     const Choice choice = choose(work).value();
-    Plan& plan = work.target.plan;
-    const std::size_t buffers = plan.buffers.size();
-    const std::size_t steps = plan.steps.size();
+    const PlanMark mark(work.target.plan);
     const std::optional<PaddedFactors> padded = with_padded_factors(work, choice.found);
     if (!padded) return FoldedLayout(work, choice).build();
     const Work aligned(padded->kernel, work.target);
     std::optional<Choice> longer = choose(aligned);
     // The copies' tiles may take more room than those of transposed factors did.
     if (!longer) {
-        plan.buffers.resize(buffers);
-        plan.steps.resize(steps);
+        mark.take_back();
         return FoldedLayout(work, choice).build();
     }
     for (FoldedProducts::Table& table : longer->found.tables) table.depth.size = padded->left_depth;
