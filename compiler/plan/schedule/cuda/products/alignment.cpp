@@ -26,6 +26,13 @@ bool runs_along(const Work& work, ValueId load, const Side& side) {
 
 }  // namespace
 
+bool starts_aligned(const Work& work, ValueId load, int bytes) {
+    const Buffer& buffer = work.target.plan.buffers[work.kernel.values[load].immediate];
+    return buffer.kind != Buffer::Kind::input ||
+           holds(work.target.tracer.fact(Expr::Kind::address, DType::i64, buffer.input) % bytes ==
+                 0);
+}
+
 bool is_aligned_along(const Work& work, ValueId load, const Side& side, int lanes) {
     const Kernel& kernel = work.kernel;
     Tracer& tracer = work.target.tracer;
@@ -44,11 +51,7 @@ bool is_aligned_along(const Work& work, ValueId load, const Side& side, int lane
         }
     }
     const Buffer& buffer = work.target.plan.buffers[kernel.values[load].immediate];
-    return holds(start % lanes == 0) &&
-           (buffer.kind != Buffer::Kind::input ||
-            holds(tracer.fact(Expr::Kind::address, DType::i64, buffer.input) %
-                      (lanes * size_of(buffer.dtype)) ==
-                  0));
+    return holds(start % lanes == 0) && starts_aligned(work, load, lanes * size_of(buffer.dtype));
 }
 
 int lanes_to_load(const Work& work, const Factor& factor, DType element, const Side& side) {

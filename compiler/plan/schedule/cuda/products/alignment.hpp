@@ -6,6 +6,9 @@
 
 namespace gk::plan::cuda {
 
+/// Whether the buffer that it reads starts at a multiple of so many bytes.
+bool starts_aligned(const Work& work, ir::ValueId load, int bytes);
+
 /// Whether the load runs through neighbours along the side, in aligned runs of so many.
 bool is_aligned_along(const Work& work, ir::ValueId load, const Side& side, int lanes);
 

@@ -5,6 +5,7 @@
 #include <map>
 
 #include "compiler/ir/copier.hpp"
+#include "compiler/plan/schedule/cuda/products/alignment.hpp"
 #include "compiler/plan/schedule/cuda/products/copied_factors.hpp"
 #include "compiler/program/matrix.hpp"
 
@@ -65,13 +66,6 @@ private:
         Size pitch;
     };
 
-    [[nodiscard]] bool starts_misaligned(ValueId load) const {
-        const Buffer& buffer = work_.target.plan.buffers[kernel_.values[load].immediate];
-        return buffer.kind == Buffer::Kind::input &&
-               !holds(tracer_.fact(Expr::Kind::address, DType::i64, buffer.input) % vector_bytes ==
-                      0);
-    }
-
     /// Gives how far their lines are to be read. Ragged ones are all copied, or none is.
     Size pad(const std::vector<Lines>& all, Size length) {
         const auto can_copy = [&](const Lines& lines) {
@@ -82,7 +76,7 @@ private:
         if (all.empty() || !std::ranges::all_of(all, can_copy)) return length;
         if (holds(length * size_of(DType::f16) % vector_bytes == 0)) {
             for (const auto& [load, along] : all) {
-                if (!copies_.contains(*load) && starts_misaligned(*load))
+                if (!copies_.contains(*load) && !starts_aligned(work_, *load, vector_bytes))
                     copies_.emplace(*load, copy(*load, along, length));
             }
             return length;
