@@ -137,8 +137,8 @@ Ring::Run Ring::run_of(const Tile& tile, const Stretch& side, const Stretch& dep
     if (slot.is_own) run.is_own = grid_.keep(*slot.is_own);
     const Place across = grid_.run(layout.runs_across ? depth : side, slot.line, 1)[0];
     // Past the side's end are zeros too, since copies would take turns to read its last element.
-    // But checks and loops must meet only sums that the product really has.
-    const bool repeats_last = grid_.work.accesses.has_position || grid_.work.accesses.has_loop;
+    // But checks must meet only sums that the product really has.
+    const bool repeats_last = grid_.work.accesses.has_position;
     std::vector<std::optional<ValueId>> valid;
     for (const Place& place : grid_.run(layout.runs_across ? side : depth, slot.along, lanes)) {
         const Place& on_side = layout.runs_across ? place : across;
