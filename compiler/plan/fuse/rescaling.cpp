@@ -298,14 +298,6 @@ void cut_row_results(NodeId maximum, const RescaledGroup& group, const Graph& gr
     }
 }
 
-/// Whether it is elementwise work on a transposed argument.
-bool has_strided_rows(NodeId x, const Graph& graph, const Shapes& shapes) {
-    while (graph[x].kind == NodeKind::elementwise &&
-           graph[graph[x].operands[0]].rank == graph[x].rank)
-        x = graph[x].operands[0];
-    return is_strided(graph, shapes, x, graph[x].rank - 1);
-}
-
 }  // namespace
 
 Rescaling::Rescaling(const Graph& graph, const Shapes& shapes, const DeviceLimits& limits,
@@ -344,7 +336,7 @@ Rescaling::Rescaling(const Graph& graph, const Shapes& shapes, const DeviceLimit
         const bool is_off_chip =
             !is_computed && (is_longer_than(cuda::longest_row_on_chip(limits, is_along)) ||
                              (is_longer_than(cuda::longest_turned_row(limits)) &&
-                              has_strided_rows(x, graph, shapes)));
+                              reads_strided_rows(graph, shapes, x)));
         // A row that only gives its sums streams past, where it would otherwise need a cluster.
         const bool streams = is_along && is_longer_than(cuda::longest_row_of_block(limits)) &&
                              !is_spread_again(id, graph, shapes);

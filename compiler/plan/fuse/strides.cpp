@@ -1,5 +1,7 @@
 #include "compiler/plan/fuse/strides.hpp"
 
+#include <set>
+
 #include "compiler/ir/node_parts.hpp"
 #include "compiler/plan/schedule/tuning.hpp"
 
@@ -29,6 +31,23 @@ bool is_strided(const Graph& graph, const Shapes& shapes, NodeId id, int axis) {
     return own >= 0 &&
            (node.kind == NodeKind::slice || prefers(shapes[source][own] == shapes[id][axis])) &&
            is_strided(graph, shapes, source, own);
+}
+
+bool reads_strided_rows(const Graph& graph, const Shapes& shapes, NodeId id) {
+    const int rank = graph[id].rank;
+    std::set<NodeId> seen;
+    for (Nodes pending{id}; !pending.empty();) {
+        const NodeId next = pending.back();
+        const Node& node = graph[next];
+        pending.pop_back();
+        if (node.rank != rank || !seen.insert(next).second) continue;
+        if (node.kind == NodeKind::elementwise) {
+            pending.insert(pending.end(), node.operands.begin(), node.operands.end());
+        } else if (!shapes[next].back().is(1) && is_strided(graph, shapes, next, rank - 1)) {
+            return true;
+        }
+    }
+    return false;
 }
 
 }  // namespace gk::plan

@@ -8,4 +8,7 @@ namespace gk::plan {
 /// Whether the node is a view of an argument, whose neighbours along that axis lie far apart.
 bool is_strided(const ir::Graph& graph, const Shapes& shapes, ir::NodeId id, int axis);
 
+/// Whether it is such a view along its last axis, or elementwise work on one of its own rank.
+bool reads_strided_rows(const ir::Graph& graph, const Shapes& shapes, ir::NodeId id);
+
 }  // namespace gk::plan
