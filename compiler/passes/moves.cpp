@@ -27,7 +27,16 @@ std::vector<bool> moved_inputs(const SegmentedProgram& program, const Segment& s
 }
 
 void take_out(Segment& segment, const std::vector<bool>& is_moved) {
-    const Graph graph = segment.graph;
+    for (const auto& [slot, value] : segment.outputs) {
+        if (!is_moved[value]) continue;
+        const Segment::Input from = segment.inputs[input_index(segment.graph[value])];
+        for (Segment::Move& earlier : segment.moves) {
+            if (earlier.from.slot == from.slot) earlier.from.last_use = false;
+        }
+        segment.moves.push_back({from, slot});
+    }
+    std::erase_if(segment.outputs,
+                  [&](const Assignment& output) { return is_moved[output.value]; });
     std::vector<bool> stays = is_moved;
     stays.flip();
     const Nodes places = keep_only(segment.graph, stays);
@@ -37,17 +46,7 @@ void take_out(Segment& segment, const std::vector<bool>& is_moved) {
         segment.inputs.push_back(inputs[input_index(node)]);
         node.attributes[0] = std::ssize(segment.inputs) - 1;
     }
-    for (const auto& [slot, value] : std::exchange(segment.outputs, {})) {
-        if (!is_moved[value]) {
-            segment.outputs.push_back({slot, places[value]});
-            continue;
-        }
-        const Segment::Input from = inputs[input_index(graph[value])];
-        for (Segment::Move& earlier : segment.moves) {
-            if (earlier.from.slot == from.slot) earlier.from.last_use = false;
-        }
-        segment.moves.push_back({from, slot});
-    }
+    for (Assignment& output : segment.outputs) output.value = places[output.value];
 }
 
 }  // namespace
