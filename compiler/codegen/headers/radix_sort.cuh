@@ -137,7 +137,7 @@ GK_INLINE void move_by_digit(Read read, i64 ticket, i64 rows, i64 length, i64 co
             tags[i] = is_whole || place < size ? digit_of(elements[i]) : digits - 1;
         }
     };
-    !is_given<Positions>&& size == capacity ? load(true) : load(false);
+    (size == capacity && !is_given<Positions>) ? load(true) : load(false);
     for (int digit = lane; digit < digits; digit += warp_size) warp_counts[digit] = 0;
     __syncwarp();
 
