@@ -90,8 +90,8 @@ struct Node {
     int rank = 0;
     std::vector<NodeId> operands;
     std::vector<std::int64_t> attributes;
-    Op op = Op::cast;  ///< of `elementwise`
-    MathMode math = MathMode::standard;
+    Op op = Op::cast;                    ///< of `elementwise`
+    MathMode math = MathMode::standard;  ///< an `exact` reduction of few terms takes them in order
     /// A scalar that the host computes: a constant, a size, an untyped argument, or foldable
     /// elementwise work on such. Its operands are host too, except that of a `dim`.
     bool host = false;

@@ -17,23 +17,26 @@ std::optional<NodeId> ordered_by(const Node& node) {
     return std::nullopt;
 }
 
-bool passes_elements_on(const Node& node) {
+bool passes_on(const Graph& graph, const Node& node, NodeId operand) {
+    const Node& from = graph[operand];
+    if (from.host || from.dtype == DType::boolean || from.kind == NodeKind::position) return false;
     return is_index_map(node.kind) || is_marker(node.kind) || node.kind == NodeKind::stretch ||
            std::ranges::any_of(
                std::array{Op::cast, Op::negate, Op::abs, Op::select, Op::minimum, Op::maximum},
                [&](Op op) { return is_operation(node, op); });
 }
 
-bool is_ordered(const Graph& graph, NodeId array) {
+bool is_picked(const Graph& graph, NodeId array) {
     std::vector<bool> has_its_elements(graph.size());
     has_its_elements[array] = true;
     for (NodeId id = array + 1; id < graph.size(); ++id) {
         const Node& node = graph[id];
-        if (const auto ordered = ordered_by(node); ordered && has_its_elements[*ordered])
-            return true;
-        has_its_elements[id] =
-            passes_elements_on(node) &&
-            std::ranges::any_of(node.operands, [&](NodeId from) { return has_its_elements[from]; });
+        const bool is_indexed = node.kind == NodeKind::gather || node.kind == NodeKind::slice;
+        const std::optional<NodeId> source = is_indexed ? node.operands[0] : ordered_by(node);
+        if (source && has_its_elements[*source]) return true;
+        has_its_elements[id] = std::ranges::any_of(node.operands, [&](NodeId operand) {
+            return has_its_elements[operand] && passes_on(graph, node, operand);
+        });
     }
     return false;
 }

@@ -10,10 +10,10 @@ namespace gk::ir {
 /// The array of which the node picks some elements by their order, as `max` and `sort` do.
 std::optional<NodeId> ordered_by(const Node& node);
 
-/// Whether each element is one of an operand's, but for its sign and its type.
-bool passes_elements_on(const Node& node);
+/// Whether the node's elements may be that operand's, but for their sign and their type.
+bool passes_on(const Graph& graph, const Node& node, NodeId operand);
 
-/// Whether some node picks the array's elements by their order.
-bool is_ordered(const Graph& graph, NodeId array);
+/// Whether some node takes some of the array's elements, by their order or their place.
+bool is_picked(const Graph& graph, NodeId array);
 
 }  // namespace gk::ir

@@ -26,6 +26,8 @@ struct Recipe {
     std::set<NodeId> leaves;
     std::set<NodeId> steps;
     Nodes terms;  ///< the arrays that it reduces
+    /// Some segment picks its elements, which another may meet again, so each must round it alike.
+    bool must_tie = false;
 };
 
 class TableFinder {
@@ -166,6 +168,9 @@ private:
             Node node = graph_[step];
             g.site = node.site;
             for (NodeId& operand : node.operands) operand = copies.at(operand);
+            const bool rounds = node.kind == NodeKind::reduce || is_operation(node, Op::multiply) ||
+                                is_operation(node, Op::divide);
+            if (recipe_.must_tie && rounds && is_float(node.dtype)) node.math = MathMode::exact;
             copies[step] = g.add(std::move(node));
         }
         return first_rows(g, copies.at(table_.value), g.negation(read(choice_)));
@@ -187,13 +192,12 @@ void remake_pair_tables(SegmentedProgram& program, std::size_t first_carrier) {
             return std::ranges::count(user.inputs, slot, &Segment::Input::slot) > 0;
         });
     };
-    // Made in two segments, a table might not tie with its own maximum.
-    const auto is_ordered_later = [&](SlotId slot) {
+    const auto is_picked_later = [&](SlotId slot) {
         return std::ranges::any_of(program.segments, [&](const Segment& user) {
             for (NodeId id = 0; id < user.graph.size(); ++id) {
                 const Node& node = user.graph[id];
                 if (node.kind == NodeKind::input && user.inputs[input_index(node)].slot == slot)
-                    return is_ordered(user.graph, id);
+                    return is_picked(user.graph, id);
             }
             return false;
         });
@@ -205,9 +209,8 @@ void remake_pair_tables(SegmentedProgram& program, std::size_t first_carrier) {
             if (slot < first_carrier || maker.graph[node].rank < 2) continue;
             if (!finder) finder.emplace(maker.graph);
             std::optional<Recipe> recipe = finder->recipe_of(node);
-            if (!recipe || !is_read(slot) || is_ordered(maker.graph, node) ||
-                is_ordered_later(slot))
-                continue;
+            if (!recipe || !is_read(slot)) continue;
+            recipe->must_tie = is_picked(maker.graph, node) || is_picked_later(slot);
             const Remaker remaker(program, maker, output, std::move(*recipe));
             for (Segment& user : program.segments) remaker.change(user);
             finder.reset();

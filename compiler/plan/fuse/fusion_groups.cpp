@@ -86,7 +86,7 @@ private:
             Kernel kernel = pruned(lowering.builder.kernel, fusion_.tracer);
             const bool multiplies = multiplies_tiles(kernel, fusion_.target);
             if (is_refused(lowering.hopes, kernel, multiplies)) continue;
-            fusion_.ties.note_made(lowering.made_once);
+            fusion_.ties.note_made(lowering.makings);
             lowering.sites.insert(graph_[root].site);
             std::string_view reason = fusion_.cuts.reason(root);
             if (reason.empty())

@@ -508,6 +508,7 @@ Values Lowering::reduce_groups(NodeId id, Index index) {
 
 ValueId Lowering::folded(NodeId unit, NodeId fold, std::size_t part, const Index& index) {
     const bool is_scan = graph_[fold].kind == NodeKind::scan;
+    const std::size_t earlier_tables = hopes.tiled.size();
     const std::optional<Values> state = is_scan ? scan(fold, index)
                                         : graph_[fold].kind == NodeKind::reduce
                                             ? reduce(unit, fold, index)
@@ -520,7 +521,14 @@ ValueId Lowering::folded(NodeId unit, NodeId fold, std::size_t part, const Index
                                    : "a reduction is used over other axes than its own");
         return load(unit, index);
     }
-    if (fusion_.ties.is_made_once(fold)) made_once.push_back(unit);
+    if (fusion_.ties.is_made_once(fold)) {
+        const bool is_table =
+            std::ranges::count(std::span(hopes.tiled).subspan(earlier_tables), fold) > 0;
+        const bool is_by_tiles = is_table && fusion_.limits.kind == DeviceLimits::Kind::cuda &&
+                                 fusion_.products.contains(fold) && fusion_.products.half_of(fold);
+        using enum Making::Way;
+        makings.push_back({unit, in_mending_ ? mending : is_by_tiles ? tiles : own});
+    }
     if (const RescaledGroup* group = group_of(fold))
         return rescaled_result(*group, fold, *state, index);
     if (keeps_exponent_apart(graph_[fold])) return product_result(builder, *state);

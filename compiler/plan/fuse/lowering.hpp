@@ -67,7 +67,7 @@ public:
     /// A node has been cut that this kernel has already computed, so it must be lowered again.
     bool is_stale = false;
     Hopes hopes;
-    ir::Nodes made_once;  ///< for `Ties::note_made`
+    std::vector<Making> makings;
     /// If set, it may give an input's element in place of a load.
     std::function<std::optional<ir::ValueId>(ir::NodeId input, const ir::Index&)> read_input;
 

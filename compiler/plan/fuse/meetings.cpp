@@ -1,6 +1,7 @@
 #include "compiler/plan/fuse/meetings.hpp"
 
-#include <bit>
+#include <algorithm>
+#include <limits>
 
 #include "compiler/ir/picks.hpp"
 
@@ -9,9 +10,7 @@ namespace {
 
 using namespace ir;
 
-/// A *pick* is a node that takes some of an array's elements, and has a bit here. In a large graph
-/// several share a bit, which can only add meetings.
-using Picks = std::uint64_t;
+using Bits = std::uint64_t;
 
 /// Whether it is a view of an input, which nothing works out.
 bool is_given(const Graph& graph, NodeId id) {
@@ -31,53 +30,69 @@ std::optional<NodeId> indexed_by(const Graph& graph, const Node& node, const Sha
                                                                      : std::nullopt;
 }
 
+/// A node that takes some of an array's elements.
+struct Pick {
+    NodeId node = 0;
+    NodeId array = 0;
+};
+
+std::vector<Pick> picks_in(const Graph& graph, const Shapes& shapes) {
+    std::vector<Pick> picks;
+    for (NodeId id = 0; id < graph.size(); ++id) {
+        if (graph[id].host) continue;
+        std::optional<NodeId> array = ordered_by(graph[id]);
+        if (!array) array = indexed_by(graph, graph[id], shapes);
+        if (array && !is_given(graph, *array)) picks.push_back({id, *array});
+    }
+    return picks;
+}
+
+/// Follows as many picks at once as `Bits` has bits.
 class Finder {
 public:
-    Finder(const Segment& segment, const Shapes& shapes, const Rescaling& rescaling)
+    Finder(const Segment& segment, std::span<const Pick> picks, const Rescaling& rescaling)
         : graph_(segment.graph), notes_(graph_.size()) {
-        for (const Assignment& output : segment.outputs) ++notes_[output.value].users;
-        for (NodeId id = graph_.size(); id-- > 0;) mark_picked(id, shapes, rescaling);
+        for (Bits bit = 1; const auto [node, array] : picks) {
+            notes_[node].own = bit;
+            notes_[array].picked_by |= bit;
+            if (graph_[node].kind == NodeKind::reduce) extremes_ |= bit;
+            if (rescaling.group_of(node) != nullptr) rescaled_ |= bit;
+            bit <<= 1;
+        }
+        for (NodeId id = graph_.size(); id-- > 0;) pass_back(id);
         for (NodeId id = 0; id < graph_.size(); ++id) follow(id);
         for (const Assignment& output : segment.outputs) {
+            ++notes_[output.value].users;
             for (NodeId id = output.value;; id = source_of(graph_[id])) {
-                exact_ |= notes_[id].picked_by & by_order_;
+                exact_ |= notes_[id].picked_by;
                 if (!is_view(graph_[id].kind)) break;
             }
         }
     }
 
     [[nodiscard]] Meeting meeting_of(NodeId id) const {
-        const Picks picks = notes_[id].users > 1 ? notes_[id].picked_by : 0;
-        if ((picks & (exact_ | (met_ & ~exponentiated_))) != 0) return Meeting::exact;
-        if ((picks & met_ & unrescaled_) != 0) return Meeting::softmax;
+        const Bits picks = notes_[id].users > 1 ? notes_[id].picked_by : 0;
+        if ((picks & (exact_ | met_) & ~softmaxes_) != 0) return Meeting::exact;
+        if ((picks & exact_) != 0) return Meeting::compared_softmax;
+        if ((picks & met_ & ~rescaled_) != 0) return Meeting::softmax;
         return (picks & met_) != 0 ? Meeting::rescaled_softmax : Meeting::none;
     }
 
 private:
     struct Note {
         int users = 0;
-        Picks own = 0;
-        Picks picked_by = 0;
-        /// Those whose results, and those whose whole arrays, it is made from point by point.
-        Picks from_picked = 0, from_whole = 0;
+        Bits own = 0;
+        Bits picked_by = 0;
+        /// The picks whose results, and those whose whole arrays, it is made from point by point.
+        Bits from_picked = 0, from_whole = 0;
     };
 
-    void mark_picked(NodeId id, const Shapes& shapes, const Rescaling& rescaling) {
+    void pass_back(NodeId id) {
         const Node& node = graph_[id];
         if (node.host) return;
-        const std::optional<NodeId> ordered = ordered_by(node);
-        const std::optional<NodeId> array = ordered ? ordered : indexed_by(graph_, node, shapes);
-        if (array && !is_given(graph_, *array)) {
-            notes_[*array].picked_by |= notes_[id].own = next_;
-            if (ordered) by_order_ |= next_;
-            if (rescaling.group_of(id) == nullptr) unrescaled_ |= next_;
-            next_ = std::rotl(next_, 1);
-        }
         for (const NodeId operand : node.operands) {
             ++notes_[operand].users;
-            if (passes_elements_on(node) && graph_[operand].dtype != DType::boolean &&
-                graph_[operand].kind != NodeKind::position && !graph_[operand].host)
-                notes_[operand].picked_by |= notes_[id].picked_by;
+            if (passes_on(graph_, node, operand)) notes_[operand].picked_by |= notes_[id].picked_by;
         }
     }
 
@@ -85,9 +100,10 @@ private:
         const Node& node = graph_[id];
         if (node.host) return;
         Note& note = notes_[id];
-        const bool is_pointwise = node.kind == NodeKind::elementwise || passes_elements_on(node) ||
+        const bool is_pointwise = node.kind == NodeKind::elementwise || is_index_map(node.kind) ||
+                                  is_marker(node.kind) || node.kind == NodeKind::stretch ||
                                   node.kind == NodeKind::loop || node.kind == NodeKind::result;
-        Picks meeting = 0;
+        Bits meeting = 0;
         for (const NodeId operand : node.operands) {
             const Note& theirs = notes_[operand];
             meeting |=
@@ -99,24 +115,31 @@ private:
         note.from_whole = (note.from_whole | note.picked_by) & ~note.own;
         if (node.kind != NodeKind::elementwise) return;
         if (info(node.op).rule == TypeRule::comparison) exact_ |= meeting;
-        met_ |= node.op == Op::subtract ? meeting : meeting & by_order_;
-        if (node.op == Op::exp) exponentiated_ |= note.from_picked & note.from_whole;
+        if (node.op != Op::select && node.op != Op::multiply) met_ |= meeting;
+        if (node.op == Op::exp || node.op == Op::exp2)
+            softmaxes_ |= note.from_picked & note.from_whole & extremes_;
     }
 
     const Graph& graph_;
     std::vector<Note> notes_;
-    Picks next_ = 1;
-    Picks by_order_ = 0, unrescaled_ = 0;
-    Picks met_ = 0, exact_ = 0, exponentiated_ = 0;
+    Bits extremes_ = 0, rescaled_ = 0;
+    Bits met_ = 0, exact_ = 0, softmaxes_ = 0;
 };
 
 }  // namespace
 
 std::vector<Meeting> find_meetings(const Segment& segment, const Shapes& shapes,
                                    const Rescaling& rescaling) {
-    const Finder finder(segment, shapes, rescaling);
-    std::vector<Meeting> meetings;
-    for (NodeId id = 0; id < segment.graph.size(); ++id) meetings.push_back(finder.meeting_of(id));
+    std::vector<Meeting> meetings(segment.graph.size());
+    const std::vector<Pick> picks = picks_in(segment.graph, shapes);
+    for (std::span rest(picks); !rest.empty();) {
+        const std::size_t count =
+            std::min<std::size_t>(rest.size(), std::numeric_limits<Bits>::digits);
+        const Finder finder(segment, rest.first(count), rescaling);
+        for (NodeId id = 0; id < meetings.size(); ++id)
+            meetings[id] = std::max(meetings[id], finder.meeting_of(id));
+        rest = rest.subspan(count);
+    }
     return meetings;
 }
 

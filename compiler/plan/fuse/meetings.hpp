@@ -12,7 +12,8 @@ enum class Meeting : std::uint8_t {
     none,
     rescaled_softmax,  ///< whose maximum shares a pass with its sum
     softmax,
-    exact,  ///< by a comparison or any other work, or as a result beside those elements
+    compared_softmax,  ///< as in the gradient of one that is written out, with its maximum
+    exact,             ///< by a comparison or any other work, or as a result beside those elements
 };
 
 /// By node. Only one with several users has a meeting.

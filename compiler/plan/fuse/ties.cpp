@@ -1,16 +1,15 @@
 #include "compiler/plan/fuse/ties.hpp"
 
 #include <algorithm>
-
-#include "compiler/plan/fuse/meetings.hpp"
+#include <set>
 
 namespace gk::plan {
 namespace {
 
 using namespace ir;
 
-/// Chosen: so many `f32` take 4 GB. One thread for each sum is much slower than tiles are.
-constexpr std::int64_t most_stored_elements = std::int64_t{1} << 30;
+/// Chosen: so many `f32` take 1 GB, for which any GPU has room.
+constexpr std::int64_t most_stored_elements = std::int64_t{1} << 28;
 
 }  // namespace
 
@@ -25,26 +24,39 @@ Ties::Ties(const Segment& segment, const Shapes& shapes, const Products& product
     for (const auto& [id, remedy] : remedies) {
         if (remedy == Remedy::stored) cuts.cut(id, "it must tie with itself in several places");
     }
-    std::vector<Meeting> meetings = find_meetings(segment, shapes, rescaling);
+    meetings_ = find_meetings(segment, shapes, rescaling);
+    std::set<NodeId> tiled_terms;
     for (NodeId id = graph_.size(); id-- > 0;) {
         const Node& node = graph_[id];
-        const Meeting meeting = meetings[id];
+        const Meeting meeting = meetings_[id];
+        if (node.kind == NodeKind::reduce && node.math == MathMode::exact && is_short(id))
+            rules_[id] = Rule::in_order;
         if (meeting == Meeting::none || node.host || cuts.is_cut(id)) continue;
-        if (is_float(node.dtype) && is_operation(node, Op::multiply)) rules_[id] = Rule::unfused;
+        // Only `exact` keeps a division from becoming a product in some launches and not others.
+        const bool divides = is_operation(node, Op::divide) &&
+                             (meeting > Meeting::softmax || node.math == MathMode::fast);
+        const bool multiplies = is_operation(node, Op::multiply) || divides;
+        if (multiplies && is_float(node.dtype) && !tiled_terms.contains(id))
+            rules_[id] = Rule::unfused;
         if (is_fold(node.kind)) {
-            // A softmax of a large table is worth its tiles, and the memory that it spares.
-            const bool is_short_sum =
-                is_short(id) && (meeting == Meeting::exact || !products.contains(id));
-            const bool is_in_order = can_be_in_order(id) && (is_short_sum || remedies.contains(id));
-            if (meeting == Meeting::rescaled_softmax ||
-                (meeting == Meeting::softmax && !is_in_order && cuts.is_expanding(id)))
-                continue;
-            rules_[id] = is_in_order ? Rule::in_order : Rule::once;
-            if (!is_in_order) continue;
+            rules_[id] = rule_of_fold(id, meeting, products);
+            const bool may_be_alike =
+                rules_[id] == Rule::once && products.contains(id) && products.half_of(id);
+            if (may_be_alike) tiled_terms.insert(node.operands[0]);
+            if (rules_[id] != Rule::in_order && !may_be_alike) continue;
         }
         for (const NodeId operand : node.operands)
-            meetings[operand] = std::max(meetings[operand], meeting);
+            meetings_[operand] = std::max(meetings_[operand], meeting);
     }
+}
+
+/// A softmax of a large table is worth its tiles, and the memory that it spares.
+Ties::Rule Ties::rule_of_fold(NodeId id, Meeting meeting, const Products& products) const {
+    if (meeting == Meeting::rescaled_softmax) return rules_[id];
+    const bool is_short_sum =
+        is_short(id) && (meeting > Meeting::softmax || !products.contains(id));
+    if (can_be_in_order(id) && (is_short_sum || remedies_.contains(id))) return Rule::in_order;
+    return meeting == Meeting::softmax && cuts_.is_expanding(id) ? Rule::none : Rule::once;
 }
 
 bool Ties::can_be_in_order(NodeId id) const {
@@ -60,8 +72,12 @@ bool Ties::is_short(NodeId fold) const {
     return terms.constant().value_or(max_pinned_size + 1) <= max_pinned_size;
 }
 
-void Ties::note_made(NodeSpan results) {
-    for (const NodeId id : results) ++times_made_[id];
+void Ties::note_made(std::span<const Making> makings) {
+    for (const auto [id, way] : makings) {
+        // What passes back through a softmax's maximum adds up to 0, with or without its tie.
+        if (way == Making::Way::mending && meetings_[id] == Meeting::compared_softmax) continue;
+        if (way != Making::Way::tiles || made_by_tiles_.insert(id).second) ++times_made_[id];
+    }
 }
 
 Remedies Ties::further_remedies() const {

@@ -275,9 +275,11 @@ private:
                 work_.kernel.values[work_.kernel.values[original].operands[1]].kind;
             if (divisor != ValueKind::argument && divisor != ValueKind::constant)
                 return std::nullopt;
+            // Unfused, as a quotient is, so that it ties with its maximum.
             const ValueId reciprocal =
                 b_.apply(Op::divide, {b_.number(1, value.dtype), value.operands[1]});
-            return b_.apply(Op::multiply, {value.operands[0], reciprocal});
+            return b_.apply(Op::multiply, value.dtype, {value.operands[0], reciprocal},
+                            MathMode::exact);
         };
     }
 
