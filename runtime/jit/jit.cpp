@@ -19,10 +19,8 @@ public:
           watcher_(std::move(watcher)) {}
 
     [[nodiscard]] runtime::ReadyPlan plan_for(const Request& request) const override {
-        PlanCache cache(key_, request);
-        std::optional<executable::CachedPlan> found = watcher_ ? std::nullopt : cache.find();
-        if (!found) cache.keep(found.emplace(make_plan(request)));
-        return {std::move(found->plan), request.device.load(found->sources, request.stop)};
+        executable::CachedPlan found = watcher_ ? make_plan(request) : find_or_make_plan(request);
+        return {std::move(found.plan), request.device.load(found.sources, request.stop)};
     }
 
     [[nodiscard]] std::optional<std::vector<ir::InputFacts>> first_outputs(
@@ -37,6 +35,13 @@ private:
         if (watcher_)
             watcher_(program_, program_.segments[request.segment], request.inputs, compiled.plan);
         return {translate(std::move(compiled.plan)), std::move(compiled.sources)};
+    }
+
+    [[nodiscard]] executable::CachedPlan find_or_make_plan(const Request& request) const {
+        PlanCache cache(key_, request);
+        std::optional<executable::CachedPlan> found = cache.find();
+        if (!found) cache.keep(found.emplace(make_plan(request)));
+        return std::move(*found);
     }
 
     ir::SegmentedProgram program_;

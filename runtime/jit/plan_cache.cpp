@@ -9,7 +9,6 @@ namespace {
 
 /// For one segment. A miss reads them all, which takes about as long as one of them took to make.
 constexpr std::size_t most_places = 8;
-constexpr std::size_t least_source_bytes = 0;
 
 }  // namespace
 
@@ -37,9 +36,7 @@ std::optional<executable::CachedPlan> PlanCache::find() {
 }
 
 void PlanCache::keep(const executable::CachedPlan& plan) const {
-    std::size_t source_bytes = 0;
-    for (const std::string& source : plan.sources) source_bytes += source.size();
-    if (segment_.empty() || source_bytes < least_source_bytes) return;
+    if (segment_.empty()) return;
     std::string bytes = executable::encode(plan);
     const std::size_t place =
         taken_places_ < most_places ? taken_places_ : cache::Key::of(bytes).low % most_places;

@@ -17,7 +17,7 @@ public:
 
     /// One whose guards admit the request's inputs.
     std::optional<executable::CachedPlan> find();
-    /// After `find` has found none. A small plan is left out, being quicker to make than to keep.
+    /// After `find` has found none.
     void keep(const executable::CachedPlan& plan) const;
 
 private:
