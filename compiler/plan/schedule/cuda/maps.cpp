@@ -29,6 +29,18 @@ bool is_interleaved(const Traversal& traversal) {
     return traversal.bundle > 1 && (traversal.is_written || !loads_well);
 }
 
+std::vector<InterleavedStore> interleaved_stores(const Work& work) {
+    std::vector<InterleavedStore> stores;
+    for (const Access& access : work.accesses.all) {
+        const std::int64_t step =
+            step_along(work.kernel, access.offset, work.kernel.parallel.back(), work.target.tracer)
+                .constant()
+                .value_or(0);
+        if (access.is_store && step > 1) stores.push_back({access.bytes, step * access.bytes});
+    }
+    return stores;
+}
+
 int widest_run(const Work& work, int most_lanes, int most_points) {
     const Accesses& accesses = work.accesses;
     const int for_random = accesses.has_random && !accesses.repeats() ? randoms_a_call : 1;
@@ -39,13 +51,9 @@ int widest_run(const Work& work, int most_lanes, int most_points) {
             lanes = std::min(lanes, vector_bytes / each.point_bytes());
     }
     // The parts of complex numbers are interleaved so, also where they fill no array in order.
-    for (const Access& access : accesses.all) {
-        const std::int64_t step =
-            step_along(work.kernel, access.offset, work.kernel.parallel.back(), work.target.tracer)
-                .constant()
-                .value_or(0);
-        if (access.is_store && step > 1 && vector_bytes % (step * access.bytes) == 0)
-            lanes = std::min<int>(lanes, vector_bytes / (step * access.bytes));
+    for (const InterleavedStore& store : interleaved_stores(work)) {
+        if (vector_bytes % store.step_bytes == 0)
+            lanes = std::min<int>(lanes, vector_bytes / store.step_bytes);
     }
     return lanes;
 }

@@ -3,6 +3,7 @@
 
 #include <optional>
 #include <string_view>
+#include <vector>
 
 #include "compiler/plan/schedule/cuda/grid.hpp"
 
@@ -11,6 +12,14 @@ namespace gk::plan::cuda {
 /// Whether a thread's own accesses would each fill only a part of a sector, as those of a `stack`
 /// along the last axis do.
 bool is_interleaved(const Traversal& traversal);
+
+/// A store whose neighbours along the last axis have others' elements between them.
+struct InterleavedStore {
+    int element_bytes = 0;
+    std::int64_t step_bytes = 0;
+};
+
+std::vector<InterleavedStore> interleaved_stores(const Work& work);
 
 /// How many neighbours along the last axis a thread can take as one run, up to `most_lanes`.
 int widest_run(const Work& work, int most_lanes, int most_points);

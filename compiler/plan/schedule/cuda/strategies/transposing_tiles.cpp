@@ -73,12 +73,9 @@ RowTiling for_stencil(const Work& work, std::size_t second, int most_lanes) {
 /// would each leave most of their sectors empty. Measured: to_channels_last of a transposed image
 /// takes 596 us, and 836 with runs of four.
 int most_interleaved_lanes(const Work& work, int most_lanes) {
-    for (const Access& access : work.accesses.all) {
-        const Size step =
-            step_along(work.kernel, access.offset, work.kernel.parallel.back(), work.target.tracer);
-        if (access.is_store && step.constant() > 1 &&
-            vector_bytes % (step.constant().value_or(1) * access.bytes) != 0)
-            most_lanes = std::min(most_lanes, std::max(word_bytes / access.bytes, 1));
+    for (const InterleavedStore& store : interleaved_stores(work)) {
+        if (vector_bytes % store.step_bytes != 0)
+            most_lanes = std::min(most_lanes, std::max(word_bytes / store.element_bytes, 1));
     }
     return most_lanes;
 }
