@@ -33,7 +33,7 @@ ValueId Lowering::sorted(NodeId id, const Index& index) {
         place.back() = builder.fixed(std::ssize(row));
         row.push_back(value_within_point(parts.keys, place));
     }
-    row = through_network(builder, parts, row);
+    row = through_network(builder, parts, row, fusion_.limits);
     const std::optional<std::int64_t> known =
         rank.terms.empty() ? rank.offset.constant() : std::nullopt;
     if (known && *known >= 0 && *known < length) return row[*known];

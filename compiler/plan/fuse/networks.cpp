@@ -1,11 +1,14 @@
 #include "compiler/plan/fuse/networks.hpp"
 
+#include <algorithm>
 #include <cstddef>
 #include <cstdint>
+#include <limits>
 #include <optional>
 #include <utility>
 #include <vector>
 
+#include "compiler/plan/schedule/cuda/hardware.hpp"
 #include "compiler/plan/schedule/sorts/tuning.hpp"
 
 namespace gk::plan {
@@ -69,6 +72,33 @@ Values sorted_codes(KernelBuilder& b, Values codes, bool is_descending) {
     return codes;
 }
 
+/// One comparison of `f64` takes the place of four of their codes' halves, and runs beside the
+/// choices. Each NaN goes through as an infinity, and is put back by their count.
+Values sorted_as_f64(KernelBuilder& b, Values keys, bool is_descending) {
+    const auto number = [&](double x) { return b.constant(Scalar::of_float(x, DType::f64)); };
+    ValueId nans = b.number(0, DType::i32);
+    for (ValueId& key : keys) {
+        const ValueId is_nan = b.apply(Op::isnan, {key});
+        nans = b.apply(Op::add, {nans, b.cast(is_nan, DType::i32)});
+        key = b.select(is_nan, number(std::numeric_limits<double>::infinity()), key);
+    }
+    for (const auto& [first, second] : comparisons(keys.size())) {
+        const Values both{keys[first], keys[second]};
+        const ValueId swaps = b.apply(Op::greater, both);
+        keys[first] = b.select(swaps, both[1], both[0]);
+        keys[second] = b.select(swaps, both[0], both[1]);
+    }
+    for (std::int64_t i = 0; i < std::ssize(keys); ++i) {
+        const ValueId later = b.constant(Scalar::of_int(std::ssize(keys) - 1 - i, DType::i32));
+        // A zero loses its sign, as it does in a code.
+        keys[i] = b.select(b.apply(Op::greater, {nans, later}),
+                           number(std::numeric_limits<double>::quiet_NaN()),
+                           b.select(b.apply(Op::equal, {keys[i], number(0)}), number(0), keys[i]));
+    }
+    if (is_descending) std::ranges::reverse(keys);
+    return keys;
+}
+
 /// Each code takes its position along, which settles ties, and its key.
 Values sorted_stably(KernelBuilder& b, const SortParts& sort, Values codes, Values keys) {
     Values positions;
@@ -101,16 +131,21 @@ bool fits_network(const Node& sort, const Shapes& shapes) {
                                                              : sorts::Networks::length);
 }
 
-Values through_network(KernelBuilder& builder, const SortParts& sort, const Values& row) {
+Values through_network(KernelBuilder& builder, const SortParts& sort, const Values& row,
+                       const DeviceLimits& limits) {
     const DType type = builder.dtype(row[0]);
     if (!is_float(type)) {
         return sort.gives_positions ? sorted_stably(builder, sort, row, row)
                                     : sorted_codes(builder, row, sort.is_descending);
     }
+    const bool is_stable = sort.gives_positions || !sort.ranks;
+    if (!is_stable && type == DType::f64 && limits.kind == DeviceLimits::Kind::cuda &&
+        cuda::has_fast_f64(limits.architecture))
+        return sorted_as_f64(builder, row, sort.is_descending);
     FloatCodes floats(builder, type);
     Values codes;
     for (const ValueId key : row) codes.push_back(floats.encoded(key));
-    if (sort.gives_positions || !sort.ranks) return sorted_stably(builder, sort, codes, row);
+    if (is_stable) return sorted_stably(builder, sort, codes, row);
     codes = sorted_codes(builder, codes, sort.is_descending);
     for (ValueId& code : codes) code = floats.decoded(code);
     return codes;

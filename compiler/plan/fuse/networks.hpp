@@ -3,6 +3,7 @@
 #pragma once
 
 #include "compiler/ir/kernel_builder.hpp"
+#include "compiler/plan/device_limits.hpp"
 #include "compiler/plan/fuse/shapes.hpp"
 
 namespace gk::plan {
@@ -12,6 +13,6 @@ bool fits_network(const ir::Node& sort, const Shapes& shapes);
 
 /// The row's keys in the node's order, or their positions if it gives those.
 ir::Values through_network(ir::KernelBuilder& builder, const ir::SortParts& sort,
-                           const ir::Values& row);
+                           const ir::Values& row, const DeviceLimits& limits);
 
 }  // namespace gk::plan
