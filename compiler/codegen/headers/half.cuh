@@ -25,10 +25,12 @@ GK_INLINE f32 widen(f16 x) {
 
 GK_INLINE bf16 to_bf16(f32 x) {
 #if __CUDA_ARCH__ >= 800
-    // The instruction for a lone one has a quarter of this one's rate.
+    // The instruction for a lone one has a quarter of this one's rate. With zeros below it, the
+    // result is widened again for nothing.
     u32 pair;
-    asm("cvt.rn.bf16x2.f32 %0, %1, %1;" : "=r"(pair) : "f"(x));
-    return {u16(pair)};
+    asm("cvt.rn.bf16x2.f32 %0, %1, 0f00000000;" : "=r"(pair) : "f"(x));
+    __builtin_assume(u16(pair) == 0);
+    return {u16(pair >> 16)};
 #else
     const u32 bits = bit_cast<u32>(x);
     return {u16(x != x ? 0x7fff : (bits + 0x7fff + (bits >> 16 & 1)) >> 16)};

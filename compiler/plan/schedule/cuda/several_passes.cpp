@@ -192,8 +192,15 @@ private:
         }
         Expressions state = w.place(first);
         std::map<Cell, Expression> variables;
-        for (std::size_t i = 0; i < state.size(); ++i)
-            variables[patch[i]] = state[i] = w.variable("cell", state[i]);
+        // Between passes a `bf16` stays wide, which spares two shifts.
+        const auto as_held = [&](Expression x) {
+            return w.type(x).element == DType::bf16 ? w.cast(x, DType::f32) : x;
+        };
+        for (std::size_t i = 0; i < state.size(); ++i) {
+            const DType type = w.type(state[i]).element;
+            state[i] = w.variable("cell", as_held(state[i]));
+            variables[patch[i]] = w.cast(state[i], type);
+        }
         const auto bind = [&](const std::map<Cell, Expression>& cells) {
             for (const auto& [cell, meaning] : cells)
                 w.bind_given(own[cells_.at(cell).now], meaning);
@@ -202,7 +209,9 @@ private:
         w.repeat("pass", w.place(own[passes_]), {.unroll = 1}, [&](Expression /*pass*/) {
             bind(tile_.exchange(w, variables, false));
             bind(variables);
-            w.assign(state, w.place(next));
+            Expressions after = w.place(next);
+            std::ranges::transform(after, after.begin(), as_held);
+            w.assign(state, after);
         });
         bind(variables);
         w.place_rare_sinks(Sink::When::each_point);
