@@ -84,9 +84,10 @@ private:
 
     void add(const plan::DeviceLimits& limits) {
         const auto& [kind, architecture, processors, block, processor, shared, most_shared, cluster,
-                     grid, argument_bytes, is_generic, is_portable, line_info, narrow] = limits;
+                     grid, argument_bytes, memory, is_generic, is_portable, line_info, narrow] =
+            limits;
         add_all(kind, architecture, processors, block, processor, shared, most_shared, cluster,
-                grid, argument_bytes, is_generic, is_portable, line_info, narrow);
+                grid, argument_bytes, memory, is_generic, is_portable, line_info, narrow);
     }
 
     std::string bytes_;

@@ -8,6 +8,9 @@ namespace gk::plan {
 /// Zeroed 32-bit counters that each stream keeps for its launches, which leave them zero again.
 inline constexpr int stream_counters = 4096;
 
+/// For a GPU that is not known yet, and for a CPU, of whose memory a process may have only a part.
+inline constexpr std::int64_t assumed_memory_bytes = std::int64_t{8} << 30;
+
 struct DeviceLimits {
     enum class Kind : std::uint8_t { cuda, cpu };
 
@@ -21,6 +24,7 @@ struct DeviceLimits {
     int blocks_per_cluster = 8;              ///< 1 where there are no clusters
     std::int64_t blocks_per_grid = 0x7fffffff;
     int argument_bytes = 4096;
+    std::int64_t memory_bytes = std::int64_t{80} << 30;  ///< in all, whether free or not
     /// Asks for plans that hold for all sizes and strides, where none can be compiled later.
     bool is_generic = false;
     /// Asks for code that later GPUs can run too, with no instruction of one architecture alone.
@@ -37,7 +41,7 @@ inline int portable_shared_bytes(int architecture) { return (architecture < 80 ?
 
 /// What to plan for where only the architecture is known.
 inline DeviceLimits limits_of(int architecture) {
-    DeviceLimits limits{.architecture = architecture};
+    DeviceLimits limits{.architecture = architecture, .memory_bytes = assumed_memory_bytes};
     if (architecture < 90) limits.blocks_per_cluster = 1;
     if (architecture != 90) limits.most_shared_bytes = portable_shared_bytes(architecture);
     return limits;

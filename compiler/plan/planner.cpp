@@ -59,7 +59,7 @@ public:
           cuts_(segment_, program.sites, shapes_, stop),
           products_(segment_, shapes_, limits, cuts_),
           rescaling_(segment_.graph, shapes_, limits, products_, cuts_),
-          ties_(segment_, shapes_, products_, rescaling_, remedies, cuts_),
+          ties_(segment_, shapes_, limits, products_, rescaling_, remedies, cuts_),
           storage_(segment_, shapes_, cuts_, tracer, plan_),
           fusion_{segment_.graph, shapes_,    cuts_, storage_,  tracer,  limits,
                   products_,      rescaling_, ties_, refusals_, target_, stop} {}

@@ -35,6 +35,11 @@ TEST_CASE("cases: grad") { run_cases("grad"); }
 TEST_CASE("cases: errors") { run_cases("errors"); }
 TEST_CASE("cases: values") { run_cases("values"); }
 
+TEST_CASE("cases: ties, with no room to store a table") {
+    run_cases("core/ties_of_sums.gk",
+              {.adjust_limits = [](plan::DeviceLimits& limits) { limits.memory_bytes = 0; }});
+}
+
 TEST_CASE("cases: past 2^31 elements, and loaded as PTX") {
     if (device_kind() != "cuda") {
         report_skipped("these need a real GPU");

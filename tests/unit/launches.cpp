@@ -50,8 +50,9 @@ TEST_CASE("a table that meets its own elements is made once, unless it is too la
             [](const auto& launch) { return launch.layout.starts_with("tiled products"); });
     };
     const std::string top = "count_nonzero(s >= top_k(s, 3)[0][:, 2:], axis=1)";
-    CHECK(products(top, 16'384) == 1);
-    CHECK(products(top, 16'385) == 0);
+    // An eighth of 80 GB holds 51,810 by 51,810 sums.
+    CHECK(products(top, 51'810) == 1);
+    CHECK(products(top, 51'811) == 0);
     CHECK(products("(s == max(s, axis=1, keepdims=true)) @ b", 4096) == 0);
     CHECK(products("max(s, axis=1), logsumexp(s, axis=1)", 4096) == 0);
 }

@@ -8,18 +8,20 @@ namespace {
 
 using namespace ir;
 
-/// Chosen: so many `f32` take 1 GB, for which any GPU has room.
-constexpr std::int64_t most_stored_elements = std::int64_t{1} << 28;
+/// Chosen: so many tables fill the device. That leaves room for a kernel's others, and the host's.
+constexpr int stored_tables_in_memory = 8;
 
 }  // namespace
 
-Ties::Ties(const Segment& segment, const Shapes& shapes, const Products& products,
-           const Rescaling& rescaling, const Remedies& remedies, Cuts& cuts)
+Ties::Ties(const Segment& segment, const Shapes& shapes, const DeviceLimits& limits,
+           const Products& products, const Rescaling& rescaling, const Remedies& remedies,
+           Cuts& cuts)
     : graph_(segment.graph),
       shapes_(shapes),
       rescaling_(rescaling),
       remedies_(remedies),
       cuts_(cuts),
+      most_stored_bytes_(limits.memory_bytes / stored_tables_in_memory),
       rules_(graph_.size()) {
     for (const auto& [id, remedy] : remedies) {
         if (remedy == Remedy::stored) cuts.cut(id, "it must tie with itself in several places");
@@ -88,9 +90,9 @@ Remedies Ties::further_remedies() const {
     for (const auto& [id, times] : times_made_) {
         if (times == 1 || remedies_.contains(id) || !(cuts_.is_cut(id) || cuts_.can_cut(id)))
             continue;
-        const bool is_too_large = !cuts_.is_cut(id) && can_be_in_order(id) &&
-                                  cuts_.is_expanding(id) &&
-                                  prefers(shapes_.elements(id) > most_stored_elements);
+        const bool is_too_large =
+            !cuts_.is_cut(id) && can_be_in_order(id) && cuts_.is_expanding(id) &&
+            prefers(shapes_.elements(id) > most_stored_bytes_ / size_of(graph_[id].dtype));
         further[id] = is_too_large ? Remedy::in_order : Remedy::stored;
     }
     return further;

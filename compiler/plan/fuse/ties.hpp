@@ -41,8 +41,9 @@ struct Making {
 class Ties {
 public:
     /// It cuts what the remedies have it store.
-    Ties(const ir::Segment& segment, const Shapes& shapes, const Products& products,
-         const Rescaling& rescaling, const Remedies& remedies, Cuts& cuts);
+    Ties(const ir::Segment& segment, const Shapes& shapes, const DeviceLimits& limits,
+         const Products& products, const Rescaling& rescaling, const Remedies& remedies,
+         Cuts& cuts);
 
     /// Of a product or a quotient: it must be rounded by itself.
     [[nodiscard]] bool is_unfused(ir::NodeId id) const { return rules_[id] == Rule::unfused; }
@@ -67,6 +68,7 @@ private:
     const Rescaling& rescaling_;
     const Remedies& remedies_;
     const Cuts& cuts_;
+    std::int64_t most_stored_bytes_;
     std::vector<Meeting> meetings_;  ///< by node, with those of the arrays that are made from it
     std::vector<Rule> rules_;
     std::map<ir::NodeId, int> times_made_;

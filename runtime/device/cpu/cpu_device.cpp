@@ -191,7 +191,9 @@ public:
 private:
     std::string name_ = "cpu";
     std::string model_ = cpu_fact("model name");
-    plan::DeviceLimits limits_{.kind = plan::DeviceLimits::Kind::cpu, .processors = usable_cores()};
+    plan::DeviceLimits limits_{.kind = plan::DeviceLimits::Kind::cpu,
+                               .processors = usable_cores(),
+                               .memory_bytes = plan::assumed_memory_bytes};
     std::string wanted_compiler_;
     std::mutex mutex_;
     std::optional<HostCompiler> compiler_;

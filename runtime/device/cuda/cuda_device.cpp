@@ -29,6 +29,7 @@ struct Gpu {
         std::array<char, 256> text{};
         driver.check(driver.device_name(text.data(), text.size() - 1, id), "name the GPU");
         model = text.data();
+        std::size_t memory_bytes = 0;
         driver.check(driver.device_memory(&memory_bytes, id), "measure the GPU's memory");
         const auto attribute = [&](Attribute which) {
             int value = 0;
@@ -42,14 +43,14 @@ struct Gpu {
                   .threads_per_processor = attribute(Attribute::threads_per_processor),
                   .shared_bytes_per_block = attribute(Attribute::shared_bytes_per_block),
                   .most_shared_bytes = attribute(Attribute::most_shared_bytes),
-                  .blocks_per_grid = attribute(Attribute::blocks_per_grid)};
+                  .blocks_per_grid = attribute(Attribute::blocks_per_grid),
+                  .memory_bytes = static_cast<std::int64_t>(memory_bytes)};
         if (limits.architecture < 90) limits.blocks_per_cluster = 1;
         has_pools = attribute(Attribute::memory_pools) != 0;
     }
 
     int id = 0;
     std::string model;
-    std::size_t memory_bytes = 0;
     plan::DeviceLimits limits;
     bool has_pools = false;
 };
@@ -222,7 +223,7 @@ std::string describe_cuda(const Options& options) {
                 "cuda:{}  {}\n        sm_{}, {} multiprocessors, {:.1f} GB\n        a block: {} "
                 "threads, {} KB of shared memory; a cluster: {} blocks\n",
                 ordinal, gpu.model, limits.architecture, limits.processors,
-                static_cast<double>(gpu.memory_bytes) / 1e9, limits.threads_per_block,
+                static_cast<double>(limits.memory_bytes) / 1e9, limits.threads_per_block,
                 limits.shared_bytes_per_block / 1024, limits.blocks_per_cluster);
         }
         text += fmt::format("        driver: CUDA {}.{}\n", driver.version / 1000,
