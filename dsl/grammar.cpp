@@ -240,20 +240,20 @@ struct script : node<Kind::script, statements, expect<Expected::statement, eof>>
 
 using Input = memory_input<tracking_mode::lazy>;
 
-void require_utf8(const SourcePtr& source) {
-    Input in(source->text(), "");
+void require_utf8(const Span& part) {
+    Input in(part.text(), "");
     if (tao::pegtl::parse<seq<star<utf8::not_one<0>>>>(in) && in.empty()) return;
-    const auto offset = static_cast<std::uint32_t>(in.current() - source->text().data());
-    fail(ErrorKind::syntax, {source, offset, offset}, "the text is not UTF-8",
+    const auto offset = static_cast<std::uint32_t>(in.current() - part.source->text().data());
+    fail(ErrorKind::syntax, {part.source, offset, offset}, "the text is not UTF-8",
          "save the file with the encoding UTF-8");
 }
 
 }  // namespace
 
-Recognised recognise(const SourcePtr& source, const StopSignal& stop) {
-    require_utf8(source);
-    Progress progress{source, stop};
-    Input in(source->text(), "");
+Recognised recognise(const Span& part, const StopSignal& stop) {
+    require_utf8(part);
+    Progress progress{part.source, stop};
+    Input in(part.text(), "");
     tao::pegtl::parse<script, nothing, Builder>(in, progress);
     return {std::move(progress.tree), std::move(progress.comments)};
 }

@@ -489,9 +489,13 @@ Script parse(const SourcePtr& source, const StopSignal& stop) {
              fmt::format("the script is larger than {} MB", max_source_bytes >> 20),
              "keep data in a file, and load it");
     }
+    return parse_part({source, 0, static_cast<std::uint32_t>(source->text().size())}, stop);
+}
+
+Script parse_part(const Span& part, const StopSignal& stop) {
     return with_ample_stack([&] {
-        auto [tree, comments] = syntax::recognise(source, stop);
-        Script script = Converter(source).script(tree.back());
+        auto [tree, comments] = syntax::recognise(part, stop);
+        Script script = Converter(part.source).script(tree.back());
         script.comments = std::move(comments);
         return script;
     });

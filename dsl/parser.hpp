@@ -24,5 +24,7 @@ public:
 
 /// Throws a `ScriptError` for the first mistake.
 Script parse(const SourcePtr& source, const StopSignal& stop = {});
+/// The same for some whole statements of a source.
+Script parse_part(const Span& part, const StopSignal& stop = {});
 
 }  // namespace gk::dsl

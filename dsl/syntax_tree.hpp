@@ -38,7 +38,7 @@ struct Recognised {
 };
 
 /// Throws a `ScriptError` where the text leaves the grammar.
-Recognised recognise(const SourcePtr& source, const StopSignal& stop);
+Recognised recognise(const Span& part, const StopSignal& stop);
 
 /// How many ways PEGTL finds for the grammar to loop without consuming input.
 std::size_t grammar_cycles();

@@ -10,21 +10,19 @@ std::span<const std::pair<std::string_view, std::string_view>> embedded_files();
 
 namespace {
 
-struct Definition {
-    std::string_view name;
-    const File* file;
-};
-
 /// In the library, a definition's keyword starts its line and one space follows it.
 std::vector<Definition> find_definitions() {
     std::vector<Definition> found;
     for (const File& file : files()) {
+        const auto size = static_cast<std::uint32_t>(file.text.size());
         for (std::string_view rest = file.text; !rest.empty();) {
+            const auto begin = static_cast<std::uint32_t>(size - rest.size());
             const std::string_view line = rest.substr(0, rest.find('\n'));
             rest.remove_prefix(std::min(line.size() + 1, rest.size()));
             if (!line.starts_with("fn ") && !line.starts_with("kernel ")) continue;
             const std::size_t start = line.find(' ') + 1;
-            found.push_back({line.substr(start, line.find('(') - start), &file});
+            if (!found.empty() && found.back().file == &file) found.back().end = begin;
+            found.push_back({line.substr(start, line.find('(') - start), &file, begin, size});
         }
     }
     return found;
@@ -46,9 +44,9 @@ std::span<const File> files() {
     return all;
 }
 
-const File* file_defining(std::string_view name) {
+const Definition* find(std::string_view name) {
     const auto found = std::ranges::find(definitions(), name, &Definition::name);
-    return found == definitions().end() ? nullptr : found->file;
+    return found == definitions().end() ? nullptr : &*found;
 }
 
 std::vector<std::string_view> public_names() {

@@ -23,7 +23,7 @@ gk_layer(gk_reference SOURCES reference/element.cpp reference/evaluator.cpp refe
   reference/fourier.cpp reference/sorts.cpp reference/tensor.cpp reference/views.cpp PUBLIC gk_ir)
 target_compile_options(gk_reference PRIVATE -O2)
 
-gk_test_program(unit_tests unit gk_analysis gk_format gk_prebuilt gk_workloads)
+gk_test_program(unit_tests unit gk_analysis gk_format gk_prebuilt gk_stdlib gk_workloads)
 gk_test_program(fault_tests faults)
 gk_test_program(device_tests device gk_format gk_reference)
 gk_test_program(api_tests api gk dlpack::dlpack)

@@ -165,16 +165,14 @@ const Scope& Scopes::import(const dsl::Import& import) {
 }
 
 const Function* Scopes::library_function(std::string_view name) {
-    const stdlib::File* file = stdlib::file_defining(name);
-    if (file == nullptr) return nullptr;
-    const Scope*& parsed = library_[std::string(file->name)];
-    if (parsed == nullptr) {
-        Scope& scope = scopes_.emplace_back(Scope{.is_library = true});
-        add(dsl::parse(dsl::make_source(std::string(file->name), std::string(file->text), true)),
-            scope);
-        parsed = &scope;
-    }
-    return own_function(*parsed, name);
+    if (const Function* parsed = own_function(library_, name)) return parsed;
+    const stdlib::Definition* definition = stdlib::find(name);
+    if (definition == nullptr) return nullptr;
+    const auto [file_name, text] = *definition->file;
+    dsl::SourcePtr& source = library_files_[file_name];
+    if (!source) source = dsl::make_source(std::string(file_name), std::string(text), true);
+    add(dsl::parse_part({source, definition->begin, definition->end}), library_);
+    return own_function(library_, name);
 }
 
 const Function* Scopes::function(const Scope& scope, std::string_view name) {

@@ -33,7 +33,7 @@ struct TopLevelName {
     const Scope* scope = nullptr;
 };
 
-/// One file, or all the entries of a REPL.
+/// One file, all the entries of a REPL, or the library.
 struct Scope {
     bool is_library = false;
     std::map<std::string, const Function*, std::less<>> functions;
@@ -69,9 +69,10 @@ private:
     std::size_t entries_since_sweep_ = 0;
     std::deque<Function> functions_;
     std::deque<Scope> scopes_;
-    std::map<std::string, const Scope*, std::less<>> library_;  ///< by file, parsed at first use
-    std::map<std::string, const Scope*> imported_;              ///< by file, during one `add`
-    std::vector<std::string> open_files_;                       ///< the chain of imports being read
+    Scope library_{.is_library = true};  ///< the definitions that have been needed
+    std::map<std::string_view, dsl::SourcePtr> library_files_;
+    std::map<std::string, const Scope*> imported_;  ///< by file, during one `add`
+    std::vector<std::string> open_files_;           ///< the chain of imports being read
 };
 
 /// The names that an assignment's target binds, `_` included.

@@ -90,7 +90,7 @@ std::string library_reference() {
     }
     const stdlib::File* file = nullptr;
     for (const std::string_view name : stdlib::public_names()) {
-        const stdlib::File* const last = std::exchange(file, stdlib::file_defining(name));
+        const stdlib::File* const last = std::exchange(file, stdlib::find(name)->file);
         if (file != last) text += fmt::format("\n## [{0}](../stdlib/{0})\n\n", file->name);
         text += entry(name);
     }
