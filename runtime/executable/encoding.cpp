@@ -87,14 +87,8 @@ public:
         field("plans", x.plans);
     }
 
-    /// By their names, its thousands of expressions would take as long to read as to make.
-    void fields(CachedPlan& x) {
-        binary_field("exprs", x.plan.tape.exprs);
-        binary_field("guards", x.plan.tape.guards);
-        binary_field("live", x.plan.tape.live);
-        fields_after_tape(x.plan);
-        field("sources", x.sources);
-    }
+    /// Its tape and its sources stand beside the document.
+    void fields(CachedPlan& x) { fields_after_tape(x.plan); }
 
 private:
     /// Sites share their sources, so the document lists those once.
@@ -373,10 +367,40 @@ Whole read(const std::invocable auto& parse) {
     }
 }
 
+// A CBOR reader takes a byte at a time, so the bulk of a cached plan is copied as it is instead.
+
+template <typename Items>
+void append_run(std::string& bytes, const Items& items) {
+    static_assert(std::has_unique_object_representations_v<typename Items::value_type>);
+    const std::size_t count = items.size();
+    bytes.append(reinterpret_cast<const char*>(&count), sizeof count);
+    bytes.append(reinterpret_cast<const char*>(items.data()), count * sizeof items[0]);
+}
+
+template <typename Items>
+void take_run(std::string_view& bytes, Items& items) {
+    std::size_t count = 0;
+    if (bytes.copy(reinterpret_cast<char*>(&count), sizeof count) < sizeof count ||
+        count > (bytes.size() - sizeof count) / sizeof items[0])
+        throw Unreadable("it ends too soon");
+    bytes.remove_prefix(sizeof count);
+    items.resize(count);
+    bytes.remove_prefix(bytes.copy(reinterpret_cast<char*>(items.data()), count * sizeof items[0]));
+}
+
 }  // namespace
 
 std::string encode(StoredCall call) { return bytes_of(call); }
-std::string encode(CachedPlan plan) { return bytes_of(plan); }
+
+std::string encode(CachedPlan plan) {
+    std::string bytes;
+    append_run(bytes, plan.plan.tape.exprs);
+    append_run(bytes, plan.plan.tape.guards);
+    append_run(bytes, plan.plan.tape.live);
+    append_run(bytes, bytes_of(plan));
+    for (const std::string& source : plan.sources) append_run(bytes, source);
+    return bytes;
+}
 
 StoredCall decode(std::string_view bytes, int format) {
     return read<StoredCall>(
@@ -384,7 +408,16 @@ StoredCall decode(std::string_view bytes, int format) {
 }
 
 CachedPlan decode_cached_plan(std::string_view bytes) {
-    return read<CachedPlan>([&] { return json::from_cbor(bytes); });
+    ir::Tape tape;
+    std::string document;
+    take_run(bytes, tape.exprs);
+    take_run(bytes, tape.guards);
+    take_run(bytes, tape.live);
+    take_run(bytes, document);
+    auto cached = read<CachedPlan>([&] { return json::from_cbor(document); });
+    cached.plan.tape = std::move(tape);
+    while (!bytes.empty()) take_run(bytes, cached.sources.emplace_back());
+    return cached;
 }
 
 }  // namespace gk::executable
