@@ -20,6 +20,8 @@ constexpr std::string_view module_suffix = ".gkm";
 constexpr std::string_view plan_suffix = ".gkp";
 /// A partial file this old has lost its writer.
 constexpr std::chrono::minutes abandoned_after{10};
+/// On average. Each leaves a sixteenth of the limit free, which one gap in e^8 is enough to fill.
+constexpr std::uint64_t evictions_per_filling = 128;
 
 struct Header {
     char magic[4] = {'g', 'k', 'm', 'c'};
@@ -151,10 +153,8 @@ void DiskStore::write(EntryKind kind, Key key, const Module& module) {
         if (file >= 0) unlink(partial.c_str());
         return;
     }
-    // Listing the folder takes time, so it is done at first and then now and again.
-    const std::uint64_t before = written_.fetch_add(bytes.size());
-    const std::uint64_t interval = options_.disk_bytes / 16 + 1;
-    if (before == 0 || before / interval != (before + bytes.size()) / interval) evict();
+    // Listing a large folder is slow. The key draws lots for it, so that processes share no count.
+    if (key.low % (options_.disk_bytes / evictions_per_filling + 1) < bytes.size()) evict();
 }
 
 void DiskStore::evict() const {

@@ -39,7 +39,6 @@ private:
     std::once_flag checked_;
     bool usable_ = false;
     std::atomic<bool> warned_ = false;
-    std::atomic<std::uint64_t> written_ = 0;
 };
 
 }  // namespace gk::cache

@@ -7,6 +7,7 @@
 #include <filesystem>
 #include <fstream>
 #include <thread>
+#include <utility>
 
 #include "runtime/device/cpu/host_compiler.hpp"
 #include "runtime/device/system.hpp"
@@ -74,6 +75,7 @@ TEST_CASE_FIXTURE(CacheFolder, "16 threads compile a source once") {
 
 TEST_CASE_FIXTURE(CacheFolder,
                   "16 processes compile a source, beside one that is killed as it writes") {
+    options.disk_bytes = 1 << 20;  // so small that each write is followed by an eviction
     const pid_t victim = start_child([&] {
         limit_file_size(SIG_IGN);
         // The write stops short, and the warning comes before its file is removed.
@@ -155,6 +157,22 @@ TEST_CASE_FIXTURE(CacheFolder, "eviction keeps to the limit, and never spoils a 
     CHECK(status_of(other) == 0);
     CHECK(serves("end"));
     CHECK(cache::ModuleCache(options).disk_usage().bytes <= options.disk_bytes);
+}
+
+TEST_CASE_FIXTURE(CacheFolder, "short processes keep to the limit, and few of them look at it") {
+    options.disk_bytes = 1 << 20;
+    std::uint64_t last = 0;
+    int evictions = 0;
+    constexpr int to_fill = 450, watched = 200;
+    for (int i = 0; i < to_fill + watched; ++i) {
+        cache::ModuleCache cache(options);
+        cache.write_plan(cache::Key::of(std::to_string(i)), std::string(2000, 'p'));
+        if (i < to_fill) continue;
+        const std::uint64_t bytes = cache.disk_usage().bytes;
+        REQUIRE(bytes <= options.disk_bytes);
+        evictions += std::exchange(last, bytes) >= bytes ? 1 : 0;
+    }
+    CHECK(evictions < watched / 3);
 }
 
 TEST_CASE_FIXTURE(CacheFolder, "no code is loaded from where others could have put it") {
