@@ -8,7 +8,6 @@
 #include <algorithm>
 #include <array>
 #include <nlohmann/json.hpp>
-#include <span>
 #include <type_traits>
 #include <utility>
 
@@ -277,21 +276,15 @@ private:
         carry(place_of(name), value);
     }
 
-    template <typename Items>
-    void binary_field(const char* name, Items& items) {
-        using Item = Items::value_type;
-        static_assert(std::has_unique_object_representations_v<Item>);
-        if (!reads_)
-            place_of(name) =
-                json::binary(json::binary_t::container_type(items.size() * sizeof(Item)));
-        json::binary_t& stored = place_of(name).get_binary();
-        items.resize(stored.size() / sizeof(Item));
-        const std::span own(reinterpret_cast<std::uint8_t*>(items.data()),
-                            items.size() * sizeof(Item));
+    template <typename Bytes>
+    void binary_field(const char* name, Bytes& bytes) {
         if (reads_) {
-            std::copy_n(stored.begin(), own.size(), own.begin());
+            const json::binary_t& stored = place_of(name).get_binary();
+            const auto* first = reinterpret_cast<const Bytes::value_type*>(stored.data());
+            bytes.assign(first, first + stored.size());
         } else {
-            std::ranges::copy(own, stored.begin());
+            const auto* first = reinterpret_cast<const std::uint8_t*>(bytes.data());
+            place_of(name) = json::binary({first, first + bytes.size()});
         }
     }
 
