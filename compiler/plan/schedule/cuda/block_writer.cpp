@@ -56,20 +56,27 @@ void BlockWriter::begin_point(ir::ValueId position) {
     add(Barrier{});
 }
 
-void BlockWriter::repeat_steps(ir::ValueId steps, int unroll, const Body& body) {
-    repeat("step", place(steps), {.unroll = unroll}, [&](Expression step) {
+void BlockWriter::repeat_steps(ir::ValueId steps, int unroll, const Body& body,
+                               Direction direction) {
+    const Expression end = place(steps);
+    repeat("step", end, {.unroll = unroll}, [&](Expression step) {
+        if (direction == Direction::backwards) {
+            constexpr auto subtract = program::Count::Op::subtract;
+            const Expression last = count(end, subtract, number(1, kernel.index_type));
+            step = let("step", count(last, subtract, step));
+        }
         bind(kernel.inner[0], step);
         body();
     });
 }
 
-void BlockWriter::each_step(const Pass& pass, const Body& body) {
+void BlockWriter::each_step(const Pass& pass, const Body& body, Direction direction) {
     if (!schedule.steps) {
         one_step(pass, body);
         return;
     }
     hoist(pass.values);
-    repeat_steps(*schedule.steps, 1, [&] { one_step(pass, body); });
+    repeat_steps(*schedule.steps, 1, [&] { one_step(pass, body); }, direction);
 }
 
 void BlockWriter::one_step(const Pass& pass, const Body& body) {

@@ -17,11 +17,14 @@ public:
 
     const Schedule& schedule;
 
+    enum class Direction : std::uint8_t { forwards, backwards };
+
     /// Writes `body` once, or as the loop over steps with what does not change taken out. Around it
     /// come the copies and the barriers of what is staged.
-    void each_step(const Pass& pass, const Body& body);
+    void each_step(const Pass& pass, const Body& body, Direction direction = Direction::forwards);
     /// A loop of that many steps, with the step's axis bound.
-    void repeat_steps(ir::ValueId steps, int unroll, const Body& body);
+    void repeat_steps(ir::ValueId steps, int unroll, const Body& body,
+                      Direction direction = Direction::forwards);
     /// The work of these sinks is done only under their guards, which few threads pass.
     void place_rare_sinks(ir::Sink::When when);
 

@@ -251,7 +251,9 @@ void write_folds(BlockWriter& writer) {
     for (int number = 0; number < std::ssize(passes); ++number) {
         const Pass& pass = passes[number];
         if (pass.folds.empty()) {
-            writer.each_step(pass, [&] { writer.place_sinks(pass); });
+            // What the pass before it read last is the likeliest to be in the L2 cache still.
+            writer.each_step(
+                pass, [&] { writer.place_sinks(pass); }, BlockWriter::Direction::backwards);
         } else {
             PassWriter(writer, pass).reduce(mailboxes, number);
         }
