@@ -107,6 +107,10 @@ std::string ExpressionPrinter::spell(const Both& e, Type /*type*/) {
 std::string ExpressionPrinter::spell(const Load& e, Type type) {
     const Array& array = routine_[e.array];
     const auto read = [&](const std::string& address) {
+        if (e.is_last_use) {
+            headers.insert("last_use.cuh");
+            return fmt::format("load_last({})", address);
+        }
         if (!e.fetches_widely) return fmt::format("*({})", address);
         headers.insert("wide_fetch.cuh");
         return fmt::format("fetch_widely({})", address);

@@ -161,6 +161,13 @@ private:
         }
         const bool rounds = routine_[s.values[0]].type != routine_[s.array].element;
         e_.headers.insert(rounds ? "half_pairs.cuh" : "vector.cuh");
+        if (s.is_last_use) {
+            e_.headers.insert("last_use.cuh");
+            out_.line("store_last({}, {}<{}>({{{}}}));", e_.place(s.array, s.offset),
+                      rounds ? "rounded_run_of" : "run_of", e_.type(routine_[s.array].element),
+                      e_.list(s.values));
+            return;
+        }
         out_.line("{}({}, {{{}}});", rounds ? "store_rounded" : "store_run",
                   e_.place(s.array, s.offset), e_.list(s.values));
     }

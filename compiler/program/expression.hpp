@@ -92,6 +92,8 @@ struct Load {
     Expression offset{};
     /// The L2 cache is to fetch the 256 bytes around it, for other warps.
     bool fetches_widely = false;
+    /// Of a run: the launch will not touch it again, so the L2 cache is to give it up first.
+    bool is_last_use = false;
 };
 
 struct Lane {

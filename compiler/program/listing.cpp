@@ -118,6 +118,7 @@ private:
 
     [[nodiscard]] std::string text(const Load& e, Type type) const {
         const std::string loaded = place(e.array, e.offset, type.lanes);
+        if (e.is_last_use) return fmt::format("last_use({})", loaded);
         return e.fetches_widely ? fmt::format("fetch_widely({})", loaded) : loaded;
     }
 
@@ -173,7 +174,8 @@ private:
     }
 
     [[nodiscard]] std::string head(const Store& s, const Footprint& /*own*/) const {
-        return fmt::format("{} = {}", place(s.array, s.offset, s.values.size()),
+        const std::string stored = place(s.array, s.offset, s.values.size());
+        return fmt::format("{} = {}", s.is_last_use ? fmt::format("last_use({})", stored) : stored,
                            listed(texts(s.values)));
     }
 

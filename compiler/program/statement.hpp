@@ -52,6 +52,7 @@ struct Store {
     ArrayId array{};
     Expression offset{};
     Expressions values;
+    bool is_last_use = false;  ///< as of a Load
 };
 
 /// Merges the value into an element by a sum, a minimum or a maximum. On a GPU that is atomic.

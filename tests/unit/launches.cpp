@@ -257,6 +257,21 @@ TEST_CASE("the cache fetches around a load only where the neighbours will be rea
     CHECK_FALSE(fetched("sum(x[:, ::128])"));
 }
 
+TEST_CASE("the cache may drop only what the last pass over a long row is done with") {
+    const auto listed = [](std::int64_t length) {
+        const auto launches =
+            launches_of("kernel f(x, w) { return x / sum(x, axis=1, keepdims=true) * w }", "f",
+                        {described(f32, {1024, length}), described(f32, {length})});
+        return program::listing(launches.at(0).routine);
+    };
+    const std::string read_again = listed(1 << 18);
+    CHECK(read_again.find("in0[") < read_again.find("last_use(in0["));
+    CHECK(contains(read_again, "last_use(in0["));
+    CHECK(contains(read_again, "last_use(out0["));
+    CHECK_FALSE(contains(read_again, "last_use(in1["));
+    CHECK_FALSE(contains(listed(4096), "last_use"));
+}
+
 TEST_CASE("mean, variance, minimum and maximum are one launch") {
     for (const std::int64_t size : {100, 1 << 28})
         CHECK(count("stats", {described(f32, {size})}) == 1);

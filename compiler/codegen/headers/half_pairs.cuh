@@ -28,10 +28,15 @@ GK_INLINE u32 round_pair(f16* /*type*/, f32 low, f32 high) {
 }
 
 template <typename Half, int Count>
-GK_INLINE void store_rounded(Half* to, const f32 (&lanes)[Count]) {
+GK_INLINE Run<2 * Count> rounded_run_of(const f32 (&lanes)[Count]) {
     Run<2 * Count> run;
 #pragma unroll
     for (int i = 0; i < Count / 2; ++i)
-        run.words[i] = round_pair(to, lanes[2 * i], lanes[2 * i + 1]);
-    *reinterpret_cast<decltype(run)*>(to) = run;
+        run.words[i] = round_pair(static_cast<Half*>(nullptr), lanes[2 * i], lanes[2 * i + 1]);
+    return run;
+}
+
+template <typename Half, int Count>
+GK_INLINE void store_rounded(Half* to, const f32 (&lanes)[Count]) {
+    *reinterpret_cast<Run<2 * Count>*>(to) = rounded_run_of<Half>(lanes);
 }

@@ -21,7 +21,7 @@ GK_INLINE T lane(const Run<Bytes>& run, int i) {
 }
 
 template <typename T, int Count>
-GK_INLINE void store_run(T* to, const T (&lanes)[Count]) {
+GK_INLINE Run<Count * sizeof(T)> run_of(const T (&lanes)[Count]) {
     Run<Count * sizeof(T)> run{};
 #pragma unroll
     for (int i = 0; i < Count; ++i) {
@@ -34,5 +34,10 @@ GK_INLINE void store_run(T* to, const T (&lanes)[Count]) {
             run.words[i / 2] |= u32(bit_cast<u16>(lanes[i])) << 16 * (i % 2);
         if constexpr (sizeof(T) == 1) run.words[i / 4] |= u32(u8(lanes[i])) << 8 * (i % 4);
     }
-    *reinterpret_cast<decltype(run)*>(to) = run;
+    return run;
+}
+
+template <typename T, int Count>
+GK_INLINE void store_run(T* to, const T (&lanes)[Count]) {
+    *reinterpret_cast<Run<Count * sizeof(T)>*>(to) = run_of(lanes);
 }

@@ -114,4 +114,16 @@ int Accesses::loaded_bytes() const {
     return bytes;
 }
 
+std::vector<BufferId> Accesses::touched_once() const {
+    std::vector<BufferId> buffers;
+    for (const Access& access : all) {
+        const auto is_alike = [&](const Access& other) {
+            return other.buffer == access.buffer && varies_fully(other);
+        };
+        if (varies_fully(access) && !access.overlaps && std::ranges::count_if(all, is_alike) == 1)
+            buffers.push_back(access.buffer);
+    }
+    return buffers;
+}
+
 }  // namespace gk::plan

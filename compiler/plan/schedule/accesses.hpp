@@ -45,6 +45,8 @@ public:
     [[nodiscard]] int weight(const ir::Axis& axis) const;
     /// The bytes that are loaded afresh at each point.
     [[nodiscard]] int loaded_bytes() const;
+    /// The buffers of which each point has an element to itself, and touches it once in a pass.
+    [[nodiscard]] std::vector<ir::BufferId> touched_once() const;
     /// Whether some load's next point is its next row's first, as in a sum over windows.
     [[nodiscard]] bool slides(const ir::Axis& rows, const ir::Axis& points) const;
     /// Whether a point's work has a loop or a nest, and so is no straight line.

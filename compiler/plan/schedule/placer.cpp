@@ -220,7 +220,8 @@ Expression Placer::define(ValueId id) {
                                      static_cast<ir::Confinement>(value.immediate)));
         case ValueKind::load:
             return named(program::Load{array_of(value.immediate), operands[0],
-                                       std::ranges::count(fetched_widely, value.immediate) > 0});
+                                       std::ranges::count(fetched_widely, value.immediate) > 0,
+                                       is_last_use(array_of(value.immediate), value.lanes)});
         case ValueKind::position:
             return named(program::Position{operands[0], operands[1], operands[2],
                                            value.immediate % 2 != 0,
@@ -379,7 +380,14 @@ Expressions Placer::merged(const ir::Fold& fold, Ids results, const Expressions&
 
 void Placer::store(ArrayId array, ValueId offset, const Values& values) {
     const Setting at(site, kernel.site_of(values[0]));
-    add(program::Store{array, place(offset), place(before_rounding(kernel, values))});
+    add(program::Store{array, place(offset), place(before_rounding(kernel, values)),
+                       is_last_use(array, values.size())});
+}
+
+bool Placer::is_last_use(ArrayId array, std::size_t lanes) const {
+    return lanes > 1 && std::ranges::any_of(last_used, [&](ir::BufferId buffer) {
+               return array_of(buffer) == array;
+           });
 }
 
 void Placer::add_sink(const Sink& sink) {

@@ -37,6 +37,8 @@ public:
     const ir::Kernel& kernel;
     /// Each load from these has the L2 cache fetch the bytes around it.
     std::vector<ir::BufferId> fetched_widely;
+    /// Each run of these that is loaded or stored from now on is not touched again.
+    std::vector<ir::BufferId> last_used;
 
     /// Defines what the value needs. Every axis, `given` or `folded` value and fold's variable on
     /// the way must be bound.
@@ -102,6 +104,7 @@ private:
     /// How many passes a GPU makes between two counts towards a look for a request to stop.
     [[nodiscard]] int passes_in_a_row(ir::ValueId loop) const;
     void add_sink(const ir::Sink& sink);
+    [[nodiscard]] bool is_last_use(ArrayId array, std::size_t lanes) const;
 
     std::vector<ir::Dependence> dependence_;
     std::vector<std::optional<Expression>> meanings_;  ///< by ValueId

@@ -48,6 +48,7 @@ public:
         }
         if (teams_.prefetches) grid_.prefetch(slowest_axis());
         if (teams_.fetches_widely) schedule.fetched_widely = read_densely(kernel_, target_);
+        if (teams_.spares_cache) schedule.touched_once = Accesses(kernel_).touched_once();
         for (const Traversal& traversal : teams_.staged) stage(traversal);
         schedule.shares_room = teams_.shares_room;
         if (teams_.size * teams_.cluster > 1)

@@ -72,6 +72,8 @@ struct Schedule {
     std::vector<Prefetch> prefetches;
     /// Each load from these has the L2 cache fetch the 256 bytes around it, for other warps.
     std::vector<ir::BufferId> fetched_widely;
+    /// A row's last pass is done with each run of these once it has touched it.
+    std::vector<ir::BufferId> touched_once;
     int resident_blocks = 0;  ///< on each multiprocessor, which limits registers; 0 leaves it open
 
     /// Values that only the statements of a strategy's own use.

@@ -86,6 +86,7 @@ void finish_reduction(Teams& teams, const Work& work) {
     const bool reads_once = !work.passes_again() && teams.staged.empty();
     teams.peels = reads_once && teams.loops && !teams.realigns && !work.kernel.has_point_sinks();
     teams.fetches_widely = reads_once && !teams.prefetches;
+    teams.spares_cache = work.passes_again() && teams.loops;
     // Told how few blocks will run, the compiler spends registers on loads in flight.
     if (teams.peels && teams.parts && needs_few_registers(work) && teams.resident_blocks == 0)
         teams.resident_blocks = lean_blocks(work, teams.threads());

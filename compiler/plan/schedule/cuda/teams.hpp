@@ -43,6 +43,8 @@ struct Teams {
     int span = 1;
     bool prefetches = false;
     bool fetches_widely = false;
+    /// Rows are read again, so the last pass has the L2 cache give up first what it is done with.
+    bool spares_cache = false;
     int resident_blocks = 0;  ///< on each multiprocessor, which limits registers; 0 leaves it open
 
     [[nodiscard]] int threads() const { return size * rows.teams; }
@@ -63,7 +65,8 @@ void split_scan(Teams& teams, const Work& work, std::int64_t wanted_blocks);
 bool stage(Teams& teams, const Work& work, const std::vector<Traversal>& traversals);
 bool stage_scan(Teams& teams, const Work& work, const std::vector<Traversal>& traversals);
 
-/// Makes the choices that follow from the rest: peeling, wide fetches and a limit on registers.
+/// Makes the choices that follow from the rest: peeling, hints to the cache and a limit on
+/// registers.
 void finish_reduction(Teams& teams, const Work& work);
 
 bool needs_few_registers(const Work& work);

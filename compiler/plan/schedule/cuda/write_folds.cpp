@@ -250,6 +250,7 @@ void write_folds(BlockWriter& writer) {
         mailboxes = join_cluster(writer, static_cast<int>(passes.size()));
     for (int number = 0; number < std::ssize(passes); ++number) {
         const Pass& pass = passes[number];
+        if (&pass == &passes.back()) writer.last_used = writer.schedule.touched_once;
         if (pass.folds.empty()) {
             // What the pass before it read last is the likeliest to be in the L2 cache still.
             writer.each_step(
