@@ -311,6 +311,17 @@ struct Tuning {
         int work_multiple = 4;
     } on_chip;
 
+    /// Light work on rows that are too long to stay on the chip. Shapes: batch_norm.
+    struct ReadAgain {
+        /// A block has this multiple of the ordinary threads. Measured with 2 and 4: batch_norm
+        /// takes 819 and 761 us, but 171 and 191 with a quarter of the batch. An RMS norm of 1,000
+        /// by 151,937 takes 540 and 444. Heavy work loses a tenth with 4.
+        int block_multiple = 4;
+        /// A thread takes this multiple of its runs where they load too little. Measured:
+        /// batch_norm of `bf16` takes 377 us, and 422 with 1.
+        int run_multiple = 2;
+    } read_again;
+
     /// Rows whose pass also sums the columns. Shapes: rms_grad and layernorm_grad.
     struct Tallies {
         /// The most rows of a batch. Derived: their sum in `f32` then keeps the bound of `sum`.

@@ -30,13 +30,22 @@ std::optional<Teams> on_chip(const Work& work, int lanes) {
                  .runs = pinned(ceil_div(work.length / lanes, threads))};
 }
 
+/// Few rows are to be under way at once, so that the L2 cache still has much of each for its next
+/// pass.
+void read_again(Teams& teams, const Work& work) {
+    const Tuning::ReadAgain& tuning = work.tuning.read_again;
+    teams.name += ", read again";
+    teams.cluster = work.limits.blocks_per_cluster;
+    teams.size = large_block(work.threads, work.limits);
+    if (!needs_few_registers(work)) return;
+    teams.size = std::min(work.threads * tuning.block_multiple, work.limits.threads_per_block);
+    const int bytes = teams.runs * teams.lanes * work.accesses.loaded_bytes();
+    if (bytes < work.tuning.rows.bytes_in_flight) teams.runs *= tuning.run_multiple;
+}
+
 Teams in_steps(const Work& work, const Reach& reach, int runs) {
     Teams teams{.name = "long rows", .size = reach.threads, .lanes = reach.lanes, .runs = runs};
-    if (work.passes_again()) {
-        teams.name += ", read again";
-        teams.size = large_block(work.threads, work.limits);
-        teams.cluster = work.limits.blocks_per_cluster;
-    }
+    if (work.passes_again()) read_again(teams, work);
     split_reduction(teams, work, work.resident_blocks());
     return teams;
 }
