@@ -311,15 +311,18 @@ struct Tuning {
         int work_multiple = 4;
     } on_chip;
 
-    /// Light work on rows that are too long to stay on the chip. Shapes: batch_norm.
+    /// Rows that are too long to stay on the chip. Shapes: batch_norm.
     struct ReadAgain {
-        /// A block has this multiple of the ordinary threads. Measured with 2 and 4: batch_norm
-        /// takes 819 and 761 us, but 171 and 191 with a quarter of the batch. An RMS norm of 1,000
-        /// by 151,937 takes 540 and 444. Heavy work loses a tenth with 4.
+        /// For light work, a block has this multiple of the ordinary threads. Measured with 2 and
+        /// 4: batch_norm takes 819 and 761 us. Heavy work loses a tenth with 4.
         int block_multiple = 4;
-        /// A thread takes this multiple of its runs where they load too little. Measured:
+        /// Its threads take this multiple of their runs where those load too little. Measured:
         /// batch_norm of `bf16` takes 377 us, and 422 with 1.
         int run_multiple = 2;
+        /// That is only for rows that give such blocks so many steps. Measured on norms and
+        /// softmaxes: with fewer, they take 0.8 to 2.3 times the time of smaller blocks, and with
+        /// more, 0.8 to 1.1.
+        int least_steps = 3;
     } read_again;
 
     /// Rows whose pass also sums the columns. Shapes: rms_grad and layernorm_grad.

@@ -37,10 +37,14 @@ void read_again(Teams& teams, const Work& work) {
     teams.name += ", read again";
     teams.cluster = work.limits.blocks_per_cluster;
     teams.size = large_block(work.threads, work.limits);
-    if (!needs_few_registers(work)) return;
-    teams.size = std::min(work.threads * tuning.block_multiple, work.limits.threads_per_block);
+    const int size = std::min(work.threads * tuning.block_multiple, work.limits.threads_per_block);
     const int bytes = teams.runs * teams.lanes * work.accesses.loaded_bytes();
-    if (bytes < work.tuning.rows.bytes_in_flight) teams.runs *= tuning.run_multiple;
+    const int runs =
+        teams.runs * (bytes < work.tuning.rows.bytes_in_flight ? tuning.run_multiple : 1);
+    const std::int64_t step = std::int64_t{teams.cluster} * size * runs * teams.lanes;
+    if (!needs_few_registers(work) || !holds(work.length >= step * tuning.least_steps)) return;
+    teams.size = size;
+    teams.runs = runs;
 }
 
 Teams in_steps(const Work& work, const Reach& reach, int runs) {
