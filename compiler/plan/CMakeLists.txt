@@ -11,8 +11,8 @@ gk_layer(gk_plan
           fuse/gathered_rows.cpp fuse/listing.cpp
           fuse/lower_folds.cpp fuse/lower_rescaled.cpp fuse/lower_scans.cpp fuse/lower_sorts.cpp
           fuse/lower_views.cpp fuse/lowering.cpp fuse/meetings.cpp fuse/merge_siblings.cpp fuse/networks.cpp
-          fuse/passes_apart.cpp fuse/products.cpp
-          fuse/rescaling.cpp fuse/shapes.cpp fuse/split_domain.cpp fuse/stencil_form.cpp
+          fuse/passes_apart.cpp fuse/products.cpp fuse/rescaling.cpp
+          fuse/row_results.cpp fuse/shapes.cpp fuse/split_domain.cpp fuse/stencil_form.cpp
           fuse/storage.cpp fuse/strides.cpp fuse/tallies.cpp fuse/ties.cpp
           fuse/turns.cpp fuse/unrolled_loops.cpp
           schedule/accesses.cpp schedule/edges.cpp schedule/normalise.cpp schedule/placer.cpp

@@ -55,6 +55,8 @@ const std::vector<Example>& examples() {
         {"var(a, axis=0)", {500, 33}},
         {"softmax(a)", {3, 5003}},
         {"softmax(a)", {2, 40000}},
+        {"softmax(a)", {1, 40000}},
+        {"log_softmax(a)", {3, 20001}},
         {"a == max(a, axis=1, keepdims=true)", {5, 40000}},
         {"f64(a) == max(f64(a), axis=1, keepdims=true)", {5, 40000}},
         {"max(a, axis=[0, 2], keepdims=true) - a", {90, 5, 444}},

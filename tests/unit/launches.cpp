@@ -19,6 +19,21 @@ TEST_CASE("a softmax is one launch") {
         CHECK(count("run_softmax", {described(f32, {4096, columns})}) == 1);
 }
 
+TEST_CASE(
+    "a longer softmax is one launch if its rows are many, fit the cache and are only stored") {
+    const auto launches = [](const std::string& expression,
+                             const std::vector<std::int64_t>& sizes) {
+        return launches_of("kernel f(x) { return " + expression + " }", "f",
+                           {described(f32, sizes)})
+            .size();
+    };
+    CHECK(launches("softmax(x)", {132, 131073}) == 1);
+    CHECK(launches("2 * log_softmax(x)", {4, 64, 524288}) == 1);
+    CHECK(launches("softmax(x)", {131, 131073}) == 2);
+    CHECK(launches("softmax(x)", {132, 524289}) == 2);
+    CHECK(launches("argmax(softmax(x) * sin(x), axis=1)", {132, 131073}) == 2);
+}
+
 TEST_CASE("a transposed operand of a norm or a stencil is not copied first") {
     const std::string source = R"(
         kernel norm(x) { return softmax(transpose(x)) }

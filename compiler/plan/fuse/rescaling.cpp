@@ -6,6 +6,7 @@
 #include <set>
 
 #include "compiler/ir/node_parts.hpp"
+#include "compiler/plan/fuse/row_results.hpp"
 #include "compiler/plan/fuse/strides.hpp"
 #include "compiler/plan/schedule/cuda/on_chip.hpp"
 
@@ -259,45 +260,6 @@ std::optional<RescaledGroup> chained(NodeId sum, const Graph& graph, const Shape
     return std::nullopt;
 }
 
-/// Whether what is worked out for each row from the sum meets the row's elements again.
-bool is_spread_again(NodeId sum, const Graph& graph, const Shapes& shapes) {
-    std::set<NodeId> per_row{sum};
-    for (NodeId id = sum + 1; id < graph.size(); ++id) {
-        const auto is_per_row = [&](NodeId operand) { return per_row.contains(operand); };
-        if (graph[id].host || has_effect(graph[id].kind) ||
-            std::ranges::none_of(graph[id].operands, is_per_row))
-            continue;
-        if (!prefers(shapes.elements(id) <= shapes.elements(sum))) return true;
-        per_row.insert(id);
-    }
-    return false;
-}
-
-/// Cuts what is worked out for each row from the maximum and the sums, where that meets the row's
-/// elements again. So a softmax stores the reciprocal of its sum, and not the sum.
-void cut_row_results(NodeId maximum, const RescaledGroup& group, const Graph& graph,
-                     const Shapes& shapes, Cuts& cuts) {
-    const Size rows = shapes.elements(maximum);
-    std::set<NodeId> per_row{maximum};
-    for (NodeId id = maximum + 1; id < graph.size(); ++id) {
-        const Node& node = graph[id];
-        const auto is_per_row = [&](NodeId operand) { return per_row.contains(operand); };
-        if (group.sums.contains(id)) per_row.insert(id);
-        if (node.host || has_effect(node.kind) || std::ranges::none_of(node.operands, is_per_row))
-            continue;
-        if (prefers(shapes.elements(id) <= rows)) {
-            if (node.kind == NodeKind::elementwise || is_view(node.kind)) per_row.insert(id);
-            continue;
-        }
-        for (NodeId operand : node.operands) {
-            if (!is_per_row(operand)) continue;
-            while (is_view(graph[operand].kind)) operand = source_of(graph[operand]);
-            if (is_per_row(operand) && cuts.can_cut(operand))
-                cuts.cut(operand, "its rows are too long to stay on the chip");
-        }
-    }
-}
-
 }  // namespace
 
 Rescaling::Rescaling(const Graph& graph, const Shapes& shapes, const DeviceLimits& limits,
@@ -352,7 +314,7 @@ Rescaling::Rescaling(const Graph& graph, const Shapes& shapes, const DeviceLimit
         if (is_off_chip) off_chip.insert(maximum);
     }
     for (const NodeId maximum : off_chip)
-        cut_row_results(maximum, groups_.at(maximum), graph, shapes, cuts);
+        cut_row_results(maximum, groups_.at(maximum), graph, shapes, limits, cuts);
 }
 
 const RescaledGroup* Rescaling::group_of(NodeId reduction) const {

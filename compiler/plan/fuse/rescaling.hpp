@@ -54,7 +54,8 @@ struct RescaledGroup {
 
 class Rescaling {
 public:
-    /// Finds the groups. Where rows are too long for the chip, it also cuts their results.
+    /// Finds the groups. Where rows are too long for the chip and the cache, it also cuts their
+    /// results.
     Rescaling(const ir::Graph& graph, const Shapes& shapes, const DeviceLimits& limits,
               const Products& products, Cuts& cuts);
 

@@ -25,6 +25,11 @@ std::int64_t longest_row_of_block(const DeviceLimits& limits) {
     return std::int64_t{tuning_for(limits).on_chip.points} * ordinary_block(limits);
 }
 
+std::int64_t longest_row_in_cache(const DeviceLimits& limits) {
+    if (limits.blocks_per_cluster == 1) return 0;
+    return longest_row_on_chip(limits, true) * tuning_for(limits).read_again.cached_multiple;
+}
+
 std::int64_t longest_turned_row(const DeviceLimits& limits) {
     const Tuning::TurningRows& tuning = tuning_for(limits).turning_rows;
     const int points = tuning.kept_bytes / size_of(ir::DType::f16);

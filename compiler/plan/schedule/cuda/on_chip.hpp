@@ -21,6 +21,10 @@ std::int64_t longest_row_on_chip(const DeviceLimits& limits, bool is_along);
 /// The same for the contiguous row that one ordinary block keeps.
 std::int64_t longest_row_of_block(const DeviceLimits& limits);
 
+/// The longest contiguous row of which the L2 cache still has much at its next pass. It takes
+/// clusters to have so few rows under way, and so is 0 without them.
+std::int64_t longest_row_in_cache(const DeviceLimits& limits);
+
 /// The longest row of a transposed array that a cluster keeps, of any type.
 std::int64_t longest_turned_row(const DeviceLimits& limits);
 /// Whether a strategy reads the kernel's transposed operands as they lie, and only once.

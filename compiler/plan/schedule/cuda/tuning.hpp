@@ -323,6 +323,10 @@ struct Tuning {
         /// softmaxes: with fewer, they take 0.8 to 2.3 times the time of smaller blocks, and with
         /// more, 0.8 to 1.1.
         int least_steps = 3;
+        /// A softmax is one launch for rows up to this multiple of those that stay on the chip.
+        /// Measured against two launches: it takes 0.74 to 0.96 of their time up to 4, 0.82 to 1.01
+        /// at 8, and 1.02 to 1.05 from 32.
+        int cached_multiple = 4;
     } read_again;
 
     /// Rows whose pass also sums the columns. Shapes: rms_grad and layernorm_grad.
