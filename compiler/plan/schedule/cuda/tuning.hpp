@@ -313,8 +313,9 @@ struct Tuning {
 
     /// Rows that are too long to stay on the chip. Shapes: batch_norm.
     struct ReadAgain {
-        /// For light work, a block has this multiple of the ordinary threads. Measured with 2 and
-        /// 4: batch_norm takes 819 and 761 us. Heavy work loses a tenth with 4.
+        /// For light work on neighbouring elements, a block has this multiple of the ordinary
+        /// threads. Measured with 2 and 4: batch_norm takes 819 and 761 us. Heavy work and a
+        /// transposed input lose a tenth with 4.
         int block_multiple = 4;
         /// Its threads take this multiple of their runs where those load too little. Measured:
         /// batch_norm of `bf16` takes 377 us, and 422 with 1.

@@ -37,12 +37,16 @@ void read_again(Teams& teams, const Work& work) {
     teams.name += ", read again";
     teams.cluster = work.limits.blocks_per_cluster;
     teams.size = large_block(work.threads, work.limits);
+    const auto lies_apart = [&](const Access& access) {
+        return work.accesses.varies_fully(access) && !access.runs_along(work.kernel.inner.back());
+    };
+    if (!needs_few_registers(work) || std::ranges::any_of(work.accesses.all, lies_apart)) return;
     const int size = std::min(work.threads * tuning.block_multiple, work.limits.threads_per_block);
     const int bytes = teams.runs * teams.lanes * work.accesses.loaded_bytes();
     const int runs =
         teams.runs * (bytes < work.tuning.rows.bytes_in_flight ? tuning.run_multiple : 1);
     const std::int64_t step = std::int64_t{teams.cluster} * size * runs * teams.lanes;
-    if (!needs_few_registers(work) || !holds(work.length >= step * tuning.least_steps)) return;
+    if (!holds(work.length >= step * tuning.least_steps)) return;
     teams.size = size;
     teams.runs = runs;
 }
