@@ -1,5 +1,5 @@
 cmake_minimum_required(VERSION 3.25)
-project(gk VERSION 0.1.0 LANGUAGES C CXX DESCRIPTION "An array language compiled to fused GPU kernels")
+project(gk VERSION 0.2.0 LANGUAGES C CXX DESCRIPTION "An array language compiled to fused GPU kernels")
 
 option(GK_BUILD_TESTS "Build the tests and benchmarks" ${PROJECT_IS_TOP_LEVEL})
 option(GK_PYTHON "Build the Python package, which needs nanobind" OFF)

@@ -43,6 +43,8 @@ if(GK_FUZZ)
 endif()
 # The tests build these against the installed package. Here they only give the linter its commands.
 add_subdirectory(${gk_SOURCE_DIR}/examples/embed examples EXCLUDE_FROM_ALL)
-add_executable(released_host EXCLUDE_FROM_ALL released/0.1/host.cpp)
-target_link_libraries(released_host PRIVATE gk)
+foreach(release 0.1 0.2)
+  add_executable(host_${release} EXCLUDE_FROM_ALL released/${release}/host.cpp)
+  target_link_libraries(host_${release} PRIVATE gk)
+endforeach()
 

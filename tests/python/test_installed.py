@@ -7,14 +7,21 @@ import os
 import re
 import shutil
 import subprocess
+import sys
 from pathlib import Path
 
 import pytest
 from conftest import BUILD, ROOT, gk
 
 EMBED = ROOT / "examples/embed"
-RELEASED = ROOT / "tests/released/0.1"
-RELEASED_OUTPUT = "".join(f"1 {size} {size}\n" for size in (32768, 1, 12, 1232, 16384))
+RELEASED = ROOT / "tests/released"
+# What each release's script and host print.
+SCRIPT_OUTPUT = {"0.1": "[2, 252] 5 19.0\n", "0.2": "3.0   7.0 [3.0, 2.0]\n"}
+HOST_OUTPUT = {
+    "0.1": "".join(f"1 {size} {size}\n" for size in (32768, 1, 12, 1232, 16384)),
+    "0.2": "peak 64 32768 195 32768\npeak 1 1 195 1\npeak 77 231 195 231\n",
+}
+each_release = pytest.mark.parametrize("release", HOST_OUTPUT)
 on_gpu = pytest.mark.skipif(os.environ["GK_DEVICE"] == "cpu", reason="it needs a GPU")
 pytestmark = pytest.mark.skipif(
     "GK_TEST_SANITIZED" in os.environ, reason="plain hosts cannot load a sanitized library"
@@ -58,15 +65,10 @@ def hosts(request):
         "gk",
         env={"PKG_CONFIG_PATH": str(library.parent / "pkgconfig")},
     )
-    run(
-        "c++",
-        "-std=c++17",
-        RELEASED / "host.cpp",
-        *flags.stdout.split(),
-        f"-Wl,-rpath,{library.parent}",
-        "-o",
-        folder / "released",
-    )
+    linking = (*flags.stdout.split(), f"-Wl,-rpath,{library.parent}")
+    for release in HOST_OUTPUT:
+        source = RELEASED / release / "host.cpp"
+        run("c++", "-std=c++17", source, *linking, "-o", folder / f"host_{release}")
     return folder
 
 
@@ -79,7 +81,8 @@ def test_the_library_exports_the_c_api_and_no_more(prefix):
     (library,) = prefix.glob("lib*/**/libgk.so.0")
     exported = set(run("nm", "-Dj", "--defined-only", library).stdout.split())
     assert exported == set(re.findall(r"\b(gk_\w+)\(", (prefix / "include/gk/gk.h").read_text()))
-    assert exported >= set((RELEASED / "symbols.txt").read_text().split())
+    for release in HOST_OUTPUT:
+        assert exported >= set((RELEASED / release / "symbols.txt").read_text().split())
 
 
 def test_gk_loads_no_library_that_could_displace_a_hosts(prefix):
@@ -122,38 +125,42 @@ def test_cuda_examples_check_their_answers(hosts, name):
     print(run(hosts / name).stdout)
 
 
-def test_a_script_and_a_host_of_release_0_1(hosts):
-    assert gk(RELEASED / "script.gk").stdout == "[2, 252] 5 19.0\n"
-    assert run(hosts / "released", RELEASED / "model.gk").stdout == RELEASED_OUTPUT
+@each_release
+def test_a_released_script_and_host(hosts, release):
+    assert gk(RELEASED / release / "script.gk").stdout == SCRIPT_OUTPUT[release]
+    done = run(hosts / f"host_{release}", RELEASED / release / "model.gk")
+    assert done.stdout == HOST_OUTPUT[release]
 
 
-def run_without_nvrtc(hosts, folder, **variables):
+def test_a_python_program_of_release_0_2():
+    done = run(sys.executable, RELEASED / "0.2/host.py", RELEASED / "0.2/model.gk")
+    assert done.stdout == "[2. 5.] 15.0 ('a', 'b') [1. 3. 5.] True\n"
+
+
+def run_without_nvrtc(hosts, release, folder, **variables):
     done = run(
-        hosts / "released",
-        RELEASED / "model.gk",
+        hosts / f"host_{release}",
+        RELEASED / release / "model.gk",
         folder,
         env={**variables, "GK_DEVICE": "cuda", "GK_NVRTC": "/none"},
     )
-    assert done.stdout == RELEASED_OUTPUT
-    assert "softmax.x='f64[5]'" in done.stderr
+    assert done.stdout == HOST_OUTPUT[release]
+    if release == "0.1":
+        assert "softmax.x='f64[5]'" in done.stderr
 
 
 @on_gpu
-def test_a_folder_of_release_0_1_runs_without_nvrtc(hosts):
-    run_without_nvrtc(hosts, RELEASED / "kernels")
-    shutil.copytree(RELEASED / "kernels", "older", ignore=shutil.ignore_patterns("*.sm_90.*"))
-    run_without_nvrtc(hosts, "older")
+@each_release
+def test_a_released_folder_runs_without_nvrtc(hosts, release):
+    kernels = RELEASED / release / "kernels"
+    run_without_nvrtc(hosts, release, kernels)
+    shutil.copytree(kernels, "older", ignore=shutil.ignore_patterns("*.sm_90.*"))
+    run_without_nvrtc(hosts, release, "older")
 
 
-def test_a_new_folder_runs_in_the_simulator_without_nvrtc(hosts):
+@pytest.mark.parametrize(("release", "examples"), [("0.1", []), ("0.2", ["steps=3"])])
+def test_a_new_folder_runs_in_the_simulator_without_nvrtc(hosts, release, examples):
     simulator = str(BUILD / "tests/libgk_simulator.so")
-    gk(
-        "build",
-        RELEASED / "model.gk",
-        "-o",
-        "kernels",
-        "--arch",
-        "sm_90",
-        env={"GK_NVRTC": simulator},
-    )
-    run_without_nvrtc(hosts, "kernels", GK_CUDA_DRIVER=simulator, GK_TEST_FULL_BLOCKS="1")
+    model = RELEASED / release / "model.gk"
+    gk("build", model, "-o", "kernels", "--arch", "sm_90", *examples, env={"GK_NVRTC": simulator})
+    run_without_nvrtc(hosts, release, "kernels", GK_CUDA_DRIVER=simulator, GK_TEST_FULL_BLOCKS="1")

@@ -1,4 +1,4 @@
-// What release 0.1 stored. Its kernels need a GPU, and test_installed.py runs them where there is
+// What each release stored. The kernels need a GPU, and test_installed.py runs them where there is
 // one.
 #include <doctest/doctest.h>
 
@@ -28,6 +28,24 @@ TEST_CASE("a folder that release 0.1 built has this call, and a plan for its siz
             return stored.plan.tape.replay(std::array{v.slots[0].facts}, values) &&
                    contains(stored.kernels.at(0).ptx, ".entry gk_kernel");
         }));
+    }
+}
+
+TEST_CASE("a folder that release 0.2 built has this call, with plans for all its segments") {
+    check::Module module = runtime::make_module();
+    module.add(dsl::parse(runtime::read_source("tests/released/0.2/model.gk")));
+    const std::string key = prebuilt::call_key(
+        module, "growth",
+        {{"v", described(ir::DType::f32, {12345}).second}, {"steps", number(9).second}},
+        ir::MathMode::standard);
+    for (const int architecture : {80, 90, 120}) {
+        const std::optional<executable::StoredCall> call =
+            prebuilt::read("tests/released/0.2/kernels", key, architecture);
+        REQUIRE(call);
+        CHECK(call->plans.size() == call->program.segments.size());
+        CHECK(std::ranges::none_of(call->plans, [](const auto& each) { return each.empty(); }));
+        CHECK(std::ranges::any_of(call->program.segments,
+                                  [](const auto& segment) { return !segment.moves.empty(); }));
     }
 }
 
